@@ -1,0 +1,123 @@
+// Vector loads and stores, and asynchronous copies from global to shared memory.
+#pragma once
+
+#include <vector_types.h>
+
+#include <cstring>
+
+#include "tilegemm/arch/thread.cuh"
+#include "tilegemm/core/element.hpp"
+
+namespace tilegemm::detail::arch {
+
+template <int Bytes>
+using Word = std::conditional_t<Bytes == 16, uint4,
+                                std::conditional_t<Bytes == 8, uint2, std::conditional_t<Bytes == 4, uint32_t, uint16_t>>>;
+
+// A run of N elements moves in words of this size, and must be aligned to it.
+template <class T, int N>
+inline constexpr int word_bytes = common_divisor(N * bytes_of<T>, vector_bytes);
+
+template <class To, class From>
+TILEGEMM_DEVICE To same_bits(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof to);
+  return to;
+}
+
+// What an unwanted copy does to its target.
+enum class Otherwise { zero, skip };
+
+#ifdef __CUDACC__
+
+template <int Bytes>
+TILEGEMM_DEVICE Word<Bytes> load_word(const void* from) {
+  return *static_cast<const Word<Bytes>*>(from);
+}
+
+template <int Bytes, bool Streaming>
+TILEGEMM_DEVICE void store_word(void* to, Word<Bytes> word) {
+  if constexpr (Streaming) {
+    __stcs(static_cast<Word<Bytes>*>(to), word);
+  } else {
+    *static_cast<Word<Bytes>*>(to) = word;
+  }
+}
+
+TILEGEMM_DEVICE uint32_t shared_address(const void* pointer) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+// Copies Bytes if `wanted`, and otherwise leaves `global` unread. The copy may be in flight until wait_for_copies.
+template <int Bytes, Otherwise Else>
+TILEGEMM_DEVICE void copy_if(bool wanted, void* shared, const void* global) {
+#define TILEGEMM_COPY(cache)                                                                                          \
+  if constexpr (Else == Otherwise::zero) {                                                                            \
+    asm volatile("cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(shared_address(shared)),       \
+                 "l"(global), "n"(Bytes), "r"(wanted ? Bytes : 0));                                                   \
+  } else {                                                                                                            \
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p cp.async." cache ".shared.global.L2::128B [%0], [%1], %2;}" \
+                 ::"r"(shared_address(shared)), "l"(global), "n"(Bytes), "r"(wanted ? 1 : 0));                        \
+  }
+  if constexpr (compiled_for.sm >= 80 && Bytes == 16) {
+    TILEGEMM_COPY("cg")
+  } else if constexpr (compiled_for.sm >= 80 && Bytes >= 4) {
+    TILEGEMM_COPY("ca")
+  } else {
+    const Word<Bytes> word = wanted ? __ldg(static_cast<const Word<Bytes>*>(global)) : Word<Bytes>{};
+    if (wanted || Else == Otherwise::zero) *static_cast<Word<Bytes>*>(shared) = word;
+  }
+#undef TILEGEMM_COPY
+}
+
+// Ends a group of copies.
+TILEGEMM_DEVICE void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits until at most InFlight of this thread's groups are unfinished.
+template <int InFlight>
+TILEGEMM_DEVICE void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(InFlight) : "memory");
+#endif
+}
+
+#else
+
+template <int Bytes>
+Word<Bytes> load_word(const void* from);
+template <int Bytes, bool Streaming>
+void store_word(void* to, Word<Bytes> word);
+template <int Bytes, Otherwise Else>
+void copy_if(bool wanted, void* shared, const void* global);
+inline void commit_copies();
+template <int InFlight>
+void wait_for_copies();
+
+#endif
+
+template <int N, class T>
+TILEGEMM_DEVICE Run<T, N> load_run(const T* from) {
+  constexpr int bytes = word_bytes<T, N>;
+  constexpr int count = N * bytes_of<T> / bytes;
+  Run<Word<bytes>, count> words;
+  TILEGEMM_UNROLL
+  for (int i = 0; i < count; ++i) words[i] = load_word<bytes>(from + i * (N / count));
+  return same_bits<Run<T, N>>(words);
+}
+
+// A streaming store tells the caches that the data will not be read soon.
+template <bool Streaming = false, class T, int N>
+TILEGEMM_DEVICE void store_run(T* to, const Run<T, N>& run) {
+  constexpr int bytes = word_bytes<T, N>;
+  constexpr int count = N * bytes_of<T> / bytes;
+  const auto words = same_bits<Run<Word<bytes>, count>>(run);
+  TILEGEMM_UNROLL
+  for (int i = 0; i < count; ++i) store_word<bytes, Streaming>(to + i * (N / count), words[i]);
+}
+
+}  // namespace tilegemm::detail::arch

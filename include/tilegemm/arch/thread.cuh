@@ -1,0 +1,65 @@
+// Who a thread is, how it waits for others, and what the code is being compiled for. Under a host compiler the
+// functions in arch/ are only declared, and the simulator defines them.
+#pragma once
+
+#include "tilegemm/core/config.hpp"
+
+namespace tilegemm::detail::arch {
+
+// An instruction set, as 10 * major + minor. Hopper's own instructions (sm_90a) are in no later one.
+struct Target {
+  int sm = 75;
+  bool hopper_only = false;
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool includes(Target needed) const {
+    return sm >= needed.sm && (hopper_only || !needed.hopper_only);
+  }
+};
+
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL)
+inline constexpr Target compiled_for{90, true};
+#elif defined(__CUDA_ARCH__)
+inline constexpr Target compiled_for{__CUDA_ARCH__ / 10, false};
+#else
+inline constexpr Target compiled_for{90, false};
+#endif
+
+#ifdef __CUDACC__
+
+TILEGEMM_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
+TILEGEMM_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }
+TILEGEMM_DEVICE int block_count() { return static_cast<int>(gridDim.x); }
+TILEGEMM_DEVICE void sync_block() { __syncthreads(); }
+TILEGEMM_DEVICE void sync_warp() { __syncwarp(); }
+
+// Stops the compiler from merging branches that differ only in a register index, which would move the array to memory.
+TILEGEMM_DEVICE void keep_branch() { asm volatile("" ::: "memory"); }
+
+// Returns x, but the compiler cannot know that, and so cannot hoist what is computed from it.
+TILEGEMM_DEVICE int opaque(int x) {
+  asm volatile("" : "+r"(x));
+  return x;
+}
+
+// Kernels are launched so that their set-up may overlap the end of the previous one. Each calls this before it
+// touches global memory.
+TILEGEMM_DEVICE void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+#else
+
+inline int thread_index();
+inline int block_index();
+inline int block_count();
+inline void sync_block();
+inline void sync_warp();
+inline void keep_branch() {}
+inline int opaque(int x) { return x; }
+inline void wait_for_previous_kernel() {}
+
+#endif
+
+}  // namespace tilegemm::detail::arch

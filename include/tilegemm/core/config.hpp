@@ -1,0 +1,84 @@
+// Function qualifiers and the integer helpers that host and device code share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Under a host compiler, device functions are ordinary ones: that is how the simulator runs the kernels' source.
+#ifdef __CUDACC__
+#define TILEGEMM_HOST_DEVICE __host__ __device__ __forceinline__
+#define TILEGEMM_DEVICE __device__ __forceinline__
+#else
+#define TILEGEMM_HOST_DEVICE inline
+#define TILEGEMM_DEVICE inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define TILEGEMM_PRAGMA(text) _Pragma(#text)
+#else
+#define TILEGEMM_PRAGMA(text)
+#endif
+#define TILEGEMM_UNROLL TILEGEMM_PRAGMA(unroll)
+#define TILEGEMM_NO_UNROLL TILEGEMM_PRAGMA(unroll 1)
+
+namespace tilegemm::detail {
+
+#ifdef TG_TUNE
+inline int tune_panel = 0, tune_grid = 0, tune_split = 0, tune_pdl = 0;
+#endif
+using std::int64_t;
+using std::size_t;
+using std::uint32_t;
+using std::uint64_t;
+using std::uintptr_t;
+
+// The standard library's versions cannot be called from device code without an extra compiler flag.
+template <class T>
+TILEGEMM_HOST_DEVICE constexpr T least(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+TILEGEMM_HOST_DEVICE constexpr T most(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+TILEGEMM_HOST_DEVICE constexpr T clamped(T x, T low, T high) {
+  return least(most(x, low), high);
+}
+
+template <class T>
+TILEGEMM_HOST_DEVICE constexpr void exchange(T& a, T& b) {
+  const T old_a = a;
+  a = b;
+  b = old_a;
+}
+
+// For x >= 0. Cannot overflow.
+template <class T>
+TILEGEMM_HOST_DEVICE constexpr T ceil_div(T x, T divisor) {
+  return x == 0 ? 0 : (x - 1) / divisor + 1;
+}
+
+template <class T>
+TILEGEMM_HOST_DEVICE constexpr T round_up(T x, T multiple) {
+  return ceil_div(x, multiple) * multiple;
+}
+
+TILEGEMM_HOST_DEVICE constexpr int common_divisor(int a, int b) {
+  while (b != 0) {
+    a %= b;
+    exchange(a, b);
+  }
+  return a;
+}
+
+template <class T>
+inline constexpr int bytes_of = static_cast<int>(sizeof(T));
+
+// The widest load or store of one thread.
+inline constexpr int vector_bytes = 16;
+inline constexpr int warp_size = 32;
+
+}  // namespace tilegemm::detail

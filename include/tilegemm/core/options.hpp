@@ -1,0 +1,56 @@
+// What a call takes besides its matrices.
+#pragma once
+
+#include <driver_types.h>
+
+#include <type_traits>
+
+#include "tilegemm/core/config.hpp"
+
+namespace tilegemm {
+
+// Device memory that one call in flight may use. It needs no particular alignment or contents.
+class Workspace {
+ public:
+  // No workspace: scratch memory comes from the library's pool.
+  constexpr Workspace() = default;
+
+  template <class Integer>
+    requires std::is_integral_v<Integer>
+  constexpr Workspace(void* data, Integer bytes) : data_(data), bytes_(saturated(bytes)), given_(true) {}
+
+  [[nodiscard]] constexpr void* data() const { return data_; }
+  [[nodiscard]] constexpr std::int64_t bytes() const { return bytes_; }
+  [[nodiscard]] constexpr bool given() const { return given_; }
+
+ private:
+  template <class Integer>
+  static constexpr std::int64_t saturated(Integer bytes) {
+    if constexpr (std::is_unsigned_v<Integer>) {
+      return static_cast<std::int64_t>(detail::least<std::uint64_t>(bytes, INT64_MAX));
+    } else {
+      return bytes;
+    }
+  }
+
+  void* data_ = nullptr;
+  std::int64_t bytes_ = 0;
+  bool given_ = false;
+};
+
+struct Options {
+  double alpha = 1;
+  double beta = 0;
+  cudaStream_t stream = nullptr;
+  Workspace workspace = {};
+  int max_sms = 0;  // the most multiprocessors that a call may occupy; 0 is all of them
+};
+
+// The position of an element of C, as the caller indexes it.
+struct Coord {
+  std::int64_t row;
+  std::int64_t col;
+  std::int64_t batch;
+};
+
+}  // namespace tilegemm

@@ -1,0 +1,166 @@
+// Views: a pointer, sizes and strides, with the layout and the triangular mask in the type.
+#pragma once
+
+#include <type_traits>
+
+#include "tilegemm/core/config.hpp"
+
+namespace tilegemm {
+
+enum class Layout { row_major, col_major };
+enum class Structure { dense, lower, upper };
+
+// What a triangular view says about the entries that it does not store.
+enum class MaskOption { none, unit_diagonal, zero_rest, mirror_rest };
+
+inline constexpr MaskOption unit_diagonal = MaskOption::unit_diagonal;  // input: the diagonal counts as ones
+inline constexpr MaskOption zero_rest = MaskOption::zero_rest;          // output: the other half is zeroed
+inline constexpr MaskOption mirror_rest = MaskOption::mirror_rest;      // output: the other half is the transpose
+
+namespace detail {
+
+TILEGEMM_HOST_DEVICE constexpr Layout flipped(Layout layout) {
+  return layout == Layout::row_major ? Layout::col_major : Layout::row_major;
+}
+
+TILEGEMM_HOST_DEVICE constexpr Structure flipped(Structure structure) {
+  if (structure == Structure::dense) return structure;
+  return structure == Structure::lower ? Structure::upper : Structure::lower;
+}
+
+// A view's run-time values. Nothing is checked until the view is used.
+struct Geometry {
+  int64_t rows = 0;
+  int64_t cols = 0;
+  int64_t ld = 0;
+  int64_t batch_count = 1;
+  int64_t batch_stride = 0;
+  MaskOption option = MaskOption::none;
+
+  // The first block() that did not fit, kept so that the call can name it.
+  struct Misfit {
+    bool happened = false;
+    int64_t row = 0, col = 0, rows = 0, cols = 0, parent_rows = 0, parent_cols = 0;
+  } misfit = {};
+};
+
+}  // namespace detail
+
+template <class T, Layout L, Structure S = Structure::dense>
+class View {
+ public:
+  using element_type = T;
+  static constexpr Layout layout = L;
+  static constexpr Structure structure = S;
+
+  constexpr View() = default;
+  TILEGEMM_HOST_DEVICE constexpr View(T* data, const detail::Geometry& geometry) : data_(data), geometry_(geometry) {}
+
+  template <class Mutable>
+    requires std::is_same_v<const Mutable, T>
+  TILEGEMM_HOST_DEVICE constexpr View(const View<Mutable, L, S>& other) : View(other.data(), geometry_of(other)) {}
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr T* data() const { return data_; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr std::int64_t rows() const { return geometry_.rows; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr std::int64_t cols() const { return geometry_.cols; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr std::int64_t ld() const { return geometry_.ld; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr std::int64_t batch_count() const { return geometry_.batch_count; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr std::int64_t batch_stride() const { return geometry_.batch_stride; }
+
+  // `count` such matrices, each `stride` elements after the one before.
+  [[nodiscard]] constexpr View batched(std::int64_t count, std::int64_t stride) const {
+    View result = *this;
+    result.geometry_.batch_count = count;
+    result.geometry_.batch_stride = stride;
+    return result;
+  }
+
+  [[nodiscard]] constexpr View<T, detail::flipped(L), detail::flipped(S)> transposed() const {
+    detail::Geometry geometry = geometry_;
+    detail::exchange(geometry.rows, geometry.cols);
+    return {data_, geometry};
+  }
+
+  // Keeps the entries with row >= col.
+  [[nodiscard]] constexpr View<T, L, Structure::lower> lower(MaskOption option = MaskOption::none) const
+    requires(S != Structure::upper)
+  {
+    return {data_, with_option(option)};
+  }
+
+  // Keeps the entries with row <= col.
+  [[nodiscard]] constexpr View<T, L, Structure::upper> upper(MaskOption option = MaskOption::none) const
+    requires(S != Structure::lower)
+  {
+    return {data_, with_option(option)};
+  }
+
+  // The rows x cols submatrix at (row, col), of every batch. A call refuses a block that left its matrix.
+  [[nodiscard]] constexpr View block(std::int64_t row, std::int64_t col, std::int64_t rows, std::int64_t cols) const
+    requires(S == Structure::dense)
+  {
+    View result = *this;
+    result.geometry_.rows = rows;
+    result.geometry_.cols = cols;
+    if (geometry_.misfit.happened) return result;
+    if (!within(row, rows, geometry_.rows) || !within(col, cols, geometry_.cols)) {
+      result.geometry_.misfit = {true, row, col, rows, cols, geometry_.rows, geometry_.cols};
+    } else if (data_ != nullptr && rows > 0 && cols > 0) {
+      result.data_ += L == Layout::row_major ? row * ld() + col : col * ld() + row;
+    }
+    return result;
+  }
+
+  friend TILEGEMM_HOST_DEVICE constexpr const detail::Geometry& geometry_of(const View& view) { return view.geometry_; }
+
+ private:
+  static constexpr bool within(std::int64_t first, std::int64_t count, std::int64_t size) {
+    return first >= 0 && count >= 0 && first <= size && count <= size - first;
+  }
+
+  [[nodiscard]] constexpr detail::Geometry with_option(MaskOption option) const {
+    detail::Geometry geometry = geometry_;
+    geometry.option = option;
+    return geometry;
+  }
+
+  T* data_ = nullptr;
+  detail::Geometry geometry_ = {};
+};
+
+template <class T>
+constexpr View<T, Layout::row_major> row_major(T* data, std::int64_t rows, std::int64_t cols, std::int64_t ld) {
+  return {data, {.rows = rows, .cols = cols, .ld = ld}};
+}
+
+template <class T>
+constexpr View<T, Layout::row_major> row_major(T* data, std::int64_t rows, std::int64_t cols) {
+  return row_major(data, rows, cols, cols);
+}
+
+template <class T>
+constexpr View<T, Layout::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols, std::int64_t ld) {
+  return {data, {.rows = rows, .cols = cols, .ld = ld}};
+}
+
+template <class T>
+constexpr View<T, Layout::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols) {
+  return col_major(data, rows, cols, rows);
+}
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_view = false;
+
+template <class T, Layout L, Structure S>
+inline constexpr bool is_view<View<T, L, S>> = true;
+
+template <class T>
+concept AnyView = is_view<T>;
+
+template <AnyView V>
+using ValueOf = std::remove_const_t<typename V::element_type>;
+
+}  // namespace detail
+}  // namespace tilegemm

@@ -1,0 +1,142 @@
+// Brings tiles of an input from global to shared memory, with zeros for what is out of range or masked.
+#pragma once
+
+#include "tilegemm/epilogue/patch.cuh"
+#include "tilegemm/kernel/shared_tile.hpp"
+
+namespace tilegemm::detail {
+
+// Most tiles are plain: aligned, full depth and clear of any diagonal. Their copies are free of branches, so the
+// compiler can spread them between the multiplications. All other tiles take the careful path.
+template <class Tile, class Team, int Vector, bool Masked>
+class TileLoader {
+  using T = typename Tile::Element;
+  template <int Width>
+  using Runs = RunLayout<Team::size, Tile::rows, Tile::cols, Width>;
+  using Vectors = Runs<Vector>;
+
+  static constexpr bool k_major = Tile::major == Major::k;
+  // Whether a thread walks down one column of the tile with constant strides.
+  template <int Width>
+  static constexpr bool regular = Runs<Width>::keeps_column;
+
+ public:
+  // The first tile is at `line`, of `line_count` in the matrix, and at `k`.
+  TILEGEMM_DEVICE TileLoader(const Matrices<const T>& input, int batch, int64_t line, int line_count, int k)
+      : line_(static_cast<int>(line)), lines_(static_cast<int>(least<int64_t>(Tile::lines, line_count - line))) {
+    const T* const first = input.of_batch(batch) + input_offset<Tile::major>(line, k, input.ld);
+    mine_ = first + own_offset(input.ld);
+    aligned_ = rows_aligned(first, input.ld, arch::word_bytes<T, Vector>) && (k_major || lines_ % Vector == 0);
+  }
+
+  // Of the next tile, which begins at `k` with `k_left` to go.
+  [[nodiscard]] TILEGEMM_DEVICE bool is_plain(const Mask& mask, int k, int k_left) const {
+    return regular<Vector> && aligned_ && k_left >= Tile::depth && !meets_diagonal(mask, k);
+  }
+
+  // Starts share `share` of `shares` of a plain tile. Lines past the edge are skipped: they only reach outputs that
+  // are never stored.
+  TILEGEMM_DEVICE void copy_plain(T* shared, int64_t ld, bool wanted, int share, int shares) const {
+    if constexpr (regular<Vector>) {
+      const int row = Vectors::row(Team::member(), 0);
+      const int col = Vectors::col(Team::member(), 0);
+      const int rows_left = wanted && (k_major || col < lines_) ? (k_major ? lines_ : Tile::rows) - row : 0;
+      TILEGEMM_UNROLL
+      for (int pass = 0; pass < Vectors::passes; ++pass) {
+        if (pass * shares / Vectors::passes != share) continue;
+        const int down = pass * Vectors::row_step;
+        const bool in_range = (!k_major && Tile::rows % Vectors::row_step == 0 ? 0 : down) < rows_left;
+        copy_run<Vector, arch::Otherwise::skip>(shared, row, col, down, mine_ + down * ld, in_range);
+      }
+    }
+  }
+
+  // Starts the whole of any tile.
+  TILEGEMM_DEVICE void copy_carefully(T* shared, int64_t ld, const Mask& mask, int k, int k_left) const {
+    const T* const first = mine_ - own_offset(ld);
+    const int depth = least(Tile::depth, k_left);
+    const int rows = k_major ? lines_ : depth;
+    const int cols = k_major ? depth : lines_;
+    if (meets_diagonal(mask, k)) {
+      copy_masked(shared, first, ld, rows, cols, mask, line_ - k);
+    } else if (Vector == 1 || (aligned_ && (!k_major || depth % Vector == 0))) {
+      copy_clipped<Vector>(shared, first, ld, rows, cols);
+    } else {
+      copy_clipped<1>(shared, first, ld, rows, cols);
+    }
+  }
+
+  TILEGEMM_DEVICE void advance(int64_t ld) { mine_ += input_offset<Tile::major>(0, Tile::depth, ld); }
+
+ private:
+  static TILEGEMM_DEVICE int64_t own_offset(int64_t ld) {
+    const int member = Team::member_afresh();
+    return Vectors::row(member, 0) * ld + Vectors::col(member, 0);
+  }
+
+  [[nodiscard]] TILEGEMM_DEVICE bool meets_diagonal(const Mask& mask, int k) const {
+    if (!Masked || mask.side == Structure::dense) return false;
+    return mask.side == Structure::lower ? line_ - k < Tile::depth : k - line_ < Tile::lines;
+  }
+
+  template <int Width, arch::Otherwise Otherwise = arch::Otherwise::zero>
+  static TILEGEMM_DEVICE void copy_run(T* shared, int row, int col, int down, const T* from, bool in_range) {
+    constexpr int bytes = arch::word_bytes<T, Width>;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Width; i += bytes / bytes_of<T>) {
+      arch::copy_if<bytes, Otherwise>(in_range, Tile::stored_at(shared, row, col, down, i), from + i);
+    }
+  }
+
+  template <int Width>
+  static TILEGEMM_DEVICE void copy_clipped(T* shared, const T* first, int64_t ld, int rows, int cols) {
+    using R = Runs<Width>;
+    const int member = Team::member_afresh();
+    if constexpr (regular<Width>) {
+      const int row = R::row(member, 0);
+      const int col = R::col(member, 0);
+      const int rows_left = col < cols ? rows - row : 0;
+      const T* from = first + row * ld + col;
+      TILEGEMM_PRAGMA(unroll 8)
+      for (int pass = 0; pass < R::passes; ++pass, from += R::row_step * ld) {
+        const int down = pass * R::row_step;
+        if (Tile::rows % R::row_step != 0 && row + down >= Tile::rows) break;
+        copy_run<Width>(shared, row, col, down, from, down < rows_left);
+      }
+    } else {
+      TILEGEMM_PRAGMA(unroll 4)
+      for (int pass = 0; pass < R::passes; ++pass) {
+        const int row = R::row(member, pass);
+        const int col = R::col(member, pass);
+        if (row >= Tile::rows) break;
+        copy_run<Width>(shared, row, col, 0, first + row * ld + col, row < rows && col < cols);
+      }
+    }
+  }
+
+  // Masked entries are never read, so they may hold anything.
+  static TILEGEMM_DEVICE void copy_masked(T* shared, const T* first, int64_t ld, int rows, int cols, const Mask& mask,
+                                          int corner) {
+    const int sign = mask.side == Structure::lower ? 1 : -1;
+    const int distance = sign * clamped(corner, -8192, 8192);
+    const int implied = mask.has_unit_diagonal() ? 0 : INT32_MIN;
+    const int member = Team::member_afresh();
+    TILEGEMM_PRAGMA(unroll 8)
+    for (int pass = 0; pass < Runs<1>::passes; ++pass) {
+      const int row = Runs<1>::row(member, pass);
+      const int col = Runs<1>::col(member, pass);
+      if (Tile::rows * Tile::cols % Team::size != 0 && row >= Tile::rows) break;
+      const int inside = row < rows && col < cols ? distance + sign * (k_major ? row - col : col - row) : -1;
+      // Two predicated writes and no branch.
+      if (inside < 0 || inside == implied) *Tile::stored_at(shared, row, col) = convert<T>(inside < 0 ? 0.0F : 1.0F);
+      copy_run<1, arch::Otherwise::skip>(shared, row, col, 0, first + row * ld + col, inside >= 0 && inside != implied);
+    }
+  }
+
+  const T* mine_;  // where this thread's first vector of the next tile is
+  int line_;
+  int lines_;
+  bool aligned_;
+};
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,61 @@
+// The order in which a grid of cells is visited. Any position maps to its cell without a table.
+#pragma once
+
+#include "tilegemm/core/config.hpp"
+
+namespace tilegemm::detail {
+
+struct Cell {
+  int row;
+  int col;
+};
+
+// Panels of `width` columns, each row by row, so that cells visited together share their inputs in L2.
+TILEGEMM_HOST_DEVICE Cell rectangle_by_panels(int64_t index, int rows, int cols, int width) {
+  const int64_t per_panel = int64_t{rows} * width;
+  const auto panel = static_cast<int>(index / per_panel);
+  const int64_t rest = index - panel * per_panel;
+  const int panel_cols = least(width, cols - panel * width);
+  const auto row = static_cast<int>(rest / panel_cols);
+  return {row, panel * width + static_cast<int>(rest - int64_t{row} * panel_cols)};
+}
+
+// The number of cells with row >= col.
+TILEGEMM_HOST_DEVICE constexpr int64_t triangle_size(int64_t rows, int64_t cols) {
+  const int64_t side = least(rows, cols);
+  return side * rows - side * (side - 1) / 2;
+}
+
+// The largest x in [0, limit) with count_before(x) <= index.
+template <class Count>
+TILEGEMM_HOST_DEVICE int last_not_after(int64_t index, int limit, Count count_before) {
+  int low = 0;
+  while (limit - low > 1) {
+    const int middle = low + (limit - low) / 2;
+    if (count_before(middle) <= index) {
+      low = middle;
+    } else {
+      limit = middle;
+    }
+  }
+  return low;
+}
+
+// The cells with row >= col, in the order of rectangle_by_panels.
+TILEGEMM_HOST_DEVICE Cell triangle_by_panels(int64_t index, int rows, int cols, int width) {
+  const int panels = ceil_div(least(rows, cols), width);
+  const int first = width * last_not_after(index, panels, [=](int p) { return triangle_size(rows, p * int64_t{width}); });
+  const int64_t rest = index - triangle_size(rows, first);
+  const int panel_cols = least(width, cols - first);
+  const int row = last_not_after(rest, rows - first, [=](int r) { return triangle_size(r, panel_cols); });
+  return {first + row, first + static_cast<int>(rest - triangle_size(row, panel_cols))};
+}
+
+// The cells with row >= col, from the bottom-left corner to the main diagonal.
+TILEGEMM_HOST_DEVICE Cell triangle_by_diagonals(int64_t index, int rows, int cols) {
+  const int done = last_not_after(index, rows, [=](int diagonals) { return triangle_size(diagonals, cols); });
+  const auto col = static_cast<int>(index - triangle_size(done, cols));
+  return {rows - 1 - done + col, col};
+}
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,197 @@
+// Which tiles a product has, what each sums over, and in which order blocks take them. Dense and triangular products
+// differ only here: a mask shortens or empties the k-ranges, and the longest go first.
+#pragma once
+
+#include "tilegemm/core/policy.hpp"
+#include "tilegemm/core/problem.hpp"
+#include "tilegemm/schedule/cell_order.hpp"
+
+namespace tilegemm::detail {
+
+// A tile of C, or a slice of its k-range.
+struct Work {
+  int64_t row = 0;
+  int64_t col = 0;
+  int batch = 0;
+  int first_step = 0;  // in units of the tile's k
+  int steps = 0;
+  int slice = -1;       // where a slice's partial sums go; -1 for a whole tile, which goes to C
+  bool exists = false;  // false where there is nothing to write
+};
+
+class Schedule {
+ public:
+  Schedule() = default;
+
+  // `panel` is the width, in tiles, of the strips of C that are walked one after another.
+  Schedule(const Shape& shape, const Policy::Block& tile, int panel) : shape_(shape), tile_(tile), panel_(panel) {
+    const Structure live = live_half(shape);
+    triangular_ = live != Structure::dense;
+    if (triangular_) {
+      // Triangles are counted in square cells of whole tiles.
+      const int divisor = common_divisor(tile.m, tile.n);
+      per_cell_ = {tile.n / divisor, tile.m / divisor};
+    }
+    rows_ = ceil_div(shape.m, tile.m * per_cell_.m);
+    cols_ = ceil_div(shape.n, tile.n * per_cell_.n);
+
+    // Panels run across the masked input, starting from its long end.
+    transposed_ = triangular_ ? live == Structure::upper : shape.a.side != Structure::dense;
+    if (transposed_) exchange(rows_, cols_);
+    const bool like_triangles = triangular_ && product_half(shape) == live;
+    by_diagonals_ = like_triangles && most(rows_, cols_) <= max_diagonal_side;
+    reversed_ = !like_triangles && (shape.a.side == Structure::lower || shape.b.side == Structure::lower);
+
+    const int64_t all_cells = int64_t{rows_} * cols_;
+    live_cells_ = triangular_ ? triangle_size(rows_, cols_) : all_cells;
+    const bool writes_all = shape.c.side == Structure::dense || shape.c.option == MaskOption::zero_rest;
+    tiles_per_batch_ = (writes_all ? all_cells : live_cells_) * per_cell_.m * per_cell_.n;
+    whole_tiles_ = tiles();
+  }
+
+  // Cuts each of the last `count` tiles into `slices` along k.
+  void split_last(int64_t count, int slices) {
+    whole_tiles_ = tiles() - count;
+    slices_ = slices;
+  }
+
+  // Deals the work out to `workers`, a round at a time. Where tiles differ in length, a round is dealt backwards if
+  // that gives its longest tile to the worker at the less busy end.
+  void deal_to(int workers) {
+    workers_ = workers;
+    if (shape_.a.side == Structure::dense && shape_.b.side == Structure::dense) return;
+    backward_rounds_ = 0xAAAAAAAAU;
+    int64_t first_ahead = 0;
+    for (int round = 0; round < 8 && int64_t{round} * workers < size(); ++round) {
+      const int64_t begin = int64_t{round} * workers;
+      const int64_t last = begin + workers - 1;
+      const int gap = at<true>(begin).steps - (last < size() ? at<true>(last).steps : 0);
+      const bool backward = first_ahead > 0;
+      backward_rounds_ = (backward_rounds_ & ~(1U << round)) | static_cast<uint32_t>(backward) << round;
+      first_ahead += backward ? -gap : gap;
+    }
+  }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE const Policy::Block& tile() const { return tile_; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int workers() const { return workers_; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int slices() const { return slices_; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t tiles() const { return tiles_per_batch_ * shape_.batches; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t whole_tiles() const { return whole_tiles_; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t split_tiles() const { return tiles() - whole_tiles_; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t size() const { return whole_tiles_ + split_tiles() * slices_; }
+
+  // The position of a worker's work in a round. The worker is done once that is size() or more.
+  template <bool Masked>
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t position(int worker, int64_t round) const {
+    const bool backward = Masked && (backward_rounds_ >> (round % 32) & 1U) != 0;
+    return round * workers_ + (backward ? workers_ - 1 - worker : worker);
+  }
+
+  template <bool Masked>
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Work at(int64_t position) const {
+    const bool whole = position < whole_tiles_;
+    // Neighbouring positions take the same slice of neighbouring tiles, which share inputs.
+    const auto slot = static_cast<uint32_t>(position - whole_tiles_);
+    const auto count = static_cast<uint32_t>(split_tiles());
+    const uint32_t slice = whole ? 0 : slot / count;
+    Work work = whole_tile<Masked>(position - int64_t{slice} * count);
+    if (!whole) {
+      const int share = work.steps / slices_;
+      const int longer = work.steps - share * slices_;
+      work.first_step += static_cast<int>(slice) * share + least(static_cast<int>(slice), longer);
+      work.steps = share + (static_cast<int>(slice) < longer ? 1 : 0);
+      work.slice = static_cast<int>(slot);
+    }
+    return work;
+  }
+
+  template <bool Masked>
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Work whole_tile(int64_t index) const {
+    Work work;
+    if (shape_.batches > 1) work.batch = static_cast<int>(index / tiles_per_batch_);
+    index -= work.batch * tiles_per_batch_;
+    if constexpr (Masked) {
+      locate_masked(index, work);
+      limit_to_masks(work);
+    } else {
+      const Cell cell = rectangle_by_panels(index, rows_, cols_, panel_);
+      work.row = int64_t{cell.row} * tile_.m;
+      work.col = int64_t{cell.col} * tile_.n;
+      work.steps = ceil_div(shape_.k, tile_.k);
+      work.exists = true;
+    }
+    return work;
+  }
+
+ private:
+  // Beyond this many cells a side there are so many rounds that locality matters more than exact order.
+  static constexpr int max_diagonal_side = 64;
+
+  // The half that holds every term of a product of two like triangles.
+  static Structure product_half(const Shape& shape) {
+    return shape.a.side == flipped(shape.b.side) ? shape.a.side : Structure::dense;
+  }
+
+  static Structure live_half(const Shape& shape) {
+    return shape.c.side != Structure::dense ? shape.c.side : product_half(shape);
+  }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Cell cell_at(int64_t index) const {
+    if (index >= live_cells_) {
+      // The other half is a triangle too, transposed and one column in.
+      const Cell cell = triangle_by_diagonals(index - live_cells_, cols_ - 1, rows_);
+      return {cell.col, cell.row + 1};
+    }
+    if (reversed_) index = live_cells_ - 1 - index;
+    if (by_diagonals_) return triangle_by_diagonals(index, rows_, cols_);
+    if (triangular_) return triangle_by_panels(index, rows_, cols_, panel_);
+    return rectangle_by_panels(index, rows_, cols_, panel_);
+  }
+
+  TILEGEMM_HOST_DEVICE void locate_masked(int64_t index, Work& work) const {
+    const int tiles_per_cell = per_cell_.m * per_cell_.n;
+    const int64_t cell_index = index / tiles_per_cell;
+    const auto within = static_cast<int>(index - cell_index * tiles_per_cell);
+    Cell cell = cell_at(cell_index);
+    if (transposed_) exchange(cell.row, cell.col);
+    work.row = (int64_t{cell.row} * per_cell_.m + within / per_cell_.n) * tile_.m;
+    work.col = (int64_t{cell.col} * per_cell_.n + within % per_cell_.n) * tile_.n;
+  }
+
+  TILEGEMM_HOST_DEVICE void limit_to_masks(Work& work) const {
+    const int64_t rows = least<int64_t>(tile_.m, shape_.m - work.row);
+    const int64_t cols = least<int64_t>(tile_.n, shape_.n - work.col);
+    if (rows <= 0 || cols <= 0) return;
+    const bool kept = shape_.c.stores_any(work.row - work.col, rows, cols);
+    work.exists = kept || shape_.c.option == MaskOption::zero_rest;
+
+    int64_t begin = 0;
+    int64_t end = shape_.k;
+    if (shape_.a.side == Structure::upper) begin = work.row;
+    if (shape_.b.side == Structure::upper) begin = most(begin, work.col);
+    if (shape_.a.side == Structure::lower) end = least(end, work.row + rows);
+    if (shape_.b.side == Structure::lower) end = least(end, work.col + cols);
+    if (!kept || begin >= end) return;
+    work.first_step = static_cast<int>(begin) / tile_.k;
+    work.steps = ceil_div(static_cast<int>(end), tile_.k) - work.first_step;
+  }
+
+  Shape shape_ = {};
+  Policy::Block tile_ = {};
+  Policy::Grid per_cell_ = {1, 1};
+  int panel_ = 1;
+  int rows_ = 0;  // of cells, after any transposition
+  int cols_ = 0;
+  int slices_ = 1;
+  int workers_ = 1;
+  uint32_t backward_rounds_ = 0;
+  bool triangular_ = false;  // the cells with row >= col hold all the terms, and go first
+  bool transposed_ = false;
+  bool reversed_ = false;
+  bool by_diagonals_ = false;
+  int64_t live_cells_ = 0;
+  int64_t tiles_per_batch_ = 0;
+  int64_t whole_tiles_ = 0;
+};
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,139 @@
+// The host's definitions of what arch/ declares.
+#pragma once
+
+#include <cmath>
+
+#include "tilegemm/arch/mma.cuh"
+#include "tilegemm/testing/fibers.hpp"
+
+namespace tilegemm::detail {
+namespace sim {
+
+// Bytes of this value are NaN in every element type.
+inline constexpr int poison = 0xFF;
+
+inline void require_aligned(const void* pointer, int bytes) {
+  if (reinterpret_cast<uintptr_t>(pointer) % bytes != 0) Block::current().report("misaligned address");
+}
+
+// Shows a value to the warp, and returns a function that gives any lane's.
+template <class T>
+auto show_to_warp(const T& value) {
+  static_assert(sizeof(T) <= sizeof Fiber::shown[0]);
+  Block& block = Block::current();
+  const int turn = block.fiber().turn ^= 1;
+  memcpy(block.fiber().shown[turn], &value, sizeof(T));
+  block.wait(State::at_warp_barrier);
+  return [&block, turn](int lane) {
+    T shown;
+    memcpy(&shown, block.lane(lane).shown[turn], sizeof(T));
+    return shown;
+  };
+}
+
+inline double word_product(arch::MmaF64 /*mma*/, double a, double b) { return a * b; }
+
+inline double word_product(arch::MmaTf32 /*mma*/, uint32_t a, uint32_t b) {
+  return double{arch::same_bits<float>(a & ~0x1FFFU)} * arch::same_bits<float>(b & ~0x1FFFU);
+}
+
+template <class T>
+double word_product(arch::Mma16<T> /*mma*/, uint32_t a, uint32_t b) {
+  const auto x = convert_run<double>(arch::same_bits<Run<T, 2>>(a));
+  const auto y = convert_run<double>(arch::same_bits<Run<T, 2>>(b));
+  return x[0] * y[0] + x[1] * y[1];
+}
+
+}  // namespace sim
+
+namespace arch {
+
+inline int thread_index() { return sim::Block::current().thread(); }
+inline int block_index() { return sim::Block::current().index(); }
+inline int block_count() { return sim::Block::current().count(); }
+inline void sync_block() { sim::Block::current().wait(sim::State::at_block_barrier); }
+inline void sync_warp() { sim::Block::current().wait(sim::State::at_warp_barrier); }
+
+template <int Bytes>
+Word<Bytes> load_word(const void* from) {
+  sim::require_aligned(from, Bytes);
+  Word<Bytes> word;
+  memcpy(&word, from, Bytes);
+  return word;
+}
+
+template <int Bytes, bool Streaming>
+void store_word(void* to, Word<Bytes> word) {
+  sim::require_aligned(to, Bytes);
+  memcpy(to, &word, Bytes);
+}
+
+// The target is spoiled at once and filled only at the wait, so both a late read and an early one show.
+template <int Bytes, Otherwise Else>
+void copy_if(bool wanted, void* shared, const void* global) {
+  if (!wanted && Else == Otherwise::skip) return;
+  sim::require_aligned(shared, Bytes);
+  if (wanted) sim::require_aligned(global, Bytes);
+  memset(shared, sim::poison, Bytes);
+  sim::Block::current().fiber().copy_groups.back().push_back({shared, wanted ? global : nullptr, Bytes});
+}
+
+inline void commit_copies() { sim::Block::current().fiber().copy_groups.emplace_back(); }
+
+template <int InFlight>
+void wait_for_copies() {
+  auto& groups = sim::Block::current().fiber().copy_groups;
+  for (; groups.size() > InFlight + 1; groups.pop_front()) {
+    for (const sim::PendingCopy& copy : groups.front()) {
+      if (copy.from == nullptr) {
+        memset(copy.to, 0, copy.bytes);
+      } else {
+        memcpy(copy.to, copy.from, copy.bytes);
+      }
+    }
+  }
+}
+
+template <class Mma>
+void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>& b) {
+  struct Operands {
+    MmaA<Mma> a;
+    MmaB<Mma> b;
+  };
+  const auto of_lane = sim::show_to_warp(Operands{a, b});
+  const int lane = thread_index() % warp_size;
+  Run<double, 4> totals = convert_run<double>(sums);
+  for (int t = 0; t < 4; ++t) {
+    const MmaA<Mma> rows = of_lane(lane / 4 * 4 + t).a;
+    for (int j = 0; j < 2; ++j) {
+      const MmaB<Mma> column = of_lane((lane % 4 * 2 + j) * 4 + t).b;
+      for (int i = 0; i < 2 * Mma::words; ++i) totals[i % 2 * 2 + j] += sim::word_product(Mma{}, rows[i], column[i / 2]);
+    }
+  }
+  sums = convert_run<typename Mma::Sum>(totals);
+}
+
+template <int Count, bool Transposed>
+Run<uint32_t, Count> load_matrices(const void* row) {
+  const int lane = thread_index() % warp_size;
+  using Row = Run<uint16_t, 8>;
+  const auto of_lane = sim::show_to_warp(lane < 8 * Count ? load_run<8>(static_cast<const uint16_t*>(row)) : Row{});
+  Run<uint32_t, Count> words;
+  for (int i = 0; i < Count; ++i) {
+    Run<uint16_t, 2> pair;
+    for (int j = 0; j < 2; ++j) {
+      const int along = lane % 4 * 2 + j;
+      pair[j] = Transposed ? of_lane(8 * i + along)[lane / 4] : of_lane(8 * i + lane / 4)[along];
+    }
+    words[i] = same_bits<uint32_t>(pair);
+  }
+  return words;
+}
+
+inline uint32_t round_to_tf32(float x) {
+  const auto bits = same_bits<uint32_t>(x);
+  return std::isnan(x) ? 0x7FFFE000U : (bits + 0x1000U) & ~0x1FFFU;
+}
+
+}  // namespace arch
+}  // namespace tilegemm::detail
