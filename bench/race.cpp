@@ -1,0 +1,106 @@
+#include "race.hpp"
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace bench {
+namespace {
+
+using std::int64_t;
+using support::require;
+using Sample = std::function<void()>;
+
+cudaStream_t race_stream() {
+  static cudaStream_t stream = nullptr;
+  if (stream == nullptr) require(cudaStreamCreate(&stream));
+  return stream;
+}
+
+int64_t padded_bytes(const support::Matrix& matrix) {
+  return tilegemm::detail::round_up<int64_t>(matrix.buffer_size() * matrix.element_bytes(), 512);
+}
+
+// Everything is enqueued before anything is waited for, so the host's time stays out of the figures.
+std::vector<double> median_milliseconds(const std::vector<Sample>& samples, int rounds) {
+  std::vector<cudaEvent_t> events(samples.size() * rounds + 1);
+  for (cudaEvent_t& event : events) require(cudaEventCreate(&event));
+  samples.back()();
+  require(cudaEventRecord(events[0], race_stream()));
+  for (size_t i = 1; i < events.size(); ++i) {
+    samples[(i - 1) % samples.size()]();
+    require(cudaEventRecord(events[i], race_stream()));
+  }
+  require(cudaStreamSynchronize(race_stream()));
+
+  std::vector<double> medians;
+  for (size_t first = 0; first < samples.size(); ++first) {
+    std::vector<float> times;
+    for (size_t i = first; i + 1 < events.size(); i += samples.size()) {
+      require(cudaEventElapsedTime(&times.emplace_back(), events[i], events[i + 1]));
+    }
+    std::sort(times.begin(), times.end());
+    medians.push_back(times[times.size() / 2]);
+  }
+  for (cudaEvent_t event : events) require(cudaEventDestroy(event));
+  return medians;
+}
+
+Sample as_graph(const Sample& sample, int calls) {
+  cudaGraph_t graph = nullptr;
+  require(cudaStreamBeginCapture(race_stream(), cudaStreamCaptureModeGlobal));
+  for (int i = 0; i < calls; ++i) sample();
+  require(cudaStreamEndCapture(race_stream(), &graph));
+  cudaGraphExec_t raw = nullptr;
+  require(cudaGraphInstantiate(&raw, graph, 0));
+  require(cudaGraphDestroy(graph));
+  const std::shared_ptr<CUgraphExec_st> executable(raw, cudaGraphExecDestroy);
+  return [executable] { require(cudaGraphLaunch(executable.get(), race_stream())); };
+}
+
+}  // namespace
+
+Race::Race(const support::Product& product) {
+  int device = 0;
+  int l2_bytes = 0;
+  require(cudaGetDevice(&device));
+  require(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, device));
+  const int64_t bytes = padded_bytes(product.a) + padded_bytes(product.b) + padded_bytes(product.c);
+  copies_.assign(std::min<int64_t>(64, 3 * int64_t{l2_bytes} / bytes + 1), product);
+  for (support::Product& copy : copies_) copy.options.stream = race_stream();
+  if (copies_.size() == 1) return;
+
+  auto* next = static_cast<char*>(buffers_.emplace_back(support::allocate(bytes * std::ssize(copies_), 0)).get());
+  for (support::Product& copy : copies_) {
+    for (support::Matrix* matrix : {&copy.a, &copy.b, &copy.c}) {
+      require(cudaMemcpyAsync(next, matrix->buffer, matrix->buffer_size() * matrix->element_bytes(), cudaMemcpyDefault,
+                              race_stream()));
+      matrix->buffer = next;
+      next += padded_bytes(*matrix);
+    }
+    if (product.b.buffer == product.a.buffer) copy.b.buffer = copy.a.buffer;
+  }
+}
+
+std::vector<double> Race::run(const std::vector<support::Routine>& routines, double seconds) const {
+  size_t turn = 0;
+  std::vector<Sample> samples;
+  samples.reserve(routines.size());
+  for (const support::Routine& routine : routines) samples.emplace_back([&] { routine(copies_[turn++ % copies_.size()]); });
+
+  for (const Sample& sample : samples) sample();
+  const std::vector<double> rough = median_milliseconds(samples, 3);
+  int calls = 1;
+  if (*std::min_element(rough.begin(), rough.end()) < 0.05) {
+    const auto copies = static_cast<int>(copies_.size());
+    calls = tilegemm::detail::round_up(16, copies);
+    for (Sample& sample : samples) (sample = as_graph(sample, calls))();
+  }
+  const double round_seconds = std::accumulate(rough.begin(), rough.end(), 0.0) * calls / 1e3;
+  std::vector<double> medians = median_milliseconds(samples, static_cast<int>(std::clamp(seconds / round_seconds, 5.0, 101.0)));
+  for (double& median : medians) median /= calls;
+  return medians;
+}
+
+}  // namespace bench

@@ -1,0 +1,25 @@
+// Times several ways of computing one product against each other.
+#pragma once
+
+#include <vector>
+
+#include "support/cublas_peer.hpp"
+#include "support/trial.hpp"
+
+namespace bench {
+
+class Race {
+ public:
+  // Takes a product that has its data. If that fits in L2, runs rotate through copies of it.
+  explicit Race(const support::Product& product);
+
+  // The median milliseconds of each routine. They warm up and then take turns, for about `seconds` in all. If any
+  // is under 50 microseconds, all are timed as graph replays.
+  [[nodiscard]] std::vector<double> run(const std::vector<support::Routine>& routines, double seconds) const;
+
+ private:
+  std::vector<support::Product> copies_;
+  std::vector<support::Buffer> buffers_;
+};
+
+}  // namespace bench

@@ -1,0 +1,179 @@
+#include "cublas_peer.hpp"
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+
+#include <memory>
+#include <stdexcept>
+
+#include "trial.hpp"
+
+namespace support {
+namespace {
+
+// What NVIDIA recommends for Hopper.
+constexpr size_t workspace_bytes = size_t{32} << 20U;
+
+void require(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
+}
+
+void* workspace() {
+  static const Buffer buffer = allocate(workspace_bytes, 0);
+  return buffer.get();
+}
+
+cublasHandle_t handle_for(cudaStream_t stream) {
+  static cublasHandle_t handle = nullptr;
+  static cudaStream_t current = nullptr;
+  const bool fresh = handle == nullptr;
+  if (fresh) require(cublasCreate(&handle));
+  if (fresh || stream != current) {
+    require(cublasSetStream(handle, stream));
+    require(cublasSetWorkspace(handle, workspace(), workspace_bytes));
+    current = stream;
+  }
+  return handle;
+}
+
+cudaDataType type_of(const Matrix& matrix) {
+  constexpr cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF};
+  return types[static_cast<int>(matrix.element)];
+}
+
+void* first_of(const Matrix& matrix) {
+  return static_cast<char*>(matrix.buffer) + matrix.offset * matrix.element_bytes();
+}
+
+int narrow(int64_t x) { return static_cast<int>(x); }
+int ld_of(const Matrix& matrix) { return narrow(std::max<int64_t>({matrix.ld, matrix.length(), 1})); }
+int64_t stride_of(const Matrix& matrix) { return matrix.batches > 1 ? matrix.stride : 0; }
+
+// cuBLAS is column-major, so a row-major C is computed as its transpose.
+struct ColumnMajorCall {
+  const Matrix& left;
+  const Matrix& right;
+  const Matrix& c;
+  bool wide;
+  cublasComputeType_t compute;
+  double scalars[2];
+  float narrow_scalars[2];
+
+  explicit ColumnMajorCall(const Product& p)
+      : left(p.c.row_major() ? p.b : p.a),
+        right(p.c.row_major() ? p.a : p.b),
+        c(p.c),
+        wide(p.c.element == Element::f64),
+        compute(p.math == tg::Math::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F),
+        scalars{p.options.alpha, p.options.beta},
+        narrow_scalars{static_cast<float>(p.options.alpha), static_cast<float>(p.options.beta)} {
+    if (wide) compute = CUBLAS_COMPUTE_64F;
+  }
+
+  [[nodiscard]] cublasOperation_t operation(const Matrix& input) const {
+    return input.layout == c.layout ? CUBLAS_OP_N : CUBLAS_OP_T;
+  }
+
+  [[nodiscard]] const void* scalar(int i) const {
+    return wide ? static_cast<const void*>(&scalars[i]) : static_cast<const void*>(&narrow_scalars[i]);
+  }
+};
+
+cublasFillMode_t fill_of(const Matrix& row_major) {
+  return row_major.structure == tg::Structure::lower ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+}
+
+using LtLayout = std::shared_ptr<cublasLtMatrixLayoutOpaque_t>;
+
+LtLayout lt_layout(const Matrix& matrix, int batches) {
+  cublasLtMatrixLayout_t layout = nullptr;
+  require(cublasLtMatrixLayoutCreate(&layout, type_of(matrix), matrix.length(), matrix.lines(), ld_of(matrix)));
+  const int64_t stride = stride_of(matrix);
+  require(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batches, sizeof batches));
+  require(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride, sizeof stride));
+  return {layout, cublasLtMatrixLayoutDestroy};
+}
+
+}  // namespace
+
+void cublas_gemm(const Product& product) {
+  const ColumnMajorCall call(product);
+  const Matrix& l = call.left;
+  const Matrix& r = call.right;
+  const Matrix& c = call.c;
+  cublasHandle_t handle = handle_for(product.options.stream);
+  const int m = narrow(c.length());
+  const int n = narrow(c.lines());
+  const int k = narrow(product.a.cols);
+  if (c.batches == 1) {
+    require(cublasGemmEx(handle, call.operation(l), call.operation(r), m, n, k, call.scalar(0), first_of(l), type_of(l),
+                         ld_of(l), first_of(r), type_of(r), ld_of(r), call.scalar(1), first_of(c), type_of(c), ld_of(c),
+                         call.compute, CUBLAS_GEMM_DEFAULT));
+  } else {
+    require(cublasGemmStridedBatchedEx(handle, call.operation(l), call.operation(r), m, n, k, call.scalar(0), first_of(l),
+                                       type_of(l), ld_of(l), stride_of(l), first_of(r), type_of(r), ld_of(r), stride_of(r),
+                                       call.scalar(1), first_of(c), type_of(c), ld_of(c), stride_of(c), narrow(c.batches),
+                                       call.compute, CUBLAS_GEMM_DEFAULT));
+  }
+}
+
+void cublas_trmm(const Product& p) {
+  const auto alpha = static_cast<float>(p.options.alpha);
+  require(cublasStrmm(handle_for(p.options.stream), CUBLAS_SIDE_RIGHT, fill_of(p.a), CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT,
+                      narrow(p.c.cols), narrow(p.c.rows), &alpha, p.a.data<float>(), ld_of(p.a), p.b.data<float>(),
+                      ld_of(p.b), p.c.data<float>(), ld_of(p.c)));
+}
+
+void cublas_syrk(const Product& p) {
+  const auto alpha = static_cast<float>(p.options.alpha);
+  const auto beta = static_cast<float>(p.options.beta);
+  require(cublasSsyrk(handle_for(p.options.stream), fill_of(p.c), CUBLAS_OP_T, narrow(p.c.rows), narrow(p.a.cols), &alpha,
+                      p.a.data<float>(), ld_of(p.a), &beta, p.c.data<float>(), ld_of(p.c)));
+}
+
+std::vector<Routine> cublaslt_candidates(const Product& product, const void* bias) {
+  static cublasLtHandle_t handle = nullptr;
+  if (handle == nullptr) require(cublasLtCreate(&handle));
+  const ColumnMajorCall call(product);
+
+  cublasLtMatmulDesc_t raw = nullptr;
+  require(cublasLtMatmulDescCreate(&raw, call.compute, call.wide ? CUDA_R_64F : CUDA_R_32F));
+  const std::shared_ptr<cublasLtMatmulDescOpaque_t> matmul(raw, cublasLtMatmulDescDestroy);
+  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
+    require(cublasLtMatmulDescSetAttribute(raw, attribute, static_cast<const void*>(&value), sizeof value));
+  };
+  set(CUBLASLT_MATMUL_DESC_TRANSA, call.operation(call.left));
+  set(CUBLASLT_MATMUL_DESC_TRANSB, call.operation(call.right));
+  if (bias != nullptr) {
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_GELU_BIAS);
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+  }
+  const LtLayout left = lt_layout(call.left, narrow(call.c.batches));
+  const LtLayout right = lt_layout(call.right, narrow(call.c.batches));
+  const LtLayout c = lt_layout(call.c, narrow(call.c.batches));
+
+  cublasLtMatmulPreferenceOpaque_t preference = {};
+  require(cublasLtMatmulPreferenceInit(&preference));
+  require(cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes,
+                                               sizeof workspace_bytes));
+  constexpr int wanted = 8;
+  std::vector<cublasLtMatmulHeuristicResult_t> results(wanted);
+  int count = 0;
+  require(cublasLtMatmulAlgoGetHeuristic(handle, raw, left.get(), right.get(), c.get(), c.get(), &preference, wanted,
+                                         results.data(), &count));
+  results.resize(count);
+
+  std::vector<Routine> routines;
+  routines.reserve(results.size());
+  for (const auto& result : results) {
+    routines.emplace_back([=, algorithm = result.algo](const Product& p) {
+      const ColumnMajorCall now(p);
+      require(cublasLtMatmul(handle, matmul.get(), now.scalar(0), first_of(now.left), left.get(), first_of(now.right),
+                             right.get(), now.scalar(1), first_of(now.c), c.get(), first_of(now.c), c.get(), &algorithm,
+                             workspace(), workspace_bytes, p.options.stream));
+    });
+  }
+  return routines;
+}
+
+}  // namespace support

@@ -1,0 +1,25 @@
+// cuBLAS's way of computing a product: the benchmark's peer, and an oracle for tests.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "product.hpp"
+
+namespace support {
+
+// Enqueues a product of one fixed shape on product.options.stream.
+using Routine = std::function<void(const Product&)>;
+
+// The plain call, which ignores masks. It allows TF32 only for Math::tf32.
+void cublas_gemm(const Product& product);
+
+// Float, row-major A and C. For syrk, B must be the transpose of A.
+void cublas_trmm(const Product& product);
+void cublas_syrk(const Product& product);
+
+// cuBLASLt's heuristic candidates, its favourite first. With `bias`, which has an element for each column of a
+// row-major C, they add it and apply the tanh form of GELU.
+std::vector<Routine> cublaslt_candidates(const Product& product, const void* bias = nullptr);
+
+}  // namespace support

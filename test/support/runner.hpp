@@ -1,0 +1,71 @@
+// Binds a kernel choice to the compile-time form of its views. Runs on the GPU, or in the simulator under a host
+// compiler.
+#pragma once
+
+#ifdef __CUDACC__
+#include <tilegemm/tilegemm.cuh>
+#else
+#include <tilegemm/testing/simulator.hpp>
+#endif
+
+#include "registry.hpp"
+
+namespace support {
+
+using bf16 = __nv_bfloat16;
+using f16 = __half;
+using enum tg::Engine;
+using enum tg::Math;
+
+template <auto Kernel, class... Arguments>
+static tg::Status gemm(const Arguments&... arguments) {
+#ifdef __CUDACC__
+  return tg::gemm<Kernel>(arguments...);
+#else
+  return tg::testing::simulate<Kernel>(arguments...);
+#endif
+}
+
+template <auto Kernel, class... Arguments>
+static tg::Plan plan(const Arguments&... arguments) {
+#ifdef __CUDACC__
+  return tg::plan<Kernel>(arguments...);
+#else
+  if constexpr (std::is_same_v<decltype(Kernel), tg::Math>) {
+    return tg::detail::call<tg::detail::Automatic<Kernel>, tg::detail::Simulator, true>(arguments...);
+  } else {
+    return tg::detail::call<tg::detail::Explicit<Kernel>, tg::detail::Simulator, true>(arguments...);
+  }
+#endif
+}
+
+constexpr tg::Policy policy_of(tg::Math math, Element /*in*/) { return {.math = math}; }
+constexpr tg::Policy policy_of(const tg::Policy& policy, Element in) { return tg::detail::with_defaults(policy, in); }
+
+template <class In, class Out, Form F>
+struct Views {
+  static auto a(const Product& p) { return p.a.view<const In, layout_of(F, 0), structure_of(F, 0)>(); }
+  static auto b(const Product& p) { return p.b.view<const In, layout_of(F, 1), structure_of(F, 1)>(); }
+  static auto c(const Product& p) { return p.c.view<Out, layout_of(F, 2), structure_of(F, 2)>(); }
+
+  static auto epilogue(const Product& p) {
+    if constexpr (is_probed(F)) {
+      return p.probe;
+    } else {
+      return tg::epilogue::Identity{};
+    }
+  }
+};
+
+// Kernel is a Policy, or a Math for automatic choice.
+template <auto Kernel, class In, Form F, class Out = In>
+static Runner runner() {
+  using V = Views<In, Out, F>;
+  constexpr tg::Policy policy = policy_of(Kernel, tg::detail::element_of<In>);
+  return {blank_product(tg::detail::element_of<In>, tg::detail::element_of<Out>, F, policy.math), is_probed(F),
+          std::is_same_v<decltype(Kernel), tg::Math>, policy,
+          [](const Product& p) { return gemm<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); },
+          [](const Product& p) { return plan<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); }};
+}
+
+}  // namespace support

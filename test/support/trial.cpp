@@ -1,0 +1,175 @@
+#include "trial.hpp"
+
+#include <cstring>
+#include <sstream>
+#include <stdexcept>
+
+namespace support {
+namespace {
+
+#ifdef __CUDACC__
+
+template <class Body>
+__global__ void for_each_kernel(int64_t count, Body body) {
+  const int64_t step = int64_t{gridDim.x} * blockDim.x;
+  for (int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step) body(i);
+}
+
+template <class Body>
+void for_each(int64_t count, const Body& body) {
+  for_each_kernel<<<static_cast<unsigned>(std::min<int64_t>(count / 128 + 1, 1 << 16)), 128>>>(count, body);
+  require(cudaPeekAtLastError());
+}
+
+#else
+
+template <class Body>
+void for_each(int64_t count, const Body& body) {
+  for (int64_t i = 0; i < count; ++i) body(i);
+}
+
+#endif
+
+struct FillInput {
+  Product product;
+  Matrix input;
+  uint64_t which;
+
+  TILEGEMM_HOST_DEVICE void operator()(int64_t i) const { input.set(i, product.initial_input(input, which, i)); }
+};
+
+struct FillOutput {
+  Product product;
+
+  TILEGEMM_HOST_DEVICE void operator()(int64_t i) const { product.c.set(i, product.initial_output(i)); }
+};
+
+struct Report {
+  unsigned long long faults;
+  Verdict first;
+};
+
+struct Judge {
+  Product product;
+  uint64_t sampling;
+  Report* report;
+
+  TILEGEMM_HOST_DEVICE void operator()(int64_t i) const {
+    const Verdict verdict = judge(product, i, sampling);
+    if (verdict.fault != Fault::none && count_one(&report->faults) == 0) report->first = verdict;
+  }
+};
+
+void describe(std::ostream& out, const char* name, const Matrix& m) {
+  constexpr const char* elements[] = {"f32", "f64", "f16", "bf16"};
+  constexpr const char* structures[] = {"", " lower", " upper"};
+  constexpr const char* options[] = {"", " unit", " zero_rest", " mirror_rest"};
+  out << name << ": " << elements[static_cast<int>(m.element)] << ' ' << m.rows << 'x' << m.cols
+      << (m.row_major() ? " row-major" : " column-major") << structures[static_cast<int>(m.structure)]
+      << options[static_cast<int>(m.option)] << " ld " << m.ld << " offset " << m.offset << " batches " << m.batches
+      << " stride " << m.stride << "; ";
+}
+
+}  // namespace
+
+#ifdef __CUDACC__
+
+bool on_gpu() { return true; }
+
+const char* why_unavailable() {
+  int count = 0;
+  const cudaError_t error = cudaGetDeviceCount(&count);
+  return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
+}
+
+void require(cudaError_t error) {
+  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
+}
+
+Buffer allocate(int64_t bytes, int fill_byte) {
+  void* memory = nullptr;
+  require(cudaMalloc(&memory, bytes));
+  require(cudaMemset(memory, fill_byte, bytes));
+  return {memory, cudaFree};
+}
+
+void copy_bytes(void* to, const void* from, int64_t bytes) {
+  require(cudaDeviceSynchronize());
+  require(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+}
+
+#else
+
+bool on_gpu() { return false; }
+const char* why_unavailable() { return nullptr; }
+
+Buffer allocate(int64_t bytes, int fill_byte) {
+  constexpr std::align_val_t alignment{256};
+  void* const memory = ::operator new(bytes, alignment);
+  std::memset(memory, fill_byte, bytes);
+  return {memory, [](void* p) { ::operator delete(p, alignment); }};
+}
+
+void copy_bytes(void* to, const void* from, int64_t bytes) { std::memcpy(to, from, bytes); }
+
+#endif
+
+std::string describe(const Product& product) {
+  std::ostringstream out;
+  describe(out, "A", product.a);
+  describe(out, "B", product.b);
+  describe(out, "C", product.c);
+  const tg::Options& options = product.options;
+  out << "alpha " << options.alpha << " beta " << options.beta << " max_sms " << options.max_sms << " workspace "
+      << (options.workspace.given() ? options.workspace.bytes() : -1) << (product.integers ? " integers" : " reals")
+      << " seed " << product.seed;
+  return out.str();
+}
+
+Trial::Trial(const Product& product, bool probed) : product_(product) {
+  const auto own = [&](int64_t bytes) { return buffers_.emplace_back(allocate(bytes, 0)).get(); };
+  for (Matrix* matrix : {&product_.a, &product_.b, &product_.c}) {
+    matrix->buffer = own(matrix->buffer_size() * matrix->element_bytes());
+  }
+  if (probed) {
+    const Matrix& c = product_.c;
+    void* const calls = own((c.rows * c.cols * c.batches + 1) * 8);
+    product_.probe = {static_cast<unsigned long long*>(calls), c.rows, c.cols, c.batches};
+  }
+  for_each(product_.a.buffer_size(), FillInput{product_, product_.a, 0});
+  for_each(product_.b.buffer_size(), FillInput{product_, product_.b, 1});
+  reset_output();
+}
+
+void Trial::share_inputs() {
+  Matrix& b = product_.b = product_.a;
+  std::swap(b.rows, b.cols);
+  b.layout = tg::detail::flipped(b.layout);
+  b.structure = tg::detail::flipped(b.structure);
+}
+
+void Trial::reset_output() const { for_each(product_.c.buffer_size(), FillOutput{product_}); }
+
+std::string Trial::faults(double max_terms) const {
+  const Matrix& c = product_.c;
+  const double terms = static_cast<double>(c.rows * c.cols * c.batches) * static_cast<double>(product_.a.cols);
+  const Buffer memory = allocate(sizeof(Report), 0);
+  auto* const shared_report = static_cast<Report*>(memory.get());
+  for_each(c.buffer_size(), Judge{product_, static_cast<uint64_t>(terms / max_terms) + 1, shared_report});
+  const Report report = fetch(shared_report, 1)[0];
+
+  const Probe& probe = product_.probe;
+  if (probe.calls != nullptr && fetch(probe.calls + probe.slot({-1, 0, 0}), 1)[0] != 0) {
+    return "the epilogue was called out of range";
+  }
+  if (report.faults == 0) return {};
+  constexpr const char* names[] = {"", "wrong value", "stray write", "wrong other half", "wrong number of epilogue calls"};
+  const Verdict& first = report.first;
+  std::ostringstream out;
+  out.precision(17);
+  out << report.faults << " faults, among them a " << names[static_cast<int>(first.fault)] << " at batch "
+      << first.at.batch << " (" << first.at.row << ", " << first.at.col << "): " << first.found << " for " << first.expected;
+  return out.str();
+}
+
+}  // namespace support

@@ -1,0 +1,56 @@
+// Gives a product its memory and data, and judges the result. Compiled as CUDA this works on the GPU, and compiled as
+// C++ on the host.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "product.hpp"
+
+namespace support {
+
+bool on_gpu();
+
+// Null if kernels can run.
+const char* why_unavailable();
+
+// Throws on an error. CUDA builds only.
+void require(cudaError_t error);
+
+// Memory that kernels can reach.
+using Buffer = std::shared_ptr<void>;
+Buffer allocate(int64_t bytes, int fill_byte);
+void copy_bytes(void* to, const void* from, int64_t bytes);
+
+template <class T>
+std::vector<T> fetch(const T* from, int64_t count) {
+  std::vector<T> values(count);
+  copy_bytes(values.data(), from, count * static_cast<int64_t>(sizeof(T)));
+  return values;
+}
+
+std::string describe(const Product& product);
+
+class Trial {
+ public:
+  // With `probed`, the product is expected to run with product().probe as its epilogue.
+  explicit Trial(const Product& product, bool probed = false);
+
+  Product& product() { return product_; }
+
+  // Makes B the transpose of A, in the same memory.
+  void share_inputs();
+
+  // Puts C back as it was before any run.
+  void reset_output() const;
+
+  // Empty if all is right, or else the first fault. Recomputes about `max_terms` products at most.
+  [[nodiscard]] std::string faults(double max_terms = 2e10) const;
+
+ private:
+  Product product_;
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace support
