@@ -61,6 +61,12 @@ Sample as_graph(const Sample& sample, int calls) {
 
 }  // namespace
 
+support::Routine routine_of(const support::Runner& runner) {
+  return [run = runner.run](const support::Product& product) {
+    if (const tilegemm::Status status = run(product); !status.ok()) throw std::runtime_error(status.message());
+  };
+}
+
 Race::Race(const support::Product& product) {
   int device = 0;
   int l2_bytes = 0;

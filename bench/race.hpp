@@ -4,9 +4,13 @@
 #include <vector>
 
 #include "support/cublas_peer.hpp"
+#include "support/form.hpp"
 #include "support/trial.hpp"
 
 namespace bench {
+
+// Throws if a call is refused.
+support::Routine routine_of(const support::Runner& runner);
 
 class Race {
  public:

@@ -34,7 +34,9 @@ void scatter(Matrix& matrix, bool tidy, bool output, Random& random) {
   matrix.offset = (output ? 64 : 0) + (aligned ? 8 * random.below(2) : random.below(8));
   matrix.guard = output ? 64 + 2 * matrix.ld : 40 * random.below(2);
   matrix.stride = matrix.lines() * matrix.ld + (random.one_in(2) ? 0 : random.below(3) * (aligned ? 8 : 1));
+    matrix.indirect = !tidy && random.one_in(10);
   if (output) {
+
     if (matrix.structure != tg::Structure::dense && random.one_in(2)) matrix.option = tg::zero_rest;
     if (matrix.structure != tg::Structure::dense && matrix.rows == matrix.cols && !random.one_in(3)) {
       matrix.option = tg::mirror_rest;
@@ -75,22 +77,22 @@ Product random_product(const Runner& runner, Sizes sizes, Random& random) {
   scatter(product.b, tidy, false, random);
   scatter(product.c, tidy, true, random);
   product.seed = random.below(1 << 30);
-  product.integers = random.one_in(2);
+  product.integers = random.one_in(2) && !product.fused;
   product.options.alpha = random.one_in(20) ? 0 : random.pick({1.0, 1.0, -2.0, 0.5});
   product.options.beta = random.pick({0.0, 0.0, 0.0, 1.0, -0.5});
   product.options.max_sms = random.pick({0, 0, 4, 7});
   return product;
 }
 
-std::string run_and_judge(const Runner& runner, Trial& trial) {
+std::string run_and_judge(const Runner& runner, Trial& trial, double max_terms) {
   const Product& product = trial.product();
   const tg::Status status = runner.run(product);
-  const std::string fault = status.ok() ? trial.faults() : status.message();
+  const std::string fault = status.ok() ? trial.faults(max_terms) : status.message();
   return fault.empty() ? fault : fault + "\n" + describe(product) + "\n" + runner.plan(product).describe();
 }
 
 std::string run_and_judge(const Runner& runner, const Product& product) {
-  Trial trial(product, runner.probed);
+  Trial trial(product);
   return run_and_judge(runner, trial);
 }
 

@@ -32,7 +32,7 @@ Sizes random_sizes(const Runner& runner, Random& random, double max_terms);
 Product random_product(const Runner& runner, Sizes sizes, Random& random);
 
 // Runs a product. Empty if the result is right, or else the fault and the product.
-std::string run_and_judge(const Runner& runner, Trial& trial);
+std::string run_and_judge(const Runner& runner, Trial& trial, double max_terms = 2e10);
 std::string run_and_judge(const Runner& runner, const Product& product);
 
 // The registered runners whose kernels this device and this build can run.

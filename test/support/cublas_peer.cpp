@@ -131,7 +131,7 @@ void cublas_syrk(const Product& p) {
                       p.a.data<float>(), ld_of(p.a), &beta, p.c.data<float>(), ld_of(p.c)));
 }
 
-std::vector<Routine> cublaslt_candidates(const Product& product, const void* bias) {
+std::vector<Routine> cublaslt_candidates(const Product& product) {
   static cublasLtHandle_t handle = nullptr;
   if (handle == nullptr) require(cublasLtCreate(&handle));
   const ColumnMajorCall call(product);
@@ -144,9 +144,9 @@ std::vector<Routine> cublaslt_candidates(const Product& product, const void* bia
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, call.operation(call.left));
   set(CUBLASLT_MATMUL_DESC_TRANSB, call.operation(call.right));
-  if (bias != nullptr) {
+  if (product.fused) {
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_GELU_BIAS);
-    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.buffer);
   }
   const LtLayout left = lt_layout(call.left, narrow(call.c.batches));
   const LtLayout right = lt_layout(call.right, narrow(call.c.batches));

@@ -18,8 +18,7 @@ void cublas_gemm(const Product& product);
 void cublas_trmm(const Product& product);
 void cublas_syrk(const Product& product);
 
-// cuBLASLt's heuristic candidates, its favourite first. With `bias`, which has an element for each column of a
-// row-major C, they add it and apply the tanh form of GELU.
-std::vector<Routine> cublaslt_candidates(const Product& product, const void* bias = nullptr);
+// cuBLASLt's heuristic candidates, its favourite first. They fuse bias and GELU if the product does.
+std::vector<Routine> cublaslt_candidates(const Product& product);
 
 }  // namespace support

@@ -8,7 +8,7 @@
 namespace support {
 
 // Layouts of A, B and C (N is row-major, T column-major), then optionally their structures (d, l, u), then
-// optionally "+" for the probing epilogue: "NTN", "NNT lud", "TNN ddd+".
+// optionally "+" for the probing epilogue or "g" for bias and GELU: "NTN", "NNT lud", "TNN ddd+".
 using Form = uint64_t;
 
 constexpr Form operator""_form(const char* letters, size_t count) {
@@ -19,6 +19,7 @@ constexpr Form operator""_form(const char* letters, size_t count) {
 
 constexpr char letter_of(Form form, int i) { return static_cast<char>(form >> (8 * i)); }
 constexpr bool is_probed(Form form) { return letter_of(form, 7) == '+'; }
+constexpr bool is_fused(Form form) { return letter_of(form, 7) == 'g'; }
 
 constexpr tg::Layout layout_of(Form form, int matrix) {
   return letter_of(form, matrix) == 'N' ? tg::Layout::row_major : tg::Layout::col_major;
@@ -35,6 +36,8 @@ inline Product blank_product(Element in, Element out, Form form, tg::Math math) 
   product.b = {in, layout_of(form, 1), structure_of(form, 1)};
   product.c = {out, layout_of(form, 2), structure_of(form, 2)};
   product.math = math;
+  product.probed = is_probed(form);
+  product.fused = is_fused(form);
   return product;
 }
 
@@ -47,7 +50,7 @@ struct Sizes {
 
 struct Runner {
   Product blank;
-  bool probed;
+  Form form;
   bool automatic;
   tg::Policy policy;  // unless automatic
   tg::Status (*run)(const Product&);

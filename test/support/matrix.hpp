@@ -31,6 +31,8 @@ struct Matrix {
   int64_t offset = 0;  // elements of the buffer before the view
   int64_t guard = 0;   // and after it
   void* buffer = nullptr;
+  bool indirect = false;  // passed as an array of pointers
+  void* pointers = nullptr;
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE bool row_major() const { return layout == tg::Layout::row_major; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t lines() const { return row_major() ? rows : cols; }
@@ -89,18 +91,20 @@ struct Matrix {
 
   template <class T>
   [[nodiscard]] T* data() const {
-    return static_cast<T*>(buffer) + offset;
+    return buffer == nullptr ? nullptr : static_cast<T*>(buffer) + offset;
   }
 
   template <class T, tg::Layout L, tg::Structure S = tg::Structure::dense>
   [[nodiscard]] auto view() const {
-    const auto dense = [&] {
+    const auto laid_out = [&](auto first) {
       if constexpr (L == tg::Layout::row_major) {
-        return tg::row_major(data<T>(), rows, cols, ld).batched(batches, stride);
+        return tg::row_major(first, rows, cols, ld);
       } else {
-        return tg::col_major(data<T>(), rows, cols, ld).batched(batches, stride);
+        return tg::col_major(first, rows, cols, ld);
       }
-    }();
+    };
+    const auto dense = indirect ? laid_out(tg::pointer_array(static_cast<T* const*>(pointers), batches))
+                                : laid_out(data<T>()).batched(batches, stride);
     if constexpr (S == tg::Structure::lower) {
       return dense.lower(option);
     } else if constexpr (S == tg::Structure::upper) {

@@ -60,7 +60,10 @@ struct Product {
   bool integers = false;  // small integers, for which the result must be exact
   bool poisoned = true;   // false puts numbers in masked halves, for a peer that reads them
   uint64_t seed = 0;
-  Probe probe;  // used if `calls` is set
+  bool probed = false;    // the epilogue is `probe`
+  bool fused = false;     // the epilogue adds `bias` to each row and applies the tanh form of GELU
+  Probe probe;
+  Matrix bias;
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE double random(uint64_t matrix, int64_t index) const {
     const double x = uniform(hash(seed * 4 + matrix) + static_cast<uint64_t>(index));
@@ -129,12 +132,17 @@ TILEGEMM_HOST_DEVICE double relative_bound(const Product& p) {
 TILEGEMM_HOST_DEVICE Expectation expected_at(const Product& p, tg::Coord at) {
   const Dot dot = exact_dot(p, at);
   const double old = p.options.beta == 0 ? 0 : p.options.beta * p.initial_output(p.c.index(at.batch, at.row, at.col));
-  const double bias = p.probe.calls == nullptr ? 0 : Probe::bias(at);
-  const double value = p.options.alpha * dot.value + old + bias;
+  const double bias = p.fused ? p.bias.get(at.col) : p.probed ? Probe::bias(at) : 0;
+  double value = p.options.alpha * dot.value + old + bias;
   if (p.integers) return {p.c.rounded(value), 0};
   const double scalar = unit_roundoff(p.c.element == Element::f64 ? Element::f64 : Element::f32);
-  const double error = relative_bound(p) * fabs(p.options.alpha) * dot.magnitude +
+  double error = relative_bound(p) * fabs(p.options.alpha) * dot.magnitude +
                        4 * scalar * (fabs(p.options.alpha * dot.value) + fabs(old) + fabs(bias));
+  if (p.fused) {
+    // GELU's slope is at most 1.13.
+    error = 1.13 * error + 0x1p-20 * fabs(value);
+    value *= 0.5 * (1 + tanh(0.7978845608028654 * (value + 0.044715 * value * value * value)));
+  }
   const double subnormal = p.c.element == Element::f16 ? 0x1p-25 : 0;
   return {value, error + (fabs(value) + error) * unit_roundoff(p.c.element) + subnormal};
 }
@@ -156,7 +164,7 @@ TILEGEMM_HOST_DEVICE Verdict judge(const Product& p, int64_t index, uint64_t sam
   const tg::Coord coord{at.row, at.col, at.batch};
   const double found = c.get(index);
   const bool kept = at.inside && c.keeps(at.row, at.col);
-  if (at.inside && p.probe.calls != nullptr) {
+  if (at.inside && p.probed) {
     const auto calls = static_cast<double>(p.probe.calls[p.probe.slot(coord)]);
     if (calls != (kept ? 1 : 0)) return {Fault::wrong_call_count, at, calls, kept ? 1.0 : 0.0};
   }

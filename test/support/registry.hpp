@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <stdexcept>
 #include <vector>
 
 #include "form.hpp"
@@ -11,6 +12,14 @@ namespace support {
 inline std::vector<Runner>& runners() {
   static std::vector<Runner> all;
   return all;
+}
+
+// Automatic choice for these types and views.
+inline const Runner& automatic_runner(Element in, Form form, tg::Math math = tg::Math::native) {
+  for (const Runner& runner : runners()) {
+    if (runner.automatic && runner.blank.a.element == in && runner.form == form && runner.blank.math == math) return runner;
+  }
+  throw std::runtime_error("no such automatic call is registered in test/kernels");
 }
 
 struct Register {

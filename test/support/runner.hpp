@@ -51,6 +51,8 @@ struct Views {
   static auto epilogue(const Product& p) {
     if constexpr (is_probed(F)) {
       return p.probe;
+    } else if constexpr (is_fused(F)) {
+      return tg::epilogue::chain(tg::epilogue::col_bias(p.bias.data<const Out>()), tg::epilogue::GeluTanh{});
     } else {
       return tg::epilogue::Identity{};
     }
@@ -62,7 +64,7 @@ template <auto Kernel, class In, Form F, class Out = In>
 static Runner runner() {
   using V = Views<In, Out, F>;
   constexpr tg::Policy policy = policy_of(Kernel, tg::detail::element_of<In>);
-  return {blank_product(tg::detail::element_of<In>, tg::detail::element_of<Out>, F, policy.math), is_probed(F),
+  return {blank_product(tg::detail::element_of<In>, tg::detail::element_of<Out>, F, policy.math), F,
           std::is_same_v<decltype(Kernel), tg::Math>, policy,
           [](const Product& p) { return gemm<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); },
           [](const Product& p) { return plan<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); }};

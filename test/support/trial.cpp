@@ -67,7 +67,7 @@ void describe(std::ostream& out, const char* name, const Matrix& m) {
   out << name << ": " << elements[static_cast<int>(m.element)] << ' ' << m.rows << 'x' << m.cols
       << (m.row_major() ? " row-major" : " column-major") << structures[static_cast<int>(m.structure)]
       << options[static_cast<int>(m.option)] << " ld " << m.ld << " offset " << m.offset << " batches " << m.batches
-      << " stride " << m.stride << "; ";
+      << " stride " << m.stride << (m.indirect ? " through pointers; " : "; ");
 }
 
 }  // namespace
@@ -80,6 +80,14 @@ const char* why_unavailable() {
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
   return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
+}
+
+std::string device_name() {
+  int device = 0;
+  cudaDeviceProp properties = {};
+  require(cudaGetDevice(&device));
+  require(cudaGetDeviceProperties(&properties, device));
+  return properties.name;
 }
 
 void require(cudaError_t error) {
@@ -110,7 +118,9 @@ Buffer allocate(int64_t bytes, int fill_byte) {
   return {memory, [](void* p) { ::operator delete(p, alignment); }};
 }
 
-void copy_bytes(void* to, const void* from, int64_t bytes) { std::memcpy(to, from, bytes); }
+void copy_bytes(void* to, const void* from, int64_t bytes) {
+  if (bytes > 0) std::memcpy(to, from, bytes);
+}
 
 #endif
 
@@ -126,12 +136,49 @@ std::string describe(const Product& product) {
   return out.str();
 }
 
-Trial::Trial(const Product& product, bool probed) : product_(product) {
+std::vector<double> values_of(const Matrix& matrix) {
+  std::vector<char> bytes = fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
+  Matrix copy = matrix;
+  copy.buffer = bytes.data();
+  std::vector<double> values;
+  for (int64_t i = 0; i < matrix.batches * matrix.rows * matrix.cols; ++i) {
+    values.push_back(copy.get(copy.index(i / matrix.cols / matrix.rows, i / matrix.cols % matrix.rows, i % matrix.cols)));
+  }
+  return values;
+}
+
+void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>& value) {
+  std::vector<char> bytes = fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
+  Matrix copy = matrix;
+  copy.buffer = bytes.data();
+  for (int64_t batch = 0; batch < matrix.batches; ++batch) {
+    for (int64_t row = 0; row < matrix.rows; ++row) {
+      for (int64_t col = 0; col < matrix.cols; ++col) {
+        if (matrix.keeps(row, col) && !matrix.is_implied_one(row, col)) copy.set(copy.index(batch, row, col), value(row, col));
+      }
+    }
+  }
+  copy_bytes(matrix.buffer, bytes.data(), std::ssize(bytes));
+}
+
+Trial::Trial(const Product& product) : product_(product) {
   const auto own = [&](int64_t bytes) { return buffers_.emplace_back(allocate(bytes, 0)).get(); };
   for (Matrix* matrix : {&product_.a, &product_.b, &product_.c}) {
     matrix->buffer = own(matrix->buffer_size() * matrix->element_bytes());
+    if (!matrix->indirect) continue;
+    std::vector<char*> pointers(matrix->batches);
+    for (int64_t i = 0; i < matrix->batches; ++i) {
+      pointers[i] = static_cast<char*>(matrix->buffer) + matrix->index(i, 0, 0) * matrix->element_bytes();
+    }
+    matrix->pointers = own(matrix->batches * 8);
+    copy_bytes(matrix->pointers, static_cast<const void*>(pointers.data()), matrix->batches * 8);
   }
-  if (probed) {
+  if (product_.fused) {
+    product_.bias = {.element = product_.c.element, .rows = 1, .cols = product_.c.cols, .ld = product_.c.cols};
+    product_.bias.buffer = own(product_.bias.cols * product_.bias.element_bytes());
+    for_each(product_.bias.cols, FillInput{product_, product_.bias, 3});
+  }
+  if (product_.probed) {
     const Matrix& c = product_.c;
     void* const calls = own((c.rows * c.cols * c.batches + 1) * 8);
     product_.probe = {static_cast<unsigned long long*>(calls), c.rows, c.cols, c.batches};

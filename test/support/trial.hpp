@@ -2,6 +2,7 @@
 // C++ on the host.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,7 +16,8 @@ bool on_gpu();
 // Null if kernels can run.
 const char* why_unavailable();
 
-// Throws on an error. CUDA builds only.
+// For CUDA builds only. The second throws on an error.
+std::string device_name();
 void require(cudaError_t error);
 
 // Memory that kernels can reach.
@@ -32,10 +34,15 @@ std::vector<T> fetch(const T* from, int64_t count) {
 
 std::string describe(const Product& product);
 
+// A matrix's entries, batch by batch and row by row.
+std::vector<double> values_of(const Matrix& matrix);
+
+// Sets the stored entries of every batch to value(row, col).
+void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>& value);
+
 class Trial {
  public:
-  // With `probed`, the product is expected to run with product().probe as its epilogue.
-  explicit Trial(const Product& product, bool probed = false);
+  explicit Trial(const Product& product);
 
   Product& product() { return product_; }
 

@@ -46,6 +46,9 @@ TILEGEMM_DEVICE int opaque(int x) {
 TILEGEMM_DEVICE void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
+#ifndef TG_NO_EARLY
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
 #endif
 }
 

@@ -23,9 +23,6 @@
 
 namespace tilegemm::detail {
 
-#ifdef TG_TUNE
-inline int tune_panel = 0, tune_grid = 0, tune_split = 0, tune_pdl = 0;
-#endif
 using std::int64_t;
 using std::size_t;
 using std::uint32_t;

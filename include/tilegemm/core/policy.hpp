@@ -46,33 +46,40 @@ struct Policy {
   friend constexpr bool operator==(const Policy&, const Policy&) = default;
 };
 
+namespace detail {
+
+inline const char* name_of(Engine engine) {
+  constexpr const char* names[] = {"simt", "mma", "wgmma", "small_k"};
+  return names[static_cast<int>(engine)];
+}
+
+}  // namespace detail
+
 // The policy as an initializer that can be pasted into a program.
 inline std::string to_string(const Policy& p) {
-  constexpr const char* engines[] = {"simt", "mma", "wgmma", "small_k"};
   constexpr const char* maths[] = {"native", "tf32", "emulated"};
   char text[320];
   std::snprintf(text, sizeof text,
                 "{.engine = tg::Engine::%s, .math = tg::Math::%s, .block = {%d, %d, %d}, .threads = {%d, %d}, "
                 ".vector = %d, .stages = %d, .cluster = {%d, %d}, .split_k = %d}",
-                engines[static_cast<int>(p.engine)], maths[static_cast<int>(p.math)], p.block.m, p.block.n, p.block.k,
+                detail::name_of(p.engine), maths[static_cast<int>(p.math)], p.block.m, p.block.n, p.block.k,
                 p.threads.m, p.threads.n, p.vector, p.stages, p.cluster.m, p.cluster.n, p.split_k);
   return text;
 }
 
 namespace detail {
 
-// nvcc cannot launch a kernel template that takes a Policy value, so kernels take this type.
-template <Engine E, Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages,
-          int ClusterM, int ClusterN>
+// nvcc cannot launch a kernel template that takes a Policy value, so kernels take this type. Clusters and split_k are
+// run-time values: policies that differ only in them share a kernel.
+template <Engine E, Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages>
 struct FixedPolicy {
-  static constexpr Policy value{E, M, {BlockM, BlockN, BlockK}, {ThreadsM, ThreadsN}, Vector, Stages, {ClusterM, ClusterN}};
+  static constexpr Policy value{E, M, {BlockM, BlockN, BlockK}, {ThreadsM, ThreadsN}, Vector, Stages};
 };
 
 // The FixedPolicy of P::value.
 template <class P>
 using Fixed = FixedPolicy<P::value.engine, P::value.math, P::value.block.m, P::value.block.n, P::value.block.k,
-                          P::value.threads.m, P::value.threads.n, P::value.vector, P::value.stages, P::value.cluster.m,
-                          P::value.cluster.n>;
+                          P::value.threads.m, P::value.threads.n, P::value.vector, P::value.stages>;
 
 }  // namespace detail
 }  // namespace tilegemm

@@ -27,6 +27,7 @@ enum class Rule {
   wgmma_depth,
   wgmma_registers,
   wgmma_cluster,
+  emulated_tile,
   small_k_threads,
   small_k_shape,
   small_k_dense,
@@ -54,7 +55,8 @@ constexpr Rule broken_wgmma_rule(const Policy& p, Element in) {
   }
   if (p.block.k != wgmma_depth(p, in)) return Rule::wgmma_depth;
   const int outputs = p.block.m * p.block.n / (p.threads.m * p.threads.n);
-  if (outputs > (p.math == Math::emulated ? 64 : 192)) return Rule::wgmma_registers;
+  if (p.math == Math::emulated && (p.block.n != 128 || outputs != 64 || p.split_k > 1)) return Rule::emulated_tile;
+  if (outputs > 128) return Rule::wgmma_registers;
   if (p.cluster.m > 2 || p.cluster.n > 2 || p.block.m % (64 * p.cluster.n) != 0 || p.block.n % (64 * p.cluster.m) != 0) {
     return Rule::wgmma_cluster;
   }
@@ -127,7 +129,9 @@ constexpr bool assert_rules() {
                 "tilegemm: on wgmma block.m must be a multiple of 2 * threads.m and block.n of 64, both at most 256");
   static_assert(Broken != Rule::wgmma_depth, "tilegemm: on wgmma block.k must be 64, or 32 with Math::tf32");
   static_assert(Broken != Rule::wgmma_registers,
-                "tilegemm: on wgmma a thread can hold at most 192 outputs, or 64 with Math::emulated");
+                "tilegemm: on wgmma a thread can hold at most 128 outputs");
+  static_assert(Broken != Rule::emulated_tile,
+                "tilegemm: with Math::emulated each warpgroup's tile must be 64 x 128, and split_k 1");
   static_assert(Broken != Rule::wgmma_cluster,
                 "tilegemm: a cluster's sides must be 1 or 2, with block.m a multiple of 64 * cluster.n and block.n "
                 "of 64 * cluster.m");

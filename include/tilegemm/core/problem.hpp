@@ -33,6 +33,14 @@ struct Mask {
   }
 };
 
+// Values of k, from `begin` up to but not including `end`.
+struct Terms {
+  int64_t begin;
+  int64_t end;
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool empty() const { return begin >= end; }
+};
+
 // The sizes and masks: all that scheduling depends on.
 struct Shape {
   int m = 0;
@@ -42,6 +50,18 @@ struct Shape {
   Mask a = {};
   Mask b = {};
   Mask c = {};
+
+  [[nodiscard]] constexpr bool has_masked_input() const { return a.side != Structure::dense || b.side != Structure::dense; }
+
+  // What a block of C sums over: the intersection of its inputs' ranges, or nothing if C keeps none of it.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr Terms terms_of(int64_t row, int64_t col, int64_t rows, int64_t cols) const {
+    Terms terms{0, c.stores_any(row - col, rows, cols) ? k : 0};
+    if (a.side == Structure::upper) terms.begin = row;
+    if (b.side == Structure::upper) terms.begin = most(terms.begin, col);
+    if (a.side == Structure::lower) terms.end = least(terms.end, row + rows);
+    if (b.side == Structure::lower) terms.end = least(terms.end, col + cols);
+    return terms;
+  }
 };
 
 // Where a batch of matrices is.
@@ -49,10 +69,42 @@ template <class T>
 struct Matrices {
   T* data = nullptr;
   int64_t ld = 0;
-  int64_t stride = 0;  // 0 when all batches share one matrix
+  int64_t stride = 0;            // through the data, or else the pointers; 0 when all batches share one matrix
+  T* const* pointers = nullptr;  // in place of data
+  int64_t offset = 0;            // from each of the pointers
 
-  [[nodiscard]] TILEGEMM_HOST_DEVICE T* of_batch(int batch) const { return data + batch * stride; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE T* of_batch(int batch) const {
+    return pointers != nullptr ? pointers[batch * stride] + offset : data + batch * stride;
+  }
+
+  void skip_batches(int count) {
+    if (pointers != nullptr) pointers += count * stride;
+    if (data != nullptr) data += count * stride;
+  }
+
+  // The same memory, as elements of another type of the same size.
+  template <class Other>
+  [[nodiscard]] Matrices<Other> as() const {
+    return {reinterpret_cast<Other*>(data), ld, stride, reinterpret_cast<Other* const*>(pointers), offset};
+  }
 };
+
+template <class T, AnyView V>
+Matrices<T> matrices_of(const V& view) {
+  const Geometry& geometry = geometry_of(view);
+  const bool row_major = V::layout == Layout::row_major;
+  const int64_t lines = row_major ? view.rows() : view.cols();
+  const int64_t length = row_major ? view.cols() : view.rows();
+  const int64_t stride = geometry.indirect ? 1 : view.batch_stride();
+  // A single line's ld is free to choose, so it may as well be aligned.
+  return {view.data(), lines > 1 ? view.ld() : round_up<int64_t>(length, vector_bytes), view.batch_count() > 1 ? stride : 0,
+          static_cast<T* const*>(geometry.pointers), geometry.offset};
+}
+
+template <AnyView V>
+Mask mask_of(const V& view) {
+  return {V::structure, geometry_of(view).option};
+}
 
 // Whether every row of the matrix at `first` starts on a multiple of `bytes`.
 template <class T>
@@ -82,6 +134,7 @@ struct Problem {
   Scalar alpha;
   Scalar beta;
   int folded_rows;  // when batches were stacked into one tall product, the rows of each; otherwise 0
+  int first_batch;  // when a long batch runs in pieces, where this one begins
 
   // Last and over-aligned, because a lambda's size and alignment differ between host and device.
   alignas(16) alignas(Epilogue) Epilogue epilogue;

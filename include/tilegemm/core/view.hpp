@@ -37,6 +37,11 @@ struct Geometry {
   int64_t batch_stride = 0;
   MaskOption option = MaskOption::none;
 
+  // For a pointer array: the array, and the elements from each pointer to the view.
+  bool indirect = false;
+  const void* pointers = nullptr;
+  int64_t offset = 0;
+
   // The first block() that did not fit, kept so that the call can name it.
   struct Misfit {
     bool happened = false;
@@ -105,8 +110,10 @@ class View {
     if (geometry_.misfit.happened) return result;
     if (!within(row, rows, geometry_.rows) || !within(col, cols, geometry_.cols)) {
       result.geometry_.misfit = {true, row, col, rows, cols, geometry_.rows, geometry_.cols};
-    } else if (data_ != nullptr && rows > 0 && cols > 0) {
-      result.data_ += L == Layout::row_major ? row * ld() + col : col * ld() + row;
+    } else if (rows > 0 && cols > 0) {
+      const std::int64_t offset = L == Layout::row_major ? row * ld() + col : col * ld() + row;
+      if (data_ != nullptr) result.data_ += offset;
+      if (geometry_.indirect) result.geometry_.offset += offset;
     }
     return result;
   }
@@ -146,6 +153,39 @@ constexpr View<T, Layout::col_major> col_major(T* data, std::int64_t rows, std::
 template <class T>
 constexpr View<T, Layout::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols) {
   return col_major(data, rows, cols, rows);
+}
+
+// A batch given as an array, in device memory, of `count` pointers to matrices.
+template <class T>
+struct PointerArray {
+  T* const* pointers;
+  std::int64_t count;
+};
+
+template <class T>
+constexpr PointerArray<T> pointer_array(T* const* pointers, std::int64_t count) {
+  return {pointers, count};
+}
+
+template <class T>
+constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols, std::int64_t ld) {
+  return {nullptr, {.rows = rows, .cols = cols, .ld = ld, .batch_count = batch.count, .indirect = true,
+                    .pointers = static_cast<const void*>(batch.pointers)}};
+}
+
+template <class T>
+constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols) {
+  return row_major(batch, rows, cols, cols);
+}
+
+template <class T>
+constexpr View<T, Layout::col_major> col_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols, std::int64_t ld) {
+  return row_major(batch, cols, rows, ld).transposed();
+}
+
+template <class T>
+constexpr View<T, Layout::col_major> col_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols) {
+  return col_major(batch, rows, cols, rows);
 }
 
 namespace detail {

@@ -4,17 +4,17 @@
 #include <cstdlib>
 #include <utility>
 
-#include "tilegemm/dispatch/kernels.cuh"
+#include "tilegemm/dispatch/enqueue.cuh"
 #include "tilegemm/dispatch/plan.hpp"
 #include "tilegemm/dispatch/tables.hpp"
-#include "tilegemm/launch/check.hpp"
+#include "tilegemm/launch/check_epilogue.hpp"
 #include "tilegemm/launch/make_problem.hpp"
 
 namespace tilegemm::detail {
 
-template <class Table, int I, Element In>
+template <class Selector, int I, Element In>
 struct Resolved {
-  static constexpr Policy value = with_defaults(Table::entries[I].policy, In);
+  static constexpr Policy value = with_defaults(Selector::table(In).entries[I].policy, In);
 };
 
 // The two ways to name kernels. Each gives a table for the element type, and says at compile time what is wrong.
@@ -23,8 +23,7 @@ struct Automatic {
   static constexpr bool automatic = true;
   static constexpr Math math = M;
 
-  template <Element In>
-  using Table = TunedTable<In, M>;
+  static constexpr Table table(Element in) { return tuned_table(in, M); }
 
   template <class Problem>
   static constexpr bool assert_legal() {
@@ -37,16 +36,16 @@ struct Explicit {
   static constexpr bool automatic = false;
   static constexpr Math math = P.math;
 
-  template <Element>
-  struct Table {
-    static constexpr Entry entries[] = {{P}};
-  };
+  static constexpr Table table(Element /*in*/) { return {{{P}}, 1}; }
+
+  template <class Problem>
+  static constexpr int shared_bytes = KernelFor<Fixed<Resolved<Explicit, 0, element_of<typename Problem::In>>>, Problem>::shared_bytes;
 
   template <class Problem>
   static constexpr bool assert_legal() {
     constexpr Element in = element_of<typename Problem::In>;
     if constexpr (assert_rules<first_broken_rule(P, in, Problem::masked)>()) {
-      constexpr bool fits = KernelFor<Fixed<Resolved<Table<in>, 0, in>>, Problem>::shared_bytes <= max_shared_bytes;
+      constexpr bool fits = shared_bytes<Problem> <= max_shared_bytes;
       static_assert(fits, "tilegemm: the policy needs more than 227 KiB of shared memory: use a smaller block or fewer stages");
       return fits;
     } else {
@@ -59,41 +58,27 @@ struct Explicit {
 template <class Selector, class Problem>
 class Kernels {
   static constexpr Element in = element_of<typename Problem::In>;
-  using Table = typename Selector::template Table<in>;
-  static constexpr int count = sizeof Table::entries / sizeof(Entry);
-  using Indices = std::make_integer_sequence<int, count>;
+  static constexpr Table table = Selector::table(in);
+  static constexpr int count = table.count;
 
   template <int I>
-  using At = Resolved<Table, I, in>;
+  using At = Resolved<Selector, I, in>;
   template <int I>
-  static constexpr bool exists = first_broken_rule(Table::entries[I].policy, in, Problem::masked) == Rule::none;
+  static constexpr bool exists = table.entries[I].serves_masks || !Problem::masked;
 
  public:
-  struct Candidates {
-    Candidate list[count];
-  };
-
-  static const Candidates& candidates() {
-    static constexpr Candidates all = describe_all(Indices{});
-    return all;
-  }
-
-  static void complete(Plan& plan, const DeviceFacts& facts) {
-    complete_plan(plan, candidates().list, count, Selector::automatic, facts);
-  }
+  static Candidates candidates() { return describe_all(std::make_integer_sequence<int, count>{}); }
 
   template <class Device, int I = 0>
-  static Status run(const Problem& problem, const Plan& plan, char* scratch, Device& device) {
-    if constexpr (exists<I>) {
+  static Status run(const Problem& problem, const Launch& launch, char* scratch, Device& device) {
+    if constexpr (exists<I> && !(Device::simulated && At<I>::value.engine == Engine::wgmma)) {
       constexpr bool may_split = Selector::automatic || At<I>::value.split_k > 1;
-      if (plan.notes.launch.candidate == I) {
-        return enqueue<Fixed<At<I>>, may_split>(problem, plan.notes.request, plan.notes.launch, scratch, device);
-      }
+      if (launch.option.candidate == I) return enqueue<Fixed<At<I>>, may_split>(problem, launch, scratch, device);
     }
     if constexpr (I + 1 < count) {
-      return run<Device, I + 1>(problem, plan, scratch, device);
+      return run<Device, I + 1>(problem, launch, scratch, device);
     } else {
-      return {};
+      return TILEGEMM_REFUSAL(unsupported, "the simulator cannot run the wgmma engine");
     }
   }
 
@@ -101,16 +86,16 @@ class Kernels {
   template <int I>
   static constexpr Candidate describe() {
     if constexpr (exists<I>) {
-      using Kernel = KernelFor<Fixed<At<I>>, Problem>;
-      return {At<I>::value, Table::entries[I].efficiency, true, Kernel::needs, Kernel::shared_bytes, Kernel::blocks_per_sm};
+      return candidate_for<KernelFor<Fixed<At<I>>, Problem>>(At<I>::value, table.entries[I].pace);
     } else {
       return {};
     }
   }
 
   template <int... I>
-  static constexpr Candidates describe_all(std::integer_sequence<int, I...> /*indices*/) {
-    return {{describe<I>()...}};
+  static Candidates describe_all(std::integer_sequence<int, I...> /*indices*/) {
+    static constexpr Candidate all[] = {describe<I>()...};
+    return {all, count, Selector::automatic};
   }
 };
 
@@ -124,7 +109,7 @@ inline void log_plan(const Plan& plan) {
 
 template <class Kernels, class Problem, class Device>
 Status run_with_scratch(const Problem& problem, const Plan& plan, const Workspace& workspace, Device& device) {
-  const auto bytes = static_cast<size_t>(plan.notes.launch.scratch_bytes);
+  const auto bytes = static_cast<size_t>(plan.notes.launch.option.scratch.bytes);
   const bool pooled = bytes > 0 && !workspace.given();
   void* memory = workspace.data();
   if (pooled) {
@@ -134,18 +119,18 @@ Status run_with_scratch(const Problem& problem, const Plan& plan, const Workspac
                             plan.workspace_bytes);
   }
   const size_t gap = bytes == 0 ? 0 : (0 - reinterpret_cast<uintptr_t>(memory)) % scratch_alignment;
-  const Status status = Kernels::run(problem, plan, static_cast<char*>(memory) + gap, device);
+  const Status status = Kernels::run(problem, plan.notes.launch, static_cast<char*>(memory) + gap, device);
   const Status released = pooled ? device.release(memory) : Status{};
   return status.ok() ? released : status;
 }
 
 template <class Selector, class Device, bool Planning, class Problem>
 void plan_and_run(Plan& plan, const Problem& problem, const Options& options) {
-  plan.notes.request = request_of(problem, options);
+  plan.notes.launch.request = request_of(problem, options);
   plan.notes.wanted = Selector::math;
   Device device(options.stream);
   plan.status = device.open();
-  if (plan.status.ok()) Kernels<Selector, Problem>::complete(plan, device.facts());
+  if (plan.status.ok()) complete_plan(plan, Kernels<Selector, Problem>::candidates(), device.facts());
   if constexpr (!Planning) {
     if (plan.status.ok()) plan.status = run_with_scratch<Kernels<Selector, Problem>>(problem, plan, options.workspace, device);
   }
@@ -156,6 +141,7 @@ template <class Selector, class Device, bool Planning, class A, class B, class C
 Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& epilogue) {
   const Argument output = argument('C', c);
   Plan plan{check_arguments(argument('A', a), argument('B', b), output, options, Planning)};
+  if (plan.status.ok() && !output.empty() && !Planning) plan.status = EpilogueCheck<Epilogue>::of(epilogue, output.geometry);
   if constexpr (assert_types<A, B, C>()) {
     if constexpr (Selector::template assert_legal<decltype(make_problem(a, b, c, options, epilogue))>()) {
       if (plan.status.ok() && !output.empty()) {

@@ -10,11 +10,6 @@
 namespace tilegemm {
 namespace detail {
 
-inline const char* name_of(Engine engine) {
-  constexpr const char* names[] = {"simt", "mma", "wgmma", "small_k"};
-  return names[static_cast<int>(engine)];
-}
-
 // Why an option cannot run, and what to do about it.
 inline Status explain(const Candidate& candidate, const Option& option, const Request& request, const DeviceFacts& facts) {
   const Policy& policy = candidate.policy;
@@ -32,7 +27,7 @@ inline Status explain(const Candidate& candidate, const Option& option, const Re
                               engine, candidate.shared_bytes, facts.shared_bytes_per_block);
     case Obstacle::workspace:
       return TILEGEMM_REFUSAL(workspace_too_small, "the %s kernel needs a workspace of %" PRId64 " bytes, but was given %" PRId64,
-                              engine, workspace_for(option.scratch_bytes), request.workspace_limit);
+                              engine, workspace_for(option.scratch.bytes), request.workspace_limit);
     case Obstacle::too_deep:
       return TILEGEMM_REFUSAL(unsupported, "k is %d, but the small_k kernel's block.k is %d", request.shape.k, policy.block.k);
     case Obstacle::too_few_sms:
@@ -46,7 +41,6 @@ inline Status explain(const Candidate& candidate, const Option& option, const Re
 
 // What describe() tells besides the policy.
 struct PlanNotes {
-  Request request;
   Launch launch;
   Math wanted = Math::native;
   Status faster;  // what keeps a faster kernel out, if anything does
@@ -63,11 +57,12 @@ struct Plan {
   // Which kernel runs, and why not a faster one.
   [[nodiscard]] std::string describe() const {
     if (!status.ok()) return std::string("refused: ") + status.message();
-    if (notes.launch.candidate < 0) return "nothing to do: the output is empty";
+    if (notes.launch.option.candidate < 0) return "nothing to do: the output is empty";
 
-    const detail::Request& request = notes.request;
+    const detail::Request& request = notes.launch.request;
     const detail::Shape& shape = request.shape;
     const detail::Schedule& schedule = notes.launch.schedule;
+    const detail::ScratchLayout& scratch = notes.launch.option.scratch;
     std::string text;
     const auto add = [&](const char* format, auto... values) {
       char line[400];
@@ -79,11 +74,21 @@ struct Plan {
       text += " on the FP64 tensor cores";
     }
     add(", for %d x %dx%dx%d: %" PRId64 " tiles on %d blocks", shape.batches, shape.m, shape.n, shape.k, schedule.tiles(),
-        schedule.workers() * detail::cluster_size(policy));
+        detail::blocks_for(notes.launch.kernel, schedule));
     if (schedule.split_tiles() > 0) add(", %" PRId64 " of them split %d ways along k", schedule.split_tiles(), schedule.slices());
+    if (scratch.piece_batches < shape.batches) add(", %d batches at a time", scratch.piece_batches);
     add("; workspace %zu bytes; policy %s", workspace_bytes, to_string(policy).c_str());
-    if (!request.a.aligned || !request.b.aligned) text += "; slower because an input's rows are not aligned to 16 bytes";
+    if (policy.math == Math::emulated) {
+      text += "; emulated with three half-precision products";
+    } else if (scratch.a.exists() || scratch.b.exists()) {
+      text += "; an input is first copied to a form that the TMA can read";
+    } else if (!request.a.aligned || !request.b.aligned) {
+      text += "; slower because an input's rows are not aligned to 16 bytes";
+    }
     if (!request.c.aligned) text += "; slower because C's rows are not aligned to 16 bytes";
+    if (policy.math != notes.wanted) {
+      add("; native math, because %s math would not pay or cannot run here", notes.wanted == Math::tf32 ? "tf32" : "emulated");
+    }
     if (!notes.faster.ok()) add("; a faster kernel is ruled out: %s", notes.faster.message());
     return text;
   }
@@ -91,22 +96,21 @@ struct Plan {
 
 namespace detail {
 
-inline void complete_plan(Plan& plan, const Candidate* candidates, int count, bool automatic, const DeviceFacts& facts) {
-  const Request& request = plan.notes.request;
-  const Choice choice = choose(candidates, count, automatic, request, facts);
+inline void complete_plan(Plan& plan, const Candidates& candidates, const DeviceFacts& facts) {
+  Launch& launch = plan.notes.launch;
+  const Choice choice = choose(candidates, launch.request, facts);
   if (choice.excluded.clocks < choice.best.clocks) {
-    plan.notes.faster = explain(candidates[choice.excluded.candidate], choice.excluded, request, facts);
+    plan.notes.faster = explain(candidates.list[choice.excluded.candidate], choice.excluded, launch.request, facts);
   }
   if (choice.best.candidate < 0) {
     plan.status = plan.notes.faster.ok() ? TILEGEMM_REFUSAL(unsupported, "no kernel runs on this sm_%d GPU", facts.sm)
                                          : plan.notes.faster;
-    plan.workspace_bytes = workspace_for(choice.excluded.scratch_bytes);
+    plan.workspace_bytes = workspace_for(choice.excluded.scratch.bytes);
     return;
   }
-  const Candidate& chosen = candidates[choice.best.candidate];
-  plan.notes.launch = arrange(chosen, choice.best, request, facts);
-  plan.workspace_bytes = workspace_for(choice.best.scratch_bytes);
-  plan.policy = chosen.policy;
+  launch.adopt(candidates.list[choice.best.candidate], choice.best, facts);
+  plan.workspace_bytes = workspace_for(choice.best.scratch.bytes);
+  plan.policy = launch.kernel.policy;
   plan.policy.split_k = choice.best.split.slices;
 }
 

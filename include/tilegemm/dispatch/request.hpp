@@ -1,4 +1,4 @@
-// The planner's inputs and output. They are plain values, so choosing a kernel is a pure function.
+// The planner's inputs. They are plain values, so choosing a kernel is a pure function.
 #pragma once
 
 #include "tilegemm/core/options.hpp"
@@ -9,8 +9,9 @@ namespace tilegemm::detail {
 
 struct MatrixFacts {
   Major major = Major::k;
-  bool aligned = true;  // every row of every batch starts on 16 bytes
-  bool shared = false;  // one matrix serves all batches
+  bool aligned = true;   // every row of every batch starts on 16 bytes; assumed of a pointer array's matrices
+  bool shared = false;   // one matrix serves all batches
+  bool mappable = true;  // a tensor map can describe it
 };
 
 struct Request {
@@ -25,34 +26,42 @@ struct Request {
   int max_sms = 0;
 };
 
+// How fast a kernel was measured to be.
+struct Pace {
+  double busy = 1;          // the share of its engine's peak rate that the main loop reaches on a full multiprocessor
+  double alone = 1;         // the same with a single tile on it
+  double tile_clocks = 0;   // that each tile takes from a full multiprocessor besides its steps
+  double tile_latency = 0;  // the same for a single tile
+};
+
 // A kernel that the program holds.
 struct Candidate {
   Policy policy;
-  double efficiency = 0;  // the share of its engine's peak rate that the main loop reaches
-  bool exists = false;    // false if the policy does not apply to these views
+  Pace pace;
+  bool exists = false;  // false if the policy does not apply to these views
   arch::Target needs;
   int shared_bytes = 0;
   int blocks_per_sm = 1;
+  int teams = 1;  // the tiles that a block works on at once
 };
 
-// How to run a product with one candidate.
-struct Launch {
-  int candidate = -1;
-  Schedule schedule;
-  int64_t partials_bytes = 0;
-  int64_t scratch_bytes = 0;
-};
-
-// Scratch memory starts on this boundary, wherever the workspace does.
-inline constexpr int64_t scratch_alignment = 256;
-
-constexpr int64_t workspace_for(int64_t scratch_bytes) {
-  return scratch_bytes == 0 ? 0 : scratch_bytes + scratch_alignment - 1;
+template <class Kernel>
+constexpr Candidate candidate_for(const Policy& policy, const Pace& pace = {}) {
+  return {policy, pace, true, Kernel::needs, Kernel::shared_bytes, Kernel::blocks_per_sm, Kernel::teams};
 }
+
+struct Candidates {
+  const Candidate* list;
+  int count;
+  bool automatic;  // if not, there is one, and it runs as its policy says
+};
 
 template <class T>
 MatrixFacts facts_of(const Matrices<T>& matrices, Major major) {
-  return {major, rows_aligned(matrices.data, matrices.ld | matrices.stride, vector_bytes), matrices.stride == 0};
+  const bool indirect = matrices.pointers != nullptr;
+  const bool aligned = rows_aligned(matrices.data, matrices.ld | (indirect ? matrices.offset : matrices.stride), vector_bytes);
+  const bool near = most(matrices.ld, matrices.stride) < (int64_t{1} << 40) / bytes_of<T>;
+  return {major, aligned, matrices.stride == 0, aligned && near && !indirect};
 }
 
 template <class Problem>

@@ -13,8 +13,12 @@ struct TransposedEpilogue {
   Functor functor;
 };
 
+// The functor may be for the device alone, if this is never called on the host.
+#ifdef __NVCC__
+#pragma nv_exec_check_disable
+#endif
 template <class Functor, class Scalar>
-TILEGEMM_DEVICE Scalar call_epilogue(const Functor& functor, Scalar x, Coord at) {
+TILEGEMM_HOST_DEVICE Scalar call_epilogue(const Functor& functor, Scalar x, Coord at) {
   // Checked here because only device code sees the true type of a device lambda.
 #if defined(__CUDA_ARCH__) || !defined(__CUDACC__)
   static_assert(std::is_trivially_copyable_v<Functor>, "tilegemm: an epilogue must be trivially copyable");
@@ -36,22 +40,27 @@ TILEGEMM_DEVICE Scalar call_epilogue(const TransposedEpilogue<Functor>& transpos
   return call_epilogue(transposed.functor, x, Coord{at.col, at.row, at.batch});
 }
 
-// The epilogue's values for N neighbours in a row of C. `old` is their present content, or zeros if beta is 0.
-template <bool WithBeta, class Problem, class Sum, int N>
+// Undoes the stacking of batches, and the cutting of a long batch into pieces.
+template <class Problem>
+TILEGEMM_DEVICE Coord callers_coord(const Problem& problem, Coord at) {
+  if (problem.folded_rows == 0) return {at.row, at.col, at.batch + problem.first_batch};
+  const auto row = static_cast<int>(at.row);
+  return {row % problem.folded_rows, at.col, row / problem.folded_rows};
+}
+
+// The epilogue's values for N elements in a row of C, which come in groups of Together neighbours, Spacing columns
+// apart. `old` is their present content, or zeros if beta is 0.
+template <bool WithBeta, int Together = 1, int Spacing = 1, class Problem, class Sum, int N>
 TILEGEMM_DEVICE Run<typename Problem::Scalar, N> finish_run(const Problem& problem, const Run<Sum, N>& sums,
                                                             const Run<typename Problem::Out, N>& old, Coord first) {
   using Scalar = typename Problem::Scalar;
-  if (problem.folded_rows != 0) {
-    const auto row = static_cast<int>(first.row);
-    first.batch = row / problem.folded_rows;
-    first.row = row % problem.folded_rows;
-  }
+  first = callers_coord(problem, first);
   Run<Scalar, N> values;
   TILEGEMM_UNROLL
   for (int i = 0; i < N; ++i) {
     Scalar x = problem.alpha * static_cast<Scalar>(sums[i]);
     if constexpr (WithBeta) x += problem.beta * convert<Scalar>(old[i]);
-    values[i] = call_epilogue(problem.epilogue, x, Coord{first.row, first.col + i, first.batch});
+    values[i] = call_epilogue(problem.epilogue, x, Coord{first.row, first.col + i / Together * Spacing + i % Together, first.batch});
   }
   return values;
 }

@@ -208,14 +208,16 @@ TILEGEMM_DEVICE void store_patch(const Problem& problem, const Patch& patch, Coo
 // Saves the first `rows` rows of a patch as they are, for a later kernel to add to other slices of k.
 template <class Team, class Patch>
 TILEGEMM_DEVICE void store_partial_patch(const Patch& patch, typename Patch::Sum* to, int ld, int64_t rows) {
-  constexpr int width = common_divisor(Patch::cols, vector_bytes / bytes_of<typename Patch::Sum>);
-  using Runs = RunLayout<Team::size, Patch::rows, Patch::cols, width>;
+  using Sum = typename Patch::Sum;
+  constexpr int width = common_divisor(Patch::cols, vector_bytes / bytes_of<Sum>);
+  using Runs = RunLayout<Team::size, Patch::rows, round_up(Patch::cols, 4), width>;
   const int member = Team::member_afresh();
   TILEGEMM_PRAGMA(unroll 4)
   for (int pass = 0; pass < Runs::passes; ++pass) {
     const int row = Runs::row(member, pass);
     const int col = Runs::col(member, pass);
-    if (row < Patch::rows && row < rows) arch::store_run(to + row * ld + col, arch::load_run<width>(patch.at(row, col)));
+    if (row >= Patch::rows || row >= rows) continue;
+    arch::store_run(to + row * ld + col, col < Patch::cols ? arch::load_run<width>(patch.at(row, col)) : Run<Sum, width>{});
   }
 }
 

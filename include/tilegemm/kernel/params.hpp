@@ -10,18 +10,22 @@ template <class Problem>
 struct ProductParams {
   Schedule schedule;
   typename Problem::Scalar* partials;  // one tile of sums for each slice of a split tile
+  const bool* wanted;                  // if set, only these tiles are computed: those that emulation rejected
   Problem problem;
+
+  [[nodiscard]] TILEGEMM_DEVICE typename Problem::Scalar* partial_at(int64_t slice, int row, int col) const {
+    return partials + (slice * schedule.tile().m + row) * partials_ld(schedule.tile()) + col;
+  }
 };
 
-// Sends a patch at (row, col) of its tile to C, or to the partial sums if the work is only a slice of k.
+// Sends a patch at (row, col) of its block's tile to C, or to the partial sums if the work is only a slice of k.
 template <class Team, class Params, class Patch>
 TILEGEMM_DEVICE void deliver_patch(const Params& params, const Work& work, const Patch& patch, int row, int col) {
   if (work.slice < 0) {
     store_patch<Team>(params.problem, patch, Coord{work.row + row, work.col + col, work.batch});
-  } else {
-    const Policy::Block& tile = params.schedule.tile();
-    auto* const to = params.partials + (int64_t{work.slice} * tile.m + row) * tile.n + col;
-    store_partial_patch<Team>(patch, to, tile.n, params.problem.shape.m - work.row - row);
+  } else if (work.col + col < params.problem.shape.n) {
+    store_partial_patch<Team>(patch, params.partial_at(work.slice, work.inset.row + row, work.inset.col + col),
+                              partials_ld(params.schedule.tile()), params.problem.shape.m - work.row - row);
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tilegemm/core/policy_defaults.hpp"
+#include "tilegemm/kernel/emulation.hpp"
 #include "tilegemm/kernel/params.hpp"
 #include "tilegemm/kernel/tile_loader.cuh"
 
@@ -31,17 +32,23 @@ struct PipelinedKernel {
   using Staging = Patch<Sum, slabs_per_patch * Core::slab_rows, Fixed::value.block.n>;
 
   static constexpr arch::Target needs = Core::needs;
-  static constexpr int threads = Workers::size;
-  static constexpr int shared_bytes = most(stages * stage_bytes, Staging::bytes);
+  // One-warp teams never wait for each other, so several share a block, each with its own tiles.
+  static constexpr int team_bytes = round_up(most(stages * stage_bytes, Staging::bytes), 128);
+  static constexpr int teams = Workers::size == warp_size && team_bytes <= 12 * 1024 ? 4 : 1;
+  static constexpr int threads = teams * Workers::size;
+  static constexpr int shared_bytes = teams * team_bytes;
   static constexpr int blocks_per_sm = blocks_that_fit(threads, Core::registers, shared_bytes);
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    arch::wait_for_previous_kernel();
-    for (int64_t round = 0;; ++round) {
-      const int64_t position = params.schedule.template position<Problem::masked>(arch::block_index(), round);
+    const int team = teams > 1 ? arch::thread_index() / warp_size : 0;
+    const int worker = arch::block_index() * teams + team;
+    shared += team * team_bytes;
+    for (int64_t round = 0; worker < params.schedule.workers(); ++round) {
+      const int64_t position = params.schedule.template position<Problem::masked>(worker, round);
       if (position >= params.schedule.size()) break;
       const Work work = params.schedule.template at<Problem::masked>(position);
-      if (!work.exists) continue;
+      arch::wait_for_previous_kernel();
+      if (!work.exists || !is_wanted(params, work)) continue;
       Core core(Workers::member_afresh());
       if (work.steps > 0) accumulate(params.problem, work, core, shared);
       write_out(params, work, core, shared);
@@ -49,6 +56,12 @@ struct PipelinedKernel {
   }
 
  private:
+  static TILEGEMM_DEVICE bool is_wanted(const Params& params, const Work& work) {
+    constexpr bool may_recompute = Fixed::value.block.m == recompute_policy.block.m && Fixed::value.block.n == recompute_policy.block.n;
+    return !may_recompute || params.wanted == nullptr ||
+           params.wanted[verdict_index(params.problem.shape, work.batch, work.row, work.col)];
+  }
+
   static TILEGEMM_DEVICE In* a_of(char* stage) { return reinterpret_cast<In*>(stage); }
   static TILEGEMM_DEVICE In* b_of(char* stage) { return reinterpret_cast<In*>(stage + TileA::bytes); }
 

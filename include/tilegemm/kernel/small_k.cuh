@@ -6,9 +6,6 @@
 #include "tilegemm/kernel/mma_core.cuh"
 #include "tilegemm/kernel/params.hpp"
 
-#ifndef TG_SK_R
-#define TG_SK_R 64
-#endif
 namespace tilegemm::detail {
 
 template <class Fixed, class Problem>
@@ -27,8 +24,9 @@ struct SmallKKernel {
 
   static constexpr arch::Target needs = Mma::needs;
   static constexpr int threads = Fixed::value.threads.m * Fixed::value.threads.n;
+  static constexpr int teams = 1;
   static constexpr int shared_bytes = TileA::bytes;
-  static constexpr int blocks_per_sm = blocks_that_fit(threads, 2 * Fixed::value.block.k + TG_SK_R, shared_bytes);
+  static constexpr int blocks_per_sm = blocks_that_fit(threads, 2 * Fixed::value.block.k + 96, shared_bytes);
 
   using Workers = Team<threads>;
   using Columns = Run<Run<arch::MmaA<Mma>, width / 2>, parts>;

@@ -7,7 +7,7 @@ namespace tilegemm::detail {
 
 struct Argument {
   char name;
-  uintptr_t address;
+  uintptr_t address;  // of the first element, or of a pointer array
   int element_bytes;
   Layout layout;
   Structure structure;
@@ -18,6 +18,9 @@ struct Argument {
   [[nodiscard]] int64_t line_length() const { return layout == Layout::row_major ? geometry.cols : geometry.rows; }
   [[nodiscard]] bool empty() const { return geometry.rows == 0 || geometry.cols == 0 || geometry.batch_count == 0; }
 
+  // Whether the host knows where the elements are.
+  [[nodiscard]] bool is_located() const { return address != 0 && !geometry.indirect; }
+
   // Strides that are never used may hold anything, and read as 0 here.
   [[nodiscard]] int64_t ld() const { return lines() > 1 ? geometry.ld : 0; }
   [[nodiscard]] int64_t stride() const { return geometry.batch_count > 1 ? geometry.batch_stride : 0; }
@@ -25,7 +28,9 @@ struct Argument {
 
 template <AnyView V>
 Argument argument(char name, const V& view) {
-  return {name, reinterpret_cast<uintptr_t>(view.data()), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry_of(view)};
+  const Geometry& geometry = geometry_of(view);
+  const void* const first = geometry.indirect ? geometry.pointers : view.data();
+  return {name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry};
 }
 
 }  // namespace tilegemm::detail

@@ -42,6 +42,8 @@ inline Status check_strides(const Argument& view) {
                    view.layout == Layout::row_major ? "rows" : "columns", view.line_length());
   TILEGEMM_REQUIRE(view.stride() >= 0, "%c has batch stride %" PRId64 ": it must not be negative", view.name,
                    g.batch_stride);
+  TILEGEMM_REQUIRE(!g.indirect || view.stride() == 0, "%c is a pointer array but has batch stride %" PRId64, view.name,
+                   g.batch_stride);
   const auto real = [](int64_t x) { return static_cast<double>(x); };
   const double extent = real(view.lines() - 1) * real(view.ld()) + real(g.batch_count - 1) * real(view.stride());
   TILEGEMM_REQUIRE(extent * view.element_bytes <= 0x1p56,
@@ -51,11 +53,11 @@ inline Status check_strides(const Argument& view) {
   return {};
 }
 
-inline Status check_input(const Argument& input, const Argument& c) {
+inline Status check_input(const Argument& input, const Geometry& c) {
   const Geometry& g = input.geometry;
-  TILEGEMM_REQUIRE(g.batch_count == 1 || g.batch_count == c.geometry.batch_count,
+  TILEGEMM_REQUIRE(g.batch_count == 1 || g.batch_count == c.batch_count,
                    "%c has %" PRId64 " batches but C has %" PRId64 ": an input needs C's batch count, or to be unbatched",
-                   input.name, g.batch_count, c.geometry.batch_count);
+                   input.name, g.batch_count, c.batch_count);
   TILEGEMM_REQUIRE(g.option != MaskOption::mirror_rest, "%c has mirror_rest, which is for the output only", input.name);
   return {};
 }
@@ -72,16 +74,16 @@ inline Status check_shapes(const Argument& a, const Argument& b, const Argument&
   TILEGEMM_REQUIRE(gc.option != MaskOption::unit_diagonal, "C has unit_diagonal, which is for inputs only");
   TILEGEMM_REQUIRE(gc.option != MaskOption::mirror_rest || gc.rows == gc.cols,
                    "C is %" PRId64 "x%" PRId64 " but mirror_rest needs a square output", gc.rows, gc.cols);
-  TILEGEMM_TRY(check_input(a, c));
-  return check_input(b, c);
+  TILEGEMM_TRY(check_input(a, gc));
+  return check_input(b, gc);
 }
 
 inline Status check_pointer(const Argument& view, bool may_be_null) {
   TILEGEMM_REQUIRE(view.address != 0 || may_be_null, "%c is a null pointer, but its %" PRId64 "x%" PRId64 " elements are needed",
                    view.name, view.geometry.rows, view.geometry.cols);
-  TILEGEMM_REQUIRE(view.address % view.element_bytes == 0,
-                   "%c's pointer 0x%" PRIxPTR " is not aligned to its %d-byte elements", view.name, view.address,
-                   view.element_bytes);
+  const int alignment = view.geometry.indirect ? bytes_of<void*> : view.element_bytes;
+  TILEGEMM_REQUIRE(view.address % alignment == 0,
+                   "%c's pointer 0x%" PRIxPTR " is not aligned to its %d-byte elements", view.name, view.address, alignment);
   return {};
 }
 
@@ -99,14 +101,14 @@ inline Status check_arguments(const Argument& a, const Argument& b, const Argume
   if (c.empty()) return {};
 
   TILEGEMM_TRY(check_pointer(c, planning));
-  TILEGEMM_REQUIRE(!batches_overlap(c),
+  TILEGEMM_REQUIRE(c.geometry.indirect || !batches_overlap(c),
                    "C's batches overlap each other: batch stride %" PRId64 " for %" PRId64 "x%" PRId64
                    " with leading dimension %" PRId64,
                    c.geometry.batch_stride, c.geometry.rows, c.geometry.cols, c.geometry.ld);
   if (options.alpha == 0 || a.empty()) return {};
   for (const Argument* input : {&a, &b}) {
     TILEGEMM_TRY(check_pointer(*input, planning));
-    TILEGEMM_REQUIRE(input->address == 0 || c.address == 0 || !views_overlap(*input, c),
+    TILEGEMM_REQUIRE(!input->is_located() || !c.is_located() || !views_overlap(*input, c),
                      "C at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR ": the output must not share memory with an input",
                      c.address, input->name, input->address);
   }

@@ -72,9 +72,6 @@ class Gpu {
     if (facts_->code.sm >= 90) {
       attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attributes[count++].val.programmaticStreamSerializationAllowed = 1;
-#ifdef TG_TUNE
-      if (tune_pdl == 1) --count;
-#endif
     }
     if (cluster > 1) {
       attributes[count].id = cudaLaunchAttributeClusterDimension;

@@ -21,21 +21,6 @@ constexpr bool assert_types() {
   return known && same && fits && writable;
 }
 
-template <class T, AnyView V>
-Matrices<T> matrices_of(const V& view) {
-  const bool row_major = V::layout == Layout::row_major;
-  const int64_t lines = row_major ? view.rows() : view.cols();
-  const int64_t length = row_major ? view.cols() : view.rows();
-  // A single line's ld is free to choose, so it may as well be aligned.
-  return {view.data(), lines > 1 ? view.ld() : round_up<int64_t>(length, vector_bytes),
-          view.batch_count() > 1 ? view.batch_stride() : 0};
-}
-
-template <AnyView V>
-Mask mask_of(const V& view) {
-  return {V::structure, geometry_of(view).option};
-}
-
 // Batches of A and C that follow each other row after row, with one B, are one tall product with fewer ragged tiles.
 template <class Problem>
 void fold_batches(Problem& problem) {
@@ -44,6 +29,7 @@ void fold_batches(Problem& problem) {
   if (shape.batches < 2 || rows > INT32_MAX || problem.b.stride != 0 || Problem::a_major != Major::k) return;
   if (shape.a.side != Structure::dense || shape.c.side != Structure::dense) return;
   const auto follow_on = [&](const auto& matrices, int length) {
+    if (matrices.pointers != nullptr) return false;
     return shape.m == 1 ? matrices.stride >= length : matrices.stride == shape.m * matrices.ld;
   };
   if (!follow_on(problem.a, shape.k) || !follow_on(problem.c, shape.n)) return;
@@ -80,7 +66,7 @@ auto make_problem(const A& a, const B& b, const C& c, const Options& options, co
                       mask_of(c)};
     Problem<In, Out, a_major, b_major, masked, Epilogue> problem{
         shape, matrices_of<const In>(a), matrices_of<const In>(b), matrices_of<Out>(c),
-        alpha, static_cast<ScalarOf<In>>(options.beta), 0, functor};
+        alpha, static_cast<ScalarOf<In>>(options.beta), 0, 0, functor};
     if (shape.m > 0) fold_batches(problem);
     return problem;
   }

@@ -17,7 +17,17 @@ struct Work {
   int steps = 0;
   int slice = -1;       // where a slice's partial sums go; -1 for a whole tile, which goes to C
   bool exists = false;  // false where there is nothing to write
+  Cell inset = {};      // of a block's part, in a tile that a cluster shares
+
+  TILEGEMM_HOST_DEVICE void move_within_tile(int down, int across) {
+    inset = {down, across};
+    row += down;
+    col += across;
+  }
 };
+
+// Rows of partial sums are padded to whole vectors.
+TILEGEMM_HOST_DEVICE constexpr int partials_ld(const Policy::Block& tile) { return (tile.n + 3) / 4 * 4; }
 
 class Schedule {
  public:
@@ -59,7 +69,7 @@ class Schedule {
   // that gives its longest tile to the worker at the less busy end.
   void deal_to(int workers) {
     workers_ = workers;
-    if (shape_.a.side == Structure::dense && shape_.b.side == Structure::dense) return;
+    if (!shape_.has_masked_input()) return;
     backward_rounds_ = 0xAAAAAAAAU;
     int64_t first_ahead = 0;
     for (int round = 0; round < 8 && int64_t{round} * workers < size(); ++round) {
@@ -76,6 +86,8 @@ class Schedule {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int workers() const { return workers_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int slices() const { return slices_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t tiles() const { return tiles_per_batch_ * shape_.batches; }
+  // Those that may have terms. They come first in each batch.
+  [[nodiscard]] int64_t live_tiles() const { return live_cells_ * per_cell_.m * per_cell_.n * shape_.batches; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t whole_tiles() const { return whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t split_tiles() const { return tiles() - whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t size() const { return whole_tiles_ + split_tiles() * slices_; }
@@ -162,18 +174,11 @@ class Schedule {
     const int64_t rows = least<int64_t>(tile_.m, shape_.m - work.row);
     const int64_t cols = least<int64_t>(tile_.n, shape_.n - work.col);
     if (rows <= 0 || cols <= 0) return;
-    const bool kept = shape_.c.stores_any(work.row - work.col, rows, cols);
-    work.exists = kept || shape_.c.option == MaskOption::zero_rest;
-
-    int64_t begin = 0;
-    int64_t end = shape_.k;
-    if (shape_.a.side == Structure::upper) begin = work.row;
-    if (shape_.b.side == Structure::upper) begin = most(begin, work.col);
-    if (shape_.a.side == Structure::lower) end = least(end, work.row + rows);
-    if (shape_.b.side == Structure::lower) end = least(end, work.col + cols);
-    if (!kept || begin >= end) return;
-    work.first_step = static_cast<int>(begin) / tile_.k;
-    work.steps = ceil_div(static_cast<int>(end), tile_.k) - work.first_step;
+    work.exists = shape_.c.stores_any(work.row - work.col, rows, cols) || shape_.c.option == MaskOption::zero_rest;
+    const Terms terms = shape_.terms_of(work.row, work.col, rows, cols);
+    if (terms.empty()) return;
+    work.first_step = static_cast<int>(terms.begin) / tile_.k;
+    work.steps = ceil_div(static_cast<int>(terms.end), tile_.k) - work.first_step;
   }
 
   Shape shape_ = {};

@@ -10,8 +10,12 @@ namespace detail {
 
 template <AnyView V>
 auto& element_at(const V& view, int64_t batch, int64_t row, int64_t col) {
-  const int64_t first = view.batch_count() > 1 ? batch * view.batch_stride() : 0;
-  return view.data()[first + (V::layout == Layout::row_major ? row * view.ld() + col : col * view.ld() + row)];
+  const Geometry& geometry = geometry_of(view);
+  if (view.batch_count() == 1) batch = 0;
+  using T = typename V::element_type;
+  T* const first = geometry.indirect ? static_cast<T* const*>(geometry.pointers)[batch] + geometry.offset
+                                     : view.data() + batch * view.batch_stride();
+  return first[V::layout == Layout::row_major ? row * view.ld() + col : col * view.ld() + row];
 }
 
 template <AnyView V>

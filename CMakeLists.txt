@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(tilegemm VERSION 0.1.0 DESCRIPTION "Header-only CUDA GEMM templates" LANGUAGES NONE)
+
+include(cmake/tilegemm-standard.cmake)
+add_library(tilegemm INTERFACE)
+add_library(tilegemm::tilegemm ALIAS tilegemm)
+target_include_directories(tilegemm INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:include>)
+tilegemm_require_cxx20(tilegemm)
+
+option(TILEGEMM_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
+if(TILEGEMM_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, the benchmark and the examples" ON)
+  if(BUILD_TESTING)
+    include(cmake/development.cmake)
+    enable_testing()
+    add_subdirectory(test)
+    add_subdirectory(bench)
+    add_subdirectory(examples)
+  endif()
+endif()

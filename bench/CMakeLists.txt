@@ -1,0 +1,54 @@
+add_library(race OBJECT race.cpp)
+target_link_libraries(race PUBLIC gpu_support)
+
+add_library(workloads OBJECT workloads.cpp measure.cpp)
+target_link_libraries(workloads PUBLIC gpu_support)
+
+add_executable(bench bench.cpp simt_policy.cu)
+target_link_libraries(bench PRIVATE race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)
+
+# The mma engine is timed on the code that an Ampere build holds.
+if(CMAKE_CUDA_ARCHITECTURES STREQUAL 90a-real)
+  set(ampere_architectures 80)
+else()
+  set(ampere_architectures ${CMAKE_CUDA_ARCHITECTURES})
+endif()
+add_library(ampere_policy OBJECT ampere_policy.cu)
+set_target_properties(ampere_policy PROPERTIES CUDA_ARCHITECTURES "${ampere_architectures}")
+target_link_libraries(ampere_policy PRIVATE support)
+target_link_libraries(bench PRIVATE ampere_policy)
+
+add_executable(demo demo.cpp)
+target_link_libraries(demo PRIVATE race workloads gpu_support headline_kernels)
+add_test(NAME demo COMMAND demo)
+set_tests_properties(demo PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+
+add_executable(demo_simulated demo_simulated.cpp)
+target_link_libraries(demo_simulated PRIVATE host_support)
+add_test(NAME demo_simulated COMMAND demo_simulated)
+
+# The tuner's policies are spread over many files, so that they compile side by side.
+set(TUNE_TYPE bf16 CACHE STRING "f32, f64, f16, bf16, tf32 or emulated")
+set(TUNE_FORM NNN CACHE STRING "Layouts of A, B and C, and optionally their structures: NTN, NNN_lld")
+string(REPLACE _ " " tune_form ${TUNE_FORM})
+set(shard_count 16)
+set(shards)
+foreach(shard RANGE 1 ${shard_count})
+  file(CONFIGURE OUTPUT tune/${shard}.cu CONTENT [[
+#include "tune_space.hpp"
+static const support::Register paths =
+    bench::tuning_paths<bench::Tuned::@TUNE_TYPE@, support::operator""_form("@tune_form@", sizeof "@tune_form@" - 1), @shard@ - 1, @shard_count@>();
+]] @ONLY)
+  list(APPEND shards ${CMAKE_CURRENT_BINARY_DIR}/tune/${shard}.cu)
+endforeach()
+add_library(tune_main OBJECT tune.cpp)
+target_link_libraries(tune_main PUBLIC gpu_support)
+add_executable(tune EXCLUDE_FROM_ALL ${shards})
+target_include_directories(tune PRIVATE .)
+target_link_libraries(tune PRIVATE tune_main race gpu_support)
+
+# One file of it keeps the tuner's templates compiled and checked.
+list(GET shards -1 last_shard)
+add_library(tune_sample OBJECT ${last_shard})
+target_include_directories(tune_sample PRIVATE .)
+target_link_libraries(tune_sample PRIVATE support)

@@ -1,0 +1,11 @@
+// The fastest mma policy that the tuner finds for large bfloat16 products on an H100.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+constexpr tg::Policy best{.engine = mma, .block = {128, 256, 64}, .stages = 3};
+const Register paths{runner<best, bf16, "NNN"_form>()};
+
+}  // namespace
+}  // namespace support

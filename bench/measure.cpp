@@ -1,0 +1,92 @@
+#include "measure.hpp"
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "race.hpp"
+#include "support/cases.hpp"
+
+namespace bench {
+namespace {
+
+using namespace support;
+
+const Runner& runner_for(const Workload& workload) {
+  if (!workload.engine) return automatic_runner(workload.element, workload.form, workload.math);
+  for (const Runner& runner : runners()) {
+    if (!runner.automatic && runner.policy.engine == *workload.engine) return runner;
+  }
+  throw std::runtime_error("no explicit policy is registered for " + workload.name);
+}
+
+Trial checked_trial(const Workload& workload, const Runner& runner) {
+  Product product = runner.product(workload.sizes);
+  product.poisoned = false;
+  product.c.option = workload.rest;
+  if (workload.shared_b) product.b.batches = 1;
+  Trial trial(product);
+  if (workload.b_is_a_transposed) trial.share_inputs();
+  if (const std::string fault = run_and_judge(runner, trial, 1e9); !fault.empty()) throw std::runtime_error(fault);
+  return trial;
+}
+
+Routine peer_for(const Workload& workload, const Product& product) {
+  if (product.fused) return cublaslt_candidates(product).at(0);
+  if (workload.peer == Peer::gemm) return cublas_gemm;
+  return workload.peer == Peer::trmm ? cublas_trmm : cublas_syrk;
+}
+
+double floor_ms(const Product& p, tg::Math math) {
+  const auto share = [](const Matrix& m) { return m.structure == tg::Structure::dense ? 1 : 0.5; };
+  const auto bytes = [](const Matrix& m) { return static_cast<double>(m.rows * m.cols * m.batches * m.element_bytes()); };
+  const double read = share(p.a) * bytes(p.a) + (p.b.buffer == p.a.buffer ? 0 : share(p.b) * bytes(p.b));
+  const double written = bytes(p.c) * (p.c.option == tg::MaskOption::none ? share(p.c) : 1);
+  const double terms = share(p.a) + share(p.b) == 1 ? 1.0 / 6 : share(p.a) * share(p.b) * share(p.c);
+  const double flops = 2 * terms * static_cast<double>(p.c.rows * p.c.cols * p.c.batches) * static_cast<double>(p.a.cols);
+  const double tensor_products = math == tg::Math::emulated ? 3 : math == tg::Math::tf32 ? 2 : 1;
+  const double rate = p.a.element_bytes() == 2 || math != tg::Math::native ? 800e9 / tensor_products : 66.5e9;
+  return std::max(flops / rate, read / 3.13e9 + written / 3.26e9);
+}
+
+}  // namespace
+
+Measurement measure(const Workload& workload, bool with_cublaslt) {
+  const Runner& runner = runner_for(workload);
+  Trial trial = checked_trial(workload, runner);
+  const Product& product = trial.product();
+  const Race race(product);
+  const std::vector<double> times = race.run({routine_of(runner), peer_for(workload, product)}, with_cublaslt ? 0.2 : 0.02);
+  Measurement result{times[0], times[1], 0, 0, runner.plan(product)};
+  result.floor_ms = floor_ms(product, result.plan.policy.math);
+  if (with_cublaslt && workload.peer == Peer::gemm) {
+    const std::vector<Routine> candidates = cublaslt_candidates(product);
+    const std::vector<double> rough = race.run(candidates, 0);
+    const Routine& best = candidates.at(std::min_element(rough.begin(), rough.end()) - rough.begin());
+    // Raced against ours again, and put on the first race's scale, since the clock rate drifts under load.
+    const std::vector<double> again = race.run({routine_of(runner), best}, 0.1);
+    result.cublaslt_ms = again[1] / again[0] * result.ours_ms;
+  }
+  return result;
+}
+
+HostTimes measure_host(const Workload& workload) {
+  const Runner& runner = runner_for(workload);
+  Trial trial = checked_trial(workload, runner);
+  const Routine routines[] = {routine_of(runner), cublas_gemm};
+  // Few enough calls that the launch queue never fills.
+  constexpr int calls = 50;
+  constexpr int rounds = 41;
+  std::vector<double> times[2];
+  for (int i = 0; i < 2 * rounds; ++i) {
+    require(cudaDeviceSynchronize());
+    const auto start = std::chrono::steady_clock::now();
+    for (int call = 0; call < calls; ++call) routines[i % 2](trial.product());
+    times[i % 2].push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls);
+  }
+  for (std::vector<double>& list : times) std::sort(list.begin(), list.end());
+  return {times[0][rounds / 2], times[1][rounds / 2]};
+}
+
+}  // namespace bench

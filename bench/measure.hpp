@@ -1,0 +1,27 @@
+// Checks one workload's result, and then times it beside cuBLAS.
+#pragma once
+
+#include "workloads.hpp"
+
+namespace bench {
+
+struct Measurement {
+  double ours_ms = 0;
+  double cublas_ms = 0;
+  double cublaslt_ms = 0;  // the best of its heuristic's candidates; 0 if not measured
+  double floor_ms = 0;     // on an H100, by its peak rates
+  tilegemm::Plan plan;
+};
+
+// Throws if the result is wrong.
+Measurement measure(const Workload& workload, bool with_cublaslt);
+
+struct HostTimes {
+  double ours_us;
+  double cublas_us;
+};
+
+// What a warm call costs the calling thread.
+HostTimes measure_host(const Workload& workload);
+
+}  // namespace bench

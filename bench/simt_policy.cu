@@ -1,0 +1,11 @@
+// The fastest simt policy that the tuner finds for large float products on an H100.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+constexpr tg::Policy best{.engine = simt, .block = {64, 128, 16}, .threads = {8, 16}, .stages = 3};
+const Register paths{runner<best, float, "NNN"_form>()};
+
+}  // namespace
+}  // namespace support

@@ -1,0 +1,82 @@
+// Checks and times every registered policy on one shape, and prints the fastest.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "race.hpp"
+#include "support/cases.hpp"
+
+namespace {
+
+using namespace support;
+
+// Partial sums beyond this would cost more than any split could gain.
+constexpr size_t max_partial_bytes = size_t{64} << 20U;
+
+struct Result {
+  const Runner* runner;
+  double ms;
+};
+
+std::vector<Result> check_and_time_all(Trial& trial, const bench::Race& race) {
+  std::vector<Result> results;
+  double best = INFINITY;
+  int done = 0;
+  for (const Runner& runner : runners()) {
+    std::fprintf(stderr, "\rpolicy %d of %zu, best so far %.4f ms ", ++done, runners().size(), best);
+    const tg::Plan plan = runner.plan(trial.product());
+    const int slices = runner.policy.split_k;
+    const bool oversplit = plan.workspace_bytes > max_partial_bytes || int64_t{slices} * runner.policy.block.k > trial.product().a.cols;
+    if (!plan.status.ok() || (slices > 1 && oversplit)) continue;
+    trial.reset_output();
+    if (const std::string fault = run_and_judge(runner, trial, 1e8); !fault.empty()) throw std::runtime_error(fault);
+    results.push_back({&runner, race.run({bench::routine_of(runner)}, 0)[0]});
+    best = std::min(best, results.back().ms);
+  }
+  std::fputc('\n', stderr);
+  if (results.empty()) throw std::runtime_error("no policy can run this product on this GPU");
+  return results;
+}
+
+void tune(Sizes sizes) {
+  Product product = runners().at(0).product(sizes);
+  product.poisoned = false;
+  Trial trial(product);
+  const bench::Race race(trial.product());
+  std::vector<Result> results = check_and_time_all(trial, race);
+
+  // The leaders race again, side by side.
+  const auto faster = [](const Result& x, const Result& y) { return x.ms < y.ms; };
+  std::sort(results.begin(), results.end(), faster);
+  results.resize(std::min<size_t>(results.size(), 6));
+  std::vector<Routine> finalists{cublas_gemm};
+  for (const Result& result : results) finalists.push_back(bench::routine_of(*result.runner));
+  const std::vector<double> times = race.run(finalists, 0.3);
+  for (size_t i = 0; i < results.size(); ++i) results[i].ms = times[i + 1];
+  std::sort(results.begin(), results.end(), faster);
+
+  for (const Result& result : results) {
+    std::printf("// %.4f ms, %.2f x cuBLAS: %s\n", result.ms, times[0] / result.ms, tg::to_string(result.runner->policy).c_str());
+  }
+  std::printf("constexpr tg::Policy tuned%s;\n", tg::to_string(results[0].runner->policy).c_str());
+}
+
+int64_t size_from(const char* text) {
+  char* end = nullptr;
+  const int64_t size = std::strtoll(text, &end, 10);
+  if (*end != '\0' || size < 1 || size > INT32_MAX) throw std::runtime_error(std::string(text) + " is not a size from 1 to 2147483647");
+  return size;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 4 && argc != 5) throw std::runtime_error("expected M N K [BATCHES]");
+  const Sizes sizes{size_from(argv[1]), size_from(argv[2]), size_from(argv[3]), argc == 5 ? size_from(argv[4]) : 1};
+  if (const char* reason = why_unavailable()) throw std::runtime_error(std::string("a GPU is needed: ") + reason);
+  tune(sizes);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tune: %s\n", error.what());
+  return 1;
+}

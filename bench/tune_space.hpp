@@ -1,0 +1,80 @@
+// The policies that the tuner tries.
+#pragma once
+
+#include <array>
+
+#include "support/runner.hpp"
+
+namespace bench {
+
+namespace tg = tilegemm;
+
+enum class Tuned { f32, f64, f16, bf16, tf32, emulated };
+
+template <Tuned T>
+using TunedElement = std::conditional_t<T == Tuned::f64, double,
+    std::conditional_t<T == Tuned::f16, __half, std::conditional_t<T == Tuned::bf16, __nv_bfloat16, float>>>;
+
+// Each is a kernel to compile.
+struct Space {
+  std::array<tg::Policy, 96> policies = {};
+  int count = 0;
+};
+
+constexpr Space space_of(tg::detail::Element in, tg::Math math) {
+  using enum tg::Engine;
+  Space space;
+  const auto add = [&](tg::Engine engine, tg::Policy::Block block, int stages = 0, tg::Policy::Grid threads = {}) {
+    space.policies.at(space.count++) = {.engine = engine, .math = math, .block = block, .threads = threads, .stages = stages};
+  };
+  const int line = 128 / tg::detail::element_bytes(in);
+  for (const tg::Policy::Grid tile : {tg::Policy::Grid{128, 256}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}, {64, 64}}) {
+    add(wgmma, {tile.m, tile.n});
+  }
+  for (const tg::Policy::Grid tile : {tg::Policy::Grid{128, 256}, {128, 128}, {64, 128}, {128, 64}, {64, 64}, {128, 32}, {32, 64}, {32, 32}, {64, 8}, {16, 64}}) {
+    for (const int stages : {3, 4}) add(mma, {tile.m, tile.n, line}, stages);
+    add(mma, {tile.m, tile.n, tile.m * tile.n > 2048 ? line / 2 : line * 2}, 4);
+  }
+  add(mma, {16, 16, 16}, 2, {8, 4});
+  add(simt, {64, 128, 16}, 3, {8, 16});
+  add(simt, {128, 128, 16}, 2, {16, 16});
+  add(simt, {64, 64, 16}, 3, {8, 16});
+  for (const int k : {32, 64}) add(small_k, {256, 0, k});
+  return space;
+}
+
+// Policies that differ only in these share a kernel.
+inline constexpr tg::Policy::Grid clusters[] = {{1, 1}, {2, 1}, {1, 2}};
+inline constexpr int splits[] = {1, 2, 4, 8, 16, 64, 512};
+
+constexpr tg::Policy variant_of(tg::Policy policy, int variant) {
+  policy.cluster = clusters[variant % std::size(clusters)];
+  policy.split_k = splits[variant / std::size(clusters)];
+  return policy;
+}
+
+template <tg::Policy P, class In, support::Form F>
+static void add_if_legal() {
+  using namespace tg::detail;
+  using V = support::Views<In, In, F>;
+  using Problem = decltype(make_problem(V::a({}), V::b({}), V::c({}), {}, tg::epilogue::Identity{}));
+  if constexpr (first_broken_rule(P, element_of<In>, Problem::masked) == Rule::none) {
+    if constexpr (Explicit<P>::template shared_bytes<Problem> <= max_shared_bytes) support::runners().push_back(support::runner<P, In, F>());
+  }
+}
+
+// Registers every Shards-th kernel of the space, with all its variants.
+template <Tuned T, support::Form F, int Shard, int Shards>
+static support::Register tuning_paths() {
+  using In = TunedElement<T>;
+  constexpr tg::Math math = T == Tuned::tf32 ? tg::Math::tf32 : T == Tuned::emulated ? tg::Math::emulated : tg::Math::native;
+  static constexpr Space space = space_of(tg::detail::element_of<In>, math);
+  constexpr int variants = std::size(clusters) * std::size(splits);
+  constexpr int kernels = (space.count - Shard + Shards - 1) / Shards;
+  []<int... I>(std::integer_sequence<int, I...> /*indices*/) {
+    (add_if_legal<variant_of(space.policies[I / variants * Shards + Shard], I % variants), In, F>(), ...);
+  }(std::make_integer_sequence<int, kernels * variants>{});
+  return {};
+}
+
+}  // namespace bench

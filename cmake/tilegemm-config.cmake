@@ -1,0 +1,5 @@
+if(NOT TARGET tilegemm::tilegemm)
+  include(${CMAKE_CURRENT_LIST_DIR}/tilegemm-targets.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/tilegemm-standard.cmake)
+  tilegemm_require_cxx20(tilegemm::tilegemm)
+endif()

@@ -1,0 +1,112 @@
+// Hopper's warpgroup-wide tensor-core instruction, which multiplies 64 x 32 bytes of A by 32 bytes x N of B, both in
+// shared memory. With g = lane / 4 and t = lane % 4, sum i of a thread is at row 16 * warp + g + 8 * (i / 2 % 2) and
+// column 8 * (i / 4) + 2 * t + i % 2.
+#pragma once
+
+#include "tilegemm/arch/memory.cuh"
+
+namespace tilegemm::detail::arch {
+
+inline constexpr int warpgroup_size = 128;
+
+#ifdef __CUDACC__
+
+// Names a tile of 128-byte rows with the 128-byte swizzle. Groups of 8 rows are 1024 bytes apart. Where rows run along
+// the lines, groups of 64 lines are 8192 bytes apart.
+TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address) {
+  constexpr uint64_t swizzle = uint64_t{1} << 62U;
+  return swizzle | uint64_t{1024 / 16} << 32U | ((8192 / 16) << 16U | (address & 0x3FFFFU) / 16);
+}
+
+#define TILEGEMM_NAMES_64 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15" \
+  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define TILEGEMM_NAMES_128 TILEGEMM_NAMES_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define TILEGEMM_NAMES_192 TILEGEMM_NAMES_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define TILEGEMM_NAMES_256 TILEGEMM_NAMES_192 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
+  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+
+#define TILEGEMM_FOUR(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define TILEGEMM_SIXTEEN(i) TILEGEMM_FOUR(i), TILEGEMM_FOUR((i) + 4), TILEGEMM_FOUR((i) + 8), TILEGEMM_FOUR((i) + 12)
+#define TILEGEMM_SUMS_64 TILEGEMM_SIXTEEN(0), TILEGEMM_SIXTEEN(16)
+#define TILEGEMM_SUMS_128 TILEGEMM_SUMS_64, TILEGEMM_SIXTEEN(32), TILEGEMM_SIXTEEN(48)
+#define TILEGEMM_SUMS_192 TILEGEMM_SUMS_128, TILEGEMM_SIXTEEN(64), TILEGEMM_SIXTEEN(80)
+#define TILEGEMM_SUMS_256 TILEGEMM_SUMS_192, TILEGEMM_SIXTEEN(96), TILEGEMM_SIXTEEN(112)
+
+#define TILEGEMM_WGMMA(n, types, operands)                                                                      \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n types " {" TILEGEMM_NAMES_##n "}, " operands ";"          \
+               : TILEGEMM_SUMS_##n                                                                              \
+               : "l"(a), "l"(b), "n"(int{Accumulate}), "n"(int{TransposeA}), "n"(int{TransposeB}))
+
+#define TILEGEMM_WGMMA_OF_WIDTH(n, inputs, transposes)               \
+  if constexpr (N == (n) && std::is_same_v<T, float>) {              \
+    TILEGEMM_WGMMA(n, "k8.f32.tf32.tf32", inputs ", 1, 1");          \
+  } else if constexpr (N == (n) && std::is_same_v<T, __half>) {      \
+    TILEGEMM_WGMMA(n, "k16.f32.f16.f16", inputs ", 1, 1, " transposes);   \
+  } else if constexpr (N == (n)) {                                   \
+    TILEGEMM_WGMMA(n, "k16.f32.bf16.bf16", inputs ", 1, 1, " transposes); \
+  }
+
+// Starts sums = a * b, or += if Accumulate. Only 16-bit inputs can be transposed, that is, have rows along the lines.
+template <class T, int N, bool TransposeA, bool TransposeB, bool Accumulate = true>
+TILEGEMM_DEVICE void wgmma(Run<float, N / 2>& registers, uint64_t a, uint64_t b) {
+  float (&sums)[N / 2] = registers.values;
+  TILEGEMM_WGMMA_OF_WIDTH(64, "%32, %33, %34", "%35, %36")
+  TILEGEMM_WGMMA_OF_WIDTH(128, "%64, %65, %66", "%67, %68")
+  TILEGEMM_WGMMA_OF_WIDTH(192, "%96, %97, %98", "%99, %100")
+  TILEGEMM_WGMMA_OF_WIDTH(256, "%128, %129, %130", "%131, %132")
+}
+
+#undef TILEGEMM_NAMES_64
+#undef TILEGEMM_NAMES_128
+#undef TILEGEMM_NAMES_192
+#undef TILEGEMM_NAMES_256
+#undef TILEGEMM_FOUR
+#undef TILEGEMM_SIXTEEN
+#undef TILEGEMM_SUMS_64
+#undef TILEGEMM_SUMS_128
+#undef TILEGEMM_SUMS_192
+#undef TILEGEMM_SUMS_256
+#undef TILEGEMM_WGMMA
+#undef TILEGEMM_WGMMA_OF_WIDTH
+
+TILEGEMM_DEVICE void begin_wgmma_group() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+TILEGEMM_DEVICE void commit_wgmma_group() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+template <int InFlight>
+TILEGEMM_DEVICE void wait_for_wgmma_groups() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(InFlight) : "memory");
+}
+
+// Keeps the compiler from moving uses of the sums across a wait, which does not name them.
+template <int Count>
+TILEGEMM_DEVICE void pin(Run<float, Count>& sums) {
+  TILEGEMM_UNROLL
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+}
+
+// A warpgroup gives registers back to its block, or takes more.
+template <int Registers>
+TILEGEMM_DEVICE void shrink_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+
+template <int Registers>
+TILEGEMM_DEVICE void grow_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+
+// Stores four 8 x 8 matrices of 16-bit elements. Lanes 8 * i to 8 * i + 7 name the rows of matrix i.
+TILEGEMM_DEVICE void store_matrices(uint32_t row, const Run<uint32_t, 4>& words) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(words[0]), "r"(words[1]),
+               "r"(words[2]), "r"(words[3])
+               : "memory");
+}
+
+// The same value in every lane, in a way that the compiler can see.
+TILEGEMM_DEVICE int warp_index() { return __shfl_sync(~0U, thread_index() / warp_size, 0); }
+
+#endif
+
+}  // namespace tilegemm::detail::arch

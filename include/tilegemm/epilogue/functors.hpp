@@ -1,0 +1,152 @@
+// The epilogues that the library ships. They work on the host too.
+#pragma once
+
+#include <cmath>
+
+#include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/epilogue/identity.hpp"
+#include "tilegemm/epilogue/output.cuh"
+
+namespace tilegemm {
+namespace detail {
+
+enum class Axis { row, col };
+enum class Combination { add, multiply };
+
+template <class T, Axis A, Combination C>
+struct VectorEpilogue {
+  const T* values;
+  int64_t batch_stride;
+
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
+    const auto value = convert<Scalar>(values[at.batch * batch_stride + (A == Axis::row ? at.row : at.col)]);
+    return C == Combination::add ? x + value : x * value;
+  }
+};
+
+template <class T, Layout L, Structure S>
+struct AddEpilogue {
+  Matrices<const T> matrices;
+  Mask mask;
+  double scale;
+  View<const T, L, S> view;  // for the call to check
+
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
+    if (S != Structure::dense && !mask.stores(at.row - at.col)) return at.row == at.col ? x + static_cast<Scalar>(scale) : x;
+    const int64_t offset = L == Layout::row_major ? at.row * matrices.ld + at.col : at.col * matrices.ld + at.row;
+    return x + static_cast<Scalar>(scale) * convert<Scalar>(matrices.of_batch(static_cast<int>(at.batch))[offset]);
+  }
+};
+
+template <class First, class Second>
+struct ChainEpilogue {
+  First first;
+  Second second;
+
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
+    return call_epilogue(second, call_epilogue(first, x, at), at);
+  }
+};
+
+// x / (1 + 2^power). On the GPU, float takes two special-function instructions and is good to about 2^-21.
+TILEGEMM_HOST_DEVICE float logistic_share(float x, float power) {
+#ifdef __CUDA_ARCH__
+  return x * arch::quick_reciprocal(1 + arch::quick_exp2(power));
+#else
+  return x / (1 + exp2f(power));
+#endif
+}
+
+TILEGEMM_HOST_DEVICE double logistic_share(double x, double power) { return x / (1 + exp2(power)); }
+
+inline constexpr double log2_of_e = 1.4426950408889634;
+
+}  // namespace detail
+
+namespace epilogue {
+
+// x + values[row]. Each batch's values begin batch_stride after the last's; by default all share them.
+template <class T>
+constexpr auto row_bias(const T* values, std::int64_t batch_stride = 0) {
+  return detail::VectorEpilogue<T, detail::Axis::row, detail::Combination::add>{values, batch_stride};
+}
+
+// x + values[col]
+template <class T>
+constexpr auto col_bias(const T* values, std::int64_t batch_stride = 0) {
+  return detail::VectorEpilogue<T, detail::Axis::col, detail::Combination::add>{values, batch_stride};
+}
+
+// x * values[row]
+template <class T>
+constexpr auto row_scale(const T* values, std::int64_t batch_stride = 0) {
+  return detail::VectorEpilogue<T, detail::Axis::row, detail::Combination::multiply>{values, batch_stride};
+}
+
+// x * values[col]
+template <class T>
+constexpr auto col_scale(const T* values, std::int64_t batch_stride = 0) {
+  return detail::VectorEpilogue<T, detail::Axis::col, detail::Combination::multiply>{values, batch_stride};
+}
+
+// x + scale * view(row, col). The view has C's size, and may be an input.
+template <class T, Layout L, Structure S>
+auto add(const View<T, L, S>& view, double scale = 1) {
+  using Value = std::remove_const_t<T>;
+  return detail::AddEpilogue<Value, L, S>{detail::matrices_of<const Value>(view), detail::mask_of(view), scale, view};
+}
+
+// These all pass NaN on.
+struct Relu {
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
+    return x < 0 ? 0 : x;
+  }
+};
+
+struct Clamp {
+  double low;
+  double high;
+
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
+    return detail::clamped(x, static_cast<Scalar>(low), static_cast<Scalar>(high));
+  }
+};
+
+struct Gelu {
+  TILEGEMM_HOST_DEVICE float operator()(float x, Coord /*at*/) const { return 0.5F * x * (1 + erff(x * 0.70710678F)); }
+  TILEGEMM_HOST_DEVICE double operator()(double x, Coord /*at*/) const { return 0.5 * x * (1 + erf(x * 0.7071067811865476)); }
+};
+
+// The tanh form of GELU, as in cuBLASLt and GPT-2.
+struct GeluTanh {
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
+    constexpr double linear = -2 * 0.7978845608028654 * detail::log2_of_e;
+    return detail::logistic_share(x, x * (static_cast<Scalar>(linear) + static_cast<Scalar>(linear * 0.044715) * x * x));
+  }
+};
+
+struct Silu {
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
+    return detail::logistic_share(x, static_cast<Scalar>(-detail::log2_of_e) * x);
+  }
+};
+
+// Applies the epilogues from left to right.
+template <class First, class... Rest>
+constexpr auto chain(const First& first, const Rest&... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return first;
+  } else {
+    return detail::ChainEpilogue<First, decltype(chain(rest...))>{first, chain(rest...)};
+  }
+}
+
+}  // namespace epilogue
+}  // namespace tilegemm

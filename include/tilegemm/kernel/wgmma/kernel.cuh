@@ -1,0 +1,169 @@
+// The wgmma engine's main loop. One producer thread walks the schedule and keeps a ring of stages filled through the
+// TMA; one or two consumer warpgroups multiply and store. The blocks of a cluster work on one tile of the schedule,
+// and each loads its part of a shared input for all of them.
+#pragma once
+
+#include "tilegemm/kernel/wgmma/diagonal.cuh"
+#include "tilegemm/kernel/wgmma/emulated_core.cuh"
+#include "tilegemm/kernel/wgmma/output.cuh"
+#include "tilegemm/kernel/wgmma/ring.cuh"
+
+namespace tilegemm::detail {
+
+template <class Fixed, class Problem>
+struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
+  using L = WgmmaLayout<Fixed, Problem>;
+  using Params = typename L::Params;
+  using Core = std::conditional_t<L::emulated, EmulatedCore<L>, WgmmaCore<L>>;
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
+    const int warp = arch::warp_index();
+    const bool producer = arch::thread_index() == L::consumers;
+    const int blocks = params.cluster.m * params.cluster.n;
+    Stages stages(arch::shared_address(shared) + L::stage_barriers_at);
+    Works works(arch::shared_address(shared) + L::work_barriers_at);
+    if (producer) {
+      if (params.product.problem.shape.k > 0) {
+        arch::prefetch(params.a);
+        arch::prefetch(params.b);
+      }
+      stages.create_barriers(L::consumer_warps * blocks);
+      works.create_barriers(L::consumers);
+      arch::publish_barriers();
+    }
+    arch::sync_block();
+    if (blocks > 1) arch::sync_cluster();
+
+    if (warp >= L::consumer_warps) {
+      if constexpr (L::trades_registers) arch::shrink_registers<40>();
+      if (producer) produce(params, shared, stages, works);
+    } else {
+      if constexpr (L::trades_registers) arch::grow_registers<232>();
+      consume(params, shared, stages, works, warp);
+    }
+  }
+
+ private:
+  using Stages = Ring<L::stages>;
+  using Works = Ring<L::work_slots>;
+
+  static TILEGEMM_DEVICE Work& work_in(char* shared, const Works& works) {
+    return reinterpret_cast<Work*>(shared + L::work_at)[works.slot()];
+  }
+
+  // This block's part in loading one input.
+  template <Major M, int Lines>
+  struct Share {
+    int first;
+    int sharers;
+    uint16_t blocks;
+
+    // Sharer `index` of `count`, whose ranks in the cluster are `spacing` apart.
+    TILEGEMM_DEVICE Share(int rank, int index, int count, int spacing)
+        : first(index * Lines / 2),
+          sharers(count),
+          blocks(static_cast<uint16_t>(count == 1 ? 0U : (1U | 1U << spacing) << (rank - index * spacing))) {}
+
+    TILEGEMM_DEVICE void load(const arch::TensorMap& map, uint32_t tile, int64_t line, int k, int plane, uint32_t barrier) const {
+      const int end = M == Major::k ? first + 1 : first + (sharers == 1 ? Lines : Lines / 2);
+      TILEGEMM_NO_UNROLL
+      for (int offset = first; offset < end; offset += 64) {
+        const auto at = static_cast<int>(line + offset);
+        const arch::BoxCorner corner{M == Major::k ? k : at, M == Major::k ? at : k, plane};
+        arch::load_box(tile + offset * swizzle_bytes, map, corner, barrier, blocks);
+      }
+    }
+  };
+
+  static TILEGEMM_DEVICE void produce(const Params& params, char* shared, Stages stages, Works works) {
+    const Schedule& schedule = params.product.schedule;
+    const Problem& problem = params.product.problem;
+    const Policy::Grid cluster = params.cluster;
+    // A cluster's sides are 1 or 2.
+    const int rank = arch::block_index() & (cluster.m * cluster.n - 1);
+    const int worker = arch::block_index() >> (cluster.m + cluster.n - 2);
+    const int down = rank & (cluster.m - 1);
+    const int across = rank >> (cluster.m - 1);
+    const Share<L::a_major, L::rows> a(rank, across, cluster.n, cluster.m);
+    const Share<L::b_major, L::cols> b(rank, down, cluster.m, 1);
+
+    for (int64_t round = 0;; ++round) {
+      const int64_t position = schedule.template position<Problem::masked>(worker, round);
+      const bool done = position >= schedule.size();
+      Work work = done ? Work{} : schedule.template at<Problem::masked>(position);
+      if (!done && !work.exists) continue;
+      work.move_within_tile(down * L::rows, across * L::cols);
+      // Consumers touch global memory only once they have work.
+      arch::wait_for_previous_kernel();
+      works.wait_until_empty();
+      work_in(shared, works) = work;
+      arch::arrive(works.full_barrier());
+      works.advance();
+      if (done) break;
+
+      const int a_plane = problem.a.stride == 0 ? 0 : work.batch * L::planes;
+      const int b_plane = problem.b.stride == 0 ? 0 : work.batch * L::planes;
+      TILEGEMM_NO_UNROLL
+      for (int step = work.first_step; step < work.first_step + work.steps; ++step, stages.advance()) {
+        stages.wait_until_empty();
+        arch::arrive_expecting(stages.full_barrier(), L::stage_bytes);
+        uint32_t tile = arch::shared_address(shared) + stages.slot() * L::stage_bytes;
+        TILEGEMM_UNROLL
+        for (int plane = 0; plane < L::planes; ++plane, tile += L::a_bytes + L::b_bytes) {
+          a.load(params.a, tile, work.row, step * L::depth, a_plane + plane, stages.full_barrier());
+          b.load(params.b, tile + L::a_bytes, work.col, step * L::depth, b_plane + plane, stages.full_barrier());
+        }
+      }
+    }
+
+    // The other blocks arrive at this one's barriers, so it stays until they have.
+    if (cluster.m * cluster.n == 1) return;
+    for (int i = 0; i < L::stages; ++i, stages.advance()) stages.wait_until_empty();
+  }
+
+  static TILEGEMM_DEVICE void consume(const Params& params, char* shared, Stages stages, Works works, int warp) {
+    const int lane = Team<warp_size>::member();
+    const auto release = [&](uint32_t barrier) {
+      arch::arrive_in_block_if(lane < params.cluster.m * params.cluster.n, barrier, lane);
+    };
+    const int first_row = warp / 4 * L::rows_per_warpgroup;
+    WarpOutput<L> output(shared + L::staging_at + warp * wgmma_staging_bytes_per_warp);
+
+    while (true) {
+      works.wait_until_full();
+      const Work& work = work_in(shared, works);
+      if (!work.exists) break;
+      const int steps = work.steps;
+
+      Core core;
+      uint32_t previous = 0;
+      TILEGEMM_NO_UNROLL
+      for (int step = 0; step < steps; ++step, stages.advance()) {
+        stages.wait_until_full();
+        char* const stage = shared + stages.slot() * L::stage_bytes;
+        // The halves of emulated inputs are masked already.
+        if constexpr (Problem::masked && !L::emulated) {
+          mask_stage<L>(stage, params.product.problem.shape, work, (work.first_step + step) * L::depth);
+        }
+        const uint32_t tiles = arch::shared_address(stage);
+        core.begin_step(tiles + first_row * swizzle_bytes, tiles + L::a_bytes);
+        if (step == 2) output.send_held(params);
+        arch::wait_for_wgmma_groups<Core::steps_in_flight>();
+        if (Core::steps_in_flight == 0) release(stages.empty_barrier());
+        if (Core::steps_in_flight == 1 && step > 0) release(previous);
+        previous = stages.empty_barrier();
+        core.end_step();
+      }
+      arch::wait_for_wgmma_groups<0>();
+      if (Core::steps_in_flight == 1 && steps > 0) release(previous);
+
+      const Work finished = work;
+      arch::arrive(works.empty_barrier());
+      works.advance();
+      if (core.finish(params, finished, warp)) output.store(params, finished, first_row + warp % 4 * 16, core.sums);
+    }
+    output.close(params);
+  }
+};
+
+}  // namespace tilegemm::detail

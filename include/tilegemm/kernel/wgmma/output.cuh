@@ -1,0 +1,145 @@
+// A consumer warp's way from sums to C, through its own 4 KiB of shared memory and without waiting for other warps.
+#pragma once
+
+#include "tilegemm/kernel/wgmma/layout.hpp"
+
+namespace tilegemm::detail {
+
+// Plain strips are finished in registers and leave through the TMA. What does not fit in shared memory at once is
+// held back until the next tile is under way. Every other strip goes through store_patch.
+template <class Layout>
+class WarpOutput {
+  using Params = typename Layout::Params;
+  using Problem = typename Layout::Problem;
+  using Out = typename Problem::Out;
+  using Sums = typename Layout::Sums;
+  using Warp = Team<warp_size>;
+  using Staging = Patch<float, output_box_rows, 64>;
+  // A lane's pairs of a box, in the order of the sums.
+  static constexpr int box_cols = swizzle_bytes / bytes_of<Out>;
+  using Box = Run<Run<Out, 2>, box_cols / 4>;
+
+  static constexpr int box_bytes = output_box_rows * swizzle_bytes;
+  static constexpr int boxes = Layout::cols / box_cols;
+  static constexpr int held_boxes = Layout::strips == 1 && Layout::sum_registers <= 128 ? clamped(boxes - 2, 0, 2) : 0;
+  static_assert(Staging::bytes == wgmma_staging_bytes_per_warp && 2 * box_bytes == Staging::bytes);
+
+ public:
+  TILEGEMM_DEVICE explicit WarpOutput(char* staging) : staging_(staging) {}
+
+  // `row` is where the warp's first strip begins in the tile.
+  TILEGEMM_DEVICE void store(const Params& params, const Work& work, int row, const Sums (&sums)[Layout::strips]) {
+    send_held(params);
+    const Shape& shape = params.product.problem.shape;
+    const int64_t first = work.row + row;
+    constexpr int rows = 64 * (Layout::strips - 1) + output_box_rows;
+    const bool inside = first + rows <= shape.m && work.col + Layout::cols <= shape.n;
+    const bool kept = !Problem::masked || shape.c.stores_all(first - work.col, rows, Layout::cols);
+    if (params.has_c_map && work.slice < 0 && inside && kept) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Layout::strips; ++i) store_plain(params, {first + 64 * i, work.col, work.batch}, sums[i]);
+    } else {
+      store_patches(params, work, row, sums);
+    }
+  }
+
+  TILEGEMM_DEVICE void send_held(const Params& params) {
+    if constexpr (held_boxes > 0) {
+      if (held_at_.plane < 0) return;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < held_boxes; ++i) send(params, held_[i], {held_at_.col + i * box_cols, held_at_.row, held_at_.plane});
+      held_at_.plane = -1;
+    }
+  }
+
+  // Shared memory must outlive the stores that read it.
+  TILEGEMM_DEVICE void close(const Params& params) {
+    send_held(params);
+    wait_for_staging<0>();
+  }
+
+ private:
+  template <int InFlight>
+  static TILEGEMM_DEVICE void wait_for_staging() {
+    arch::wait_for_box_stores<InFlight>();
+    Warp::sync();
+  }
+
+  TILEGEMM_DEVICE void store_plain(const Params& params, Coord first, const Sums& sums) {
+    const Problem& problem = params.product.problem;
+    const int lane = Warp::member_afresh();
+    Run<float, Layout::cols / 4> rows[2];
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Layout::cols / 2; ++i) rows[i / 2 % 2][i / 4 * 2 + i % 2] = sums[i];
+    Box finished[boxes];
+    TILEGEMM_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      const Coord at{first.row + lane / 4 + 8 * half, first.col + lane % 4 * 2, first.batch};
+      rows[half] = finish_run<false, 2, 8>(problem, rows[half], {}, at);
+    }
+    TILEGEMM_UNROLL
+    for (int pair = 0; pair < Layout::cols / 4; ++pair) {
+      const Run<float, 2> two{{rows[pair % 2][pair / 2 * 2], rows[pair % 2][pair / 2 * 2 + 1]}};
+      finished[pair / (box_cols / 4)][pair % (box_cols / 4)] = convert_run<Out>(two);
+    }
+    arch::BoxCorner at{static_cast<int>(first.col), static_cast<int>(first.row), static_cast<int>(first.batch)};
+    TILEGEMM_UNROLL
+    for (int i = 0; i < boxes - held_boxes; ++i, at.col += box_cols) send(params, finished[i], at);
+    if constexpr (held_boxes > 0) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < held_boxes; ++i) held_[i] = finished[boxes - held_boxes + i];
+      held_at_ = at;
+    }
+  }
+
+  TILEGEMM_DEVICE void send(const Params& params, const Box& box, arch::BoxCorner at) {
+    const int lane = Warp::member_afresh();
+    turn_ ^= box_bytes;
+    char* const buffer = staging_ + turn_;
+    wait_for_staging<1>();
+    if constexpr (sizeof(Out) == 2) {
+      const auto words = arch::same_bits<Run<Run<uint32_t, 4>, 4>>(box);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        arch::store_matrices(arch::shared_address(buffer) + swizzled(lane % 16, 2 * i + lane / 16), words[i]);
+      }
+    } else {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 8; ++i) {
+        const int offset = swizzled(lane / 4 + i % 2 * 8, i / 2 * 2 + lane % 4 / 2) + lane % 2 * 8;
+        arch::store_run(reinterpret_cast<Out*>(buffer + offset), box[i]);
+      }
+    }
+    arch::publish_shared_writes();
+    Warp::sync();
+    if (lane == 0) arch::store_box(params.c, at, arch::shared_address(buffer));
+  }
+
+  TILEGEMM_DEVICE void store_patches(const Params& params, const Work& work, int row, const Sums (&sums)[Layout::strips]) {
+    constexpr int across = Layout::cols / Staging::cols;
+    const Staging patch{reinterpret_cast<float*>(staging_)};
+    wait_for_staging<0>();
+    // Not unrolled, so that the code for storing exists once.
+    TILEGEMM_NO_UNROLL
+    for (int i = 0; i < Layout::strips * across; ++i) {
+      const int lane = Warp::member_afresh();
+      with_constant<Layout::strips * across>(i, [&](int constant) {
+        TILEGEMM_UNROLL
+        for (int pair = 0; pair < Staging::cols / 4; ++pair) {
+          const float* const two = &sums[constant / across][constant % across * Staging::cols / 2 + 2 * pair];
+          arch::store_run(patch.at(lane / 4 + pair % 2 * 8, pair / 2 * 8 + lane % 4 * 2), Run<float, 2>{{two[0], two[1]}});
+        }
+      });
+      Warp::sync();
+      deliver_patch<Warp>(params.product, work, patch, row + i / across * 64, i % across * Staging::cols);
+      Warp::sync();
+    }
+  }
+
+  char* staging_;
+  int turn_ = 0;
+  Box held_[most(held_boxes, 1)] = {};
+  arch::BoxCorner held_at_ = {0, 0, -1};  // no plane while nothing is held
+};
+
+}  // namespace tilegemm::detail

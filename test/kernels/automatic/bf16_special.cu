@@ -1,0 +1,12 @@
+// Automatic choice for masked and fused bfloat16 products.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{
+    runner<native, bf16, "NNN lld"_form>(), runner<native, bf16, "NTN ddl"_form>(), runner<native, bf16, "NTN dddg"_form>(),
+};
+
+}  // namespace
+}  // namespace support

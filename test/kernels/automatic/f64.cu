@@ -1,0 +1,13 @@
+// Automatic choice for double.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{
+    runner<native, double, "NNN"_form>(),
+    runner<native, double, "NNN lld"_form>(),
+};
+
+}  // namespace
+}  // namespace support

@@ -1,0 +1,16 @@
+// Automatic choice for the demonstration's products.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{
+    runner<native, float, "NNN"_form>(),
+    runner<native, float, "NNN lld"_form>(),
+    runner<native, float, "NNN ldd"_form>(),
+    runner<emulated, float, "NNN"_form>(),
+    runner<emulated, float, "NNN lld"_form>(),
+};
+
+}  // namespace
+}  // namespace support

@@ -1,0 +1,10 @@
+// Automatic choice for Math::tf32.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{runner<tf32, float, "NNN"_form>(), runner<tf32, float, "NTN"_form>()};
+
+}  // namespace
+}  // namespace support

@@ -1,0 +1,26 @@
+// Seeded random products on every kernel path, in the simulator and on the GPU.
+#include "support/cases.hpp"
+#include "support/catch.hpp"
+
+using namespace support;
+
+namespace {
+
+void check_random_products(uint64_t seed, int cases_per_path, double max_terms) {
+  Random random(seed);
+  for (const Runner& runner : usable_runners()) {
+    for (int i = 0; i < cases_per_path; ++i) {
+      REQUIRE(run_and_judge(runner, random_product(runner, random_sizes(runner, random, max_terms), random)) == "");
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("small random products are right", "[products]") { check_random_products(1, 20, 5e5); }
+
+TEST_CASE("large random products are right", "[products]") {
+  check_random_products(2, on_gpu() ? 25 : 1, on_gpu() ? 2e9 : 3e6);
+}
+
+TEST_CASE("a few products on every path, for slow tools", "[.sanitize]") { check_random_products(3, 4, 2e7); }
