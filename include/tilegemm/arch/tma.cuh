@@ -63,6 +63,12 @@ TILEGEMM_DEVICE void sync_group(int barrier) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(Threads) : "memory");
 }
 
+// Counts towards the barrier without waiting at it.
+template <int Threads>
+TILEGEMM_DEVICE void pass_group(int barrier) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "n"(Threads) : "memory");
+}
+
 template <int Threads>
 TILEGEMM_DEVICE bool any_in_group(int barrier, bool vote) {
   uint32_t any = 0;

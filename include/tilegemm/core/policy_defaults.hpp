@@ -72,7 +72,7 @@ constexpr void fill_wgmma(Policy& p, Element in) {
   fill(p.threads.n, warpgroup_lanes.n);
   const int staging = p.threads.m * p.threads.n / warp_size * wgmma_staging_bytes_per_warp;
   const int stage = (p.block.m + p.block.n) * 128 * (emulated ? 2 : 1);
-  fill(p.stages, clamped((max_shared_bytes - 1024 - staging) / stage, 2, 8));
+  fill(p.stages, clamped((max_shared_bytes - 2048 - staging) / stage, 2, 8));
 }
 
 constexpr void fill_small_k(Policy& p, Element in) {

@@ -14,7 +14,8 @@ struct Mask {
   MaskOption option = MaskOption::none;
 
   // Whether the entry with this row - col (for an input, line - k) is in memory.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores(int64_t row_minus_col) const {
+  template <class Integer>
+[[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores(Integer row_minus_col) const {
     if (side == Structure::dense) return true;
     return (side == Structure::lower ? row_minus_col : -row_minus_col) >= (has_unit_diagonal() ? 1 : 0);
   }
@@ -24,14 +25,19 @@ struct Mask {
   }
 
   // The same for a rows x cols block, given row - col of its first entry.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores_all(int64_t corner, int64_t rows, int64_t cols) const {
+  template <class Integer>
+[[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores_all(Integer corner, int rows, int cols) const {
     return stores(corner + rows - 1) && stores(corner - cols + 1);
   }
 
-  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores_any(int64_t corner, int64_t rows, int64_t cols) const {
+  template <class Integer>
+[[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores_any(Integer corner, int rows, int cols) const {
     return stores(corner + rows - 1) || stores(corner - cols + 1);
   }
 };
+
+// row - col of a block's corner as an int. Beyond any tile's size, the exact distance makes no difference.
+TILEGEMM_HOST_DEVICE constexpr int near_corner(int64_t corner) { return static_cast<int>(clamped<int64_t>(corner, -16384, 16384)); }
 
 // Values of k, from `begin` up to but not including `end`.
 struct Terms {
@@ -54,8 +60,8 @@ struct Shape {
   [[nodiscard]] constexpr bool has_masked_input() const { return a.side != Structure::dense || b.side != Structure::dense; }
 
   // What a block of C sums over: the intersection of its inputs' ranges, or nothing if C keeps none of it.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr Terms terms_of(int64_t row, int64_t col, int64_t rows, int64_t cols) const {
-    Terms terms{0, c.stores_any(row - col, rows, cols) ? k : 0};
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr Terms terms_of(int64_t row, int64_t col, int rows, int cols) const {
+ Terms terms{0, c.stores_any(row - col, rows, cols) ? k : 0};
     if (a.side == Structure::upper) terms.begin = row;
     if (b.side == Structure::upper) terms.begin = most(terms.begin, col);
     if (a.side == Structure::lower) terms.end = least(terms.end, row + rows);

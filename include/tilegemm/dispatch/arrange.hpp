@@ -35,6 +35,10 @@ inline int resident_tiles(const Candidate& kernel, const Request& request, const
   return kernel.teams * clamped(facts.shared_bytes_per_sm / (kernel.shared_bytes + 1024), 1, kernel.blocks_per_sm);
 }
 
+inline int resident_workers(const Candidate& kernel, const Request& request, const DeviceFacts& facts) {
+  return most(1, usable_sms(request, facts) / cluster_size(kernel.policy) * resident_tiles(kernel, request, facts));
+}
+
 inline Schedule schedule_for(const Policy& policy, const Shape& shape) {
   const Policy::Block tile = cluster_tile(policy);
   // Narrow panels keep a masked input's tiles nearly sorted by length. Wide ones make small_k's writes contiguous.
@@ -48,10 +52,8 @@ inline Schedule arrange(const Candidate& kernel, Split split, int batches, const
   shape.batches = batches;
   Schedule schedule = schedule_for(kernel.policy, shape);
   schedule.split_last(least(split.tiles, schedule.tiles()), split.slices);
-  const int sms = usable_sms(request, facts);
-  const bool persistent = kernel.policy.engine == Engine::wgmma || sms < facts.multiprocessors;
-  const int fit = most(1, sms / cluster_size(kernel.policy) * resident_tiles(kernel, request, facts));
-  schedule.deal_to(static_cast<int>(least<int64_t>(schedule.size(), persistent ? fit : 1 << 30)));
+  const bool persistent = kernel.policy.engine == Engine::wgmma || usable_sms(request, facts) < facts.multiprocessors;
+  schedule.deal_to(static_cast<int>(least<int64_t>(schedule.size(), persistent ? resident_workers(kernel, request, facts) : 1 << 30)));
   return schedule;
 }
 

@@ -43,7 +43,9 @@ template <class Problem, class Device>
 Status enqueue_recomputation(const Problem& problem, const Launch& launch, char* scratch, Device& device) {
   using Kernel = KernelFor<Fixed<Recomputing>, Problem>;
   constexpr Candidate kernel = candidate_for<Kernel>(Recomputing::value);
-  const Schedule schedule = arrange(kernel, {}, problem.shape.batches, launch.request, device.facts());
+  Schedule schedule = arrange(kernel, {}, problem.shape.batches, launch.request, device.facts());
+  // Usually there is nothing to do, and a single wave of blocks finds that out soonest.
+  schedule.deal_to(least(schedule.workers(), resident_workers(kernel, launch.request, device.facts())));
   const auto* const rejected = reinterpret_cast<const bool*>(scratch + launch.option.scratch.verdicts_at);
   return device.template launch<Kernel>(blocks_for(kernel, schedule), {schedule, nullptr, rejected, problem});
 }

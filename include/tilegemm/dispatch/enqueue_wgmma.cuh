@@ -62,7 +62,7 @@ Status enqueue_packing(const WgmmaInput<In>& a, const WgmmaInput<In>& b, const R
 }
 
 template <bool Masked, class Device>
-Status enqueue_splitting(const WgmmaInput<float>& a, const WgmmaInput<float>& b, const Request& request, Device& device) {
+Status enqueue_splitting(const WgmmaInput<float>& a, const WgmmaInput<float>& b, const Guard& guard, const Request& request, Device& device) {
   using Kernel = SplitKernel<Masked>;
   const auto job = [](const WgmmaInput<float>& input) {
     return SplitJob{input.source, input.copied<__half>(), input.scales<LineScale>(), input.major, input.mask, input.lines,
@@ -70,9 +70,9 @@ Status enqueue_splitting(const WgmmaInput<float>& a, const WgmmaInput<float>& b,
   };
   // Bundles across the rows of memory are the longest, so they start first.
   const bool b_first = b.major == Major::line;
-  const typename Kernel::Params params{{job(b_first ? b : a), job(b_first ? a : b)}};
+  const typename Kernel::Params params{{job(b_first ? b : a), job(b_first ? a : b)}, guard.rejected};
   const int64_t bundles = Kernel::bundles(params.jobs[0]) + Kernel::bundles(params.jobs[1]);
-  return device.template launch<Kernel>(grid_for(bundles, request, device.facts()), params);
+  return device.template launch<Kernel>(grid_for(most<int64_t>(bundles, 1), request, device.facts()), params);
 }
 
 template <class Fixed, class Problem, class Device>
@@ -100,12 +100,10 @@ Status enqueue_wgmma(Fixed /*policy*/, const ProductParams<Problem>& product, co
   }
   if (has_c_map) TILEGEMM_TRY(encode(params.c, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, output_box_rows)));
 
-  if (a.needs_copying() || b.needs_copying()) {
-    if constexpr (Kernel::emulated) {
-      TILEGEMM_TRY(enqueue_splitting<Problem::masked>(a, b, request, device));
-    } else {
-      TILEGEMM_TRY(enqueue_packing(a, b, request, device));
-    }
+  if constexpr (Kernel::emulated) {
+    TILEGEMM_TRY(enqueue_splitting<Problem::masked>(a, b, guard, request, device));
+  } else if (a.needs_copying() || b.needs_copying()) {
+    TILEGEMM_TRY(enqueue_packing(a, b, request, device));
   }
   return device.template launch<Kernel>(blocks_for(launch.kernel, product.schedule), params, cluster.m * cluster.n);
 }

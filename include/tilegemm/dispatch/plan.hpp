@@ -96,7 +96,7 @@ struct Plan {
 
 namespace detail {
 
-inline void complete_plan(Plan& plan, const Candidates& candidates, const DeviceFacts& facts) {
+__attribute__((noinline)) inline void complete_plan(Plan& plan, const Candidates& candidates, const DeviceFacts& facts) {
   Launch& launch = plan.notes.launch;
   const Choice choice = choose(candidates, launch.request, facts);
   if (choice.excluded.clocks < choice.best.clocks) {

@@ -2,7 +2,7 @@
 // hold them; store_patch writes it out in coalesced runs, minding edges, alignment and the output's mask.
 #pragma once
 
-#include "tilegemm/arch/thread.cuh"
+#include "tilegemm/arch/team.cuh"
 #include "tilegemm/epilogue/output.cuh"
 
 namespace tilegemm::detail {
@@ -22,144 +22,101 @@ struct Patch {
   }
 };
 
-// The threads that store a patch together: a warp, or else the whole block.
-template <int Threads>
-struct Team {
-  static constexpr int size = Threads;
+// One thread's walk down a column of runs of a Rows x Cols array, and then down another if the team is too narrow.
+template <class Team, int Rows, int Cols, int Width>
+struct ColumnWalk {
+  static constexpr int lanes = least(Cols / Width, Team::size);
+  static constexpr int row_step = Team::size / lanes;
+  // Rows are taken a group at a time, so that their latencies overlap.
+  static constexpr int group = Rows % row_step == 0 ? common_divisor(Rows / row_step, Width == 1 ? 8 : 4) : 1;
 
-  static TILEGEMM_DEVICE int member() {
-    return static_cast<int>(static_cast<unsigned>(arch::thread_index()) % Threads);
-  }
-
-  // For code off the main path: what derives from this is computed there, and holds no register elsewhere.
-  static TILEGEMM_DEVICE int member_afresh() {
-    return static_cast<int>(static_cast<unsigned>(arch::opaque(arch::thread_index())) % Threads);
-  }
-
-  static TILEGEMM_DEVICE void sync() {
-    if constexpr (Threads == warp_size) {
-      arch::sync_warp();
-    } else {
-      arch::sync_block();
+  template <class Visit>
+  static TILEGEMM_DEVICE void for_each_column(int cols, const Visit& visit) {
+    const unsigned member = Team::member_afresh();
+    if (Team::size % lanes != 0 && member >= lanes * row_step) return;
+    TILEGEMM_NO_UNROLL
+    for (int col = static_cast<int>(member % lanes) * Width; col < cols; col += lanes * Width) {
+      visit(static_cast<int>(member / lanes), col);
+      if constexpr (lanes * Width == Cols) break;
     }
   }
 };
 
-// Shares the runs of Width in a Rows x Cols array among a team, row by row.
-template <int Threads, int Rows, int Cols, int Width>
-struct RunLayout {
-  static constexpr int per_row = Cols / Width;
-  static constexpr int passes = ceil_div(Rows * per_row, Threads);
-  static constexpr bool keeps_column = Threads % per_row == 0;
-  static constexpr int row_step = Threads / per_row;
-
-  // May be Rows or more in the last pass.
-  static TILEGEMM_DEVICE int row(unsigned member, int pass) {
-    if constexpr (keeps_column) {
-      return static_cast<int>(member / per_row) + pass * row_step;
-    } else {
-      return static_cast<int>((member + pass * Threads) / per_row);
-    }
-  }
-
-  static TILEGEMM_DEVICE int col(unsigned member, int pass) {
-    return static_cast<int>((keeps_column ? member : member + pass * Threads) % per_row) * Width;
-  }
-};
-
-// The part of a patch that lies in C.
-template <class Out>
+// The part of a patch that lies in C, and how it lies to the diagonal.
 struct PatchTarget {
   Coord first;
-  Out* matrix;
   int rows;
   int cols;
+  Mask mask;
+  int corner;  // row - col of the first element, if that is near 0
 };
 
-// The common case, without a branch: the whole patch is kept, aligned and inside C, and beta is 0.
-template <int Width, class Team, class Problem, class Patch>
-TILEGEMM_DEVICE void store_plain_runs(const Problem& problem, const Patch& patch,
-                                      const PatchTarget<typename Problem::Out>& target) {
-  using Runs = RunLayout<Team::size, Patch::rows, Patch::cols, Width>;
-  constexpr int group = common_divisor(Runs::passes, 4);
-  const int member = Team::member_afresh();
-  int row = Runs::row(member, 0);
-  const int col = Runs::col(member, 0);
-  auto* to = target.matrix + (target.first.row + row) * problem.c.ld + target.first.col + col;
-  TILEGEMM_NO_UNROLL
-  for (int pass = 0; pass < Runs::passes; pass += group) {
-    Run<typename Patch::Sum, Width> sums[group];
-    TILEGEMM_UNROLL
-    for (int i = 0; i < group; ++i) sums[i] = arch::load_run<Width>(patch.at(row + i * Runs::row_step, col));
-    TILEGEMM_UNROLL
-    for (int i = 0; i < group; ++i, row += Runs::row_step, to += Runs::row_step * problem.c.ld) {
-      const Coord at{target.first.row + row, target.first.col + col, target.first.batch};
-      arch::store_run(to, convert_run<typename Problem::Out>(finish_run<false>(problem, sums[i], {}, at)));
-    }
+// Of `count` rows in one column, those that a mask keeps. `diagonal` is the row where the column meets the diagonal.
+struct KeptRows {
+  int begin;
+  unsigned length;
+
+  TILEGEMM_DEVICE KeptRows(Structure side, int diagonal, int count) : begin(side == Structure::lower ? most(diagonal, 0) : 0) {
+    length = most((side == Structure::upper ? least(diagonal + 1, count) : count) - begin, 0);
   }
-}
+
+  [[nodiscard]] TILEGEMM_DEVICE bool has(int row) const { return static_cast<unsigned>(row - begin) < length; }
+};
 
 template <int Width, class Team, class Problem, class Patch>
-TILEGEMM_DEVICE void store_runs(const Problem& problem, const Patch& patch,
-                                const PatchTarget<typename Problem::Out>& target) {
+TILEGEMM_DEVICE void store_runs(const Problem& problem, const Patch& patch, const PatchTarget& target, typename Problem::Out* first) {
   using Out = typename Problem::Out;
-  using Runs = RunLayout<Team::size, Patch::rows, Patch::cols, Width>;
-  // Old values are fetched a group at a time, so that their latencies overlap.
-  constexpr int group = common_divisor(Runs::passes, 4);
-  const Mask mask = Problem::masked ? problem.shape.c : Mask{};
-  const int64_t corner = target.first.row - target.first.col;
-  Out* const first = target.matrix + target.first.row * problem.c.ld + target.first.col;
-  const int member = Team::member_afresh();
-
-  TILEGEMM_NO_UNROLL
-  for (int pass = 0; pass < Runs::passes && Runs::row(member, pass) < target.rows; pass += group) {
-    Run<Out, Width> old[group] = {};
-    if (problem.beta != 0) {
+  using Walk = ColumnWalk<Team, Patch::rows, Patch::cols, Width>;
+  const int64_t stride = Walk::row_step * problem.c.ld;
+  Walk::for_each_column(target.cols, [&](int top, int col) {
+    const KeptRows kept(target.mask.side, col - target.corner, target.rows);
+    Out* to = first + top * problem.c.ld + col;
+    TILEGEMM_NO_UNROLL
+    for (; top < target.rows; top += Walk::group * Walk::row_step) {
+      Run<typename Patch::Sum, Width> sums[Walk::group];
+      Run<Out, Width> old[Walk::group] = {};
       TILEGEMM_UNROLL
-      for (int i = 0; i < group; ++i) {
-        const int row = Runs::row(member, pass + i);
-        const int col = Runs::col(member, pass + i);
-        if (row < target.rows && col < target.cols && mask.stores(corner + row - col)) {
-          old[i] = arch::load_run<Width>(first + row * problem.c.ld + col);
+      for (int i = 0; i < Walk::group; ++i) sums[i] = arch::load_run<Width>(patch.at(top + i * Walk::row_step, col));
+      if (problem.beta != 0) {
+        TILEGEMM_UNROLL
+        for (int i = 0; i < Walk::group; ++i) {
+          if (kept.has(top + i * Walk::row_step)) old[i] = arch::load_run<Width>(to + i * stride);
         }
       }
-    }
-    TILEGEMM_UNROLL
-    for (int i = 0; i < group; ++i) {
-      const int row = Runs::row(member, pass + i);
-      const int col = Runs::col(member, pass + i);
-      if (row >= target.rows || col >= target.cols) continue;
-      Out* const to = first + row * problem.c.ld + col;
-      if (mask.stores(corner + row - col)) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Walk::group; ++i, to += stride) {
+        const int row = top + i * Walk::row_step;
         const Coord at{target.first.row + row, target.first.col + col, target.first.batch};
-        const auto values = finish_run<true>(problem, arch::load_run<Width>(patch.at(row, col)), old[i], at);
-        arch::store_run(to, convert_run<Out>(values));
-        if (mask.option == MaskOption::mirror_rest) arch::store_run(patch.at(row, col), values);
-      } else if (mask.option == MaskOption::zero_rest) {
-        arch::store_run(to, Run<Out, Width>{});
+        Run<typename Patch::Sum, Width> values = {};
+        if (kept.has(row)) values = finish_run<true>(problem, sums[i], old[i], at);
+        if (target.mask.option == MaskOption::zero_rest ? row < target.rows : kept.has(row)) {
+          arch::store_run(to, convert_run<Out>(values));
+        }
+        if (target.mask.option == MaskOption::mirror_rest) arch::store_run(patch.at(row, col), values);
       }
     }
-  }
+  });
 }
 
 // Copies the finished values, which store_runs left in the patch, to the other side of the diagonal.
 template <int Width, class Team, class Problem, class Patch>
-TILEGEMM_DEVICE void mirror_runs(const Problem& problem, const Patch& patch,
-                                 const PatchTarget<typename Problem::Out>& target) {
-  using Runs = RunLayout<Team::size, Patch::cols, Patch::rows, Width>;
-  const int64_t corner = target.first.row - target.first.col;
-  auto* const first = target.matrix + target.first.col * problem.c.ld + target.first.row;
-  const int member = Team::member_afresh();
-  TILEGEMM_PRAGMA(unroll 2)
-  for (int pass = 0; pass < Runs::passes; ++pass) {
-    const int col = Runs::row(member, pass);
-    const int row = Runs::col(member, pass);
-    if (row >= target.rows || col >= target.cols || !problem.shape.c.stores(corner + row - col)) continue;
-    Run<typename Patch::Sum, Width> values;
-    TILEGEMM_UNROLL
-    for (int i = 0; i < Width; ++i) values[i] = *patch.at(row + i, col);
-    arch::store_run(first + col * problem.c.ld + row, convert_run<typename Problem::Out>(values));
-  }
+TILEGEMM_DEVICE void mirror_runs(const Problem& problem, const Patch& patch, const PatchTarget& target, typename Problem::Out* first) {
+  using Walk = ColumnWalk<Team, Patch::cols, Patch::rows, Width>;
+  const int64_t stride = Walk::row_step * problem.c.ld;
+  Walk::for_each_column(target.rows, [&](int top, int row) {
+    const KeptRows kept(flipped(target.mask.side), row + target.corner, target.cols);
+    auto* to = first + top * problem.c.ld + row;
+    TILEGEMM_NO_UNROLL
+    for (; top < target.cols; top += Walk::group * Walk::row_step) {
+      Run<typename Patch::Sum, Width> values[Walk::group];
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Walk::group * Width; ++i) values[i / Width][i % Width] = *patch.at(row + i % Width, top + i / Width * Walk::row_step);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Walk::group; ++i, to += stride) {
+        if (kept.has(top + i * Walk::row_step)) arch::store_run(to, convert_run<typename Problem::Out>(values[i]));
+      }
+    }
+  });
 }
 
 // Stores up to rows x cols of the patch whose first element is `first` in C. The team must synchronise before and
@@ -168,39 +125,32 @@ template <class Team, class Problem, class Patch>
 TILEGEMM_DEVICE void store_patch(const Problem& problem, const Patch& patch, Coord first, int rows = Patch::rows,
                                  int cols = Patch::cols) {
   using Out = typename Problem::Out;
-  const PatchTarget<Out> target{first, problem.c.of_batch(static_cast<int>(first.batch)),
-                                static_cast<int>(least<int64_t>(least(rows, Patch::rows), problem.shape.m - first.row)),
-                                static_cast<int>(least<int64_t>(least(cols, Patch::cols), problem.shape.n - first.col))};
+  const PatchTarget target{first, static_cast<int>(least<int64_t>(rows, problem.shape.m - first.row)),
+                           static_cast<int>(least<int64_t>(cols, problem.shape.n - first.col)),
+                           Problem::masked ? problem.shape.c : Mask{}, near_corner(first.row - first.col)};
   if (target.rows <= 0 || target.cols <= 0) return;
+  const bool any = target.mask.stores_any(target.corner, target.rows, target.cols);
+  if (!any && target.mask.option != MaskOption::zero_rest) return;
+  const bool uniform = !any || target.mask.stores_all(target.corner, target.rows, target.cols);
 
-  const Mask mask = Problem::masked ? problem.shape.c : Mask{};
-  const int64_t corner = first.row - first.col;
-  const bool any = mask.stores_any(corner, target.rows, target.cols);
-  if (!any && mask.option != MaskOption::zero_rest) return;
-  const bool uniform = !any || mask.stores_all(corner, target.rows, target.cols);
-
+  Out* const matrix = problem.c.of_batch(static_cast<int>(first.batch));
   constexpr int width = common_divisor(Patch::cols, vector_bytes / bytes_of<Out>);
-  if (uniform && target.cols % width == 0 && rows_aligned(target.matrix + first.col, problem.c.ld, width * bytes_of<Out>)) {
-    using Runs = RunLayout<Team::size, Patch::rows, Patch::cols, width>;
-    constexpr bool even = Runs::keeps_column && Runs::passes * Runs::row_step == Patch::rows;
-    const bool whole = target.rows == Patch::rows && target.cols == Patch::cols;
-    if (even && whole && any && problem.beta == 0 && mask.option != MaskOption::mirror_rest) {
-      store_plain_runs<width, Team>(problem, patch, target);
-    } else {
-      store_runs<width, Team>(problem, patch, target);
-    }
+  Out* const corner = matrix + first.row * problem.c.ld + first.col;
+  if (uniform && target.cols % width == 0 && rows_aligned(corner, problem.c.ld, width * bytes_of<Out>)) {
+    store_runs<width, Team>(problem, patch, target, corner);
   } else {
-    store_runs<1, Team>(problem, patch, target);
+    store_runs<1, Team>(problem, patch, target, corner);
   }
 
   if constexpr (Problem::masked) {
-    if (mask.option != MaskOption::mirror_rest) return;
+    if (target.mask.option != MaskOption::mirror_rest) return;
     Team::sync();
     constexpr int height = common_divisor(Patch::rows, vector_bytes / bytes_of<Out>);
-    if (uniform && target.rows % height == 0 && rows_aligned(target.matrix + first.row, problem.c.ld, height * bytes_of<Out>)) {
-      mirror_runs<height, Team>(problem, patch, target);
+    Out* const image = matrix + first.col * problem.c.ld + first.row;
+    if (uniform && target.rows % height == 0 && rows_aligned(image, problem.c.ld, height * bytes_of<Out>)) {
+      mirror_runs<height, Team>(problem, patch, target, image);
     } else {
-      mirror_runs<1, Team>(problem, patch, target);
+      mirror_runs<1, Team>(problem, patch, target, image);
     }
   }
 }
@@ -210,15 +160,16 @@ template <class Team, class Patch>
 TILEGEMM_DEVICE void store_partial_patch(const Patch& patch, typename Patch::Sum* to, int ld, int64_t rows) {
   using Sum = typename Patch::Sum;
   constexpr int width = common_divisor(Patch::cols, vector_bytes / bytes_of<Sum>);
-  using Runs = RunLayout<Team::size, Patch::rows, round_up(Patch::cols, 4), width>;
-  const int member = Team::member_afresh();
-  TILEGEMM_PRAGMA(unroll 4)
-  for (int pass = 0; pass < Runs::passes; ++pass) {
-    const int row = Runs::row(member, pass);
-    const int col = Runs::col(member, pass);
-    if (row >= Patch::rows || row >= rows) continue;
-    arch::store_run(to + row * ld + col, col < Patch::cols ? arch::load_run<width>(patch.at(row, col)) : Run<Sum, width>{});
-  }
+  constexpr int cols = round_up(Patch::cols, 4);
+  using Walk = ColumnWalk<Team, Patch::rows, cols, width>;
+  const auto count = static_cast<int>(clamped<int64_t>(rows, 0, Patch::rows));
+  Walk::for_each_column(cols, [&](int row, int col) {
+    TILEGEMM_PRAGMA(unroll 2)
+    for (; row < count; row += Walk::row_step) {
+      const bool padding = cols != Patch::cols && col >= Patch::cols;
+      arch::store_run(to + row * ld + col, padding ? Run<Sum, width>{} : arch::load_run<width>(patch.at(row, col)));
+    }
+  });
 }
 
 }  // namespace tilegemm::detail

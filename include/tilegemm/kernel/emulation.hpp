@@ -22,10 +22,13 @@ inline constexpr float doubt_per_lossy_entry = 0x1p14F;
 // Recomputes rejected tiles. Its tile is the unit that the guard accepts or rejects.
 inline constexpr Policy recompute_policy{.engine = Engine::mma, .block = {64, 128, 32}, .stages = 3};
 
+// The first verdict says whether any other is a rejection.
+inline constexpr int any_verdict = 0;
+
 TILEGEMM_HOST_DEVICE constexpr int64_t verdict_index(const Shape& shape, int batch, int64_t row, int64_t col) {
   constexpr int rows = recompute_policy.block.m;
   constexpr int cols = recompute_policy.block.n;
-  return (int64_t{batch} * ceil_div(shape.m, rows) + row / rows) * ceil_div(shape.n, cols) + col / cols;
+  return 1 + (int64_t{batch} * ceil_div(shape.m, rows) + row / rows) * ceil_div(shape.n, cols) + col / cols;
 }
 
 struct Guard {

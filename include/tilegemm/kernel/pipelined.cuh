@@ -48,7 +48,11 @@ struct PipelinedKernel {
       if (position >= params.schedule.size()) break;
       const Work work = params.schedule.template at<Problem::masked>(position);
       arch::wait_for_previous_kernel();
-      if (!work.exists || !is_wanted(params, work)) continue;
+      if (!work.exists) continue;
+      if (may_recompute && params.wanted != nullptr) {
+        if (!params.wanted[any_verdict]) break;
+        if (!params.wanted[verdict_index(params.problem.shape, work.batch, work.row, work.col)]) continue;
+      }
       Core core(Workers::member_afresh());
       if (work.steps > 0) accumulate(params.problem, work, core, shared);
       write_out(params, work, core, shared);
@@ -56,11 +60,7 @@ struct PipelinedKernel {
   }
 
  private:
-  static TILEGEMM_DEVICE bool is_wanted(const Params& params, const Work& work) {
-    constexpr bool may_recompute = Fixed::value.block.m == recompute_policy.block.m && Fixed::value.block.n == recompute_policy.block.n;
-    return !may_recompute || params.wanted == nullptr ||
-           params.wanted[verdict_index(params.problem.shape, work.batch, work.row, work.col)];
-  }
+  static constexpr bool may_recompute = Fixed::value.block.m == recompute_policy.block.m && Fixed::value.block.n == recompute_policy.block.n;
 
   static TILEGEMM_DEVICE In* a_of(char* stage) { return reinterpret_cast<In*>(stage); }
   static TILEGEMM_DEVICE In* b_of(char* stage) { return reinterpret_cast<In*>(stage + TileA::bytes); }

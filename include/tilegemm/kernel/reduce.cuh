@@ -46,7 +46,7 @@ struct ReduceKernel {
       const int row = patch / across * height;
       const int col = patch % across * Totals::cols;
       const auto rows = static_cast<int>(least<int64_t>(least(height, tile.m - row), params.problem.shape.m - work.row - row));
-      const auto cols = static_cast<int>(least<int64_t>(tile.n - col, params.problem.shape.n - work.col - col));
+      const auto cols = static_cast<int>(least<int64_t>(least(Totals::cols, tile.n - col), params.problem.shape.n - work.col - col));
       arch::wait_for_previous_kernel();
       if (!work.exists || rows <= 0 || cols <= 0) continue;
 

@@ -37,6 +37,7 @@ struct SplitKernel {
 
   struct Params {
     SplitJob jobs[2];
+    bool* rejected;
   };
 
   static int lanes_shift(Major major, int k) {
@@ -58,6 +59,7 @@ struct SplitKernel {
     const int64_t first_bundles = bundles(params.jobs[0]);
     const int64_t all = first_bundles + bundles(params.jobs[1]);
     arch::wait_for_previous_kernel();
+    if (arch::block_index() == 0 && arch::thread_index() == 0) params.rejected[any_verdict] = false;
     for (int64_t index = arch::block_index(); index < all; index += arch::block_count()) {
       const bool second = index >= first_bundles;
       const SplitJob& job = params.jobs[second ? 1 : 0];
@@ -89,11 +91,11 @@ struct SplitKernel {
 
       const int tile = first_line_ / job.reach * job.reach;
       const bool lower = Masked && job.mask.side == Structure::lower;
-      begin_ = int64_t{Masked && job.mask.side == Structure::upper ? tile : 0} + (k_major ? along : down);
+      begin_ = static_cast<unsigned>(Masked && job.mask.side == Structure::upper ? tile : 0) + (k_major ? along : down);
       end_ = lower ? static_cast<int>(least<int64_t>(job.k, int64_t{tile} + job.reach)) : job.k;
       if (line() >= job.lines) end_ = 0;
-      from_ = job.from.of_batch(batch_);
-      aligned_ = rows_aligned(from_, job.from.ld, vector_bytes);
+      from_ = job.from.of_batch(batch_) + input_offset<M>(line(), 0, job.from.ld);
+      vectors_ = rows_aligned(from_, job.from.ld, vector_bytes) && job.lines - line() >= own_lines;
     }
 
     TILEGEMM_DEVICE void split(Bundle& bundle) const {
@@ -114,6 +116,9 @@ struct SplitKernel {
    private:
     static TILEGEMM_DEVICE bool is_finite(uint32_t peak) { return peak < 0x7F800000U; }
 
+    // From 2^-2 up, the low half is exact to within 2^-23 of the entry.
+    static TILEGEMM_DEVICE bool is_lossy(float entry, float scaled) { return fabsf(scaled) < 0x1p-2F && entry != 0; }
+
     static TILEGEMM_DEVICE int exponent_for(uint32_t peak) {
       if (peak == 0 || !is_finite(peak)) return 0;
       const int leading_bit = peak >= 1U << 23U ? static_cast<int>(peak >> 23U) - 127 : arch::highest_set_bit(peak) - 149;
@@ -126,14 +131,17 @@ struct SplitKernel {
     template <bool Backward, class Use>
     TILEGEMM_DEVICE void for_each_run(const Use& use) const {
       const int leap = together * stride_;
-      const int leaps = begin_ < end_ ? ceil_div(static_cast<int>(end_ - begin_), leap) : 0;
+      const int leaps = begin_ < static_cast<unsigned>(end_) ? ceil_div(static_cast<int>(end_ - begin_), leap) : 0;
       TILEGEMM_NO_UNROLL
       for (int i = 0; i < leaps; ++i) {
         const int k = static_cast<int>(begin_) + (Backward ? leaps - 1 - i : i) * leap;
         Values values[together];
-        TILEGEMM_UNROLL
-        for (int j = 0; j < together; ++j) {
-          if (j * stride_ < end_ - k) values[j] = load(k + j * stride_);
+        if (is_plain(k)) {
+          TILEGEMM_UNROLL
+          for (int j = 0; j < together; ++j) values[j] = arch::load_run<width>(at(k + j * stride_));
+        } else {
+          TILEGEMM_UNROLL
+          for (int j = 0; j < together; ++j) values[j] = load_carefully(k + least(j * stride_, end_ - k), j * stride_ < end_ - k);
         }
         TILEGEMM_UNROLL
         for (int j = 0; j < together; ++j) {
@@ -142,19 +150,25 @@ struct SplitKernel {
       }
     }
 
+    [[nodiscard]] TILEGEMM_DEVICE Mask mask() const { return Masked ? job_.mask : Mask{}; }
+    [[nodiscard]] TILEGEMM_DEVICE const float* at(int k) const { return from_ + input_offset<M>(0, k, job_.from.ld); }
+
+    // Whether all runs of the leap from k are whole, aligned and stored.
+    [[nodiscard]] TILEGEMM_DEVICE bool is_plain(int k) const {
+      const int span = (together - 1) * stride_ + width / own_lines;
+      return vectors_ && span <= end_ - k && mask().stores_all(near_corner(int64_t{line()} - k), own_lines, span);
+    }
+
     // Masked entries and those out of range are not read.
-    [[nodiscard]] TILEGEMM_DEVICE Values load(int k) const {
-      const float* const at = from_ + input_offset<M>(line(), k, job_.from.ld);
-      const int left = k_major ? job_.k - k : job_.lines - line();
-      const Mask mask = Masked ? job_.mask : Mask{};
-      const int64_t corner = int64_t{line()} - k;
-      if (aligned_ && left >= width && mask.stores_all(corner, own_lines, width / own_lines)) return arch::load_run<width>(at);
+    [[nodiscard]] TILEGEMM_DEVICE Values load_carefully(int k, bool wanted) const {
+      const int left = !wanted ? 0 : k_major ? job_.k - k : job_.lines - line();
+      const int corner = near_corner(int64_t{line()} - k);
       Values values;
       TILEGEMM_UNROLL
       for (int i = 0; i < width; ++i) {
-        const int64_t distance = k_major ? corner - i : corner + i;
-        values[i] = i < left && distance == 0 ? 1.0F : 0.0F;
-        if (i < left && mask.stores(distance)) values[i] = at[i];
+        const int distance = k_major ? corner - i : corner + i;
+        values[i] = Masked && i < left && distance == 0 ? 1.0F : 0.0F;
+        if (i < left && mask().stores(distance)) values[i] = at(k)[i];
       }
       return values;
     }
@@ -174,23 +188,23 @@ struct SplitKernel {
     }
 
     TILEGEMM_DEVICE void write_halves(Bundle& bundle) const {
-      uint32_t peaks[own_lines];
-      uint32_t lossy[own_lines] = {};
       int exponents[own_lines];
       TILEGEMM_UNROLL
-      for (int i = 0; i < own_lines; ++i) {
-        peaks[i] = bundle.peaks[slot_ + i];
-        exponents[i] = exponent_for(peaks[i]);
-      }
+      for (int i = 0; i < own_lines; ++i) exponents[i] = exponent_for(bundle.peaks[slot_ + i]);
       __half* const high = job_.high.data + batch_ * job_.high.stride;
       for_each_run<true>([&](int k, const Values& values) {
         Values rest;
+        bool any_small = false;
         TILEGEMM_UNROLL
         for (int i = 0; i < width; ++i) {
-          // A line with Inf or NaN is left to the native kernel.
-          rest[i] = is_finite(peaks[i % own_lines]) ? arch::times_power_of_two(values[i], -exponents[i % own_lines]) : 0;
-          // From 2^-2 up, the low half's finest step is within 2^-22 of the entry.
-          if (fabsf(rest[i]) < 0x1p-2F && values[i] != 0) ++lossy[i % own_lines];
+          rest[i] = arch::times_power_of_two(values[i], -exponents[i % own_lines]);
+          any_small = any_small || is_lossy(values[i], rest[i]);
+        }
+        if (any_small) {
+          TILEGEMM_UNROLL
+          for (int i = 0; i < width; ++i) {
+            if (is_lossy(values[i], rest[i])) arch::atomic_add(&bundle.lossy[slot_ + i % own_lines], 1);
+          }
         }
         __half* const to = high + input_offset<M>(line(), k, job_.high.ld);
         const Run<__half, width> first = convert_run<__half>(rest);
@@ -199,21 +213,17 @@ struct SplitKernel {
         for (int i = 0; i < width; ++i) rest[i] -= convert<float>(first[i]);
         arch::store_run(to + job_.high.stride / 2, convert_run<__half>(rest));
       });
-      TILEGEMM_UNROLL
-      for (int i = 0; i < own_lines; ++i) {
-        if (lossy[i] != 0) arch::atomic_add(&bundle.lossy[slot_ + i], lossy[i]);
-      }
     }
 
     const SplitJob& job_;
-    const float* from_;
-    int64_t begin_;
+    const float* from_;  // this thread's first line
+    unsigned begin_;
     int end_;
     int stride_;
     int batch_;
     int first_line_;
     int slot_;  // this thread's first line in the bundle
-    bool aligned_;
+    bool vectors_;
   };
 };
 

@@ -1,10 +1,33 @@
 // Brings tiles of an input from global to shared memory, with zeros for what is out of range or masked.
 #pragma once
 
-#include "tilegemm/epilogue/patch.cuh"
+#include "tilegemm/arch/memory.cuh"
+#include "tilegemm/arch/team.cuh"
 #include "tilegemm/kernel/shared_tile.hpp"
 
 namespace tilegemm::detail {
+
+// Shares the runs of Width in a Rows x Cols array among a team, row by row.
+template <int Threads, int Rows, int Cols, int Width>
+struct RunLayout {
+  static constexpr int per_row = Cols / Width;
+  static constexpr int passes = ceil_div(Rows * per_row, Threads);
+  static constexpr bool keeps_column = Threads % per_row == 0;
+  static constexpr int row_step = Threads / per_row;
+
+  // May be Rows or more in the last pass.
+  static TILEGEMM_DEVICE int row(unsigned member, int pass) {
+    if constexpr (keeps_column) {
+      return static_cast<int>(member / per_row) + pass * row_step;
+    } else {
+      return static_cast<int>((member + pass * Threads) / per_row);
+    }
+  }
+
+  static TILEGEMM_DEVICE int col(unsigned member, int pass) {
+    return static_cast<int>((keeps_column ? member : member + pass * Threads) % per_row) * Width;
+  }
+};
 
 // Most tiles are plain: aligned, full depth and clear of any diagonal. Their copies are free of branches, so the
 // compiler can spread them between the multiplications. All other tiles take the careful path.
@@ -118,7 +141,7 @@ class TileLoader {
   static TILEGEMM_DEVICE void copy_masked(T* shared, const T* first, int64_t ld, int rows, int cols, const Mask& mask,
                                           int corner) {
     const int sign = mask.side == Structure::lower ? 1 : -1;
-    const int distance = sign * clamped(corner, -8192, 8192);
+    const int distance = sign * near_corner(corner);
     const int implied = mask.has_unit_diagonal() ? 0 : INT32_MIN;
     const int member = Team::member_afresh();
     TILEGEMM_PRAGMA(unroll 8)

@@ -57,7 +57,7 @@ inline Status encode(arch::TensorMap& map, const Tensor& tensor) {
   const auto attempt = [&] {
     return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(published(function))(
         &encoded, tensor.type, 3, const_cast<void*>(tensor.data), sizes, strides, box, spacing, CU_TENSOR_MAP_INTERLEAVE_NONE,
-        CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+        CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   };
   CUresult result = attempt();
   if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) {

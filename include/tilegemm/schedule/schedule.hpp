@@ -171,8 +171,8 @@ class Schedule {
   }
 
   TILEGEMM_HOST_DEVICE void limit_to_masks(Work& work) const {
-    const int64_t rows = least<int64_t>(tile_.m, shape_.m - work.row);
-    const int64_t cols = least<int64_t>(tile_.n, shape_.n - work.col);
+    const auto rows = static_cast<int>(least<int64_t>(tile_.m, shape_.m - work.row));
+    const auto cols = static_cast<int>(least<int64_t>(tile_.n, shape_.n - work.col));
     if (rows <= 0 || cols <= 0) return;
     work.exists = shape_.c.stores_any(work.row - work.col, rows, cols) || shape_.c.option == MaskOption::zero_rest;
     const Terms terms = shape_.terms_of(work.row, work.col, rows, cols);

@@ -30,7 +30,10 @@ struct WgmmaCore {
 
   typename Layout::Sums sums[Layout::strips] = {};
 
-  TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b) {
+  static TILEGEMM_DEVICE void open(int /*warp*/) {}
+  static TILEGEMM_DEVICE void close(int /*warp*/) {}
+
+  TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b, int /*warp*/) {
     arch::begin_wgmma_group();
     TILEGEMM_UNROLL
     for (int i = 0; i < Layout::strips; ++i) multiply_tiles<Layout>(sums[i], a + i * 64 * swizzle_bytes, b);

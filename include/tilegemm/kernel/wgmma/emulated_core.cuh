@@ -16,14 +16,31 @@ class EmulatedCore {
 
   Sums sums[1] = {};
 
+  // Two warpgroups take turns, so that one multiplies while the other adds.
+#ifdef TG_NO_TURNS
+  static constexpr bool takes_turns = false;
+#else
+  static constexpr bool takes_turns = Layout::consumer_warps == 8;
+#endif
+
+  static TILEGEMM_DEVICE void open(int warp) {
+    if (takes_turns && warp >= 4) arch::pass_group<256>(4);
+  }
+
+  static TILEGEMM_DEVICE void close(int warp) {
+    if (takes_turns && warp < 4) arch::sync_group<256>(4);
+  }
+
   // The tensor cores truncate, so they sum only one step, and its small terms first.
-  TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b) {
+  TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b, int warp) {
     constexpr int low = Layout::a_bytes + Layout::b_bytes;
+    if constexpr (takes_turns) arch::sync_group<256>(4 + warp / 4);
     arch::begin_wgmma_group();
     multiply_tiles<Layout, true>(step_, a + low, b);
     multiply_tiles<Layout>(step_, a, b + low);
     multiply_tiles<Layout>(step_, a, b);
     arch::commit_wgmma_group();
+    if constexpr (takes_turns) arch::pass_group<256>(5 - warp / 4);
   }
 
   TILEGEMM_DEVICE void end_step() {
@@ -45,7 +62,10 @@ class EmulatedCore {
     const Coord first{work.row + warp * 16 + lane / 4, work.col + lane % 4 * 2, work.batch};
     const uint64_t doubtful = work.steps == 0 ? 0 : unscale(params.guard, first);
     const bool rejected = arch::any_in_group<arch::warpgroup_size>(2 + warp / 4, any_matters(shape, first, doubtful));
-    if (warp % 4 == 0 && lane == 0) params.guard.rejected[verdict_index(shape, work.batch, first_row, work.col)] = rejected;
+    if (warp % 4 == 0 && lane == 0) {
+      params.guard.rejected[verdict_index(shape, work.batch, first_row, work.col)] = rejected;
+      if (rejected) params.guard.rejected[any_verdict] = true;
+    }
     return !rejected;
   }
 

@@ -60,7 +60,10 @@ struct WgmmaLayout {
   static constexpr int a_bytes = rows * swizzle_bytes;
   static constexpr int b_bytes = cols * swizzle_bytes;
   static constexpr int stage_bytes = planes * (a_bytes + b_bytes);
-  static constexpr int work_slots = 4;
+  // The producer's lanes work out this many rounds of the schedule at once.
+  static constexpr int work_slots = 2;
+  static constexpr int rounds_per_slot = 16;
+  using Rounds = Work[rounds_per_slot];
 
   static constexpr int staging_at = stages * stage_bytes;
   static constexpr int stage_barriers_at = staging_at + consumer_warps * wgmma_staging_bytes_per_warp;
@@ -74,7 +77,7 @@ struct WgmmaLayout {
   static constexpr arch::Target needs{90, true};
   static constexpr int threads = consumers + (trades_registers ? arch::warpgroup_size : warp_size);
   static constexpr int teams = 1;
-  static constexpr int shared_bytes = work_at + work_slots * bytes_of<Work>;
+  static constexpr int shared_bytes = work_at + work_slots * bytes_of<Rounds>;
   static constexpr int blocks_per_sm = blocks_that_fit(threads, sum_registers + 96, shared_bytes);
 };
 

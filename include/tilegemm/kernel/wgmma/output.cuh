@@ -17,7 +17,8 @@ class WarpOutput {
   using Staging = Patch<float, output_box_rows, 64>;
   // A lane's pairs of a box, in the order of the sums.
   static constexpr int box_cols = swizzle_bytes / bytes_of<Out>;
-  using Box = Run<Run<Out, 2>, box_cols / 4>;
+  using Pair = arch::Word<2 * sizeof(Out)>;
+  using Box = Run<Pair, box_cols / 4>;
 
   static constexpr int box_bytes = output_box_rows * swizzle_bytes;
   static constexpr int boxes = Layout::cols / box_cols;
@@ -80,7 +81,7 @@ class WarpOutput {
     TILEGEMM_UNROLL
     for (int pair = 0; pair < Layout::cols / 4; ++pair) {
       const Run<float, 2> two{{rows[pair % 2][pair / 2 * 2], rows[pair % 2][pair / 2 * 2 + 1]}};
-      finished[pair / (box_cols / 4)][pair % (box_cols / 4)] = convert_run<Out>(two);
+      finished[pair / (box_cols / 4)][pair % (box_cols / 4)] = arch::same_bits<Pair>(convert_run<Out>(two));
     }
     arch::BoxCorner at{static_cast<int>(first.col), static_cast<int>(first.row), static_cast<int>(first.batch)};
     TILEGEMM_UNROLL
@@ -107,7 +108,7 @@ class WarpOutput {
       TILEGEMM_UNROLL
       for (int i = 0; i < 8; ++i) {
         const int offset = swizzled(lane / 4 + i % 2 * 8, i / 2 * 2 + lane % 4 / 2) + lane % 2 * 8;
-        arch::store_run(reinterpret_cast<Out*>(buffer + offset), box[i]);
+        arch::store_word<sizeof(Pair), false>(buffer + offset, box[i]);
       }
     }
     arch::publish_shared_writes();

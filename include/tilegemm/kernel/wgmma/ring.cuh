@@ -11,10 +11,10 @@ class Ring {
   TILEGEMM_DEVICE explicit Ring(uint32_t barriers) : barriers_(barriers) {}
 
   // One thread calls this before any other use.
-  TILEGEMM_DEVICE void create_barriers(int consumers) const {
+  TILEGEMM_DEVICE void create_barriers(int producers, int consumers) const {
     TILEGEMM_UNROLL
     for (int i = 0; i < Slots; ++i) {
-      arch::init_barrier(barriers_ + 16 * i, 1);
+      arch::init_barrier(barriers_ + 16 * i, producers);
       arch::init_barrier(barriers_ + 16 * i + 8, consumers);
     }
   }
