@@ -20,8 +20,7 @@ target_link_libraries(bench PRIVATE ampere_policy)
 
 add_executable(demo demo.cpp)
 target_link_libraries(demo PRIVATE race workloads gpu_support headline_kernels)
-add_test(NAME demo COMMAND demo)
-set_tests_properties(demo PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+add_gpu_test(demo demo)
 
 add_executable(demo_simulated demo_simulated.cpp)
 target_link_libraries(demo_simulated PRIVATE host_support)

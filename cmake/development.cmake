@@ -42,6 +42,12 @@ function(as_cuda result)
   set(${result} ${wrappers} PARENT_SCOPE)
 endfunction()
 
+# Without a GPU the program ends with status 77, which shows as skipped.
+function(add_gpu_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+endfunction()
+
 # An installed package, or else a pinned download. ./run tries the distribution's package in between.
 include(FetchContent)
 find_package(Catch2 QUIET)

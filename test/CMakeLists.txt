@@ -7,7 +7,7 @@ file(GLOB product_tests CONFIGURE_DEPENDS products/*.cpp)
 file(GLOB host_tests CONFIGURE_DEPENDS host/*.cpp)
 file(GLOB gpu_tests CONFIGURE_DEPENDS gpu/*.cpp gpu/*.cu)
 
-add_library(support STATIC support/cases.cpp)
+add_library(support STATIC support/cases.cpp support/families.cpp)
 target_include_directories(support PUBLIC .)
 target_link_libraries(support PUBLIC strict)
 
@@ -45,7 +45,10 @@ as_cuda(gpu_kernels ${portable_kernels})
 add_executable(gpu_tests ${gpu_tests} ${gpu_kernels} ${gpu_only_kernels})
 target_link_libraries(gpu_tests PRIVATE product_tests gpu_support headline_kernels automatic_kernels)
 target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
-add_test(NAME gpu COMMAND gpu_tests)
-set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+add_gpu_test(gpu gpu_tests)
+# These need a fresh process, or more of the machine than any GPU has.
+foreach(group first large emulation devices)
+  add_gpu_test(gpu_${group} gpu_tests [${group}])
+endforeach()
 
 add_subdirectory(compile)

@@ -84,6 +84,20 @@ Product random_product(const Runner& runner, Sizes sizes, Random& random) {
   return product;
 }
 
+Product exact_product(const Runner& runner, Sizes sizes) {
+  sizes.k = std::min(sizes.k, runner.max_k());
+  Product product = runner.product(sizes);
+  product.integers = !product.fused;
+  product.probed = false;
+  product.c.offset = product.c.guard = 64;
+  return product;
+}
+
+void skip_all(const char* reason) {
+  std::printf("Skipped: %s\n", reason);
+  std::exit(77);
+}
+
 std::string run_and_judge(const Runner& runner, Trial& trial, double max_terms) {
   const Product& product = trial.product();
   const tg::Status status = runner.run(product);

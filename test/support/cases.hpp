@@ -31,6 +31,13 @@ Sizes random_sizes(const Runner& runner, Random& random, double max_terms);
 // Random leading dimensions, offsets, strides, mask options, scalars and data.
 Product random_product(const Runner& runner, Sizes sizes, Random& random);
 
+// Packed matrices of small integers, with guard bands round C. A deeper k than the path allows is cut short, and the
+// probing epilogue passes values on as they are.
+Product exact_product(const Runner& runner, Sizes sizes);
+
+// Ends the program with the status that CTest reports as skipped.
+[[noreturn]] void skip_all(const char* reason);
+
 // Runs a product. Empty if the result is right, or else the fault and the product.
 std::string run_and_judge(const Runner& runner, Trial& trial, double max_terms = 2e10);
 std::string run_and_judge(const Runner& runner, const Product& product);

@@ -117,6 +117,13 @@ void cublas_gemm(const Product& product) {
   }
 }
 
+void cublas_gemm_with_float_sums(const Product& product) {
+  cublasHandle_t handle = handle_for(product.options.stream);
+  require(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+  cublas_gemm(product);
+  require(cublasSetMathMode(handle, CUBLAS_DEFAULT_MATH));
+}
+
 void cublas_trmm(const Product& p) {
   const auto alpha = static_cast<float>(p.options.alpha);
   require(cublasStrmm(handle_for(p.options.stream), CUBLAS_SIDE_RIGHT, fill_of(p.a), CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT,

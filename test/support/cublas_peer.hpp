@@ -14,6 +14,9 @@ using Routine = std::function<void(const Product&)>;
 // The plain call, which ignores masks. It allows TF32 only for Math::tf32.
 void cublas_gemm(const Product& product);
 
+// The same, but partial sums are never rounded to 16 bits.
+void cublas_gemm_with_float_sums(const Product& product);
+
 // Float, row-major A and C. For syrk, B must be the transpose of A.
 void cublas_trmm(const Product& product);
 void cublas_syrk(const Product& product);

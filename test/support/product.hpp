@@ -19,12 +19,12 @@ TILEGEMM_HOST_DEVICE uint64_t hash(uint64_t x) {
 // In (-1, 1).
 TILEGEMM_HOST_DEVICE double uniform(uint64_t key) { return (static_cast<double>(hash(key) >> 12U) + 0.5) * 0x1p-51 - 1; }
 
-// Returns the count before.
-TILEGEMM_HOST_DEVICE unsigned long long count_one(unsigned long long* counter) {
+// Returns the sum before.
+TILEGEMM_HOST_DEVICE unsigned long long add_to(unsigned long long* sum, unsigned long long more) {
 #ifdef __CUDA_ARCH__
-  return atomicAdd(counter, 1ULL);
+  return atomicAdd(sum, more);
 #else
-  return (*counter)++;
+  return (*sum += more) - more;
 #endif
 }
 
@@ -46,7 +46,8 @@ struct Probe {
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, tg::Coord at) const {
-    count_one(calls + slot(at));
+    if (calls == nullptr) return x;
+    add_to(calls + slot(at), 1);
     return x + static_cast<Scalar>(bias(at));
   }
 };

@@ -56,8 +56,27 @@ struct Judge {
 
   TILEGEMM_HOST_DEVICE void operator()(int64_t i) const {
     const Verdict verdict = judge(product, i, sampling);
-    if (verdict.fault != Fault::none && count_one(&report->faults) == 0) report->first = verdict;
+    if (verdict.fault != Fault::none && add_to(&report->faults, 1) == 0) report->first = verdict;
   }
+};
+
+struct Digest {
+  Matrix matrix;
+  unsigned long long* sum;
+
+  TILEGEMM_HOST_DEVICE void operator()(int64_t first) const {
+    uint64_t digest = first;
+    for (int64_t i = first; i < size; i += lanes) {
+      const double value = matrix.get(i) + 0.0;
+      uint64_t bits = 0;
+      memcpy(&bits, &value, sizeof bits);
+      digest = hash(digest ^ bits);
+    }
+    add_to(sum, digest);
+  }
+
+  static constexpr int lanes = 1 << 14;
+  int64_t size = matrix.buffer_size();
 };
 
 void describe(std::ostream& out, const char* name, const Matrix& m) {
@@ -196,6 +215,13 @@ void Trial::share_inputs() {
 }
 
 void Trial::reset_output() const { for_each(product_.c.buffer_size(), FillOutput{product_}); }
+
+uint64_t Trial::output_digest() const {
+  const Buffer memory = allocate(8, 0);
+  auto* const sum = static_cast<unsigned long long*>(memory.get());
+  for_each(Digest::lanes, Digest{product_.c, sum});
+  return fetch(sum, 1)[0];
+}
 
 std::string Trial::faults(double max_terms) const {
   const Matrix& c = product_.c;

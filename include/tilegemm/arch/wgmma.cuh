@@ -13,9 +13,9 @@ inline constexpr int warpgroup_size = 128;
 
 // Names a tile of 128-byte rows with the 128-byte swizzle. Groups of 8 rows are 1024 bytes apart. Where rows run along
 // the lines, groups of 64 lines are 8192 bytes apart.
-TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address) {
+TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address, uint32_t offset) {
   constexpr uint64_t swizzle = uint64_t{1} << 62U;
-  return swizzle | uint64_t{1024 / 16} << 32U | ((8192 / 16) << 16U | (address & 0x3FFFFU) / 16);
+  return swizzle | uint64_t{1024 / 16} << 32U | ((address & 0x3FFFFU) / 16 + (offset / 16 + (8192 / 16 << 16U)));
 }
 
 #define TILEGEMM_NAMES_64 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15" \
@@ -104,8 +104,9 @@ TILEGEMM_DEVICE void store_matrices(uint32_t row, const Run<uint32_t, 4>& words)
                : "memory");
 }
 
-// The same value in every lane, in a way that the compiler can see.
-TILEGEMM_DEVICE int warp_index() { return __shfl_sync(~0U, thread_index() / warp_size, 0); }
+// Tells the compiler that x is the same in every lane. What follows from it can then live in the warp's uniform
+// registers, where wgmma needs its descriptors.
+TILEGEMM_DEVICE int uniform(int x) { return __shfl_sync(~0U, x, 0); }
 
 #endif
 

@@ -36,7 +36,10 @@ inline int resident_tiles(const Candidate& kernel, const Request& request, const
 }
 
 inline int resident_workers(const Candidate& kernel, const Request& request, const DeviceFacts& facts) {
-  return most(1, usable_sms(request, facts) / cluster_size(kernel.policy) * resident_tiles(kernel, request, facts));
+  // A cluster cannot span two groups of multiprocessors, and groups come in pairs but not in fours.
+  const int size = cluster_size(kernel.policy);
+  const int sms = least(usable_sms(request, facts), size > 2 ? facts.multiprocessors * 15 / 16 : INT32_MAX);
+  return most(1, sms / size * resident_tiles(kernel, request, facts));
 }
 
 inline Schedule schedule_for(const Policy& policy, const Shape& shape) {

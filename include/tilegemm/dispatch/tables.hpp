@@ -62,6 +62,7 @@ constexpr void add_float_kernels(Table& table, Math math) {
   }
   table.add({
       {mma_tile({32, 32, 32}, 4), {0.6, 0.4, 300, 3000}},
+      {mma_tile({128, 32, 32}, 2), {0.8, 0.5, 600, 3000}, dense_only},
       {mma_tile({64, 8, 64}, 4), {0.3, 0.15, 300, 3000}, dense_only},
       {mma_tile({16, 64, 32}, 4), {0.5, 0.3, 300, 3000}, dense_only},
       {mma_tile({16, 16, 16}, 2, {8, 4}), {0.4, 0.1, 200, 3000}, dense_only},
@@ -91,7 +92,7 @@ constexpr void add_16_bit_kernels(Table& table, Element in) {
       {wgmma_tile(128, 128, {2, 1}), {0.85, 0.85, 600, 3500}},
       {wgmma_tile(128, 128, {1, 1}), {0.75, 0.75, 600, 3500}},
       {wgmma_tile(64, 128, {1, 1}), {0.5, 0.5, 600, 3000}},
-      {wgmma_tile(64, 64, {1, 1}), {0.35, 0.35, 400, 2800}},
+      {{.engine = Engine::wgmma, .block = {64, 64}, .stages = 5}, {0.35, 0.35, 400, 2800}},
       {mma_tile({128, 128, 32}, 3), {0.45, 0.3, 2000, 6000}},
       {mma_tile({32, 32, 64}, 4), {0.15, 0.08, 300, 3000}},
       {mma_tile({16, 16, 16}, 2, {8, 4}), {0.05, 0.01, 200, 3000}, dense_only},

@@ -70,25 +70,25 @@ namespace epilogue {
 
 // x + values[row]. Each batch's values begin batch_stride after the last's; by default all share them.
 template <class T>
-constexpr auto row_bias(const T* values, std::int64_t batch_stride = 0) {
+TILEGEMM_HOST_DEVICE constexpr auto row_bias(const T* values, std::int64_t batch_stride = 0) {
   return detail::VectorEpilogue<T, detail::Axis::row, detail::Combination::add>{values, batch_stride};
 }
 
 // x + values[col]
 template <class T>
-constexpr auto col_bias(const T* values, std::int64_t batch_stride = 0) {
+TILEGEMM_HOST_DEVICE constexpr auto col_bias(const T* values, std::int64_t batch_stride = 0) {
   return detail::VectorEpilogue<T, detail::Axis::col, detail::Combination::add>{values, batch_stride};
 }
 
 // x * values[row]
 template <class T>
-constexpr auto row_scale(const T* values, std::int64_t batch_stride = 0) {
+TILEGEMM_HOST_DEVICE constexpr auto row_scale(const T* values, std::int64_t batch_stride = 0) {
   return detail::VectorEpilogue<T, detail::Axis::row, detail::Combination::multiply>{values, batch_stride};
 }
 
 // x * values[col]
 template <class T>
-constexpr auto col_scale(const T* values, std::int64_t batch_stride = 0) {
+TILEGEMM_HOST_DEVICE constexpr auto col_scale(const T* values, std::int64_t batch_stride = 0) {
   return detail::VectorEpilogue<T, detail::Axis::col, detail::Combination::multiply>{values, batch_stride};
 }
 
@@ -140,7 +140,7 @@ struct Silu {
 
 // Applies the epilogues from left to right.
 template <class First, class... Rest>
-constexpr auto chain(const First& first, const Rest&... rest) {
+TILEGEMM_HOST_DEVICE constexpr auto chain(const First& first, const Rest&... rest) {
   if constexpr (sizeof...(Rest) == 0) {
     return first;
   } else {

@@ -22,8 +22,9 @@ struct MmaOperand {
   using Word = std::conditional_t<packed, uint32_t, T>;
   using Fragment = Run<Run<Word, Mma::words>, Groups>;
 
-  // The warp's lines begin at `first`, and pairs of groups are PairStride lines apart.
-  template <int PairStride>
+  // The warp's lines begin at `first`, and pairs of groups are PairStride lines apart. The instruction's left operand
+  // wants its registers ordered by k, and its right one by group.
+  template <int PairStride, bool Left = false>
   static TILEGEMM_DEVICE void read(Fragment& fragment, const T* tile, int first, unsigned lane, int k) {
     constexpr int together = packed && Groups % 2 == 0 ? 2 : 1;
     TILEGEMM_UNROLL
@@ -31,11 +32,11 @@ struct MmaOperand {
       const int line = g / 2 * PairStride + g % 2 * 8;
       if constexpr (packed) {
         const auto row = static_cast<int>(lane % 8);
-        const int my_line = first + static_cast<int>(lane / 16 % together * 8) + (M == Major::k ? row : 0);
-        const int my_k = static_cast<int>(lane / 8 % 2 * 8) + (M == Major::k ? 0 : row);
+        const int my_line = first + static_cast<int>(lane / (Left ? 8 : 16) % together * 8) + (M == Major::k ? row : 0);
+        const int my_k = static_cast<int>(lane / (Left ? 16 : 8) % 2 * 8) + (M == Major::k ? 0 : row);
         const auto words = arch::load_matrices<2 * together, M == Major::line>(Tile::at(tile, my_line, my_k, line, k));
         TILEGEMM_UNROLL
-        for (int i = 0; i < 2 * together; ++i) fragment[g + i / 2][i % 2] = words[i];
+        for (int i = 0; i < 2 * together; ++i) fragment[g + (Left ? i % 2 : i / 2)][Left ? i / 2 : i % 2] = words[i];
       } else {
         TILEGEMM_UNROLL
         for (int w = 0; w < Mma::words; ++w) {
@@ -95,7 +96,7 @@ class MmaCore {
         col_(static_cast<int>(thread / warp_size % warps_n * 8 * tiles_n)) {}
 
   TILEGEMM_DEVICE void read(Fragments& fragments, const In* a, const In* b, int part) const {
-    A::template read<slab_rows>(fragments.a, a, row_, lane_, part * Mma::k);
+    A::template read<slab_rows, true>(fragments.a, a, row_, lane_, part * Mma::k);
     B::template read<16>(fragments.b, b, col_, lane_, part * Mma::k);
   }
 

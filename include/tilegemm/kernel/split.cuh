@@ -17,7 +17,7 @@ struct SplitJob {
   int lines = 0;
   int k = 0;
   int batches = 0;
-  int reach = 1;        // the lines of a product's tile: this far past the diagonal, zeros are read
+  int reach = 1;        // the lines of a product's tile, a power of two: so far past the diagonal, zeros are read
   int lanes_shift = 0;  // 2 to this power threads lie along a row of memory
 };
 
@@ -46,12 +46,17 @@ struct SplitKernel {
     return shift;
   }
 
+  static TILEGEMM_HOST_DEVICE int bundle_shift(const SplitJob& job) {
+    static_assert(threads == 1 << 9 && width == 1 << 2);
+    return job.major == Major::k ? 9 - job.lanes_shift : 2 + job.lanes_shift;
+  }
+
   static TILEGEMM_HOST_DEVICE int bundle_lines(const SplitJob& job) {
-    return job.major == Major::k ? threads >> job.lanes_shift : width << job.lanes_shift;
+    return 1 << bundle_shift(job);
   }
 
   static TILEGEMM_HOST_DEVICE int64_t bundles(const SplitJob& job) {
-    return job.scales.ld / bundle_lines(job) * job.batches;
+    return (job.scales.ld >> bundle_shift(job)) * job.batches;
   }
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
@@ -81,15 +86,15 @@ struct SplitKernel {
 
    public:
     TILEGEMM_DEVICE Walker(const SplitJob& job, int64_t index) : job_(job) {
-      const auto per_batch = static_cast<int>(job.scales.ld / bundle_lines(job));
-      batch_ = static_cast<int>(index / per_batch);
+      const auto per_batch = static_cast<int>(job.scales.ld >> bundle_shift(job));
+      batch_ = job.batches == 1 ? 0 : static_cast<int>(index / per_batch);
       first_line_ = static_cast<int>(index - int64_t{batch_} * per_batch) * bundle_lines(job);
       const int along = (arch::thread_index() & ((1 << job.lanes_shift) - 1)) * width;
       const int down = arch::thread_index() >> job.lanes_shift;
       slot_ = k_major ? down : along;
       stride_ = k_major ? width << job.lanes_shift : threads >> job.lanes_shift;
 
-      const int tile = first_line_ / job.reach * job.reach;
+      const int tile = first_line_ & -job.reach;
       const bool lower = Masked && job.mask.side == Structure::lower;
       begin_ = static_cast<unsigned>(Masked && job.mask.side == Structure::upper ? tile : 0) + (k_major ? along : down);
       end_ = lower ? static_cast<int>(least<int64_t>(job.k, int64_t{tile} + job.reach)) : job.k;
@@ -131,10 +136,13 @@ struct SplitKernel {
     template <bool Backward, class Use>
     TILEGEMM_DEVICE void for_each_run(const Use& use) const {
       const int leap = together * stride_;
-      const int leaps = begin_ < static_cast<unsigned>(end_) ? ceil_div(static_cast<int>(end_ - begin_), leap) : 0;
+      const auto end = static_cast<unsigned>(end_);
+      if (begin_ >= end) return;
+      // The leap is a power of two. Walking back past 0 wraps round to beyond the end.
+      const unsigned last = begin_ + ((end - 1 - begin_) & ~(leap - 1U));
       TILEGEMM_NO_UNROLL
-      for (int i = 0; i < leaps; ++i) {
-        const int k = static_cast<int>(begin_) + (Backward ? leaps - 1 - i : i) * leap;
+      for (unsigned next = Backward ? last : begin_; next >= begin_ && next < end; next += Backward ? -leap : leap) {
+        const auto k = static_cast<int>(next);
         Values values[together];
         if (is_plain(k)) {
           TILEGEMM_UNROLL

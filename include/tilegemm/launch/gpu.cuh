@@ -93,7 +93,7 @@ class Gpu {
     facts.multiprocessors = read(cudaDevAttrMultiProcessorCount);
     facts.shared_bytes_per_block = read(cudaDevAttrMaxSharedMemoryPerBlockOptin);
     facts.shared_bytes_per_sm = read(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
-    facts.l2_bytes = read(cudaDevAttrL2CacheSize);
+    
     const double kilobytes_per_second = read(cudaDevAttrMemoryClockRate) / 4.0 * read(cudaDevAttrGlobalMemoryBusWidth);
     facts.memory_bytes_per_clock = most(kilobytes_per_second / most(read(cudaDevAttrClockRate), 1), 32.0);
     TILEGEMM_TRY(cuda_status(error, "reading the device's attributes"));

@@ -41,7 +41,7 @@ inline Status find_driver_function(const char* name, void*& function) {
   return found == cudaDriverEntryPointSuccess ? Status{} : TILEGEMM_REFUSAL(unsupported, "the driver lacks %s", name);
 }
 
-inline Status encode(arch::TensorMap& map, const Tensor& tensor) {
+__attribute__((noinline)) inline Status encode(arch::TensorMap& map, const Tensor& tensor) {
   static void* function = nullptr;
   if (published(function) == nullptr) {
     void* found = nullptr;

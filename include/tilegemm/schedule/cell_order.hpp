@@ -12,6 +12,7 @@ struct Cell {
 
 // Panels of `width` columns, each row by row, so that cells visited together share their inputs in L2.
 TILEGEMM_HOST_DEVICE Cell rectangle_by_panels(int64_t index, int rows, int cols, int width) {
+  if (index == 0) return {0, 0};  // spares a batch of one-tile products the divisions
   const int64_t per_panel = int64_t{rows} * width;
   const auto panel = static_cast<int>(index / per_panel);
   const int64_t rest = index - panel * per_panel;

@@ -120,7 +120,7 @@ class Schedule {
   template <bool Masked>
   [[nodiscard]] TILEGEMM_HOST_DEVICE Work whole_tile(int64_t index) const {
     Work work;
-    if (shape_.batches > 1) work.batch = static_cast<int>(index / tiles_per_batch_);
+    if (shape_.batches > 1) work.batch = static_cast<int>(tiles_per_batch_ == 1 ? index : index / tiles_per_batch_);
     index -= work.batch * tiles_per_batch_;
     if constexpr (Masked) {
       locate_masked(index, work);

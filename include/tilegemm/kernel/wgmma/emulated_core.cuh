@@ -17,11 +17,7 @@ class EmulatedCore {
   Sums sums[1] = {};
 
   // Two warpgroups take turns, so that one multiplies while the other adds.
-#ifdef TG_NO_TURNS
-  static constexpr bool takes_turns = false;
-#else
   static constexpr bool takes_turns = Layout::consumer_warps == 8;
-#endif
 
   static TILEGEMM_DEVICE void open(int warp) {
     if (takes_turns && warp >= 4) arch::pass_group<256>(4);

@@ -17,7 +17,7 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
   using Core = std::conditional_t<L::emulated, EmulatedCore<L>, WgmmaCore<L>>;
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    const int warp = arch::warp_index();
+    const int warp = arch::uniform(arch::thread_index() / warp_size);
     
     const int blocks = params.cluster.m * params.cluster.n;
     Stages stages(arch::shared_address(shared) + L::stage_barriers_at);
@@ -148,8 +148,8 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
         works.wait_until_full();
       }
       const Work& work = rounds_in(shared, works)[round];
-      if (work.steps == no_more) break;
-      if (!work.exists) continue;
+      if (arch::uniform(work.steps) == no_more) break;
+      if (arch::uniform(work.exists) == 0) continue;
       Core core;
       accumulate(params, work, core, output, shared, stages, warp);
       if (core.finish(params, work, warp)) output.store(params, work, warp / 4 * L::rows_per_warpgroup + warp % 4 * 16, core.sums);
@@ -173,15 +173,15 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
       plain.narrow(shape.b, work.col, L::cols, L::depth);
     }
 
-    const int first = work.first_step;
-    const int end = first + work.steps;
+    const int first = arch::uniform(work.first_step);
+    const int end = first + arch::uniform(work.steps);
     uint32_t previous = 0;
     TILEGEMM_NO_UNROLL
     for (int step = first; step < end; ++step, stages.advance()) {
       stages.wait_until_full();
       char* const stage = shared + stages.slot() * L::stage_bytes;
       if constexpr (masks) {
-        if (!plain.has(step)) mask_stage<L>(stage, shape, work, step * L::depth);
+        if (arch::uniform(plain.has(step)) == 0) mask_stage<L>(stage, shape, work, step * L::depth);
       }
       const uint32_t tiles = arch::shared_address(stage);
       core.begin_step(tiles + warp / 4 * L::rows_per_warpgroup * swizzle_bytes, tiles + L::a_bytes, warp);

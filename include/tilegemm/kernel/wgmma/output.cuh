@@ -41,6 +41,8 @@ class WarpOutput {
       for (int i = 0; i < Layout::strips; ++i) store_plain(params, {first + 64 * i, work.col, work.batch}, sums[i]);
     } else {
       store_patches(params, work, row, sums);
+      // Overwritten, so that the compiler knows their registers were free meanwhile.
+      for (Box& box : held_) box = {};
     }
   }
 

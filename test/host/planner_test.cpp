@@ -1,0 +1,130 @@
+// The planner's choices, for GPUs that are described here rather than present.
+#include <tilegemm/testing/simulator.hpp>
+
+#include "support/cases.hpp"
+#include "support/catch.hpp"
+
+using namespace support;
+using namespace tilegemm::detail;
+using enum tg::Engine;
+using enum tg::Math;
+using bf16 = __nv_bfloat16;
+
+namespace {
+
+constexpr int kib = 1024;
+constexpr DeviceFacts h100{.code = {90, true}};
+constexpr DeviceFacts t4{75, 40, 64 * kib, 64 * kib, 200, {75}};
+constexpr DeviceFacts a100{80, 108, 163 * kib, 164 * kib, 1400, {80}};
+constexpr DeviceFacts rtx3090{86, 82, 99 * kib, 100 * kib, 550, {86}};
+constexpr DeviceFacts rtx4090{89, 128, 99 * kib, 100 * kib, 400, {89}};
+constexpr DeviceFacts rtx5090{120, 170, 99 * kib, 100 * kib, 740, {120}};
+
+template <class T, class Selector = Automatic<native>>
+tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options = {}) {
+  const auto matrix = [&](int64_t rows, int64_t cols) { return tg::row_major<T>(nullptr, rows, cols).batched(s.batches, rows * cols); };
+  Simulator::facts() = facts;
+  const tg::Plan plan = call<Selector, Simulator, true>(matrix(s.m, s.k), matrix(s.k, s.n), matrix(s.m, s.n), options, tg::epilogue::Identity{});
+  Simulator::facts() = {};
+  return plan;
+}
+
+bool says(const tg::Plan& plan, const char* words) { return plan.describe().find(words) != std::string::npos; }
+
+constexpr Sizes large{4096, 4096, 4096};
+constexpr Sizes odd{8205, 5921, 2949};
+const tg::Options no_workspace{.workspace = {nullptr, 0}};
+
+}  // namespace
+
+TEST_CASE("each GPU gets its own best engine") {
+  CHECK(plan_on<float>(h100, large).policy.engine == mma);
+  CHECK(plan_on<bf16>(h100, large).policy.engine == wgmma);
+  CHECK(plan_on<double>(a100, large).policy.engine == mma);
+  CHECK(plan_on<__half>(t4, large).policy.engine == mma);
+  CHECK(plan_on<bf16>(t4, large).policy.engine == simt);
+  for (const DeviceFacts& consumer : {rtx3090, rtx4090, rtx5090}) {
+    CHECK(plan_on<float>(consumer, large).policy.engine == simt);
+    CHECK(plan_on<float>(consumer, {32768, 32768, 32}).policy.engine == simt);
+    CHECK(plan_on<bf16>(consumer, large).policy.engine == mma);
+    CHECK(plan_on<float, Automatic<tf32>>(consumer, large).policy.math == tf32);
+  }
+}
+
+TEST_CASE("every plan fits its GPU, its workspace and max_sms") {
+  Random random(7);
+  for (const DeviceFacts& facts : {h100, t4, a100, rtx3090, rtx4090, rtx5090}) {
+    for (int i = 0; i < 150; ++i) {
+      const Sizes sizes{random.log_uniform(1, 50000), random.log_uniform(1, 50000), random.log_uniform(1, 50000), random.pick({1, 1, 300})};
+      tg::Options options{.max_sms = random.pick({0, 0, 1, 7})};
+      if (random.one_in(2)) options.workspace = {nullptr, random.log_uniform(1, 1 << 30)};
+      for (const tg::Plan& plan : {plan_on<float>(facts, sizes, options), plan_on<double>(facts, sizes, options),
+                                   plan_on<bf16>(facts, sizes, options), plan_on<__half>(facts, sizes, options),
+                                   plan_on<float, Automatic<tf32>>(facts, sizes, options), plan_on<float, Automatic<emulated>>(facts, sizes, options)}) {
+        const Launch& launch = plan.notes.launch;
+        const bool fits = plan.status.ok() && launch.kernel.shared_bytes <= facts.shared_bytes_per_block &&
+                          facts.code.includes(launch.kernel.needs) &&
+                          (!options.workspace.given() || std::cmp_less_equal(plan.workspace_bytes, options.workspace.bytes())) &&
+                          (options.max_sms == 0 || blocks_for(launch.kernel, launch.schedule) <= options.max_sms);
+        if (!fits) FAIL("sm_" << facts.sm << ": " << plan.describe());
+      }
+    }
+  }
+  SUCCEED();
+}
+
+TEST_CASE("shapes get the kernels that were made for them") {
+  CHECK(plan_on<float>(h100, {32768, 32768, 32}).policy.engine == small_k);
+  CHECK(plan_on<float>(h100, {32, 32, 4194304}).policy.split_k >= 132);
+  CHECK(plan_on<bf16>(h100, {256, 256, 524288}).policy.split_k >= 16);
+  CHECK(plan_on<float>(h100, {2048, 1, 524288}).policy.block.n <= 32);
+  CHECK(plan_on<float>(h100, {16, 16, 16, 100000}).notes.launch.kernel.teams == 4);
+}
+
+TEST_CASE("the headline products need no workspace") {
+  CHECK(plan_on<float>(h100, large).workspace_bytes == 0);
+  CHECK(plan_on<float>(h100, {32768, 32768, 32}).workspace_bytes == 0);
+  CHECK(plan_on<float>(h100, {16384, 768, 2048}).workspace_bytes == 0);
+  const auto square = tg::row_major<float>(nullptr, 4096, 4096);
+  const tg::Plan triangles = call<Automatic<native>, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{});
+  CHECK((triangles.status.ok() && triangles.workspace_bytes == 0));
+}
+
+TEST_CASE("a build for the wrong architecture runs, and names the flag") {
+  for (const int sm : {75, 80, 90}) {
+    const tg::Plan plan = plan_on<__half>({.code = {sm}}, large);
+    CHECK(plan.policy.engine == mma);
+    CHECK(says(plan, "-arch=sm_90a"));
+    const tg::Plan refused = plan_on<__half, Explicit<tg::Policy{.engine = wgmma}>>({.code = {sm}}, large);
+    CHECK(refused.status.code() == tg::StatusCode::unsupported);
+    CHECK(says(refused, "-arch=sm_90a"));
+  }
+  CHECK(says(plan_on<float, Explicit<tg::Policy{.engine = mma, .block = {128, 128, 64}}>>(rtx4090, large), "shared memory"));
+}
+
+TEST_CASE("a small workspace changes automatic choice, and refuses an explicit policy") {
+  const tg::Plan roomy = plan_on<bf16>(h100, odd);
+  CHECK(roomy.policy.engine == wgmma);
+  CHECK(plan_on<bf16>(h100, odd, {.workspace = {nullptr, roomy.workspace_bytes}}).policy == roomy.policy);
+  const tg::Plan tight = plan_on<bf16>(h100, odd, no_workspace);
+  CHECK((tight.policy.engine == mma && tight.workspace_bytes == 0 && says(tight, "needs a workspace")));
+  CHECK(plan_on<bf16, Explicit<tg::Policy{.engine = wgmma}>>(h100, odd, no_workspace).status.code() == tg::StatusCode::workspace_too_small);
+}
+
+TEST_CASE("emulation runs only where it pays, and the plan says so") {
+  using Emulated = Automatic<emulated>;
+  const tg::Plan plan = plan_on<float, Emulated>(h100, large);
+  CHECK(plan.policy.math == emulated);
+  CHECK(plan.workspace_bytes < 1.001 * 2 * 4096 * 4096 * 4);
+  for (const tg::Plan& other : {plan_on<float, Emulated>(h100, {64, 64, 64}), plan_on<float, Emulated>(a100, large),
+                                plan_on<float, Emulated>(h100, large, no_workspace)}) {
+    CHECK((other.policy.math == native && says(other, "native math")));
+  }
+}
+
+TEST_CASE("scratch memory stays bounded as batches and k grow") {
+  CHECK(plan_on<float, Automatic<emulated>>(h100, {2048, 2048, 2048, 10000}).workspace_bytes < (513U << 20U));
+  CHECK(plan_on<bf16>(h100, {2049, 2049, 2049, 10000}).workspace_bytes < (600U << 20U));
+  CHECK(plan_on<float>(h100, {256, 256, 500'000'000}).workspace_bytes < (64U << 20U));
+  CHECK(plan_on<bf16>(h100, {INT32_MAX, 8, 8}).status.ok());
+}

@@ -1,0 +1,121 @@
+// The scheduler against the definition of a masked product, for every structure and all small sizes.
+#include <algorithm>
+#include <tilegemm/schedule/schedule.hpp>
+#include <vector>
+
+#include "support/catch.hpp"
+
+using namespace tilegemm;
+using namespace tilegemm::detail;
+
+namespace {
+
+bool keeps(Structure side, int row, int col) {
+  return side == Structure::dense || (side == Structure::lower ? row >= col : row <= col);
+}
+
+std::vector<Shape> all_structures(int m, int n, int k, int batches) {
+  std::vector<Shape> shapes;
+  for (int i = 0; i < 27; ++i) {
+    Shape shape{m, n, k, batches, {Structure(i % 3)}, {Structure(i / 3 % 3)}, {Structure(i / 9)}};
+    shapes.push_back(shape);
+    shape.c.option = zero_rest;
+    if (shape.c.side != Structure::dense) shapes.push_back(shape);
+  }
+  return shapes;
+}
+
+std::vector<Work> all_work(const Schedule& schedule) {
+  std::vector<Work> works;
+  for (int worker = 0; worker < schedule.workers(); ++worker) {
+    for (int64_t round = 0; schedule.position<true>(worker, round) < schedule.size(); ++round) {
+      const Work work = schedule.at<true>(schedule.position<true>(worker, round));
+      if (work.exists) works.push_back(work);
+    }
+  }
+  return works;
+}
+
+// Every element that is written has one owner, and each of its terms is in exactly one piece of work.
+bool covers_exactly(const Shape& s, const Schedule& schedule) {
+  const Policy::Block tile = schedule.tile();
+  std::vector<int> shares(s.batches * s.m * s.n);
+  std::vector<unsigned> terms(shares.size());
+  for (const Work& work : all_work(schedule)) {
+    if (work.batch >= s.batches || work.row >= s.m || work.col >= s.n) return false;
+    if (work.steps > 0 && (work.first_step + work.steps - 1) * tile.k >= s.k) return false;
+    const unsigned range = ((1U << (work.steps * tile.k)) - 1) << (work.first_step * tile.k);
+    for (auto row = work.row; row < std::min<int64_t>(work.row + tile.m, s.m); ++row) {
+      for (auto col = work.col; col < std::min<int64_t>(work.col + tile.n, s.n); ++col) {
+        const auto at = (int64_t{work.batch} * s.m + row) * s.n + col;
+        if ((terms[at] & range) != 0) return false;
+        terms[at] |= range;
+        shares[at] += work.slice < 0 ? schedule.slices() : 1;
+      }
+    }
+  }
+  for (int at = 0; at < std::ssize(shares); ++at) {
+    const int row = at / s.n % s.m;
+    const int col = at % s.n;
+    const bool kept = keeps(s.c.side, row, col);
+    if (shares[at] != schedule.slices() && (shares[at] != 0 || kept || s.c.option == zero_rest)) return false;
+    for (int k = 0; k < s.k && kept; ++k) {
+      if (keeps(s.a.side, row, k) && keeps(s.b.side, col, k) && (terms[at] >> k & 1U) == 0) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+TEST_CASE("every term is scheduled exactly once") {
+  for (const Policy::Block tile : {Policy::Block{1, 1, 1}, {2, 2, 3}, {1, 2, 2}, {3, 2, 1}}) {
+    for (int sizes = 0; sizes < 7 * 7 * 4; ++sizes) {
+      const int m = sizes % 7 + 1;
+      const int n = sizes / 7 % 7 + 1;
+      const int k = sizes / 49 * 7 / 3;
+      bool all_covered = true;
+      for (const Shape& shape : all_structures(m, n, k, 1 + sizes % 2)) {
+        Schedule schedule(shape, tile, 1 + sizes % 3);
+        if (sizes % 5 < 2) schedule.split_last(std::min<int64_t>(schedule.tiles(), 3), 2 + sizes % 5);
+        schedule.deal_to(1 + sizes % 4);
+        all_covered = all_covered && covers_exactly(shape, schedule);
+      }
+      CAPTURE(tile.m, tile.n, tile.k, m, n, k);
+      REQUIRE(all_covered);
+    }
+  }
+}
+
+TEST_CASE("triangles too large to walk by diagonals are covered too") {
+  for (const Shape& shape : all_structures(67, 70, 5, 1)) {
+    Schedule schedule(shape, {1, 1, 2}, 4);
+    schedule.deal_to(13);
+    REQUIRE(covers_exactly(shape, schedule));
+  }
+}
+
+TEST_CASE("lower x lower is a sixth of the work, evenly dealt") {
+  Schedule schedule({4096, 4096, 4096, 1, {Structure::lower}, {Structure::upper}}, {128, 128, 64}, 4);
+  schedule.deal_to(132);
+  int total = 0;
+  int busiest = 0;
+  for (int worker = 0; worker < 132; ++worker) {
+    int steps = 0;
+    for (int round = 0; schedule.position<true>(worker, round) < schedule.size(); ++round) {
+      steps += schedule.at<true>(schedule.position<true>(worker, round)).steps;
+    }
+    total += steps;
+    busiest = std::max(busiest, steps);
+  }
+  CHECK(total == 2 * 32 * 33 * 34 / 6);
+  CHECK(busiest < 1.15 * total / 132);
+}
+
+TEST_CASE("the last tile of the largest product is found") {
+  const Schedule schedule({INT32_MAX, INT32_MAX, INT32_MAX}, {128, 128, 64}, 16);
+  const Work last = schedule.at<false>(schedule.size() - 1);
+  CHECK(last.row == (int64_t{1} << 31) - 128);
+  CHECK(last.col == (int64_t{1} << 31) - 128);
+  CHECK(last.steps == 1 << 25);
+}

@@ -1,0 +1,146 @@
+// Inputs of the kinds that have broken other GEMM libraries, on every kernel path. Every product here also has NaN
+// in masked halves, in padding and in an output that beta = 0 must not read.
+#include "support/cases.hpp"
+#include "support/catch.hpp"
+
+using namespace support;
+
+namespace {
+
+template <class Change>
+void check_on_every_path(Sizes sizes, const Change& change) {
+  for (const Runner& runner : usable_runners()) {
+    Product product = exact_product(runner, sizes);
+    change(product);
+    REQUIRE(run_and_judge(runner, product) == "");
+  }
+}
+
+void check_on_every_path(Sizes sizes) {
+  check_on_every_path(sizes, [](Product& /*product*/) {});
+}
+
+void set_ld(Matrix& matrix, int64_t ld) {
+  matrix.ld = ld;
+  matrix.stride = matrix.lines() * ld;
+}
+
+}  // namespace
+
+TEST_CASE("sizes far below a tile", "[products][sanitize]") {
+  check_on_every_path({2, 4, 3});
+  check_on_every_path({1, 1, 1});
+}
+
+TEST_CASE("views that the TMA cannot read", "[products]") {
+  check_on_every_path({64, 64, 64}, [](Product& p) {
+    for (Matrix* matrix : {&p.a, &p.b, &p.c}) set_ld(*matrix, 65);
+  });
+  check_on_every_path({64, 64, 64}, [](Product& p) {
+    for (Matrix* matrix : {&p.a, &p.b, &p.c}) ++matrix->offset;
+  });
+}
+
+TEST_CASE("a batch stride of 0, and one that is never used", "[products]") {
+  check_on_every_path({32, 64, 32, 3}, [](Product& p) { p.b.stride = 0; });
+  check_on_every_path({32, 32, 32}, [](Product& p) { p.a.stride = p.b.stride = p.c.stride = 7; });
+}
+
+TEST_CASE("stores end where a ragged row does", "[products]") {
+  check_on_every_path({32, on_gpu() ? 470 : 70, 8}, [](Product& p) { set_ld(p.c, 512); });
+}
+
+TEST_CASE("with k = 0 or alpha = 0 the inputs are not read", "[products][sanitize]") {
+  check_on_every_path({3, 3, 0}, [](Product& p) { p.options.beta = 1; });
+  check_on_every_path({3, 3, 16}, [](Product& p) { p.options = {.alpha = 0, .beta = 2}; });
+}
+
+TEST_CASE("the other triangle stays as it was", "[products]") { check_on_every_path({6, 6, 500}); }
+
+TEST_CASE("a unit diagonal ends where k does", "[products]") {
+  check_on_every_path({40, 40, 21}, [](Product& p) {
+    for (Matrix* input : {&p.a, &p.b}) input->option = input->structure == tg::Structure::dense ? input->option : tg::unit_diagonal;
+  });
+}
+
+TEST_CASE("an output that is an input is refused, and nothing is written", "[products]") {
+  for (const Runner& runner : usable_runners()) {
+    Trial trial(exact_product(runner, {16, 16, 16}));
+    Product aliased = trial.product();
+    aliased.a.buffer = aliased.c.buffer;
+    aliased.a.offset = aliased.c.offset * aliased.c.element_bytes() / aliased.a.element_bytes();
+    assign(aliased.c, [](int64_t /*row*/, int64_t /*col*/) { return 7; });
+    const std::vector<double> before = values_of(aliased.c);
+    CHECK(runner.run(aliased).code() == tg::StatusCode::invalid_argument);
+    CHECK(values_of(aliased.c) == before);
+  }
+}
+
+TEST_CASE("blocks of one matrix are accepted: C22 -= A21 * A12", "[products]") {
+  for (const Runner& runner : usable_runners()) {
+    if (runner.blank.a.element != runner.blank.c.element) continue;
+    Trial trial(exact_product(runner, {24, 24, 24}));
+    Trial home(exact_product(runner, {48, 48, 1}));
+    Product p = trial.product();
+    p.options = {.alpha = -1, .beta = 1};
+    trial.product().options = p.options;
+    trial.reset_output();
+    // The three matrices move into one buffer, and C moves back to be judged.
+    const auto move_lines = [](const Matrix& to, const Matrix& from) {
+      const int64_t bytes = to.element_bytes();
+      for (int line = 0; line < 24; ++line) {
+        copy_bytes(static_cast<char*>(to.buffer) + (to.offset + line * to.ld) * bytes,
+                   static_cast<char*>(from.buffer) + (from.offset + line * from.ld) * bytes, 24 * bytes);
+      }
+    };
+    for (const auto& [matrix, offset] : {std::pair{&p.a, 24 * 48}, {&p.b, 24}, {&p.c, 24 * 48 + 24}}) {
+      const Matrix original = *matrix;
+      matrix->buffer = home.product().c.buffer;
+      matrix->offset = offset;
+      matrix->ld = 48;
+      move_lines(*matrix, original);
+    }
+    REQUIRE(runner.run(p).ok());
+    move_lines(trial.product().c, p.c);
+    REQUIRE(trial.faults() == "");
+  }
+}
+
+TEST_CASE("partial sums keep the accumulator's precision", "[products]") {
+  for (const Runner& runner : usable_runners()) {
+    Trial trial(exact_product(runner, on_gpu() ? Sizes{64, 512, 14336} : Sizes{4, 4, 300}));
+    const Product& p = trial.product();
+    assign(p.a, [](int64_t /*row*/, int64_t /*k*/) { return 1; });
+    assign(p.b, [&](int64_t k, int64_t /*col*/) { return k == 0 ? 2048 : k == 1 ? 1 : k == p.b.rows - 1 ? -2048 : 0; });
+    REQUIRE(run_and_judge(runner, trial) == "");
+  }
+}
+
+TEST_CASE("float is not silently rounded to TF32", "[products]") {
+  for (const Runner& runner : usable_runners()) {
+    if (runner.blank.a.element != Element::f32) continue;
+    Trial trial(exact_product(runner, {16, 16, 1}));
+    assign(trial.product().a, [](int64_t /*row*/, int64_t /*k*/) { return 1024.75; });
+    assign(trial.product().b, [](int64_t /*k*/, int64_t /*col*/) { return 1; });
+    REQUIRE(runner.run(trial.product()).ok());
+    // Where TF32 is asked for, it rounds to nearest and does not truncate.
+    CHECK(values_of(trial.product().c)[0] == (runner.plan(trial.product()).policy.math == tg::Math::tf32 ? 1025 : 1024.75));
+  }
+}
+
+TEST_CASE("a workspace may have any address and contents, and is not overrun", "[products][sanitize]") {
+  for (const Runner& runner : usable_runners()) {
+    Trial trial(exact_product(runner, {37, 35, 301, 2}));
+    Product& product = trial.product();
+    const auto bytes = static_cast<int64_t>(runner.plan(product).workspace_bytes);
+    const Buffer memory = allocate(bytes + 65, 0xFF);
+    char* const workspace = static_cast<char*>(memory.get()) + 1;
+    if (bytes > 0 && !runner.automatic) {
+      product.options.workspace = {workspace, 100};
+      CHECK(runner.run(product).code() == tg::StatusCode::workspace_too_small);
+    }
+    product.options.workspace = {workspace, bytes};
+    REQUIRE(run_and_judge(runner, trial) == "");
+    CHECK(fetch(workspace + bytes, 64) == std::vector<char>(64, '\xFF'));
+  }
+}
