@@ -76,14 +76,17 @@ class RatioTable : public benchmark::BenchmarkReporter {
 
   void ReportRuns(const std::vector<Run>& runs) override {
     for (const Run& run : runs) {
-      const auto counter = [&](const char* name) { return run.counters.contains(name) ? run.counters.at(name).value : 0; };
+      const auto counter = [&](const char* name) {
+        return run.counters.contains(name) ? run.counters.at(name).value : 0;
+      };
       const std::string& name = run.run_name.function_name;
       const double ratio = counter("ratio");
       const bool missed = ratio < counter("must");
       if (name.starts_with("sweep")) sweeps_[name.substr(0, name.find('/'))].push_back(ratio);
       if (ratio == 0 || (name.starts_with("sweep") && !missed)) continue;
-      std::printf("%-42s %9.4f %9.4f %6.3f %5.2f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(), counter("cublas_ms"),
-                  ratio, counter("must"), counter("cublaslt_ms"), counter("floor_ms"), missed ? "  MISS" : "");
+      std::printf("%-42s %9.4f %9.4f %6.3f %5.2f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(),
+                  counter("cublas_ms"), ratio, counter("must"), counter("cublaslt_ms"), counter("floor_ms"),
+                  missed ? "  MISS" : "");
       std::fflush(stdout);
     }
   }
@@ -92,9 +95,9 @@ class RatioTable : public benchmark::BenchmarkReporter {
     for (const auto& [name, ratios] : sweeps_) {
       double logs = 0;
       for (const double ratio : ratios) logs += std::log(ratio);
-      std::printf("%-16s %zu shapes: geometric mean %.3f (must %.2f), worst %.3f (must 0.70)\n", name.c_str(), ratios.size(),
-                  std::exp(logs / static_cast<double>(ratios.size())), name.starts_with("sweep_8") ? 0.97 : 1.1,
-                  *std::min_element(ratios.begin(), ratios.end()));
+      std::printf("%-16s %zu shapes: geometric mean %.3f (must %.2f), worst %.3f (must 0.70)\n", name.c_str(),
+                  ratios.size(), std::exp(logs / static_cast<double>(ratios.size())),
+                  name.starts_with("sweep_8") ? 0.97 : 1.1, *std::min_element(ratios.begin(), ratios.end()));
     }
   }
 

@@ -40,11 +40,14 @@ Routine peer_for(const Workload& workload, const Product& product) {
 
 double floor_ms(const Product& p, tg::Math math) {
   const auto share = [](const Matrix& m) { return m.structure == tg::Structure::dense ? 1 : 0.5; };
-  const auto bytes = [](const Matrix& m) { return static_cast<double>(m.rows * m.cols * m.batches * m.element_bytes()); };
+  const auto bytes = [](const Matrix& m) {
+    return static_cast<double>(m.rows * m.cols * m.batches * m.element_bytes());
+  };
   const double read = share(p.a) * bytes(p.a) + (p.b.buffer == p.a.buffer ? 0 : share(p.b) * bytes(p.b));
   const double written = bytes(p.c) * (p.c.option == tg::MaskOption::none ? share(p.c) : 1);
   const double terms = share(p.a) + share(p.b) == 1 ? 1.0 / 6 : share(p.a) * share(p.b) * share(p.c);
-  const double flops = 2 * terms * static_cast<double>(p.c.rows * p.c.cols * p.c.batches) * static_cast<double>(p.a.cols);
+  const double flops =
+      2 * terms * static_cast<double>(p.c.rows * p.c.cols * p.c.batches) * static_cast<double>(p.a.cols);
   const double tensor_products = math == tg::Math::emulated ? 3 : math == tg::Math::tf32 ? 2 : 1;
   const double rate = p.a.element_bytes() == 2 || math != tg::Math::native ? 800e9 / tensor_products : 66.5e9;
   return std::max(flops / rate, read / 3.13e9 + written / 3.26e9);
@@ -57,7 +60,8 @@ Measurement measure(const Workload& workload, bool with_cublaslt) {
   Trial trial = checked_trial(workload, runner);
   const Product& product = trial.product();
   const Race race(product);
-  const std::vector<double> times = race.run({routine_of(runner), peer_for(workload, product)}, with_cublaslt ? 0.2 : 0.02);
+  const std::vector<double> times =
+      race.run({routine_of(runner), peer_for(workload, product)}, with_cublaslt ? 0.2 : 0.02);
   Measurement result{times[0], times[1], 0, 0, runner.plan(product)};
   result.floor_ms = floor_ms(product, result.plan.policy.math);
   if (with_cublaslt && workload.peer == Peer::gemm) {
@@ -83,7 +87,8 @@ HostTimes measure_host(const Workload& workload) {
     require(cudaDeviceSynchronize());
     const auto start = std::chrono::steady_clock::now();
     for (int call = 0; call < calls; ++call) routines[i % 2](trial.product());
-    times[i % 2].push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls);
+    times[i % 2].push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
+                           calls);
   }
   for (std::vector<double>& list : times) std::sort(list.begin(), list.end());
   return {times[0][rounds / 2], times[1][rounds / 2]};

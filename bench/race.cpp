@@ -93,7 +93,8 @@ std::vector<double> Race::run(const std::vector<support::Routine>& routines, dou
   size_t turn = 0;
   std::vector<Sample> samples;
   samples.reserve(routines.size());
-  for (const support::Routine& routine : routines) samples.emplace_back([&] { routine(copies_[turn++ % copies_.size()]); });
+  for (const support::Routine& routine : routines)
+    samples.emplace_back([&] { routine(copies_[turn++ % copies_.size()]); });
 
   for (const Sample& sample : samples) sample();
   const std::vector<double> rough = median_milliseconds(samples, 3);
@@ -104,7 +105,8 @@ std::vector<double> Race::run(const std::vector<support::Routine>& routines, dou
     for (Sample& sample : samples) (sample = as_graph(sample, calls))();
   }
   const double round_seconds = std::accumulate(rough.begin(), rough.end(), 0.0) * calls / 1e3;
-  std::vector<double> medians = median_milliseconds(samples, static_cast<int>(std::clamp(seconds / round_seconds, 5.0, 101.0)));
+  std::vector<double> medians =
+      median_milliseconds(samples, static_cast<int>(std::clamp(seconds / round_seconds, 5.0, 101.0)));
   for (double& median : medians) median /= calls;
   return medians;
 }

@@ -26,7 +26,8 @@ std::vector<Result> check_and_time_all(Trial& trial, const bench::Race& race) {
     std::fprintf(stderr, "\rpolicy %d of %zu, best so far %.4f ms ", ++done, runners().size(), best);
     const tg::Plan plan = runner.plan(trial.product());
     const int slices = runner.policy.split_k;
-    const bool oversplit = plan.workspace_bytes > max_partial_bytes || int64_t{slices} * runner.policy.block.k > trial.product().a.cols;
+    const bool oversplit =
+        plan.workspace_bytes > max_partial_bytes || int64_t{slices} * runner.policy.block.k > trial.product().a.cols;
     if (!plan.status.ok() || (slices > 1 && oversplit)) continue;
     trial.reset_output();
     if (const std::string fault = run_and_judge(runner, trial, 1e8); !fault.empty()) throw std::runtime_error(fault);
@@ -56,7 +57,8 @@ void tune(Sizes sizes) {
   std::sort(results.begin(), results.end(), faster);
 
   for (const Result& result : results) {
-    std::printf("// %.4f ms, %.2f x cuBLAS: %s\n", result.ms, times[0] / result.ms, tg::to_string(result.runner->policy).c_str());
+    std::printf("// %.4f ms, %.2f x cuBLAS: %s\n", result.ms, times[0] / result.ms,
+                tg::to_string(result.runner->policy).c_str());
   }
   std::printf("constexpr tg::Policy tuned%s;\n", tg::to_string(results[0].runner->policy).c_str());
 }
@@ -64,7 +66,8 @@ void tune(Sizes sizes) {
 int64_t size_from(const char* text) {
   char* end = nullptr;
   const int64_t size = std::strtoll(text, &end, 10);
-  if (*end != '\0' || size < 1 || size > INT32_MAX) throw std::runtime_error(std::string(text) + " is not a size from 1 to 2147483647");
+  if (*end != '\0' || size < 1 || size > INT32_MAX)
+    throw std::runtime_error(std::string(text) + " is not a size from 1 to 2147483647");
   return size;
 }
 

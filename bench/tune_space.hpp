@@ -12,7 +12,8 @@ namespace tg = tilegemm;
 enum class Tuned { f32, f64, f16, bf16, tf32, emulated };
 
 template <Tuned T>
-using TunedElement = std::conditional_t<T == Tuned::f64, double,
+using TunedElement = std::conditional_t<
+    T == Tuned::f64, double,
     std::conditional_t<T == Tuned::f16, __half, std::conditional_t<T == Tuned::bf16, __nv_bfloat16, float>>>;
 
 // Each is a kernel to compile.
@@ -25,13 +26,24 @@ constexpr Space space_of(tg::detail::Element in, tg::Math math) {
   using enum tg::Engine;
   Space space;
   const auto add = [&](tg::Engine engine, tg::Policy::Block block, int stages = 0, tg::Policy::Grid threads = {}) {
-    space.policies.at(space.count++) = {.engine = engine, .math = math, .block = block, .threads = threads, .stages = stages};
+    space.policies.at(space.count++) = {
+        .engine = engine, .math = math, .block = block, .threads = threads, .stages = stages};
   };
   const int line = 128 / tg::detail::element_bytes(in);
-  for (const tg::Policy::Grid tile : {tg::Policy::Grid{128, 256}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}, {64, 64}}) {
+  for (const tg::Policy::Grid tile :
+       {tg::Policy::Grid{128, 256}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}, {64, 64}}) {
     add(wgmma, {tile.m, tile.n});
   }
-  for (const tg::Policy::Grid tile : {tg::Policy::Grid{128, 256}, {128, 128}, {64, 128}, {128, 64}, {64, 64}, {128, 32}, {32, 64}, {32, 32}, {64, 8}, {16, 64}}) {
+  for (const tg::Policy::Grid tile : {tg::Policy::Grid{128, 256},
+                                      {128, 128},
+                                      {64, 128},
+                                      {128, 64},
+                                      {64, 64},
+                                      {128, 32},
+                                      {32, 64},
+                                      {32, 32},
+                                      {64, 8},
+                                      {16, 64}}) {
     for (const int stages : {3, 4}) add(mma, {tile.m, tile.n, line}, stages);
     add(mma, {tile.m, tile.n, tile.m * tile.n > 2048 ? line / 2 : line * 2}, 4);
   }
@@ -59,7 +71,8 @@ static void add_if_legal() {
   using V = support::Views<In, In, F>;
   using Problem = decltype(make_problem(V::a({}), V::b({}), V::c({}), {}, tg::epilogue::Identity{}));
   if constexpr (first_broken_rule(P, element_of<In>, Problem::masked) == Rule::none) {
-    if constexpr (Explicit<P>::template shared_bytes<Problem> <= max_shared_bytes) support::runners().push_back(support::runner<P, In, F>());
+    if constexpr (Explicit<P>::template shared_bytes<Problem> <= max_shared_bytes)
+      support::runners().push_back(support::runner<P, In, F>());
   }
 }
 
@@ -67,7 +80,9 @@ static void add_if_legal() {
 template <Tuned T, support::Form F, int Shard, int Shards>
 static support::Register tuning_paths() {
   using In = TunedElement<T>;
-  constexpr tg::Math math = T == Tuned::tf32 ? tg::Math::tf32 : T == Tuned::emulated ? tg::Math::emulated : tg::Math::native;
+  constexpr tg::Math math = T == Tuned::tf32       ? tg::Math::tf32
+                            : T == Tuned::emulated ? tg::Math::emulated
+                                                   : tg::Math::native;
   static constexpr Space space = space_of(tg::detail::element_of<In>, math);
   constexpr int variants = std::size(clusters) * std::size(splits);
   constexpr int kernels = (space.count - Shard + Shards - 1) / Shards;

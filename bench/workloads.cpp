@@ -29,13 +29,29 @@ std::vector<Workload> core() {
   return {
       {"core/f32 square", f32, nn, cube(4096), 1.03},
       {"core/f32 tall-skinny", f32, nn, tall_skinny, 1.7},
-      {.name = "core/f32 batched, shared B", .element = f32, .form = nn, .sizes = tensor_times_matrix, .must = 1.03, .shared_b = true},
+      {.name = "core/f32 batched, shared B",
+       .element = f32,
+       .form = nn,
+       .sizes = tensor_times_matrix,
+       .must = 1.03,
+       .shared_b = true},
       {"core/f32 lower x lower", f32, lower_lower, cube(4096), 5.0},
       {"core/f32 TRMM", f32, "NNN ldd"_form, cube(4096), 1.2, native, Peer::trmm},
-      {.name = "core/f32 SYRK", .element = f32, .form = symmetric, .sizes = cube(4096), .must = 1.1, .peer = Peer::syrk, .b_is_a_transposed = true},
+      {.name = "core/f32 SYRK",
+       .element = f32,
+       .form = symmetric,
+       .sizes = cube(4096),
+       .must = 1.1,
+       .peer = Peer::syrk,
+       .b_is_a_transposed = true},
       {"core/f64 square", f64, nn, cube(4096), 0.95},
       {"core/f64 lower x lower", f64, lower_lower, cube(4096), 4.4},
-      {.name = "core/f32 simt policy", .element = f32, .form = nn, .sizes = cube(4096), .must = 0.8, .engine = tg::Engine::simt},
+      {.name = "core/f32 simt policy",
+       .element = f32,
+       .form = nn,
+       .sizes = cube(4096),
+       .must = 0.8,
+       .engine = tg::Engine::simt},
   };
 }
 
@@ -45,22 +61,33 @@ std::vector<Workload> tensor() {
     const std::string size = " " + std::to_string(side);
     for (const Element element : {bf16, f16}) {
       for (const Form form : {nn, nt, tn, tt}) {
-        all.push_back({"tensor/" + type_name(element) + " " + layout_name(form) + size, element, form, cube(side), 0.97});
+        all.push_back(
+            {"tensor/" + type_name(element) + " " + layout_name(form) + size, element, form, cube(side), 0.97});
       }
     }
-    all.push_back({.name = "tensor/bf16 X Xt mirrored" + size, .element = bf16, .form = symmetric, .sizes = cube(side), .must = 1.5,
-                   .b_is_a_transposed = true, .rest = tg::mirror_rest});
+    all.push_back({.name = "tensor/bf16 X Xt mirrored" + size,
+                   .element = bf16,
+                   .form = symmetric,
+                   .sizes = cube(side),
+                   .must = 1.5,
+                   .b_is_a_transposed = true,
+                   .rest = tg::mirror_rest});
   }
   all.insert(all.end(), {
-      {"tensor/bf16 batched", bf16, nn, long_batch, 0.95},
-      {"tensor/bf16 odd sizes", bf16, nn, odd, 3.0},
-      {"tensor/bf16 odd output width", bf16, nt, {8192, 50257, 768}, 4.0},
-      {"tensor/bf16 lower x lower", bf16, lower_lower, cube(4096), 3.0},
-      {"tensor/bf16 bias + GELU", bf16, "NTN dddg"_form, cube(4096), 0.95},
-      {"tensor/tf32 NT", f32, nt, cube(4096), 0.9, tf32},
-      {"tensor/tf32 NN", f32, nn, cube(4096), 0.8, tf32},
-      {.name = "tensor/bf16 mma policy, sm_80 code", .element = bf16, .form = nn, .sizes = cube(4096), .must = 0.5, .engine = tg::Engine::mma},
-  });
+                            {"tensor/bf16 batched", bf16, nn, long_batch, 0.95},
+                            {"tensor/bf16 odd sizes", bf16, nn, odd, 3.0},
+                            {"tensor/bf16 odd output width", bf16, nt, {8192, 50257, 768}, 4.0},
+                            {"tensor/bf16 lower x lower", bf16, lower_lower, cube(4096), 3.0},
+                            {"tensor/bf16 bias + GELU", bf16, "NTN dddg"_form, cube(4096), 0.95},
+                            {"tensor/tf32 NT", f32, nt, cube(4096), 0.9, tf32},
+                            {"tensor/tf32 NN", f32, nn, cube(4096), 0.8, tf32},
+                            {.name = "tensor/bf16 mma policy, sm_80 code",
+                             .element = bf16,
+                             .form = nn,
+                             .sizes = cube(4096),
+                             .must = 0.5,
+                             .engine = tg::Engine::mma},
+                        });
   return all;
 }
 
@@ -83,12 +110,14 @@ std::vector<Workload> shapes() {
       {"shapes/bf16 tall-skinny", bf16, nn, tall_skinny, 1.15},
       {"shapes/f32 matrix x vector", f32, nn, {2048, 1, 524288}, 0.97},
   };
-  for (const int64_t m : {1, 16, 128}) all.push_back({"shapes/bf16 decode " + std::to_string(m), bf16, nt, {m, 28672, 8192}, 0.97});
+  for (const int64_t m : {1, 16, 128})
+    all.push_back({"shapes/bf16 decode " + std::to_string(m), bf16, nt, {m, 28672, 8192}, 0.97});
   for (const Element element : {f32, bf16}) {
     const std::string prefix = "shapes/" + type_name(element);
     all.push_back({prefix + " large k", element, nn, {256, 256, 524288}, 0.95});
     all.push_back({prefix + " tiny batches", element, nn, {16, 16, 16, 100000}, 2.2});
-    for (const int64_t side : {512, 1024, 2048}) all.push_back({prefix + " square " + std::to_string(side), element, nn, cube(side), 0.9});
+    for (const int64_t side : {512, 1024, 2048})
+      all.push_back({prefix + " square " + std::to_string(side), element, nn, cube(side), 0.9});
   }
   return all;
 }
@@ -96,10 +125,13 @@ std::vector<Workload> shapes() {
 // One size at a time is ten times the first row's, to show that time and scratch memory keep in step.
 std::vector<Workload> scaling() {
   std::vector<Workload> all;
-  const std::pair<const char*, Sizes> variants[] = {{"base", {2049, 2047, 2051, 8}}, {"10 m", {20490, 2047, 2051, 8}},
-                                                    {"10 k", {2049, 2047, 20510, 8}}, {"10 batches", {2049, 2047, 2051, 80}}};
+  const std::pair<const char*, Sizes> variants[] = {{"base", {2049, 2047, 2051, 8}},
+                                                    {"10 m", {20490, 2047, 2051, 8}},
+                                                    {"10 k", {2049, 2047, 20510, 8}},
+                                                    {"10 batches", {2049, 2047, 2051, 80}}};
   for (const auto& [name, sizes] : variants) all.push_back({std::string("scaling/bf16 ") + name, bf16, nn, sizes});
-  for (const auto& [name, sizes] : variants) all.push_back({std::string("scaling/emulated ") + name, f32, nn, sizes, 0, emulated});
+  for (const auto& [name, sizes] : variants)
+    all.push_back({std::string("scaling/emulated ") + name, f32, nn, sizes, 0, emulated});
   return all;
 }
 
@@ -107,7 +139,8 @@ std::vector<Workload> scaling() {
 
 std::vector<Workload> fixed_workloads() {
   std::vector<Workload> all;
-  for (const auto& group : {core(), tensor(), emulation(), shapes(), scaling()}) all.insert(all.end(), group.begin(), group.end());
+  for (const auto& group : {core(), tensor(), emulation(), shapes(), scaling()})
+    all.insert(all.end(), group.begin(), group.end());
   return all;
 }
 

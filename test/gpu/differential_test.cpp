@@ -25,7 +25,8 @@ Sizes any_sizes(Random& random, double max_terms) {
     Sizes sizes{size(), size(), size(), random.one_in(4) ? random.log_uniform(1, 2000) : 1};
     if (random.one_in(3)) sizes.n = sizes.m;
     const auto [m, n, k, batches] = sizes;
-    if (static_cast<double>(m * n * k * batches) <= max_terms && (m * n + m * k + n * k) * batches < 20'000'000) return sizes;
+    if (static_cast<double>(m * n * k * batches) <= max_terms && (m * n + m * k + n * k) * batches < 20'000'000)
+      return sizes;
   }
 }
 
@@ -44,7 +45,8 @@ bool cublas_can_run(const Runner& runner, const Product& p) {
 
 TEST_CASE("automatic choice agrees with the reference and with cuBLAS") {
   std::vector<Runner> automatic;
-  std::copy_if(runners().begin(), runners().end(), std::back_inserter(automatic), [](const Runner& r) { return r.automatic; });
+  std::copy_if(runners().begin(), runners().end(), std::back_inserter(automatic),
+               [](const Runner& r) { return r.automatic; });
   Random random(setting("TILEGEMM_SEED", 1));
   const int64_t workspace_bytes = 1 << 26;
   const Buffer workspace = allocate(workspace_bytes + 256, 0xFF);
@@ -66,7 +68,8 @@ TEST_CASE("automatic choice agrees with the reference and with cuBLAS") {
   const auto draw = [&](const Runner& runner, double max_terms) {
     Product product = random_product(runner, any_sizes(random, max_terms), random);
     if (random.one_in(3)) {
-      product.options.workspace = {static_cast<char*>(workspace.get()) + random.below(256), random.log_uniform(1, workspace_bytes)};
+      product.options.workspace = {static_cast<char*>(workspace.get()) + random.below(256),
+                                   random.log_uniform(1, workspace_bytes)};
     }
     return product;
   };
@@ -92,7 +95,8 @@ TEST_CASE("automatic choice agrees with the reference and with cuBLAS") {
     const tg::detail::Table table = tg::detail::tuned_table(element, runner.blank.math);
     for (int i = 0; i < table.count; ++i) {
       const std::string name = kernel_name(element, tg::detail::with_defaults(table.entries[i].policy, element));
-      if (table.entries[i].policy.engine != tg::Engine::simt && reached[name]++ == 0) FAIL_CHECK("never chosen: " << name);
+      if (table.entries[i].policy.engine != tg::Engine::simt && reached[name]++ == 0)
+        FAIL_CHECK("never chosen: " << name);
     }
   }
 }

@@ -34,8 +34,9 @@ int64_t rejected_tiles(const Runner& runner, Product product) {
   product.options.workspace = {memory.get(), plan.workspace_bytes};
   REQUIRE(runner.run(product).ok());
   const tg::detail::Launch& launch = plan.notes.launch;
-  const std::vector<char> verdicts = fetch(static_cast<const char*>(memory.get()) + launch.option.scratch.verdicts_at + 1,
-                                           tg::detail::verdict_index(launch.request.shape, 1, 0, 0) - 1);
+  const std::vector<char> verdicts =
+      fetch(static_cast<const char*>(memory.get()) + launch.option.scratch.verdicts_at + 1,
+            tg::detail::verdict_index(launch.request.shape, 1, 0, 0) - 1);
   return std::count(verdicts.begin(), verdicts.end(), 1);
 }
 
@@ -76,10 +77,12 @@ TEST_CASE("every family is about as accurate as with SGEMM", "[.emulation]") {
 
 TEST_CASE("zero lines, subnormals and the largest floats", "[.emulation]") {
   for (const Runner& runner : emulating_runners()) {
-    for (const auto& [left, right] : {std::pair{1e-41, 1e30}, {double{FLT_MAX}, 1.0 / 256}, {1e-20, 1e-17}, {1e-38, 1e38}}) {
+    for (const auto& [left, right] :
+         {std::pair{1e-41, 1e30}, {double{FLT_MAX}, 1.0 / 256}, {1e-20, 1e-17}, {1e-38, 1e38}}) {
       Trial trial(real_product(runner, {200, 200, 100}));
       const auto entry = [](int64_t line, int64_t k, double scale) {
-        return line % 5 == 0 ? 0 : scale * (k % 3 == 0 ? 1 : 0.75 + uniform(line * 1000 + k) / 4) * (k % 2 == 0 ? 1 : -1);
+        return line % 5 == 0 ? 0
+                             : scale * (k % 3 == 0 ? 1 : 0.75 + uniform(line * 1000 + k) / 4) * (k % 2 == 0 ? 1 : -1);
       };
       assign(trial.product().a, [&, scale = left](int64_t row, int64_t k) { return entry(row, k, scale); });
       assign(trial.product().b, [&, scale = right](int64_t k, int64_t col) { return entry(col + 1, k, scale); });
@@ -96,8 +99,12 @@ TEST_CASE("Inf and NaN spread as in native math", "[.emulation]") {
   const Product& p = trial.product();
   REQUIRE(emulated.plan(p).policy.math == tg::Math::emulated);
   for (const bool everywhere : {true, false}) {
-    assign(p.a, [&](int64_t row, int64_t k) { return everywhere || (row == 5 && k == 9) ? INFINITY : row == 700 && k == 0 ? NAN : row == 9 ? 0 : 1; });
-    assign(p.b, [&](int64_t k, int64_t col) { return everywhere ? 1 : col == 1500 && k == 3 ? -INFINITY : static_cast<double>(col % 3 - 1); });
+    assign(p.a, [&](int64_t row, int64_t k) {
+      return everywhere || (row == 5 && k == 9) ? INFINITY : row == 700 && k == 0 ? NAN : row == 9 ? 0 : 1;
+    });
+    assign(p.b, [&](int64_t k, int64_t col) {
+      return everywhere ? 1 : col == 1500 && k == 3 ? -INFINITY : static_cast<double>(col % 3 - 1);
+    });
     REQUIRE(emulated.run(p).ok());
     const std::vector<double> ours = values_of(p.c);
     REQUIRE(automatic_runner(Element::f32, "NNN"_form).run(p).ok());

@@ -18,14 +18,16 @@ struct RunWith {
 // False if this GPU or this build lacks the engine.
 template <tg::Policy P>
 bool check_lambda() {
-  Product product = Runner{blank_product(Element::f16, Element::f32, "NNT"_form, tg::Math::native)}.product({136, 72, 64});
+  Product product =
+      Runner{blank_product(Element::f16, Element::f32, "NNT"_form, tg::Math::native)}.product({136, 72, 64});
   product.integers = true;
   Trial trial(product);
   const Product& p = trial.product();
   const float scale = 4;
   const auto lambda = [scale] __device__(float x, tg::Coord /*at*/) { return scale * x; };
-  const tg::Status status = tg::gemm<P>(p.a.view<__half, tg::Layout::row_major>(), p.b.view<__half, tg::Layout::row_major>(),
-                                        p.c.view<float, tg::Layout::col_major>(), {}, lambda);
+  const tg::Status status =
+      tg::gemm<P>(p.a.view<__half, tg::Layout::row_major>(), p.b.view<__half, tg::Layout::row_major>(),
+                  p.c.view<float, tg::Layout::col_major>(), {}, lambda);
   if (status.code() == tg::StatusCode::unsupported) return false;
   trial.product().options.alpha = scale;
   CHECK(status.ok());
@@ -44,5 +46,6 @@ TEST_CASE("the shipped epilogues compute their formulas") {
 TEST_CASE("a device lambda is an epilogue on every engine") {
   CHECK(check_lambda<tg::Policy{.engine = tg::Engine::simt, .block = {32, 32, 8}}>());
   CHECK(check_lambda<tg::Policy{.engine = tg::Engine::mma, .block = {32, 32, 16}}>());
-  if (!check_lambda<tg::Policy{.engine = tg::Engine::wgmma, .block = {64, 64}}>()) WARN("Skipped wgmma, which cannot run here");
+  if (!check_lambda<tg::Policy{.engine = tg::Engine::wgmma, .block = {64, 64}}>())
+    WARN("Skipped wgmma, which cannot run here");
 }

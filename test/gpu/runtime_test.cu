@@ -218,6 +218,7 @@ TEST_CASE("each device has its own set-up", "[.devices]") {
   if (count < 2) skip_all("this test needs two GPUs");
   for (const int device : {0, 1, 0}) {
     require(cudaSetDevice(device));
-    for (const Runner& runner : usable_runners()) REQUIRE(run_and_judge(runner, exact_product(runner, {1025, 1024, 1023})) == "");
+    for (const Runner& runner : usable_runners())
+      REQUIRE(run_and_judge(runner, exact_product(runner, {1025, 1024, 1023})) == "");
   }
 }

@@ -6,7 +6,6 @@ using namespace support;
 
 namespace {
 
-
 void check_large(const Runner& runner, const Product& product) {
   Trial trial(product);
   REQUIRE(run_and_judge(runner, trial, 1e9) == "");

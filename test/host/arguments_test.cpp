@@ -38,7 +38,8 @@ std::vector<bool> touched(const View& view, const float* base, bool whole) {
     for (int64_t i = 0; i < view.rows() * view.cols(); ++i) {
       const int64_t row = i / view.cols();
       const int64_t col = i % view.cols();
-      if (whole || tg::detail::keeps(view, row, col)) marks[&tg::detail::element_at(view, batch, row, col) - base] = true;
+      if (whole || tg::detail::keeps(view, row, col))
+        marks[&tg::detail::element_at(view, batch, row, col) - base] = true;
     }
   }
   return marks;
@@ -73,13 +74,15 @@ TEST_CASE_METHOD(Matrices, "bad strides and batches are refused") {
   refused("A has batch stride -24", a.batched(2, -24), b, c.batched(2, 30));
   refused("C's batches overlap each other: batch stride 29", a, b, c.batched(2, 29));
   refused("C's batches overlap each other: batch stride 0", a, b, c.batched(2, 0));
-  refused("A is a pointer array but has batch stride 24", tg::row_major(tg::pointer_array(&pa, 2), 6, 4).batched(2, 24), b, c.batched(2, 30));
+  refused("A is a pointer array but has batch stride 24", tg::row_major(tg::pointer_array(&pa, 2), 6, 4).batched(2, 24),
+          b, c.batched(2, 30));
 }
 
 TEST_CASE_METHOD(Matrices, "bad pointers are refused") {
   refused("B is a null pointer", a, tg::row_major<float>(nullptr, 4, 5), c);
   refused("C is a null pointer", a, b, tg::row_major(tg::pointer_array<float>(nullptr, 2), 6, 5));
-  refused("is not aligned to its 4-byte elements", tg::row_major(reinterpret_cast<float*>(reinterpret_cast<char*>(pa) + 2), 6, 4), b, c);
+  refused("is not aligned to its 4-byte elements",
+          tg::row_major(reinterpret_cast<float*>(reinterpret_cast<char*>(pa) + 2), 6, 4), b, c);
   refused("overlaps A", a, b, tg::row_major(pa, 6, 5));
   refused("overlaps B", a, b, tg::row_major(pb + 19, 6, 5));
 }
@@ -92,7 +95,8 @@ TEST_CASE_METHOD(Matrices, "bad options and epilogues are refused") {
   refused("A has mirror_rest", a.lower(tg::mirror_rest), b, c);
   const auto bad_add = tg::epilogue::chain(tg::epilogue::col_bias(pa), tg::epilogue::add(a));
   refused("D is 6x4 but C is 6x5", a, b, c, tg::Options{}, bad_add);
-  refused("column bias is a null", a, b, c, tg::Options{}, tg::epilogue::chain(tg::epilogue::col_bias<float>(nullptr), tg::epilogue::add(c)));
+  refused("column bias is a null", a, b, c, tg::Options{},
+          tg::epilogue::chain(tg::epilogue::col_bias<float>(nullptr), tg::epilogue::add(c)));
 }
 
 TEST_CASE_METHOD(Matrices, "what is never accessed may be null") {

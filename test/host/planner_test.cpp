@@ -22,9 +22,12 @@ constexpr DeviceFacts rtx5090{120, 170, 99 * kib, 100 * kib, 740, {120}};
 
 template <class T, class Selector = Automatic<native>>
 tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options = {}) {
-  const auto matrix = [&](int64_t rows, int64_t cols) { return tg::row_major<T>(nullptr, rows, cols).batched(s.batches, rows * cols); };
+  const auto matrix = [&](int64_t rows, int64_t cols) {
+    return tg::row_major<T>(nullptr, rows, cols).batched(s.batches, rows * cols);
+  };
   Simulator::facts() = facts;
-  const tg::Plan plan = call<Selector, Simulator, true>(matrix(s.m, s.k), matrix(s.k, s.n), matrix(s.m, s.n), options, tg::epilogue::Identity{});
+  const tg::Plan plan = call<Selector, Simulator, true>(matrix(s.m, s.k), matrix(s.k, s.n), matrix(s.m, s.n), options,
+                                                        tg::epilogue::Identity{});
   Simulator::facts() = {};
   return plan;
 }
@@ -55,17 +58,20 @@ TEST_CASE("every plan fits its GPU, its workspace and max_sms") {
   Random random(7);
   for (const DeviceFacts& facts : {h100, t4, a100, rtx3090, rtx4090, rtx5090}) {
     for (int i = 0; i < 150; ++i) {
-      const Sizes sizes{random.log_uniform(1, 50000), random.log_uniform(1, 50000), random.log_uniform(1, 50000), random.pick({1, 1, 300})};
+      const Sizes sizes{random.log_uniform(1, 50000), random.log_uniform(1, 50000), random.log_uniform(1, 50000),
+                        random.pick({1, 1, 300})};
       tg::Options options{.max_sms = random.pick({0, 0, 1, 7})};
       if (random.one_in(2)) options.workspace = {nullptr, random.log_uniform(1, 1 << 30)};
       for (const tg::Plan& plan : {plan_on<float>(facts, sizes, options), plan_on<double>(facts, sizes, options),
                                    plan_on<bf16>(facts, sizes, options), plan_on<__half>(facts, sizes, options),
-                                   plan_on<float, Automatic<tf32>>(facts, sizes, options), plan_on<float, Automatic<emulated>>(facts, sizes, options)}) {
+                                   plan_on<float, Automatic<tf32>>(facts, sizes, options),
+                                   plan_on<float, Automatic<emulated>>(facts, sizes, options)}) {
         const Launch& launch = plan.notes.launch;
-        const bool fits = plan.status.ok() && launch.kernel.shared_bytes <= facts.shared_bytes_per_block &&
-                          facts.code.includes(launch.kernel.needs) &&
-                          (!options.workspace.given() || std::cmp_less_equal(plan.workspace_bytes, options.workspace.bytes())) &&
-                          (options.max_sms == 0 || blocks_for(launch.kernel, launch.schedule) <= options.max_sms);
+        const bool fits =
+            plan.status.ok() && launch.kernel.shared_bytes <= facts.shared_bytes_per_block &&
+            facts.code.includes(launch.kernel.needs) &&
+            (!options.workspace.given() || std::cmp_less_equal(plan.workspace_bytes, options.workspace.bytes())) &&
+            (options.max_sms == 0 || blocks_for(launch.kernel, launch.schedule) <= options.max_sms);
         if (!fits) FAIL("sm_" << facts.sm << ": " << plan.describe());
       }
     }
@@ -86,7 +92,8 @@ TEST_CASE("the headline products need no workspace") {
   CHECK(plan_on<float>(h100, {32768, 32768, 32}).workspace_bytes == 0);
   CHECK(plan_on<float>(h100, {16384, 768, 2048}).workspace_bytes == 0);
   const auto square = tg::row_major<float>(nullptr, 4096, 4096);
-  const tg::Plan triangles = call<Automatic<native>, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{});
+  const tg::Plan triangles =
+      call<Automatic<native>, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{});
   CHECK((triangles.status.ok() && triangles.workspace_bytes == 0));
 }
 
@@ -99,7 +106,8 @@ TEST_CASE("a build for the wrong architecture runs, and names the flag") {
     CHECK(refused.status.code() == tg::StatusCode::unsupported);
     CHECK(says(refused, "-arch=sm_90a"));
   }
-  CHECK(says(plan_on<float, Explicit<tg::Policy{.engine = mma, .block = {128, 128, 64}}>>(rtx4090, large), "shared memory"));
+  CHECK(says(plan_on<float, Explicit<tg::Policy{.engine = mma, .block = {128, 128, 64}}>>(rtx4090, large),
+             "shared memory"));
 }
 
 TEST_CASE("a small workspace changes automatic choice, and refuses an explicit policy") {
@@ -108,7 +116,8 @@ TEST_CASE("a small workspace changes automatic choice, and refuses an explicit p
   CHECK(plan_on<bf16>(h100, odd, {.workspace = {nullptr, roomy.workspace_bytes}}).policy == roomy.policy);
   const tg::Plan tight = plan_on<bf16>(h100, odd, no_workspace);
   CHECK((tight.policy.engine == mma && tight.workspace_bytes == 0 && says(tight, "needs a workspace")));
-  CHECK(plan_on<bf16, Explicit<tg::Policy{.engine = wgmma}>>(h100, odd, no_workspace).status.code() == tg::StatusCode::workspace_too_small);
+  CHECK(plan_on<bf16, Explicit<tg::Policy{.engine = wgmma}>>(h100, odd, no_workspace).status.code() ==
+        tg::StatusCode::workspace_too_small);
 }
 
 TEST_CASE("emulation runs only where it pays, and the plan says so") {

@@ -16,8 +16,11 @@ TEST_CASE("the simulator and the reference agree on a product worked by hand") {
   const auto left = tg::row_major(a, 2, 2).lower();
   const auto right = tg::col_major(b, 2, 2);
   constexpr tg::Policy policy{.block = {2, 2, 2}, .threads = {1, 2}};
-  REQUIRE(tg::testing::simulate<policy>(left, right, tg::col_major(simulated.data(), 2, 2), {.alpha = 2, .beta = 1}, add_row).ok());
-  REQUIRE(tg::testing::reference(left, right, tg::col_major(referred.data(), 2, 2), {.alpha = 2, .beta = 1}, add_row).ok());
+  REQUIRE(tg::testing::simulate<policy>(left, right, tg::col_major(simulated.data(), 2, 2), {.alpha = 2, .beta = 1},
+                                        add_row)
+              .ok());
+  REQUIRE(
+      tg::testing::reference(left, right, tg::col_major(referred.data(), 2, 2), {.alpha = 2, .beta = 1}, add_row).ok());
   CHECK(simulated == std::vector<double>{9, 147, 13, 167});
   CHECK(referred == simulated);
 }

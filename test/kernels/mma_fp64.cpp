@@ -9,9 +9,9 @@ constexpr tg::Policy split{.engine = mma, .block = {32, 64, 8}, .vector = 1, .st
 constexpr tg::Policy one_warp{.engine = mma, .block = {16, 16, 16}, .threads = {8, 4}, .stages = 1};
 
 const Register paths{
-    runner<square, float, "NNN lld+"_form>(),    runner<square, float, "NNN uuu+"_form>(),
-    runner<square, float, "NNN lul+"_form>(),    runner<square, float, "NNN ddu+"_form>(),
-    runner<square, double, "TTN dld+"_form>(),   runner<split, double, "NTT ddd+"_form>(),
+    runner<square, float, "NNN lld+"_form>(),   runner<square, float, "NNN uuu+"_form>(),
+    runner<square, float, "NNN lul+"_form>(),   runner<square, float, "NNN ddu+"_form>(),
+    runner<square, double, "TTN dld+"_form>(),  runner<split, double, "NTT ddd+"_form>(),
     runner<one_warp, float, "TTN ull+"_form>(),
 };
 

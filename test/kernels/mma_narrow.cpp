@@ -9,7 +9,7 @@ constexpr tg::Policy split{.engine = mma, .block = {32, 24, 16}, .threads = {16,
 constexpr tg::Policy rounding{.engine = mma, .math = tf32, .block = {64, 32, 16}};
 
 const Register paths{
-    runner<square, f16, "NNN ddd+"_form>(),      runner<square, bf16, "TTN ldl+"_form>(),
+    runner<square, f16, "NNN ddd+"_form>(),       runner<square, bf16, "TTN ldl+"_form>(),
     runner<split, f16, "NTN dud+"_form, float>(), runner<split, bf16, "TNN"_form>(),
     runner<rounding, float, "NNT udd+"_form>(),
 };

@@ -11,9 +11,9 @@ constexpr tg::Policy uneven{.engine = simt, .block = {21, 15, 6}, .threads = {7,
 constexpr tg::Policy wide{.engine = simt, .block = {64, 128, 16}, .threads = {16, 16}, .vector = 4, .stages = 2};
 
 const Register paths{
-    runner<one_each, float, "NNN"_form>(),       runner<shallow, double, "TNT ldu+"_form>(),
-    runner<tall, float, "NTN dul+"_form>(),      runner<uneven, float, "TTN udl+"_form>(),
-    runner<wide, float, "TNN ddd+"_form>(),      runner<tall, bf16, "NNT ddd+"_form, float>(),
+    runner<one_each, float, "NNN"_form>(),  runner<shallow, double, "TNT ldu+"_form>(),
+    runner<tall, float, "NTN dul+"_form>(), runner<uneven, float, "TTN udl+"_form>(),
+    runner<wide, float, "TNN ddd+"_form>(), runner<tall, bf16, "NNT ddd+"_form, float>(),
 };
 
 }  // namespace

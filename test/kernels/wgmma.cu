@@ -14,11 +14,11 @@ constexpr tg::Policy halves{.engine = wgmma, .math = emulated, .cluster = {2, 1}
 constexpr tg::Policy lone_halves{.engine = wgmma, .math = emulated, .block = {64, 128}};
 
 const Register paths{
-    runner<wide, bf16, "NNN ddd+"_form>(),        runner<wide, f16, "TTN ull+"_form>(),
-    runner<tall, f16, "TNN lud+"_form, float>(),  runner<small, bf16, "NTT dlu+"_form>(),
-    runner<odd, bf16, "TNN ddd+"_form, float>(),  runner<split, f16, "NTN uuu+"_form>(),
-    runner<rounding, float, "TNN lld+"_form>(),   runner<rounding, float, "NTN"_form>(),
-    runner<halves, float, "TNN lud+"_form>(),     runner<halves, float, "TNN ull+"_form>(),
+    runner<wide, bf16, "NNN ddd+"_form>(),         runner<wide, f16, "TTN ull+"_form>(),
+    runner<tall, f16, "TNN lud+"_form, float>(),   runner<small, bf16, "NTT dlu+"_form>(),
+    runner<odd, bf16, "TNN ddd+"_form, float>(),   runner<split, f16, "NTN uuu+"_form>(),
+    runner<rounding, float, "TNN lld+"_form>(),    runner<rounding, float, "NTN"_form>(),
+    runner<halves, float, "TNN lud+"_form>(),      runner<halves, float, "TNN ull+"_form>(),
     runner<lone_halves, float, "NTT ddd+"_form>(),
 };
 

@@ -59,7 +59,8 @@ TEST_CASE("the other triangle stays as it was", "[products]") { check_on_every_p
 
 TEST_CASE("a unit diagonal ends where k does", "[products]") {
   check_on_every_path({40, 40, 21}, [](Product& p) {
-    for (Matrix* input : {&p.a, &p.b}) input->option = input->structure == tg::Structure::dense ? input->option : tg::unit_diagonal;
+    for (Matrix* input : {&p.a, &p.b})
+      input->option = input->structure == tg::Structure::dense ? input->option : tg::unit_diagonal;
   });
 }
 
@@ -124,7 +125,8 @@ TEST_CASE("float is not silently rounded to TF32", "[products]") {
     assign(trial.product().b, [](int64_t /*k*/, int64_t /*col*/) { return 1; });
     REQUIRE(runner.run(trial.product()).ok());
     // Where TF32 is asked for, it rounds to nearest and does not truncate.
-    CHECK(values_of(trial.product().c)[0] == (runner.plan(trial.product()).policy.math == tg::Math::tf32 ? 1025 : 1024.75));
+    CHECK(values_of(trial.product().c)[0] ==
+          (runner.plan(trial.product()).policy.math == tg::Math::tf32 ? 1025 : 1024.75));
   }
 }
 

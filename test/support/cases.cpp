@@ -34,9 +34,8 @@ void scatter(Matrix& matrix, bool tidy, bool output, Random& random) {
   matrix.offset = (output ? 64 : 0) + (aligned ? 8 * random.below(2) : random.below(8));
   matrix.guard = output ? 64 + 2 * matrix.ld : 40 * random.below(2);
   matrix.stride = matrix.lines() * matrix.ld + (random.one_in(2) ? 0 : random.below(3) * (aligned ? 8 : 1));
-    matrix.indirect = !tidy && random.one_in(10);
+  matrix.indirect = !tidy && random.one_in(10);
   if (output) {
-
     if (matrix.structure != tg::Structure::dense && random.one_in(2)) matrix.option = tg::zero_rest;
     if (matrix.structure != tg::Structure::dense && matrix.rows == matrix.cols && !random.one_in(3)) {
       matrix.option = tg::mirror_rest;
@@ -58,13 +57,14 @@ int64_t Random::log_uniform(int64_t low, int64_t high) {
 Sizes random_sizes(const Runner& runner, Random& random, double max_terms) {
   const tg::Policy::Block tile = runner.automatic ? tg::Policy::Block{128, 128, 64} : runner.policy.block;
   for (int64_t tiles = random.pick({2, 4, 12});; tiles = std::max<int64_t>(1, tiles - 1)) {
-    Sizes sizes{size_near(tile.m, tiles, random), size_near(tile.n, tiles, random), size_near(tile.k, 3 * tiles, random),
-                random.one_in(3) ? 1 + random.below(4) : 1};
+    Sizes sizes{size_near(tile.m, tiles, random), size_near(tile.n, tiles, random),
+                size_near(tile.k, 3 * tiles, random), random.one_in(3) ? 1 + random.below(4) : 1};
     if (runner.blank.c.structure != tg::Structure::dense && random.one_in(2)) sizes.n = sizes.m;
     if (runner.is_masked() && random.one_in(2)) sizes.k = sizes.m;
     if (sizes.k > runner.max_k()) sizes.k = size_near(runner.max_k(), 1, random);
     if (random.one_in(24)) sizes.k = 0;
-    if (sizes.k <= runner.max_k() && static_cast<double>(sizes.m * sizes.n * std::max<int64_t>(sizes.k, 8) * sizes.batches) <= max_terms) {
+    if (sizes.k <= runner.max_k() &&
+        static_cast<double>(sizes.m * sizes.n * std::max<int64_t>(sizes.k, 8) * sizes.batches) <= max_terms) {
       return sizes;
     }
   }

@@ -90,7 +90,8 @@ LtLayout lt_layout(const Matrix& matrix, int batches) {
   require(cublasLtMatrixLayoutCreate(&layout, type_of(matrix), matrix.length(), matrix.lines(), ld_of(matrix)));
   const int64_t stride = stride_of(matrix);
   require(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batches, sizeof batches));
-  require(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride, sizeof stride));
+  require(
+      cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride, sizeof stride));
   return {layout, cublasLtMatrixLayoutDestroy};
 }
 
@@ -110,10 +111,10 @@ void cublas_gemm(const Product& product) {
                          ld_of(l), first_of(r), type_of(r), ld_of(r), call.scalar(1), first_of(c), type_of(c), ld_of(c),
                          call.compute, CUBLAS_GEMM_DEFAULT));
   } else {
-    require(cublasGemmStridedBatchedEx(handle, call.operation(l), call.operation(r), m, n, k, call.scalar(0), first_of(l),
-                                       type_of(l), ld_of(l), stride_of(l), first_of(r), type_of(r), ld_of(r), stride_of(r),
-                                       call.scalar(1), first_of(c), type_of(c), ld_of(c), stride_of(c), narrow(c.batches),
-                                       call.compute, CUBLAS_GEMM_DEFAULT));
+    require(cublasGemmStridedBatchedEx(handle, call.operation(l), call.operation(r), m, n, k, call.scalar(0),
+                                       first_of(l), type_of(l), ld_of(l), stride_of(l), first_of(r), type_of(r),
+                                       ld_of(r), stride_of(r), call.scalar(1), first_of(c), type_of(c), ld_of(c),
+                                       stride_of(c), narrow(c.batches), call.compute, CUBLAS_GEMM_DEFAULT));
   }
 }
 
@@ -134,8 +135,8 @@ void cublas_trmm(const Product& p) {
 void cublas_syrk(const Product& p) {
   const auto alpha = static_cast<float>(p.options.alpha);
   const auto beta = static_cast<float>(p.options.beta);
-  require(cublasSsyrk(handle_for(p.options.stream), fill_of(p.c), CUBLAS_OP_T, narrow(p.c.rows), narrow(p.a.cols), &alpha,
-                      p.a.data<float>(), ld_of(p.a), &beta, p.c.data<float>(), ld_of(p.c)));
+  require(cublasSsyrk(handle_for(p.options.stream), fill_of(p.c), CUBLAS_OP_T, narrow(p.c.rows), narrow(p.a.cols),
+                      &alpha, p.a.data<float>(), ld_of(p.a), &beta, p.c.data<float>(), ld_of(p.c)));
 }
 
 std::vector<Routine> cublaslt_candidates(const Product& product) {

@@ -21,17 +21,28 @@ struct AnyShipped {
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, tg::Coord at) const {
     namespace ep = tg::epilogue;
     switch (which) {
-      case 0: return ep::row_bias(vector)(x, at);
-      case 1: return ep::col_bias(vector, 3)(x, at);
-      case 2: return ep::row_scale(vector, 5)(x, at);
-      case 3: return ep::col_scale(vector)(x, at);
-      case 4: return ep::Relu{}(x, at);
-      case 5: return ep::Clamp{-1, 2}(x, at);
-      case 6: return ep::Gelu{}(x, at);
-      case 7: return ep::GeluTanh{}(x, at);
-      case 8: return ep::Silu{}(x, at);
-      case 9: return add(x, at);
-      default: return ep::chain(ep::col_bias(vector), ep::Relu{}, ep::row_scale(vector))(x, at);
+      case 0:
+        return ep::row_bias(vector)(x, at);
+      case 1:
+        return ep::col_bias(vector, 3)(x, at);
+      case 2:
+        return ep::row_scale(vector, 5)(x, at);
+      case 3:
+        return ep::col_scale(vector)(x, at);
+      case 4:
+        return ep::Relu{}(x, at);
+      case 5:
+        return ep::Clamp{-1, 2}(x, at);
+      case 6:
+        return ep::Gelu{}(x, at);
+      case 7:
+        return ep::GeluTanh{}(x, at);
+      case 8:
+        return ep::Silu{}(x, at);
+      case 9:
+        return add(x, at);
+      default:
+        return ep::chain(ep::col_bias(vector), ep::Relu{}, ep::row_scale(vector))(x, at);
     }
   }
 };
@@ -47,7 +58,9 @@ inline double shipped_formula(int which, double x, tg::Coord at, const std::vect
       x * std::erfc(-x / std::sqrt(2.0)) / 2,
       x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2,
       x / (1 + std::exp(-x)),
-      x - 2 * (at.row > at.col ? v[at.col * ld + at.row] : at.row == at.col ? 1 : 0),
+      x - 2 * (at.row > at.col    ? v[at.col * ld + at.row]
+               : at.row == at.col ? 1
+                                  : 0),
       std::max(x + v[at.col], 0.0) * v[at.row],
   };
   return results[which];
@@ -68,7 +81,8 @@ void check_shipped_epilogues(const Run& run, Sizes sizes = {20, 19, 16, 2}) {
   const auto results = [&](const AnyShipped<Scalar>& functor) {
     trial.reset_output();
     REQUIRE(run(p.a.view<const In, tg::Layout::row_major>(), p.b.view<const In, tg::Layout::row_major>(),
-                p.c.view<Scalar, tg::Layout::col_major>(), functor).ok());
+                p.c.view<Scalar, tg::Layout::col_major>(), functor)
+                .ok());
     return values_of(p.c);
   };
   // Adding nothing gives the plain product.

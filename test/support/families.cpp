@@ -17,15 +17,23 @@ const std::vector<Family>& input_families() {
   static const std::vector<Family> families{
       {"uniform", flat},
       {"normal", normal},
-      {"log-uniform", [](bool left, int64_t line, int64_t k) { return std::copysign(std::exp2(30 * even(left ? 5 : 6, line, k)), flat(left, line, k)); }},
-      {"scaled lines", [](bool left, int64_t line, int64_t k) { return normal(left, line, k) * std::exp2(50 * even(left ? 7 : 8, line)); }},
-      {"scaled along k", [](bool left, int64_t line, int64_t k) { return normal(left, line, k) * std::exp2((left ? 40 : -40) * even(9, k)); }},
-      {"outliers meet zeros", [](bool left, int64_t line, int64_t k) {
+      {"log-uniform",
+       [](bool left, int64_t line, int64_t k) {
+         return std::copysign(std::exp2(30 * even(left ? 5 : 6, line, k)), flat(left, line, k));
+       }},
+      {"scaled lines", [](bool left, int64_t line,
+                          int64_t k) { return normal(left, line, k) * std::exp2(50 * even(left ? 7 : 8, line)); }},
+      {"scaled along k", [](bool left, int64_t line,
+                            int64_t k) { return normal(left, line, k) * std::exp2((left ? 40 : -40) * even(9, k)); }},
+      {"outliers meet zeros",
+       [](bool left, int64_t line, int64_t k) {
          if (left) return k == line % 4 * 7 ? 1e12 : normal(left, line, k);
          return k % 7 == 0 && k < 28 ? 0 : normal(left, line, k);
        }},
-      {"99% zeros", [](bool left, int64_t line, int64_t k) { return even(left ? 10 : 11, line, k) > 0.98 ? normal(left, line, k) : 0; }},
-      {"cancellation", [](bool left, int64_t line, int64_t k) {
+      {"99% zeros", [](bool left, int64_t line,
+                       int64_t k) { return even(left ? 10 : 11, line, k) > 0.98 ? normal(left, line, k) : 0; }},
+      {"cancellation",
+       [](bool left, int64_t line, int64_t k) {
          return normal(left, line, k / 2) * (left ? 1 + 1e-6 * flat(left, line, k) : k % 2 == 0 ? 1 : -1);
        }},
       {"positive", [](bool left, int64_t line, int64_t k) { return std::abs(flat(left, line, k)); }},

@@ -17,7 +17,9 @@ TILEGEMM_HOST_DEVICE uint64_t hash(uint64_t x) {
 }
 
 // In (-1, 1).
-TILEGEMM_HOST_DEVICE double uniform(uint64_t key) { return (static_cast<double>(hash(key) >> 12U) + 0.5) * 0x1p-51 - 1; }
+TILEGEMM_HOST_DEVICE double uniform(uint64_t key) {
+  return (static_cast<double>(hash(key) >> 12U) + 0.5) * 0x1p-51 - 1;
+}
 
 // Returns the sum before.
 TILEGEMM_HOST_DEVICE unsigned long long add_to(unsigned long long* sum, unsigned long long more) {
@@ -40,7 +42,8 @@ struct Probe {
   }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t slot(tg::Coord at) const {
-    const bool inside = at.row >= 0 && at.row < rows && at.col >= 0 && at.col < cols && at.batch >= 0 && at.batch < batches;
+    const bool inside =
+        at.row >= 0 && at.row < rows && at.col >= 0 && at.col < cols && at.batch >= 0 && at.batch < batches;
     return inside ? (at.batch * rows + at.row) * cols + at.col : batches * rows * cols;
   }
 
@@ -61,8 +64,8 @@ struct Product {
   bool integers = false;  // small integers, for which the result must be exact
   bool poisoned = true;   // false puts numbers in masked halves, for a peer that reads them
   uint64_t seed = 0;
-  bool probed = false;    // the epilogue is `probe`
-  bool fused = false;     // the epilogue adds `bias` to each row and applies the tanh form of GELU
+  bool probed = false;  // the epilogue is `probe`
+  bool fused = false;   // the epilogue adds `bias` to each row and applies the tanh form of GELU
   Probe probe;
   Matrix bias;
 
@@ -138,7 +141,7 @@ TILEGEMM_HOST_DEVICE Expectation expected_at(const Product& p, tg::Coord at) {
   if (p.integers) return {p.c.rounded(value), 0};
   const double scalar = unit_roundoff(p.c.element == Element::f64 ? Element::f64 : Element::f32);
   double error = relative_bound(p) * fabs(p.options.alpha) * dot.magnitude +
-                       4 * scalar * (fabs(p.options.alpha * dot.value) + fabs(old) + fabs(bias));
+                 4 * scalar * (fabs(p.options.alpha * dot.value) + fabs(old) + fabs(bias));
   if (p.fused) {
     // GELU's slope is at most 1.13.
     error = 1.13 * error + 0x1p-20 * fabs(value);

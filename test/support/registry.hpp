@@ -17,7 +17,8 @@ inline std::vector<Runner>& runners() {
 // Automatic choice for these types and views.
 inline const Runner& automatic_runner(Element in, Form form, tg::Math math = tg::Math::native) {
   for (const Runner& runner : runners()) {
-    if (runner.automatic && runner.blank.a.element == in && runner.form == form && runner.blank.math == math) return runner;
+    if (runner.automatic && runner.blank.a.element == in && runner.form == form && runner.blank.math == math)
+      return runner;
   }
   throw std::runtime_error("no such automatic call is registered in test/kernels");
 }

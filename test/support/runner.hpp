@@ -64,8 +64,10 @@ template <auto Kernel, class In, Form F, class Out = In>
 static Runner runner() {
   using V = Views<In, Out, F>;
   constexpr tg::Policy policy = policy_of(Kernel, tg::detail::element_of<In>);
-  return {blank_product(tg::detail::element_of<In>, tg::detail::element_of<Out>, F, policy.math), F,
-          std::is_same_v<decltype(Kernel), tg::Math>, policy,
+  return {blank_product(tg::detail::element_of<In>, tg::detail::element_of<Out>, F, policy.math),
+          F,
+          std::is_same_v<decltype(Kernel), tg::Math>,
+          policy,
           [](const Product& p) { return gemm<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); },
           [](const Product& p) { return plan<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); }};
 }

@@ -156,24 +156,28 @@ std::string describe(const Product& product) {
 }
 
 std::vector<double> values_of(const Matrix& matrix) {
-  std::vector<char> bytes = fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
+  std::vector<char> bytes =
+      fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
   Matrix copy = matrix;
   copy.buffer = bytes.data();
   std::vector<double> values;
   for (int64_t i = 0; i < matrix.batches * matrix.rows * matrix.cols; ++i) {
-    values.push_back(copy.get(copy.index(i / matrix.cols / matrix.rows, i / matrix.cols % matrix.rows, i % matrix.cols)));
+    values.push_back(
+        copy.get(copy.index(i / matrix.cols / matrix.rows, i / matrix.cols % matrix.rows, i % matrix.cols)));
   }
   return values;
 }
 
 void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>& value) {
-  std::vector<char> bytes = fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
+  std::vector<char> bytes =
+      fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
   Matrix copy = matrix;
   copy.buffer = bytes.data();
   for (int64_t batch = 0; batch < matrix.batches; ++batch) {
     for (int64_t row = 0; row < matrix.rows; ++row) {
       for (int64_t col = 0; col < matrix.cols; ++col) {
-        if (matrix.keeps(row, col) && !matrix.is_implied_one(row, col)) copy.set(copy.index(batch, row, col), value(row, col));
+        if (matrix.keeps(row, col) && !matrix.is_implied_one(row, col))
+          copy.set(copy.index(batch, row, col), value(row, col));
       }
     }
   }
@@ -236,12 +240,14 @@ std::string Trial::faults(double max_terms) const {
     return "the epilogue was called out of range";
   }
   if (report.faults == 0) return {};
-  constexpr const char* names[] = {"", "wrong value", "stray write", "wrong other half", "wrong number of epilogue calls"};
+  constexpr const char* names[] = {"", "wrong value", "stray write", "wrong other half",
+                                   "wrong number of epilogue calls"};
   const Verdict& first = report.first;
   std::ostringstream out;
   out.precision(17);
   out << report.faults << " faults, among them a " << names[static_cast<int>(first.fault)] << " at batch "
-      << first.at.batch << " (" << first.at.row << ", " << first.at.col << "): " << first.found << " for " << first.expected;
+      << first.at.batch << " (" << first.at.row << ", " << first.at.col << "): " << first.found << " for "
+      << first.expected;
   return out.str();
 }
 

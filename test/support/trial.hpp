@@ -55,7 +55,7 @@ class Trial {
   // Empty if all is right, or else the first fault. Recomputes about `max_terms` products at most.
   [[nodiscard]] std::string faults(double max_terms = 2e10) const;
 
- // A hash of the values in C's buffer, in which the two zeros are alike.
+  // A hash of the values in C's buffer, in which the two zeros are alike.
   [[nodiscard]] uint64_t output_digest() const;
 
  private:

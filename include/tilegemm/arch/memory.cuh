@@ -11,8 +11,9 @@
 namespace tilegemm::detail::arch {
 
 template <int Bytes>
-using Word = std::conditional_t<Bytes == 16, uint4,
-                                std::conditional_t<Bytes == 8, uint2, std::conditional_t<Bytes == 4, uint32_t, uint16_t>>>;
+using Word =
+    std::conditional_t<Bytes == 16, uint4,
+                       std::conditional_t<Bytes == 8, uint2, std::conditional_t<Bytes == 4, uint32_t, uint16_t>>>;
 
 // A run of N elements moves in words of this size, and must be aligned to it.
 template <class T, int N>
@@ -52,13 +53,14 @@ TILEGEMM_DEVICE uint32_t shared_address(const void* pointer) {
 // Copies Bytes if `wanted`, and otherwise leaves `global` unread. The copy may be in flight until wait_for_copies.
 template <int Bytes, Otherwise Else>
 TILEGEMM_DEVICE void copy_if(bool wanted, void* shared, const void* global) {
-#define TILEGEMM_COPY(cache)                                                                                          \
-  if constexpr (Else == Otherwise::zero) {                                                                            \
-    asm volatile("cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(shared_address(shared)),       \
-                 "l"(global), "n"(Bytes), "r"(wanted ? Bytes : 0));                                                   \
-  } else {                                                                                                            \
-    asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p cp.async." cache ".shared.global.L2::128B [%0], [%1], %2;}" \
-                 ::"r"(shared_address(shared)), "l"(global), "n"(Bytes), "r"(wanted ? 1 : 0));                        \
+#define TILEGEMM_COPY(cache)                                                                                    \
+  if constexpr (Else == Otherwise::zero) {                                                                      \
+    asm volatile("cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(shared_address(shared)), \
+                 "l"(global), "n"(Bytes), "r"(wanted ? Bytes : 0));                                             \
+  } else {                                                                                                      \
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p cp.async." cache                                      \
+                 ".shared.global.L2::128B [%0], [%1], %2;}" ::"r"(shared_address(shared)),                      \
+                 "l"(global), "n"(Bytes), "r"(wanted ? 1 : 0));                                                 \
   }
   if constexpr (compiled_for.sm >= 80 && Bytes == 16) {
     TILEGEMM_COPY("cg")

@@ -47,9 +47,10 @@ TILEGEMM_DEVICE void arrive_in_block_if(bool wanted, uint32_t barrier, int block
 
 // Waits for the end of the phase with this parity.
 TILEGEMM_DEVICE void wait_for_phase(uint32_t barrier, uint32_t parity) {
-  asm volatile("{.reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra again;}" ::"r"(barrier),
-               "r"(parity)
-               : "memory");
+  asm volatile(
+      "{.reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra again;}" ::"r"(barrier),
+      "r"(parity)
+      : "memory");
 }
 
 // Orders only what publish_barriers() has published.
@@ -102,7 +103,8 @@ TILEGEMM_DEVICE void load_box(uint32_t to, const TensorMap& map, BoxCorner at, u
 
 TILEGEMM_DEVICE void store_box(const TensorMap& map, BoxCorner at, uint32_t from) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; cp.async.bulk.commit_group;" ::"l"(&map),
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; cp.async.bulk.commit_group;" ::
+          "l"(&map),
       "r"(at.col), "r"(at.row), "r"(at.plane), "r"(from)
       : "memory");
 }

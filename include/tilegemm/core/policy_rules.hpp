@@ -57,7 +57,8 @@ constexpr Rule broken_wgmma_rule(const Policy& p, Element in) {
   const int outputs = p.block.m * p.block.n / (p.threads.m * p.threads.n);
   if (p.math == Math::emulated && (p.block.n != 128 || outputs != 64 || p.split_k > 1)) return Rule::emulated_tile;
   if (outputs > 128) return Rule::wgmma_registers;
-  if (p.cluster.m > 2 || p.cluster.n > 2 || p.block.m % (64 * p.cluster.n) != 0 || p.block.n % (64 * p.cluster.m) != 0) {
+  if (p.cluster.m > 2 || p.cluster.n > 2 || p.block.m % (64 * p.cluster.n) != 0 ||
+      p.block.n % (64 * p.cluster.m) != 0) {
     return Rule::wgmma_cluster;
   }
   return Rule::none;
@@ -128,8 +129,7 @@ constexpr bool assert_rules() {
   static_assert(Broken != Rule::wgmma_block,
                 "tilegemm: on wgmma block.m must be a multiple of 2 * threads.m and block.n of 64, both at most 256");
   static_assert(Broken != Rule::wgmma_depth, "tilegemm: on wgmma block.k must be 64, or 32 with Math::tf32");
-  static_assert(Broken != Rule::wgmma_registers,
-                "tilegemm: on wgmma a thread can hold at most 128 outputs");
+  static_assert(Broken != Rule::wgmma_registers, "tilegemm: on wgmma a thread can hold at most 128 outputs");
   static_assert(Broken != Rule::emulated_tile,
                 "tilegemm: with Math::emulated each warpgroup's tile must be 64 x 128, and split_k 1");
   static_assert(Broken != Rule::wgmma_cluster,

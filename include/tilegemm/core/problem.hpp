@@ -15,7 +15,7 @@ struct Mask {
 
   // Whether the entry with this row - col (for an input, line - k) is in memory.
   template <class Integer>
-[[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores(Integer row_minus_col) const {
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores(Integer row_minus_col) const {
     if (side == Structure::dense) return true;
     return (side == Structure::lower ? row_minus_col : -row_minus_col) >= (has_unit_diagonal() ? 1 : 0);
   }
@@ -26,18 +26,20 @@ struct Mask {
 
   // The same for a rows x cols block, given row - col of its first entry.
   template <class Integer>
-[[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores_all(Integer corner, int rows, int cols) const {
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores_all(Integer corner, int rows, int cols) const {
     return stores(corner + rows - 1) && stores(corner - cols + 1);
   }
 
   template <class Integer>
-[[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores_any(Integer corner, int rows, int cols) const {
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores_any(Integer corner, int rows, int cols) const {
     return stores(corner + rows - 1) || stores(corner - cols + 1);
   }
 };
 
 // row - col of a block's corner as an int. Beyond any tile's size, the exact distance makes no difference.
-TILEGEMM_HOST_DEVICE constexpr int near_corner(int64_t corner) { return static_cast<int>(clamped<int64_t>(corner, -16384, 16384)); }
+TILEGEMM_HOST_DEVICE constexpr int near_corner(int64_t corner) {
+  return static_cast<int>(clamped<int64_t>(corner, -16384, 16384));
+}
 
 // Values of k, from `begin` up to but not including `end`.
 struct Terms {
@@ -57,11 +59,13 @@ struct Shape {
   Mask b = {};
   Mask c = {};
 
-  [[nodiscard]] constexpr bool has_masked_input() const { return a.side != Structure::dense || b.side != Structure::dense; }
+  [[nodiscard]] constexpr bool has_masked_input() const {
+    return a.side != Structure::dense || b.side != Structure::dense;
+  }
 
   // What a block of C sums over: the intersection of its inputs' ranges, or nothing if C keeps none of it.
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr Terms terms_of(int64_t row, int64_t col, int rows, int cols) const {
- Terms terms{0, c.stores_any(row - col, rows, cols) ? k : 0};
+    Terms terms{0, c.stores_any(row - col, rows, cols) ? k : 0};
     if (a.side == Structure::upper) terms.begin = row;
     if (b.side == Structure::upper) terms.begin = most(terms.begin, col);
     if (a.side == Structure::lower) terms.end = least(terms.end, row + rows);
@@ -103,8 +107,8 @@ Matrices<T> matrices_of(const V& view) {
   const int64_t length = row_major ? view.cols() : view.rows();
   const int64_t stride = geometry.indirect ? 1 : view.batch_stride();
   // A single line's ld is free to choose, so it may as well be aligned.
-  return {view.data(), lines > 1 ? view.ld() : round_up<int64_t>(length, vector_bytes), view.batch_count() > 1 ? stride : 0,
-          static_cast<T* const*>(geometry.pointers), geometry.offset};
+  return {view.data(), lines > 1 ? view.ld() : round_up<int64_t>(length, vector_bytes),
+          view.batch_count() > 1 ? stride : 0, static_cast<T* const*>(geometry.pointers), geometry.offset};
 }
 
 template <AnyView V>

@@ -45,7 +45,7 @@ class Status {
 
 #define TILEGEMM_REFUSAL(code, ...) ::tilegemm::Status(::tilegemm::StatusCode::code, cudaSuccess, __VA_ARGS__)
 
-#define TILEGEMM_TRY(...)                                                                    \
-  do {                                                                                       \
+#define TILEGEMM_TRY(...)                                                                   \
+  do {                                                                                      \
     if (::tilegemm::Status try_status = (__VA_ARGS__); !try_status.ok()) return try_status; \
   } while (false)

@@ -168,9 +168,15 @@ constexpr PointerArray<T> pointer_array(T* const* pointers, std::int64_t count) 
 }
 
 template <class T>
-constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols, std::int64_t ld) {
-  return {nullptr, {.rows = rows, .cols = cols, .ld = ld, .batch_count = batch.count, .indirect = true,
-                    .pointers = static_cast<const void*>(batch.pointers)}};
+constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols,
+                                               std::int64_t ld) {
+  return {nullptr,
+          {.rows = rows,
+           .cols = cols,
+           .ld = ld,
+           .batch_count = batch.count,
+           .indirect = true,
+           .pointers = static_cast<const void*>(batch.pointers)}};
 }
 
 template <class T>
@@ -179,7 +185,8 @@ constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64
 }
 
 template <class T>
-constexpr View<T, Layout::col_major> col_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols, std::int64_t ld) {
+constexpr View<T, Layout::col_major> col_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols,
+                                               std::int64_t ld) {
   return row_major(batch, cols, rows, ld).transposed();
 }
 

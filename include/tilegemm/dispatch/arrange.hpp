@@ -50,13 +50,15 @@ inline Schedule schedule_for(const Policy& policy, const Shape& shape) {
 }
 
 // The schedule for `batches` of the request's batches, split and dealt out. wgmma's blocks are persistent.
-inline Schedule arrange(const Candidate& kernel, Split split, int batches, const Request& request, const DeviceFacts& facts) {
+inline Schedule arrange(const Candidate& kernel, Split split, int batches, const Request& request,
+                        const DeviceFacts& facts) {
   Shape shape = request.shape;
   shape.batches = batches;
   Schedule schedule = schedule_for(kernel.policy, shape);
   schedule.split_last(least(split.tiles, schedule.tiles()), split.slices);
   const bool persistent = kernel.policy.engine == Engine::wgmma || usable_sms(request, facts) < facts.multiprocessors;
-  schedule.deal_to(static_cast<int>(least<int64_t>(schedule.size(), persistent ? resident_workers(kernel, request, facts) : 1 << 30)));
+  schedule.deal_to(static_cast<int>(
+      least<int64_t>(schedule.size(), persistent ? resident_workers(kernel, request, facts) : 1 << 30)));
   return schedule;
 }
 

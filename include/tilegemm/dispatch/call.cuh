@@ -27,7 +27,8 @@ struct Automatic {
 
   template <class Problem>
   static constexpr bool assert_legal() {
-    return assert_rules<M == Math::native || std::is_same_v<typename Problem::In, float> ? Rule::none : Rule::math_type>();
+    return assert_rules<M == Math::native || std::is_same_v<typename Problem::In, float> ? Rule::none
+                                                                                         : Rule::math_type>();
   }
 };
 
@@ -39,14 +40,16 @@ struct Explicit {
   static constexpr Table table(Element /*in*/) { return {{{P}}, 1}; }
 
   template <class Problem>
-  static constexpr int shared_bytes = KernelFor<Fixed<Resolved<Explicit, 0, element_of<typename Problem::In>>>, Problem>::shared_bytes;
+  static constexpr int shared_bytes =
+      KernelFor<Fixed<Resolved<Explicit, 0, element_of<typename Problem::In>>>, Problem>::shared_bytes;
 
   template <class Problem>
   static constexpr bool assert_legal() {
     constexpr Element in = element_of<typename Problem::In>;
     if constexpr (assert_rules<first_broken_rule(P, in, Problem::masked)>()) {
       constexpr bool fits = shared_bytes<Problem> <= max_shared_bytes;
-      static_assert(fits, "tilegemm: the policy needs more than 227 KiB of shared memory: use a smaller block or fewer stages");
+      static_assert(
+          fits, "tilegemm: the policy needs more than 227 KiB of shared memory: use a smaller block or fewer stages");
       return fits;
     } else {
       return false;
@@ -132,7 +135,8 @@ void plan_and_run(Plan& plan, const Problem& problem, const Options& options) {
   plan.status = device.open();
   if (plan.status.ok()) complete_plan(plan, Kernels<Selector, Problem>::candidates(), device.facts());
   if constexpr (!Planning) {
-    if (plan.status.ok()) plan.status = run_with_scratch<Kernels<Selector, Problem>>(problem, plan, options.workspace, device);
+    if (plan.status.ok())
+      plan.status = run_with_scratch<Kernels<Selector, Problem>>(problem, plan, options.workspace, device);
   }
 }
 
@@ -141,7 +145,8 @@ template <class Selector, class Device, bool Planning, class A, class B, class C
 Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& epilogue) {
   const Argument output = argument('C', c);
   Plan plan{check_arguments(argument('A', a), argument('B', b), output, options, Planning)};
-  if (plan.status.ok() && !output.empty() && !Planning) plan.status = EpilogueCheck<Epilogue>::of(epilogue, output.geometry);
+  if (plan.status.ok() && !output.empty() && !Planning)
+    plan.status = EpilogueCheck<Epilogue>::of(epilogue, output.geometry);
   if constexpr (assert_types<A, B, C>()) {
     if constexpr (Selector::template assert_legal<decltype(make_problem(a, b, c, options, epilogue))>()) {
       if (plan.status.ok() && !output.empty()) {

@@ -66,7 +66,8 @@ void for_each_split(const CostModel& model, const Request& request, const Consid
 inline constexpr double split_handicap = 1.04;
 
 // Weighs the ways to run one candidate against the best so far.
-inline void weigh(const Candidates& candidates, int index, const Request& request, const DeviceFacts& facts, Choice& choice) {
+inline void weigh(const Candidates& candidates, int index, const Request& request, const DeviceFacts& facts,
+                  Choice& choice) {
   const Candidate& candidate = candidates.list[index];
   const Policy& policy = candidate.policy;
   const Obstacle obstacle = obstacle_to(candidate, request, facts);
@@ -101,12 +102,14 @@ inline Choice choose(const Candidates& candidates, const Request& request, const
     if (!candidate.exists) continue;
     const bool emulated = candidates.automatic && candidate.policy.math == Math::emulated;
     weigh(candidates, i, request, facts, emulated ? emulation : choice);
-    if (candidate.policy.engine == Engine::mma && candidate.policy.block == recompute_policy.block) recomputing = &candidate;
+    if (candidate.policy.engine == Engine::mma && candidate.policy.block == recompute_policy.block)
+      recomputing = &candidate;
   }
   if (recomputing == nullptr || (emulation.best.candidate < 0 && emulation.excluded.candidate < 0)) return choice;
 
   // Emulation must stay near the native time even if the guard rejects every tile.
-  const double limit = least(choice.best.clocks, 1.45 * choice.best.clocks - CostModel(*recomputing, request, facts).clocks({}));
+  const double limit =
+      least(choice.best.clocks, 1.45 * choice.best.clocks - CostModel(*recomputing, request, facts).clocks({}));
   if (emulation.best.clocks < limit) choice.best = emulation.best;
   if (emulation.excluded.clocks < least(limit, choice.excluded.clocks)) choice.excluded = emulation.excluded;
   return choice;

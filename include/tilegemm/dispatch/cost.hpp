@@ -12,14 +12,14 @@
 namespace tilegemm::detail {
 
 struct CostConstants {
-  double launch = 2500;             // of a kernel before or after the product
-  double reduction = 3500;          // the same with its latency
-  double bandwidth = 0.88;          // the share of the memory's peak that is reached
-  double copy_traffic = 2.2;        // bytes moved for each byte of a packed input
-  double split_traffic = 2.8;       // and of a split one
-  double partial_traffic = 1;       // and of partial sums, which mostly stay in L2
-  double unaligned_load = 0.07;     // for each element that is loaded singly
-  double unaligned_store = 0.15;    // and stored singly
+  double launch = 2500;           // of a kernel before or after the product
+  double reduction = 3500;        // the same with its latency
+  double bandwidth = 0.88;        // the share of the memory's peak that is reached
+  double copy_traffic = 2.2;      // bytes moved for each byte of a packed input
+  double split_traffic = 2.8;     // and of a split one
+  double partial_traffic = 1;     // and of partial sums, which mostly stay in L2
+  double unaligned_load = 0.07;   // for each element that is loaded singly
+  double unaligned_store = 0.15;  // and stored singly
   double partial_store = 0.06;
   double uncached_step = 40;
 };
@@ -76,13 +76,16 @@ class CostModel {
     const auto live = static_cast<double>(schedule_.live_tiles());
     const auto cut = least(live, static_cast<double>(split.tiles));
     const double partial_rows = least(policy_.block.m, shape.m);
-    double work = waves(live - cut, 1, 0) + waves(cut * split.slices, split.slices, costs.partial_store * partial_rows * policy_.block.n);
+    double work = waves(live - cut, 1, 0) +
+                  waves(cut * split.slices, split.slices, costs.partial_store * partial_rows * policy_.block.n);
     work += static_cast<double>(schedule_.tiles() - schedule_.live_tiles()) / places_ * busy_.tile;
 
-    const double inputs = (input_elements(request_.a, shape.m) + input_elements(request_.b, shape.n)) * element_bytes(request_.in);
+    const double inputs =
+        (input_elements(request_.a, shape.m) + input_elements(request_.b, shape.n)) * element_bytes(request_.in);
     const double output = 1.0 * shape.batches * shape.m * shape.n * request_.out_bytes * (request_.reads_c ? 2 : 1);
     const double product = overlapped(work, (inputs + output) / bytes_per_clock_);
-    const double partials = cut * split.slices * partial_rows * least(policy_.block.n, shape.n) * cluster_size(policy_) * 4;
+    const double partials =
+        cut * split.slices * partial_rows * least(policy_.block.n, shape.n) * cluster_size(policy_) * 4;
     return product + (cut > 0 ? costs.reduction + costs.partial_traffic * partials / bytes_per_clock_ : 0);
   }
 
@@ -93,7 +96,8 @@ class CostModel {
     const bool emulated = policy_.math == Math::emulated;
     const double elements = (scratch.a.exists() ? input_elements(request_.a, shape.m) : 0) +
                             (scratch.b.exists() ? input_elements(request_.b, shape.n) : 0);
-    const double traffic = elements * element_bytes(request_.in) * (emulated ? costs.split_traffic : costs.copy_traffic);
+    const double traffic =
+        elements * element_bytes(request_.in) * (emulated ? costs.split_traffic : costs.copy_traffic);
     const int pieces = ceil_div(shape.batches, scratch.piece_batches);
     const double launches = pieces * costs.launch * (emulated ? 5 : 1);
     return traffic / bytes_per_clock_ + launches + (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
@@ -109,7 +113,8 @@ class CostModel {
     constexpr int samples = 6;
     const int64_t tiles = schedule_.live_tiles() / request_.shape.batches;
     mean_steps_ = 0;
-    for (int i = 0; i < samples; ++i) mean_steps_ += schedule_.whole_tile<true>(tiles * (2 * i + 1) / (2 * samples)).steps;
+    for (int i = 0; i < samples; ++i)
+      mean_steps_ += schedule_.whole_tile<true>(tiles * (2 * i + 1) / (2 * samples)).steps;
     mean_steps_ /= samples;
     longest_steps_ = most<double>(mean_steps_, schedule_.whole_tile<true>(0).steps);
   }
@@ -126,7 +131,8 @@ class CostModel {
     const double steps = even ? std::ceil(mean_steps_ / slices) : mean_steps_ / slices;
     const double rounds = even ? std::ceil(each / resident_) : each / resident_;
     const double throughput = each * (steps * busy_.step + busy_.tile + more_per_tile);
-    const double latency = most(rounds * steps, longest_steps_ / slices) * alone_.step + most(rounds, 1.0) * (alone_.tile + more_per_tile);
+    const double latency =
+        most(rounds * steps, longest_steps_ / slices) * alone_.step + most(rounds, 1.0) * (alone_.tile + more_per_tile);
     if (policy_.engine == Engine::wgmma) return most(throughput, longest_steps_ / slices * busy_.step) + alone_.tile;
     return most(throughput, latency) + 0.0;
   }

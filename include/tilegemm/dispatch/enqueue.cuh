@@ -79,7 +79,8 @@ Status enqueue(const Problem& whole, const Launch& launch, char* scratch, Device
   while (true) {
     const int left = whole.shape.batches - piece.first_batch;
     piece.shape.batches = least(left, layout.piece_batches);
-    if (left < layout.piece_batches) params.schedule = arrange(launch.kernel, launch.option.split, left, launch.request, device.facts());
+    if (left < layout.piece_batches)
+      params.schedule = arrange(launch.kernel, launch.option.split, left, launch.request, device.facts());
     TILEGEMM_TRY(enqueue_piece<Fixed, MaySplit>(params, launch, scratch, device));
     if (left <= layout.piece_batches) return {};
     piece.first_batch += layout.piece_batches;

@@ -53,8 +53,9 @@ Status enqueue_packing(const WgmmaInput<In>& a, const WgmmaInput<In>& b, const R
   using Word = arch::Word<sizeof(In)>;
   using Kernel = PackKernel<Word>;
   const auto job = [](const WgmmaInput<In>& input) {
-    return Kernel::job(input.source.template as<const Word>(), input.template copied<Word>(), input.copy.rows, input.copy.cols,
-                       input.needs_copying() ? input.batches : 0, sizeof(In) == 4 && input.major == Major::line);
+    return Kernel::job(input.source.template as<const Word>(), input.template copied<Word>(), input.copy.rows,
+                       input.copy.cols, input.needs_copying() ? input.batches : 0,
+                       sizeof(In) == 4 && input.major == Major::line);
   };
   const typename Kernel::Params params{{job(a), job(b)}};
   const int64_t pieces = params.jobs[0].pieces() + params.jobs[1].pieces();
@@ -62,11 +63,20 @@ Status enqueue_packing(const WgmmaInput<In>& a, const WgmmaInput<In>& b, const R
 }
 
 template <bool Masked, class Device>
-Status enqueue_splitting(const WgmmaInput<float>& a, const WgmmaInput<float>& b, const Guard& guard, const Request& request, Device& device) {
+Status enqueue_splitting(const WgmmaInput<float>& a, const WgmmaInput<float>& b, const Guard& guard,
+                         const Request& request, Device& device) {
   using Kernel = SplitKernel<Masked>;
   const auto job = [](const WgmmaInput<float>& input) {
-    return SplitJob{input.source, input.copied<__half>(), input.scales<LineScale>(), input.major, input.mask, input.lines,
-                    input.k, input.needs_copying() ? input.batches : 0, input.reach, Kernel::lanes_shift(input.major, input.k)};
+    return SplitJob{input.source,
+                    input.copied<__half>(),
+                    input.scales<LineScale>(),
+                    input.major,
+                    input.mask,
+                    input.lines,
+                    input.k,
+                    input.needs_copying() ? input.batches : 0,
+                    input.reach,
+                    Kernel::lanes_shift(input.major, input.k)};
   };
   // Bundles across the rows of memory are the longest, so they start first.
   const bool b_first = b.major == Major::line;
@@ -76,7 +86,8 @@ Status enqueue_splitting(const WgmmaInput<float>& a, const WgmmaInput<float>& b,
 }
 
 template <class Fixed, class Problem, class Device>
-Status enqueue_wgmma(Fixed /*policy*/, const ProductParams<Problem>& product, const Launch& launch, char* scratch, Device& device) {
+Status enqueue_wgmma(Fixed /*policy*/, const ProductParams<Problem>& product, const Launch& launch, char* scratch,
+                     Device& device) {
   using Kernel = WgmmaKernel<Fixed, Problem>;
   using Input = WgmmaInput<typename Problem::In>;
   const Problem& problem = product.problem;
@@ -85,10 +96,18 @@ Status enqueue_wgmma(Fixed /*policy*/, const ProductParams<Problem>& product, co
   const ScratchLayout& layout = launch.option.scratch;
   const Policy::Grid cluster = launch.kernel.policy.cluster;
   const bool first = problem.first_batch == 0;
-  const Input a{problem.a, Problem::a_major, shape.a, shape.m, shape.k, request.a.shared ? 1 : shape.batches, Kernel::rows,
-                Kernel::rows * cluster.m, cluster.n, first || !request.a.shared, layout.a, scratch};
-  const Input b{problem.b, Problem::b_major, shape.b, shape.n, shape.k, request.b.shared ? 1 : shape.batches, Kernel::cols,
-                Kernel::cols * cluster.n, cluster.m, first || !request.b.shared, layout.b, scratch};
+  const Input a{problem.a,    Problem::a_major,
+                shape.a,      shape.m,
+                shape.k,      request.a.shared ? 1 : shape.batches,
+                Kernel::rows, Kernel::rows * cluster.m,
+                cluster.n,    first || !request.a.shared,
+                layout.a,     scratch};
+  const Input b{problem.b,    Problem::b_major,
+                shape.b,      shape.n,
+                shape.k,      request.b.shared ? 1 : shape.batches,
+                Kernel::cols, Kernel::cols * cluster.n,
+                cluster.m,    first || !request.b.shared,
+                layout.b,     scratch};
 
   const Guard guard{a.template scales<const LineScale>(), b.template scales<const LineScale>(),
                     reinterpret_cast<bool*>(scratch + layout.verdicts_at)};
@@ -98,7 +117,8 @@ Status enqueue_wgmma(Fixed /*policy*/, const ProductParams<Problem>& product, co
     TILEGEMM_TRY(encode(params.a, a.template tensor<Kernel>(Kernel::a_major)));
     TILEGEMM_TRY(encode(params.b, b.template tensor<Kernel>(Kernel::b_major)));
   }
-  if (has_c_map) TILEGEMM_TRY(encode(params.c, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, output_box_rows)));
+  if (has_c_map)
+    TILEGEMM_TRY(encode(params.c, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, output_box_rows)));
 
   if constexpr (Kernel::emulated) {
     TILEGEMM_TRY(enqueue_splitting<Problem::masked>(a, b, guard, request, device));

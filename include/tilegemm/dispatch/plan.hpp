@@ -11,25 +11,31 @@ namespace tilegemm {
 namespace detail {
 
 // Why an option cannot run, and what to do about it.
-inline Status explain(const Candidate& candidate, const Option& option, const Request& request, const DeviceFacts& facts) {
+inline Status explain(const Candidate& candidate, const Option& option, const Request& request,
+                      const DeviceFacts& facts) {
   const Policy& policy = candidate.policy;
   const char* const engine = name_of(policy.engine);
   const char* const suffix = candidate.needs.hopper_only ? "a" : "";
   switch (option.obstacle) {
     case Obstacle::not_compiled:
-      return TILEGEMM_REFUSAL(unsupported, "the %s kernel is not in this program, whose code is for sm_%d: compile with -arch=sm_%d%s",
-                              engine, facts.code.sm, facts.sm, facts.best_code().hopper_only ? "a" : "");
+      return TILEGEMM_REFUSAL(
+          unsupported, "the %s kernel is not in this program, whose code is for sm_%d: compile with -arch=sm_%d%s",
+          engine, facts.code.sm, facts.sm, facts.best_code().hopper_only ? "a" : "");
     case Obstacle::old_device:
-      return TILEGEMM_REFUSAL(unsupported, "the %s kernel needs -arch=sm_%d%s and a GPU that runs it, but this GPU is sm_%d",
-                              engine, candidate.needs.sm, suffix, facts.sm);
+      return TILEGEMM_REFUSAL(unsupported,
+                              "the %s kernel needs -arch=sm_%d%s and a GPU that runs it, but this GPU is sm_%d", engine,
+                              candidate.needs.sm, suffix, facts.sm);
     case Obstacle::shared_memory:
-      return TILEGEMM_REFUSAL(unsupported, "the %s kernel needs %d bytes of shared memory, but this GPU gives a block %d",
-                              engine, candidate.shared_bytes, facts.shared_bytes_per_block);
+      return TILEGEMM_REFUSAL(unsupported,
+                              "the %s kernel needs %d bytes of shared memory, but this GPU gives a block %d", engine,
+                              candidate.shared_bytes, facts.shared_bytes_per_block);
     case Obstacle::workspace:
-      return TILEGEMM_REFUSAL(workspace_too_small, "the %s kernel needs a workspace of %" PRId64 " bytes, but was given %" PRId64,
-                              engine, workspace_for(option.scratch.bytes), request.workspace_limit);
+      return TILEGEMM_REFUSAL(workspace_too_small,
+                              "the %s kernel needs a workspace of %" PRId64 " bytes, but was given %" PRId64, engine,
+                              workspace_for(option.scratch.bytes), request.workspace_limit);
     case Obstacle::too_deep:
-      return TILEGEMM_REFUSAL(unsupported, "k is %d, but the small_k kernel's block.k is %d", request.shape.k, policy.block.k);
+      return TILEGEMM_REFUSAL(unsupported, "k is %d, but the small_k kernel's block.k is %d", request.shape.k,
+                              policy.block.k);
     case Obstacle::too_few_sms:
       return TILEGEMM_REFUSAL(unsupported, "max_sms is %d, but the kernel's clusters have %d blocks", request.max_sms,
                               cluster_size(policy));
@@ -73,9 +79,10 @@ struct Plan {
     if (policy.engine != Engine::simt && detail::accumulator_bytes(policy, request.in) == 8) {
       text += " on the FP64 tensor cores";
     }
-    add(", for %d x %dx%dx%d: %" PRId64 " tiles on %d blocks", shape.batches, shape.m, shape.n, shape.k, schedule.tiles(),
-        detail::blocks_for(notes.launch.kernel, schedule));
-    if (schedule.split_tiles() > 0) add(", %" PRId64 " of them split %d ways along k", schedule.split_tiles(), schedule.slices());
+    add(", for %d x %dx%dx%d: %" PRId64 " tiles on %d blocks", shape.batches, shape.m, shape.n, shape.k,
+        schedule.tiles(), detail::blocks_for(notes.launch.kernel, schedule));
+    if (schedule.split_tiles() > 0)
+      add(", %" PRId64 " of them split %d ways along k", schedule.split_tiles(), schedule.slices());
     if (scratch.piece_batches < shape.batches) add(", %d batches at a time", scratch.piece_batches);
     add("; workspace %zu bytes; policy %s", workspace_bytes, to_string(policy).c_str());
     if (policy.math == Math::emulated) {
@@ -87,7 +94,8 @@ struct Plan {
     }
     if (!request.c.aligned) text += "; slower because C's rows are not aligned to 16 bytes";
     if (policy.math != notes.wanted) {
-      add("; native math, because %s math would not pay or cannot run here", notes.wanted == Math::tf32 ? "tf32" : "emulated");
+      add("; native math, because %s math would not pay or cannot run here",
+          notes.wanted == Math::tf32 ? "tf32" : "emulated");
     }
     if (!notes.faster.ok()) add("; a faster kernel is ruled out: %s", notes.faster.message());
     return text;
@@ -96,7 +104,8 @@ struct Plan {
 
 namespace detail {
 
-__attribute__((noinline)) inline void complete_plan(Plan& plan, const Candidates& candidates, const DeviceFacts& facts) {
+__attribute__((noinline)) inline void complete_plan(Plan& plan, const Candidates& candidates,
+                                                    const DeviceFacts& facts) {
   Launch& launch = plan.notes.launch;
   const Choice choice = choose(candidates, launch.request, facts);
   if (choice.excluded.clocks < choice.best.clocks) {

@@ -59,7 +59,8 @@ struct Candidates {
 template <class T>
 MatrixFacts facts_of(const Matrices<T>& matrices, Major major) {
   const bool indirect = matrices.pointers != nullptr;
-  const bool aligned = rows_aligned(matrices.data, matrices.ld | (indirect ? matrices.offset : matrices.stride), vector_bytes);
+  const bool aligned =
+      rows_aligned(matrices.data, matrices.ld | (indirect ? matrices.offset : matrices.stride), vector_bytes);
   const bool near = most(matrices.ld, matrices.stride) < (int64_t{1} << 40) / bytes_of<T>;
   return {major, aligned, matrices.stride == 0, aligned && near && !indirect};
 }

@@ -34,7 +34,8 @@ struct AddEpilogue {
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
-    if (S != Structure::dense && !mask.stores(at.row - at.col)) return at.row == at.col ? x + static_cast<Scalar>(scale) : x;
+    if (S != Structure::dense && !mask.stores(at.row - at.col))
+      return at.row == at.col ? x + static_cast<Scalar>(scale) : x;
     const int64_t offset = L == Layout::row_major ? at.row * matrices.ld + at.col : at.col * matrices.ld + at.row;
     return x + static_cast<Scalar>(scale) * convert<Scalar>(matrices.of_batch(static_cast<int>(at.batch))[offset]);
   }
@@ -119,7 +120,9 @@ struct Clamp {
 
 struct Gelu {
   TILEGEMM_HOST_DEVICE float operator()(float x, Coord /*at*/) const { return 0.5F * x * (1 + erff(x * 0.70710678F)); }
-  TILEGEMM_HOST_DEVICE double operator()(double x, Coord /*at*/) const { return 0.5 * x * (1 + erf(x * 0.7071067811865476)); }
+  TILEGEMM_HOST_DEVICE double operator()(double x, Coord /*at*/) const {
+    return 0.5 * x * (1 + erf(x * 0.7071067811865476));
+  }
 };
 
 // The tanh form of GELU, as in cuBLASLt and GPT-2.
@@ -127,7 +130,8 @@ struct GeluTanh {
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
     constexpr double linear = -2 * 0.7978845608028654 * detail::log2_of_e;
-    return detail::logistic_share(x, x * (static_cast<Scalar>(linear) + static_cast<Scalar>(linear * 0.044715) * x * x));
+    return detail::logistic_share(x,
+                                  x * (static_cast<Scalar>(linear) + static_cast<Scalar>(linear * 0.044715) * x * x));
   }
 };
 

@@ -60,7 +60,8 @@ TILEGEMM_DEVICE Run<typename Problem::Scalar, N> finish_run(const Problem& probl
   for (int i = 0; i < N; ++i) {
     Scalar x = problem.alpha * static_cast<Scalar>(sums[i]);
     if constexpr (WithBeta) x += problem.beta * convert<Scalar>(old[i]);
-    values[i] = call_epilogue(problem.epilogue, x, Coord{first.row, first.col + i / Together * Spacing + i % Together, first.batch});
+    values[i] = call_epilogue(problem.epilogue, x,
+                              Coord{first.row, first.col + i / Together * Spacing + i % Together, first.batch});
   }
   return values;
 }

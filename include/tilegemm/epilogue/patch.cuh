@@ -56,7 +56,8 @@ struct KeptRows {
   int begin;
   unsigned length;
 
-  TILEGEMM_DEVICE KeptRows(Structure side, int diagonal, int count) : begin(side == Structure::lower ? most(diagonal, 0) : 0) {
+  TILEGEMM_DEVICE KeptRows(Structure side, int diagonal, int count)
+      : begin(side == Structure::lower ? most(diagonal, 0) : 0) {
     length = most((side == Structure::upper ? least(diagonal + 1, count) : count) - begin, 0);
   }
 
@@ -64,7 +65,8 @@ struct KeptRows {
 };
 
 template <int Width, class Team, class Problem, class Patch>
-TILEGEMM_DEVICE void store_runs(const Problem& problem, const Patch& patch, const PatchTarget& target, typename Problem::Out* first) {
+TILEGEMM_DEVICE void store_runs(const Problem& problem, const Patch& patch, const PatchTarget& target,
+                                typename Problem::Out* first) {
   using Out = typename Problem::Out;
   using Walk = ColumnWalk<Team, Patch::rows, Patch::cols, Width>;
   const int64_t stride = Walk::row_step * problem.c.ld;
@@ -100,7 +102,8 @@ TILEGEMM_DEVICE void store_runs(const Problem& problem, const Patch& patch, cons
 
 // Copies the finished values, which store_runs left in the patch, to the other side of the diagonal.
 template <int Width, class Team, class Problem, class Patch>
-TILEGEMM_DEVICE void mirror_runs(const Problem& problem, const Patch& patch, const PatchTarget& target, typename Problem::Out* first) {
+TILEGEMM_DEVICE void mirror_runs(const Problem& problem, const Patch& patch, const PatchTarget& target,
+                                 typename Problem::Out* first) {
   using Walk = ColumnWalk<Team, Patch::cols, Patch::rows, Width>;
   const int64_t stride = Walk::row_step * problem.c.ld;
   Walk::for_each_column(target.rows, [&](int top, int row) {
@@ -110,7 +113,8 @@ TILEGEMM_DEVICE void mirror_runs(const Problem& problem, const Patch& patch, con
     for (; top < target.cols; top += Walk::group * Walk::row_step) {
       Run<typename Patch::Sum, Width> values[Walk::group];
       TILEGEMM_UNROLL
-      for (int i = 0; i < Walk::group * Width; ++i) values[i / Width][i % Width] = *patch.at(row + i % Width, top + i / Width * Walk::row_step);
+      for (int i = 0; i < Walk::group * Width; ++i)
+        values[i / Width][i % Width] = *patch.at(row + i % Width, top + i / Width * Walk::row_step);
       TILEGEMM_UNROLL
       for (int i = 0; i < Walk::group; ++i, to += stride) {
         if (kept.has(top + i * Walk::row_step)) arch::store_run(to, convert_run<typename Problem::Out>(values[i]));

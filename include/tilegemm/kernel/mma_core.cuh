@@ -8,8 +8,8 @@
 namespace tilegemm::detail {
 
 template <class In, Math M>
-using MmaFor =
-    std::conditional_t<sizeof(In) == 2, arch::Mma16<In>, std::conditional_t<M == Math::tf32, arch::MmaTf32, arch::MmaF64>>;
+using MmaFor = std::conditional_t<sizeof(In) == 2, arch::Mma16<In>,
+                                  std::conditional_t<M == Math::tf32, arch::MmaTf32, arch::MmaF64>>;
 
 // One input as a warp sees it. A fragment is Groups groups of 8 lines, each Mma::words words deep for a lane.
 template <class T, class Mma, Major M, int Lines, int Depth, int Groups>
@@ -88,7 +88,8 @@ class MmaCore {
   // Warps take turns down the tile, 16 rows each, so one accumulator row of every warp is a contiguous slab.
   static constexpr int slab_rows = 16 * warps_m;
   static constexpr int registers = tiles_m * tiles_n * bytes_of<Sum> +
-                                   (2 * tiles_m + tiles_n) * Mma::words * bytes_of<Sum> / 2 + 56 + (Problem::masked ? 16 : 0);
+                                   (2 * tiles_m + tiles_n) * Mma::words * bytes_of<Sum> / 2 + 56 +
+                                   (Problem::masked ? 16 : 0);
 
   TILEGEMM_DEVICE explicit MmaCore(unsigned thread)
       : lane_(static_cast<int>(thread % warp_size)),
@@ -122,7 +123,8 @@ class MmaCore {
       TILEGEMM_UNROLL
       for (int half = 0; half < 2; ++half) {
         const Run<Sum, 2> pair{{sums_[index][j][2 * half], sums_[index][j][2 * half + 1]}};
-        arch::store_run(patch.at(row + row_ + 8 * half + lane_ / 4, col_ + 8 * j + lane_ % 4 * 2), convert_run<typename Patch::Sum>(pair));
+        arch::store_run(patch.at(row + row_ + 8 * half + lane_ / 4, col_ + 8 * j + lane_ % 4 * 2),
+                        convert_run<typename Patch::Sum>(pair));
       }
     }
   }

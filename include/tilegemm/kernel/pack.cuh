@@ -38,7 +38,8 @@ struct PackKernel {
     Job jobs[2];
   };
 
-  static Job job(const Matrices<const T>& from, const Matrices<T>& to, int rows, int cols, int batches, bool transposes) {
+  static Job job(const Matrices<const T>& from, const Matrices<T>& to, int rows, int cols, int batches,
+                 bool transposes) {
     Job job{from, to, rows, cols, batches, transposes};
     // A transposing warp reads 32 neighbours along the copy's columns.
     while (job.lanes_shift < (transposes ? 2 : 5) && job.piece_cols() < cols) ++job.lanes_shift;
@@ -62,7 +63,8 @@ struct PackKernel {
     const int64_t band = piece / across;
     const auto batch = static_cast<int>(band / down);
     const int thread = arch::thread_index();
-    const int64_t row = (band - int64_t{batch} * down) * job.piece_rows() + (thread >> job.lanes_shift) * rows_per_thread;
+    const int64_t row =
+        (band - int64_t{batch} * down) * job.piece_rows() + (thread >> job.lanes_shift) * rows_per_thread;
     const int64_t col = (piece - band * across) * job.piece_cols() + (thread & ((1 << job.lanes_shift) - 1)) * width;
     if (row >= job.rows || col >= job.cols) return;
 

@@ -28,7 +28,7 @@ struct PipelinedKernel {
   // The sums leave through the ring's memory, as many slabs at a time as fit.
   static constexpr int slabs = Fixed::value.block.m / Core::slab_rows;
   static constexpr int slab_bytes = Core::slab_rows * Fixed::value.block.n * bytes_of<Sum>;
-  static constexpr int slabs_per_patch = largest_divisor(slabs, most(stages * stage_bytes / slab_bytes, 1));
+  static constexpr int slabs_per_patch = largest_divisor(slabs, most(stages* stage_bytes / slab_bytes, 1));
   using Staging = Patch<Sum, slabs_per_patch * Core::slab_rows, Fixed::value.block.n>;
 
   static constexpr arch::Target needs = Core::needs;
@@ -60,7 +60,8 @@ struct PipelinedKernel {
   }
 
  private:
-  static constexpr bool may_recompute = Fixed::value.block.m == recompute_policy.block.m && Fixed::value.block.n == recompute_policy.block.n;
+  static constexpr bool may_recompute =
+      Fixed::value.block.m == recompute_policy.block.m && Fixed::value.block.n == recompute_policy.block.n;
 
   static TILEGEMM_DEVICE In* a_of(char* stage) { return reinterpret_cast<In*>(stage); }
   static TILEGEMM_DEVICE In* b_of(char* stage) { return reinterpret_cast<In*>(stage + TileA::bytes); }
@@ -146,7 +147,8 @@ struct PipelinedKernel {
     for (int i = 0; i < patches && work.row + i * Staging::rows < params.problem.shape.m; ++i) {
       with_constant<patches>(i, [&](int constant) {
         TILEGEMM_UNROLL
-        for (int s = 0; s < slabs_per_patch; ++s) core.lay_out(patch, s * Core::slab_rows, constant * slabs_per_patch + s);
+        for (int s = 0; s < slabs_per_patch; ++s)
+          core.lay_out(patch, s * Core::slab_rows, constant * slabs_per_patch + s);
       });
       Workers::sync();
       deliver_patch<Workers>(params, work, patch, i * Staging::rows, 0);

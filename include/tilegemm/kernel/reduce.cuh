@@ -45,8 +45,10 @@ struct ReduceKernel {
       const auto patch = static_cast<int>(index - split * per_tile);
       const int row = patch / across * height;
       const int col = patch % across * Totals::cols;
-      const auto rows = static_cast<int>(least<int64_t>(least(height, tile.m - row), params.problem.shape.m - work.row - row));
-      const auto cols = static_cast<int>(least<int64_t>(least(Totals::cols, tile.n - col), params.problem.shape.n - work.col - col));
+      const auto rows =
+          static_cast<int>(least<int64_t>(least(height, tile.m - row), params.problem.shape.m - work.row - row));
+      const auto cols =
+          static_cast<int>(least<int64_t>(least(Totals::cols, tile.n - col), params.problem.shape.n - work.col - col));
       arch::wait_for_previous_kernel();
       if (!work.exists || rows <= 0 || cols <= 0) continue;
 
@@ -66,8 +68,8 @@ struct ReduceKernel {
     for (int i = 0; i < 4; ++i) sums[i] += more[i];
   }
 
-  static TILEGEMM_DEVICE void add_slices(const Params& params, const Totals& totals, const Sum* first, int height, int rows,
-                                         int cols) {
+  static TILEGEMM_DEVICE void add_slices(const Params& params, const Totals& totals, const Sum* first, int height,
+                                         int rows, int cols) {
     const Schedule& schedule = params.schedule;
     const int own_row = arch::thread_index() / 8;
     const int row = own_row & (height - 1);
@@ -78,11 +80,13 @@ struct ReduceKernel {
 
     Sums sums = {};
     TILEGEMM_NO_UNROLL
-    for (int slice = own_row / height; slice < schedule.slices() && row < rows && col < cols; slice += groups * loads_in_flight) {
+    for (int slice = own_row / height; slice < schedule.slices() && row < rows && col < cols;
+         slice += groups * loads_in_flight) {
       Sums loaded[loads_in_flight] = {};
       TILEGEMM_UNROLL
       for (int i = 0; i < loads_in_flight; ++i) {
-        if (slice + i * groups < schedule.slices()) loaded[i] = arch::load_run<4>(from + (slice + i * groups) * slice_stride);
+        if (slice + i * groups < schedule.slices())
+          loaded[i] = arch::load_run<4>(from + (slice + i * groups) * slice_stride);
       }
       TILEGEMM_UNROLL
       for (int i = 0; i < loads_in_flight; ++i) add(sums, loaded[i]);

@@ -20,7 +20,8 @@ struct SharedTile {
 
   // The element at (row + down, col + across). With constants for `down` and `across`, addresses share a register.
   template <class Pointer>
-  static TILEGEMM_DEVICE Pointer stored_at(Pointer tile, unsigned row, unsigned col, unsigned down = 0, unsigned across = 0) {
+  static TILEGEMM_DEVICE Pointer stored_at(Pointer tile, unsigned row, unsigned col, unsigned down = 0,
+                                           unsigned across = 0) {
     if constexpr (span_bytes > PieceBytes) {
       constexpr unsigned span = span_bytes / sizeof(T);
       constexpr unsigned period = 128 / PieceBytes;

@@ -29,7 +29,8 @@ struct SimtOperand {
       if (k % depth != 0) return;
       TILEGEMM_UNROLL
       for (int i = 0; i < count; ++i) {
-        fragment[i] = convert_run<ScalarOf<T>>(arch::load_run<depth>(Tile::at(tile, line(thread, 0), 0, line(0, i), k)));
+        fragment[i] =
+            convert_run<ScalarOf<T>>(arch::load_run<depth>(Tile::at(tile, line(thread, 0), 0, line(0, i), k)));
       }
     } else {
       TILEGEMM_UNROLL
@@ -64,7 +65,8 @@ class SimtCore {
   static constexpr int parts = Fixed::value.block.k;
   static constexpr int slab_rows = A::run * threads_m;
   static constexpr int registers =
-      (A::count * B::count + A::count * (A::depth + 1) + B::count * (B::depth + 1)) * bytes_of<Sum> / 4 + 48 + (Problem::masked ? 16 : 0);
+      (A::count * B::count + A::count * (A::depth + 1) + B::count * (B::depth + 1)) * bytes_of<Sum> / 4 + 48 +
+      (Problem::masked ? 16 : 0);
 
   TILEGEMM_DEVICE explicit SimtCore(unsigned thread) {
     if constexpr (threads_m % 4 == 0 && threads_n % 8 == 0) {

@@ -54,7 +54,8 @@ struct SmallKKernel {
       arch::wait_for_copies<0>();
       Workers::sync();
 
-      const int rows = warp_col < problem.shape.n ? static_cast<int>(least<int64_t>(TileA::lines, problem.shape.m - work.row)) : 0;
+      const int rows =
+          warp_col < problem.shape.n ? static_cast<int>(least<int64_t>(TileA::lines, problem.shape.m - work.row)) : 0;
       const bool plain = vectors && problem.beta == 0 && col < problem.shape.n;
       Coord first{work.row + lane % 4 * 2, col, work.batch};
       Out* to = c + first.row * problem.c.ld + col;
@@ -70,7 +71,8 @@ struct SmallKKernel {
         } else {
           TILEGEMM_UNROLL
           for (int i = 0; i < 4; ++i) {
-            store_carefully(problem, sums[i], to + down(i) * problem.c.ld, {first.row + down(i), col, work.batch}, vectors);
+            store_carefully(problem, sums[i], to + down(i) * problem.c.ld, {first.row + down(i), col, work.batch},
+                            vectors);
           }
         }
       }
@@ -98,7 +100,8 @@ struct SmallKKernel {
           const int k = 4 * word * per_word + i;
           if (k < valid) elements[i] = from[input_offset<Problem::b_major>(0, k, ld)];
         }
-        b[word / Mma::words][j / 2][word % Mma::words * 2 + j % 2] = A::operand(arch::same_bits<typename A::Word>(elements));
+        b[word / Mma::words][j / 2][word % Mma::words * 2 + j % 2] =
+            A::operand(arch::same_bits<typename A::Word>(elements));
       }
     }
     return b;
@@ -128,7 +131,8 @@ struct SmallKKernel {
   }
 
   // For edges, unaligned outputs and beta.
-  static TILEGEMM_DEVICE void store_carefully(const Problem& problem, const Row& sums, Out* to, Coord at, bool vectors) {
+  static TILEGEMM_DEVICE void store_carefully(const Problem& problem, const Row& sums, Out* to, Coord at,
+                                              bool vectors) {
     if (at.row >= problem.shape.m || at.col >= problem.shape.n) return;
     if (vectors) {
       arch::store_run(to, convert_run<Out>(finish_run<true>(problem, sums, load_old_run<width>(problem, to), at)));

@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 
 struct SplitJob {
   Matrices<const float> from;
-  Matrices<__half> high;  // in the input's own order; each low matrix is half a stride on
+  Matrices<__half> high;       // in the input's own order; each low matrix is half a stride on
   Matrices<LineScale> scales;  // a row for each batch, padded to whole tiles
   Major major = Major::k;
   Mask mask;
@@ -51,9 +51,7 @@ struct SplitKernel {
     return job.major == Major::k ? 9 - job.lanes_shift : 2 + job.lanes_shift;
   }
 
-  static TILEGEMM_HOST_DEVICE int bundle_lines(const SplitJob& job) {
-    return 1 << bundle_shift(job);
-  }
+  static TILEGEMM_HOST_DEVICE int bundle_lines(const SplitJob& job) { return 1 << bundle_shift(job); }
 
   static TILEGEMM_HOST_DEVICE int64_t bundles(const SplitJob& job) {
     return (job.scales.ld >> bundle_shift(job)) * job.batches;
@@ -111,10 +109,11 @@ struct SplitKernel {
       arch::sync_block();
       write_halves(bundle);
       arch::sync_block();
-      if (thread < bundle_lines(job_) ) {
+      if (thread < bundle_lines(job_)) {
         const uint32_t peak = bundle.peaks[thread];
         const float doubt = peak == 0 ? -INFINITY : doubt_per_lossy_entry * static_cast<float>(bundle.lossy[thread]);
-        job_.scales.data[batch_ * job_.scales.stride + first_line_ + thread] = {exponent_for(peak), is_finite(peak) ? doubt : INFINITY};
+        job_.scales.data[batch_ * job_.scales.stride + first_line_ + thread] = {exponent_for(peak),
+                                                                                is_finite(peak) ? doubt : INFINITY};
       }
     }
 
@@ -126,7 +125,8 @@ struct SplitKernel {
 
     static TILEGEMM_DEVICE int exponent_for(uint32_t peak) {
       if (peak == 0 || !is_finite(peak)) return 0;
-      const int leading_bit = peak >= 1U << 23U ? static_cast<int>(peak >> 23U) - 127 : arch::highest_set_bit(peak) - 149;
+      const int leading_bit =
+          peak >= 1U << 23U ? static_cast<int>(peak >> 23U) - 127 : arch::highest_set_bit(peak) - 149;
       return leading_bit - 14;
     }
 
@@ -149,7 +149,8 @@ struct SplitKernel {
           for (int j = 0; j < together; ++j) values[j] = arch::load_run<width>(at(k + j * stride_));
         } else {
           TILEGEMM_UNROLL
-          for (int j = 0; j < together; ++j) values[j] = load_carefully(k + least(j * stride_, end_ - k), j * stride_ < end_ - k);
+          for (int j = 0; j < together; ++j)
+            values[j] = load_carefully(k + least(j * stride_, end_ - k), j * stride_ < end_ - k);
         }
         TILEGEMM_UNROLL
         for (int j = 0; j < together; ++j) {

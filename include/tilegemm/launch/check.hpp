@@ -30,7 +30,8 @@ inline Status check_sizes(const Argument& view) {
                    "%c is %" PRId64 "x%" PRId64 ": a size is above the limit of %" PRId64, view.name, g.rows, g.cols,
                    max_size);
   TILEGEMM_REQUIRE(g.batch_count >= 0 && g.batch_count <= max_size,
-                   "%c has a batch count of %" PRId64 ": it must be in 0...%" PRId64, view.name, g.batch_count, max_size);
+                   "%c has a batch count of %" PRId64 ": it must be in 0...%" PRId64, view.name, g.batch_count,
+                   max_size);
   return {};
 }
 
@@ -56,7 +57,8 @@ inline Status check_strides(const Argument& view) {
 inline Status check_input(const Argument& input, const Geometry& c) {
   const Geometry& g = input.geometry;
   TILEGEMM_REQUIRE(g.batch_count == 1 || g.batch_count == c.batch_count,
-                   "%c has %" PRId64 " batches but C has %" PRId64 ": an input needs C's batch count, or to be unbatched",
+                   "%c has %" PRId64 " batches but C has %" PRId64
+                   ": an input needs C's batch count, or to be unbatched",
                    input.name, g.batch_count, c.batch_count);
   TILEGEMM_REQUIRE(g.option != MaskOption::mirror_rest, "%c has mirror_rest, which is for the output only", input.name);
   return {};
@@ -66,8 +68,9 @@ inline Status check_shapes(const Argument& a, const Argument& b, const Argument&
   const Geometry& ga = a.geometry;
   const Geometry& gb = b.geometry;
   const Geometry& gc = c.geometry;
-  TILEGEMM_REQUIRE(ga.cols == gb.rows, "A is %" PRId64 "x%" PRId64 " but B is %" PRId64 "x%" PRId64 ": the inner sizes differ",
-                   ga.rows, ga.cols, gb.rows, gb.cols);
+  TILEGEMM_REQUIRE(ga.cols == gb.rows,
+                   "A is %" PRId64 "x%" PRId64 " but B is %" PRId64 "x%" PRId64 ": the inner sizes differ", ga.rows,
+                   ga.cols, gb.rows, gb.cols);
   TILEGEMM_REQUIRE(gc.rows == ga.rows && gc.cols == gb.cols,
                    "C is %" PRId64 "x%" PRId64 " but the product of A and B is %" PRId64 "x%" PRId64, gc.rows, gc.cols,
                    ga.rows, gb.cols);
@@ -79,11 +82,12 @@ inline Status check_shapes(const Argument& a, const Argument& b, const Argument&
 }
 
 inline Status check_pointer(const Argument& view, bool may_be_null) {
-  TILEGEMM_REQUIRE(view.address != 0 || may_be_null, "%c is a null pointer, but its %" PRId64 "x%" PRId64 " elements are needed",
-                   view.name, view.geometry.rows, view.geometry.cols);
+  TILEGEMM_REQUIRE(view.address != 0 || may_be_null,
+                   "%c is a null pointer, but its %" PRId64 "x%" PRId64 " elements are needed", view.name,
+                   view.geometry.rows, view.geometry.cols);
   const int alignment = view.geometry.indirect ? bytes_of<void*> : view.element_bytes;
-  TILEGEMM_REQUIRE(view.address % alignment == 0,
-                   "%c's pointer 0x%" PRIxPTR " is not aligned to its %d-byte elements", view.name, view.address, alignment);
+  TILEGEMM_REQUIRE(view.address % alignment == 0, "%c's pointer 0x%" PRIxPTR " is not aligned to its %d-byte elements",
+                   view.name, view.address, alignment);
   return {};
 }
 
@@ -109,7 +113,8 @@ inline Status check_arguments(const Argument& a, const Argument& b, const Argume
   for (const Argument* input : {&a, &b}) {
     TILEGEMM_TRY(check_pointer(*input, planning));
     TILEGEMM_REQUIRE(!input->is_located() || !c.is_located() || !views_overlap(*input, c),
-                     "C at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR ": the output must not share memory with an input",
+                     "C at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR
+                     ": the output must not share memory with an input",
                      c.address, input->name, input->address);
   }
   return {};

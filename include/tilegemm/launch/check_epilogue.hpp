@@ -25,8 +25,8 @@ inline Status check_addend(const Argument& addend, const Geometry& c) {
   TILEGEMM_TRY(check_sizes(addend));
   TILEGEMM_TRY(check_strides(addend));
   if (g.rows != c.rows || g.cols != c.cols) {
-    return TILEGEMM_REFUSAL(invalid_argument, "D is %" PRId64 "x%" PRId64 " but C is %" PRId64 "x%" PRId64, g.rows, g.cols,
-                            c.rows, c.cols);
+    return TILEGEMM_REFUSAL(invalid_argument, "D is %" PRId64 "x%" PRId64 " but C is %" PRId64 "x%" PRId64, g.rows,
+                            g.cols, c.rows, c.cols);
   }
   TILEGEMM_TRY(check_input(addend, c));
   return check_pointer(addend, false);

@@ -11,7 +11,7 @@ struct DeviceFacts {
   int multiprocessors = 132;
   int shared_bytes_per_block = 227 * 1024;
   int shared_bytes_per_sm = 228 * 1024;
-  
+
   double memory_bytes_per_clock = 1700;  // peak bandwidth over the multiprocessors' clock rate
   arch::Target code = {90, false};
 

@@ -36,7 +36,8 @@ class Gpu {
   Status open() {
     TILEGEMM_TRY(cuda_status(cudaGetDevice(&device_), "finding the current device"));
     if (device_ >= max_devices) {
-      return TILEGEMM_REFUSAL(unsupported, "the current device is %d, and the limit is %d devices", device_, max_devices);
+      return TILEGEMM_REFUSAL(unsupported, "the current device is %d, and the limit is %d devices", device_,
+                              max_devices);
     }
     static const DeviceFacts* known[max_devices] = {};
     if (published(known[device_]) == nullptr) {
@@ -77,7 +78,8 @@ class Gpu {
       attributes[count].id = cudaLaunchAttributeClusterDimension;
       attributes[count++].val.clusterDim = {static_cast<unsigned>(cluster), 1, 1};
     }
-    const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), static_cast<size_t>(shared_bytes), stream_, attributes, count};
+    const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), static_cast<size_t>(shared_bytes),
+                                    stream_,      attributes,    count};
     void* arguments[] = {const_cast<void*>(params)};
     return cuda_status(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
   }
@@ -93,7 +95,7 @@ class Gpu {
     facts.multiprocessors = read(cudaDevAttrMultiProcessorCount);
     facts.shared_bytes_per_block = read(cudaDevAttrMaxSharedMemoryPerBlockOptin);
     facts.shared_bytes_per_sm = read(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
-    
+
     const double kilobytes_per_second = read(cudaDevAttrMemoryClockRate) / 4.0 * read(cudaDevAttrGlobalMemoryBusWidth);
     facts.memory_bytes_per_clock = most(kilobytes_per_second / most(read(cudaDevAttrClockRate), 1), 32.0);
     TILEGEMM_TRY(cuda_status(error, "reading the device's attributes"));

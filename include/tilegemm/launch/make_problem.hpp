@@ -46,7 +46,8 @@ auto make_problem(const A& a, const B& b, const C& c, const Options& options, co
     if constexpr (std::is_same_v<Epilogue, epilogue::Identity>) {
       return make_problem(b.transposed(), a.transposed(), c.transposed(), options, functor);
     } else {
-      return make_problem(b.transposed(), a.transposed(), c.transposed(), options, TransposedEpilogue<Epilogue>{functor});
+      return make_problem(b.transposed(), a.transposed(), c.transposed(), options,
+                          TransposedEpilogue<Epilogue>{functor});
     }
   } else {
     using In = ValueOf<A>;
@@ -64,9 +65,15 @@ auto make_problem(const A& a, const B& b, const C& c, const Options& options, co
                       mask_of(a),
                       mask_of(b.transposed()),
                       mask_of(c)};
-    Problem<In, Out, a_major, b_major, masked, Epilogue> problem{
-        shape, matrices_of<const In>(a), matrices_of<const In>(b), matrices_of<Out>(c),
-        alpha, static_cast<ScalarOf<In>>(options.beta), 0, 0, functor};
+    Problem<In, Out, a_major, b_major, masked, Epilogue> problem{shape,
+                                                                 matrices_of<const In>(a),
+                                                                 matrices_of<const In>(b),
+                                                                 matrices_of<Out>(c),
+                                                                 alpha,
+                                                                 static_cast<ScalarOf<In>>(options.beta),
+                                                                 0,
+                                                                 0,
+                                                                 functor};
     if (shape.m > 0) fold_batches(problem);
     return problem;
   }

@@ -45,7 +45,8 @@ TILEGEMM_HOST_DEVICE int last_not_after(int64_t index, int limit, Count count_be
 // The cells with row >= col, in the order of rectangle_by_panels.
 TILEGEMM_HOST_DEVICE Cell triangle_by_panels(int64_t index, int rows, int cols, int width) {
   const int panels = ceil_div(least(rows, cols), width);
-  const int first = width * last_not_after(index, panels, [=](int p) { return triangle_size(rows, p * int64_t{width}); });
+  const int first =
+      width * last_not_after(index, panels, [=](int p) { return triangle_size(rows, p * int64_t{width}); });
   const int64_t rest = index - triangle_size(rows, first);
   const int panel_cols = least(width, cols - first);
   const int row = last_not_after(rest, rows - first, [=](int r) { return triangle_size(r, panel_cols); });

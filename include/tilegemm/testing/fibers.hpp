@@ -92,7 +92,8 @@ class Block {
     while (true) {
       for (int first = 0; first < threads; first += warp_size) run_warp(first, least(first + warp_size, threads));
       if (all_are(State::finished, 0, threads)) return fault_;
-      if (!release(State::at_block_barrier, 0, threads)) return "some threads wait at a barrier that others never reach";
+      if (!release(State::at_block_barrier, 0, threads))
+        return "some threads wait at a barrier that others never reach";
     }
   }
 
@@ -145,7 +146,8 @@ class Block {
   }
 
   [[nodiscard]] bool all_are(State state, int first, int end) const {
-    return std::all_of(fibers_.begin() + first, fibers_.begin() + end, [=](const auto& f) { return f->state == state; });
+    return std::all_of(fibers_.begin() + first, fibers_.begin() + end,
+                       [=](const auto& f) { return f->state == state; });
   }
 
   bool release(State barrier, int first, int end) {

@@ -33,7 +33,8 @@ template <AnyView A, AnyView B>
 long double dot(const A& a, const B& b, Coord at) {
   long double sum = 0;
   for (int64_t k = 0; k < a.cols(); ++k) {
-    if (keeps(a, at.row, k) && keeps(b, k, at.col)) sum += input_at(a, at.batch, at.row, k) * input_at(b, at.batch, k, at.col);
+    if (keeps(a, at.row, k) && keeps(b, k, at.col))
+      sum += input_at(a, at.batch, at.row, k) * input_at(b, at.batch, k, at.col);
   }
   return sum;
 }

@@ -107,7 +107,8 @@ void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>& b) {
     const MmaA<Mma> rows = of_lane(lane / 4 * 4 + t).a;
     for (int j = 0; j < 2; ++j) {
       const MmaB<Mma> column = of_lane((lane % 4 * 2 + j) * 4 + t).b;
-      for (int i = 0; i < 2 * Mma::words; ++i) totals[i % 2 * 2 + j] += sim::word_product(Mma{}, rows[i], column[i / 2]);
+      for (int i = 0; i < 2 * Mma::words; ++i)
+        totals[i % 2 * 2 + j] += sim::word_product(Mma{}, rows[i], column[i / 2]);
     }
   }
   sums = convert_run<typename Mma::Sum>(totals);

@@ -48,7 +48,8 @@ class Simulator {
     for (int block = 0; block < blocks; ++block) {
       void* shared = nullptr;
       TILEGEMM_TRY(allocate(shared, shared_bytes));
-      const char* const fault = sim::Block::current().run(block, blocks, threads, [&] { kernel(static_cast<char*>(shared)); });
+      const char* const fault =
+          sim::Block::current().run(block, blocks, threads, [&] { kernel(static_cast<char*>(shared)); });
       release(shared);
       if (fault != nullptr) return {StatusCode::cuda_error, cudaErrorLaunchFailure, "block %d: %s", block, fault};
     }
@@ -61,13 +62,16 @@ class Simulator {
 namespace testing {
 
 // tilegemm::gemm on the host. The result is there when the call returns.
-template <Math M = Math::native, detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogue = epilogue::Identity>
-[[nodiscard]] Status simulate(const A& a, const B& b, const C& c, const Options& options = {}, const Epilogue& functor = {}) {
+template <Math M = Math::native, detail::AnyView A, detail::AnyView B, detail::AnyView C,
+          class Epilogue = epilogue::Identity>
+[[nodiscard]] Status simulate(const A& a, const B& b, const C& c, const Options& options = {},
+                              const Epilogue& functor = {}) {
   return detail::call<detail::Automatic<M>, detail::Simulator, false>(a, b, c, options, functor).status;
 }
 
 template <Policy P, detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogue = epilogue::Identity>
-[[nodiscard]] Status simulate(const A& a, const B& b, const C& c, const Options& options = {}, const Epilogue& functor = {}) {
+[[nodiscard]] Status simulate(const A& a, const B& b, const C& c, const Options& options = {},
+                              const Epilogue& functor = {}) {
   static_assert(P.engine != Engine::wgmma, "tilegemm: the simulator cannot run the wgmma engine");
   return detail::call<detail::Explicit<P>, detail::Simulator, false>(a, b, c, options, functor).status;
 }

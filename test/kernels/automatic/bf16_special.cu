@@ -5,7 +5,9 @@ namespace support {
 namespace {
 
 const Register paths{
-    runner<native, bf16, "NNN lld"_form>(), runner<native, bf16, "NTN ddl"_form>(), runner<native, bf16, "NTN dddg"_form>(),
+    runner<native, bf16, "NNN lld"_form>(),
+    runner<native, bf16, "NTN ddl"_form>(),
+    runner<native, bf16, "NTN dddg"_form>(),
 };
 
 }  // namespace

@@ -5,10 +5,8 @@ namespace support {
 namespace {
 
 const Register paths{
-    runner<native, float, "NNN"_form>(),
-    runner<native, float, "NNN lld"_form>(),
-    runner<native, float, "NNN ldd"_form>(),
-    runner<emulated, float, "NNN"_form>(),
+    runner<native, float, "NNN"_form>(),       runner<native, float, "NNN lld"_form>(),
+    runner<native, float, "NNN ldd"_form>(),   runner<emulated, float, "NNN"_form>(),
     runner<emulated, float, "NNN lld"_form>(),
 };
 

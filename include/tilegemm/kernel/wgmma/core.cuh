@@ -14,10 +14,12 @@ TILEGEMM_DEVICE void multiply_tiles(typename Layout::Sums& sums, uint32_t a, uin
   // An instruction takes 32 bytes of k: across the rows, or 16 rows down.
   constexpr uint32_t a_step = transpose_a ? 16 * swizzle_bytes : 32;
   constexpr uint32_t b_step = transpose_b ? 16 * swizzle_bytes : 32;
-  arch::wgmma<T, Layout::cols, transpose_a, transpose_b, !Fresh>(sums, arch::tile_descriptor(a, 0), arch::tile_descriptor(b, 0));
+  arch::wgmma<T, Layout::cols, transpose_a, transpose_b, !Fresh>(sums, arch::tile_descriptor(a, 0),
+                                                                 arch::tile_descriptor(b, 0));
   TILEGEMM_UNROLL
   for (int i = 1; i < swizzle_bytes / 32; ++i) {
-    arch::wgmma<T, Layout::cols, transpose_a, transpose_b>(sums, arch::tile_descriptor(a, i * a_step), arch::tile_descriptor(b, i * b_step));
+    arch::wgmma<T, Layout::cols, transpose_a, transpose_b>(sums, arch::tile_descriptor(a, i * a_step),
+                                                           arch::tile_descriptor(b, i * b_step));
   }
 }
 

@@ -18,12 +18,12 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int warp = arch::uniform(arch::thread_index() / warp_size);
-    
+
     const int blocks = params.cluster.m * params.cluster.n;
     Stages stages(arch::shared_address(shared) + L::stage_barriers_at);
     Works works(arch::shared_address(shared) + L::work_barriers_at);
     if (arch::thread_index() == L::consumers) {
- if (params.product.problem.shape.k > 0) {
+      if (params.product.problem.shape.k > 0) {
         arch::prefetch(params.a);
         arch::prefetch(params.b);
       }
@@ -67,7 +67,8 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
           sharers(count),
           blocks(static_cast<uint16_t>(count == 1 ? 0U : (1U | 1U << spacing) << (rank - index * spacing))) {}
 
-    TILEGEMM_DEVICE void load(const arch::TensorMap& map, uint32_t tile, int64_t line, int k, int plane, uint32_t barrier) const {
+    TILEGEMM_DEVICE void load(const arch::TensorMap& map, uint32_t tile, int64_t line, int k, int plane,
+                              uint32_t barrier) const {
       const int end = M == Major::k ? first + 1 : first + (sharers == 1 ? Lines : Lines / 2);
       TILEGEMM_NO_UNROLL
       for (int offset = first; offset < end; offset += 64) {
@@ -115,7 +116,8 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
       works.wait_until_empty();
       if (lane < L::rounds_per_slot) {
         const int64_t position = schedule.template position<Problem::masked>(worker, round);
-        Work work = position < schedule.size() ? schedule.template at<Problem::masked>(position) : Work{.steps = no_more};
+        Work work =
+            position < schedule.size() ? schedule.template at<Problem::masked>(position) : Work{.steps = no_more};
         work.move_within_tile(down * L::rows, across * L::cols);
         rounds[lane] = work;
       }
@@ -152,14 +154,15 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
       if (arch::uniform(work.exists) == 0) continue;
       Core core;
       accumulate(params, work, core, output, shared, stages, warp);
-      if (core.finish(params, work, warp)) output.store(params, work, warp / 4 * L::rows_per_warpgroup + warp % 4 * 16, core.sums);
+      if (core.finish(params, work, warp))
+        output.store(params, work, warp / 4 * L::rows_per_warpgroup + warp % 4 * 16, core.sums);
     }
     Core::close(warp);
     output.close(params);
   }
 
-  static TILEGEMM_DEVICE void accumulate(const Params& params, const Work& work, Core& core, WarpOutput<L>& output, char* shared,
-                                         Stages& stages, int warp) {
+  static TILEGEMM_DEVICE void accumulate(const Params& params, const Work& work, Core& core, WarpOutput<L>& output,
+                                         char* shared, Stages& stages, int warp) {
     const Shape& shape = params.product.problem.shape;
     const int lane = Team<warp_size>::member();
     const auto release = [&](uint32_t barrier) {

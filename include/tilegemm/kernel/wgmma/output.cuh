@@ -50,7 +50,8 @@ class WarpOutput {
     if constexpr (held_boxes > 0) {
       if (held_at_.plane < 0) return;
       TILEGEMM_UNROLL
-      for (int i = 0; i < held_boxes; ++i) send(params, held_[i], {held_at_.col + i * box_cols, held_at_.row, held_at_.plane});
+      for (int i = 0; i < held_boxes; ++i)
+        send(params, held_[i], {held_at_.col + i * box_cols, held_at_.row, held_at_.plane});
       held_at_.plane = -1;
     }
   }
@@ -118,7 +119,8 @@ class WarpOutput {
     if (lane == 0) arch::store_box(params.c, at, arch::shared_address(buffer));
   }
 
-  TILEGEMM_DEVICE void store_patches(const Params& params, const Work& work, int row, const Sums (&sums)[Layout::strips]) {
+  TILEGEMM_DEVICE void store_patches(const Params& params, const Work& work, int row,
+                                     const Sums (&sums)[Layout::strips]) {
     constexpr int across = Layout::cols / Staging::cols;
     const Staging patch{reinterpret_cast<float*>(staging_)};
     wait_for_staging<0>();
@@ -130,7 +132,8 @@ class WarpOutput {
         TILEGEMM_UNROLL
         for (int pair = 0; pair < Staging::cols / 4; ++pair) {
           const float* const two = &sums[constant / across][constant % across * Staging::cols / 2 + 2 * pair];
-          arch::store_run(patch.at(lane / 4 + pair % 2 * 8, pair / 2 * 8 + lane % 4 * 2), Run<float, 2>{{two[0], two[1]}});
+          arch::store_run(patch.at(lane / 4 + pair % 2 * 8, pair / 2 * 8 + lane % 4 * 2),
+                          Run<float, 2>{{two[0], two[1]}});
         }
       });
       Warp::sync();
