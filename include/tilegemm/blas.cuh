@@ -1,0 +1,149 @@
+// Column-major routines in cuBLAS's argument order, with a stream in place of the handle. docs/cublas.md is the manual.
+#pragma once
+
+#include "tilegemm/tilegemm.cuh"
+
+namespace tilegemm {
+namespace blas {
+
+// The values are cuBLAS's.
+enum class Op { n, t, c };
+enum class Side { left, right };
+enum class Fill { lower, upper };
+enum class Diag { non_unit, unit };
+
+}  // namespace blas
+
+namespace detail {
+
+// One of the enums above, or cuBLAS's own, which cannot be named without its header.
+template <class Enum, Enum Last>
+struct Flag {
+  int value;
+
+  template <class Given>
+    requires std::is_same_v<Given, Enum> || (std::is_enum_v<Given> && std::is_convertible_v<Given, int>)
+  Flag(Given given) : value(static_cast<int>(given)) {}
+
+  [[nodiscard]] bool is(Enum other) const { return value == static_cast<int>(other); }
+
+  [[nodiscard]] Status check(const char* name) const {
+    constexpr int last = static_cast<int>(Last);
+    if (value >= 0 && value <= last) return {};
+    return TILEGEMM_REFUSAL(invalid_argument, "%s is %d: it must be in 0...%d", name, value, last);
+  }
+};
+
+using OpFlag = Flag<blas::Op, blas::Op::c>;
+using SideFlag = Flag<blas::Side, blas::Side::right>;
+using FillFlag = Flag<blas::Fill, blas::Fill::upper>;
+using DiagFlag = Flag<blas::Diag, blas::Diag::unit>;
+
+// alpha or beta: a number, or a pointer to one in host memory.
+struct Factor {
+  double value = 0;
+  bool given = true;
+
+  Factor(double number) : value(number) {}
+
+  template <class T>
+  Factor(const T* pointer) : value(pointer == nullptr ? 0 : convert<double>(*pointer)), given(pointer != nullptr) {}
+};
+
+inline Status check_factors(Factor alpha, Factor beta) {
+  if (alpha.given && beta.given) return {};
+  return TILEGEMM_REFUSAL(invalid_argument, "%s is a null pointer", alpha.given ? "beta" : "alpha");
+}
+
+// Calls use(view) with op(X), which is rows x cols.
+template <class T, class Use>
+Status with_op(OpFlag op, const T* x, int64_t rows, int64_t cols, int64_t ld, const Use& use) {
+  return op.is(blas::Op::n) ? use(col_major(x, rows, cols, ld)) : use(row_major(x, rows, cols, ld));
+}
+
+template <AnyView V, class Use>
+Status with_triangle(bool lower, const V& view, MaskOption option, const Use& use) {
+  return lower ? use(view.lower(option)) : use(view.upper(option));
+}
+
+}  // namespace detail
+
+namespace blas {
+
+// C = alpha * op(A) * op(B) + beta * C, for each of `batch_count` matrices.
+template <Math M = Math::native, class In, class Out>
+[[nodiscard]] static Status gemm_strided_batched(cudaStream_t stream, detail::OpFlag transa, detail::OpFlag transb,
+    std::int64_t m, std::int64_t n, std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda, std::int64_t stride_a,
+    const In* b, std::int64_t ldb, std::int64_t stride_b, detail::Factor beta, Out* c, std::int64_t ldc, std::int64_t stride_c,
+    std::int64_t batch_count, const Workspace& workspace = {}) {
+  TILEGEMM_TRY(transa.check("transa"));
+  TILEGEMM_TRY(transb.check("transb"));
+  TILEGEMM_TRY(detail::check_factors(alpha, beta));
+  return detail::with_op(transa, a, m, k, lda, [&](const auto& left) {
+    return detail::with_op(transb, b, k, n, ldb, [&](const auto& right) {
+      return tilegemm::gemm<M>(left.batched(batch_count, stride_a), right.batched(batch_count, stride_b),
+                               col_major(c, m, n, ldc).batched(batch_count, stride_c), {alpha.value, beta.value, stream, workspace});
+    });
+  });
+}
+
+// C = alpha * op(A) * op(B) + beta * C
+template <Math M = Math::native, class In, class Out>
+[[nodiscard]] static Status gemm(cudaStream_t stream, detail::OpFlag transa, detail::OpFlag transb, std::int64_t m, std::int64_t n,
+    std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda, const In* b, std::int64_t ldb, detail::Factor beta, Out* c,
+    std::int64_t ldc, const Workspace& workspace = {}) {
+  return gemm_strided_batched<M>(stream, transa, transb, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1, workspace);
+}
+
+// One triangle of C = alpha * op(A) * transpose(op(B)) + beta * C. The other is not touched.
+template <Math M = Math::native, class In, class Out>
+[[nodiscard]] static Status syrkx(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n, std::int64_t k,
+    detail::Factor alpha, const In* a, std::int64_t lda, const In* b, std::int64_t ldb, detail::Factor beta, Out* c, std::int64_t ldc,
+    const Workspace& workspace = {}) {
+  TILEGEMM_TRY(uplo.check("uplo"));
+  TILEGEMM_TRY(trans.check("trans"));
+  TILEGEMM_TRY(detail::check_factors(alpha, beta));
+  const Options options{alpha.value, beta.value, stream, workspace};
+  return detail::with_triangle(uplo.is(Fill::lower), col_major(c, n, n, ldc), MaskOption::none, [&](const auto& triangle) {
+    return trans.is(Op::n) ? tilegemm::gemm<M>(col_major(a, n, k, lda), row_major(b, k, n, ldb), triangle, options)
+                           : tilegemm::gemm<M>(row_major(a, n, k, lda), col_major(b, k, n, ldb), triangle, options);
+  });
+}
+
+// One triangle of C = alpha * op(A) * transpose(op(A)) + beta * C.
+template <Math M = Math::native, class In, class Out>
+[[nodiscard]] static Status syrk(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n, std::int64_t k,
+    detail::Factor alpha, const In* a, std::int64_t lda, detail::Factor beta, Out* c, std::int64_t ldc, const Workspace& workspace = {}) {
+  return syrkx<M>(stream, uplo, trans, n, k, alpha, a, lda, a, lda, beta, c, ldc, workspace);
+}
+
+// C = alpha * op(A) * B on the left side, or alpha * B * op(A) on the right, with A triangular. C must not overlap B.
+template <Math M = Math::native, class In, class Out>
+[[nodiscard]] static Status trmm(cudaStream_t stream, detail::SideFlag side, detail::FillFlag uplo, detail::OpFlag trans,
+    detail::DiagFlag diag, std::int64_t m, std::int64_t n, detail::Factor alpha, const In* a, std::int64_t lda, const In* b,
+    std::int64_t ldb, Out* c, std::int64_t ldc, const Workspace& workspace = {}) {
+  TILEGEMM_TRY(side.check("side"));
+  TILEGEMM_TRY(uplo.check("uplo"));
+  TILEGEMM_TRY(trans.check("trans"));
+  TILEGEMM_TRY(diag.check("diag"));
+  TILEGEMM_TRY(detail::check_factors(alpha, 0));
+  const Options options{alpha.value, 0, stream, workspace};
+  const auto dense = col_major(b, m, n, ldb);
+  const auto out = col_major(c, m, n, ldc);
+  const std::int64_t order = side.is(Side::left) ? m : n;
+  if (side.is(Side::right)) {
+    // The product would call the triangle B, so the arguments are first checked under this routine's names.
+    using detail::argument;
+    TILEGEMM_TRY(detail::check_arguments(argument('A', col_major(a, n, n, lda)), argument('B', dense.transposed()),
+                                         argument('C', out.transposed()), options, false));
+  }
+  return detail::with_op(trans, a, order, order, lda, [&](const auto& square) {
+    const MaskOption diagonal = diag.is(Diag::unit) ? unit_diagonal : MaskOption::none;
+    return detail::with_triangle(uplo.is(Fill::lower) == trans.is(Op::n), square, diagonal, [&](const auto& triangle) {
+      return side.is(Side::left) ? tilegemm::gemm<M>(triangle, dense, out, options) : tilegemm::gemm<M>(dense, triangle, out, options);
+    });
+  });
+}
+
+}  // namespace blas
+}  // namespace tilegemm
