@@ -56,7 +56,7 @@ constexpr Space space_of(tg::detail::Element in, tg::Math math) {
 }
 
 // Policies that differ only in these share a kernel.
-inline constexpr tg::Policy::Grid clusters[] = {{1, 1}, {2, 1}, {1, 2}};
+inline constexpr tg::Policy::Grid clusters[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}};
 inline constexpr int splits[] = {1, 2, 4, 8, 16, 64, 512};
 
 constexpr tg::Policy variant_of(tg::Policy policy, int variant) {

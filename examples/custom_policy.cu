@@ -3,7 +3,8 @@
 
 #include "example.cuh"
 
-constexpr tg::Policy mine{.engine = tg::Engine::simt, .block = {64, 128, 16}, .threads = {16, 16}, .vector = 4, .stages = 2};
+constexpr tg::Policy mine{
+    .engine = tg::Engine::simt, .block = {64, 128, 16}, .threads = {16, 16}, .vector = 4, .stages = 2};
 
 int main() {
   constexpr std::int64_t n = 500, k = 301;
@@ -14,6 +15,7 @@ int main() {
 
   const std::vector<float> host = a.to_host();
   std::vector<float> expected(n * n);
-  require(tg::testing::reference(tg::row_major(host.data(), n, k), tg::col_major(host.data(), k, n), tg::row_major(expected.data(), n, n)));
+  require(tg::testing::reference(tg::row_major(host.data(), n, k), tg::col_major(host.data(), k, n),
+                                 tg::row_major(expected.data(), n, n)));
   require_close(c.to_host(), expected);
 }

@@ -34,7 +34,8 @@ class Array {
     static std::minstd_rand generator;
     std::normal_distribution<float> normal;
     std::vector<T> values(count);
-    if (scale != 0) std::generate(values.begin(), values.end(), [&] { return static_cast<T>(scale * normal(generator)); });
+    if (scale != 0)
+      std::generate(values.begin(), values.end(), [&] { return static_cast<T>(scale * normal(generator)); });
     T* memory = nullptr;
     require(cudaMalloc(&memory, count * sizeof(T)));
     memory_.reset(memory, cudaFree);
@@ -68,7 +69,8 @@ inline double distance(const std::vector<float>& found, const std::vector<float>
   return std::sqrt(difference / norm);
 }
 
-inline void require_close(const std::vector<float>& found, const std::vector<float>& expected, double tolerance = 1e-5) {
+inline void require_close(const std::vector<float>& found, const std::vector<float>& expected,
+                          double tolerance = 1e-5) {
   std::printf("relative error %.2g\n", distance(found, expected));
   require(distance(found, expected) <= tolerance, "the result is wrong");
 }
@@ -85,7 +87,8 @@ void race(cudaStream_t stream, const Ours& ours, const Theirs& theirs) {
   }
   require(cudaStreamSynchronize(stream));
   std::vector<float> times[2];
-  for (std::size_t i = 0; i < 2 * rounds; ++i) require(cudaEventElapsedTime(&times[i % 2].emplace_back(), events[i], events[i + 1]));
+  for (std::size_t i = 0; i < 2 * rounds; ++i)
+    require(cudaEventElapsedTime(&times[i % 2].emplace_back(), events[i], events[i + 1]));
   for (cudaEvent_t event : events) require(cudaEventDestroy(event));
   for (std::vector<float>& list : times) std::sort(list.begin(), list.end());
   const float our_ms = times[0][rounds / 2];

@@ -52,11 +52,14 @@ int main() {
   require(cudaStreamCreate(&stream));
 
   cudaGraphExec_t fused = capture(stream, [&] {
-    require(tg::gemm(tg::row_major(x.data(), tokens, inputs), tg::row_major(weights.data(), outputs, inputs).transposed(),
+    require(tg::gemm(tg::row_major(x.data(), tokens, inputs),
+                     tg::row_major(weights.data(), outputs, inputs).transposed(),
                      tg::row_major(ours.data(), tokens, outputs), {.stream = stream}, activation));
   });
 
-  const auto check = [](cublasStatus_t status) { require(status == CUBLAS_STATUS_SUCCESS, cublasGetStatusString(status)); };
+  const auto check = [](cublasStatus_t status) {
+    require(status == CUBLAS_STATUS_SUCCESS, cublasGetStatusString(status));
+  };
   constexpr std::size_t workspace_bytes = 32 << 20;
   const Array<char> workspace(workspace_bytes, 0);
   cublasHandle_t handle = nullptr;
@@ -65,8 +68,9 @@ int main() {
   check(cublasSetWorkspace(handle, workspace.data(), workspace_bytes));
   cudaGraphExec_t usual = capture(stream, [&] {
     const float one = 1, zero = 0;
-    check(cublasGemmEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, outputs, tokens, inputs, &one, weights.data(), CUDA_R_16BF, inputs, x.data(),
-                       CUDA_R_16BF, inputs, &zero, theirs.data(), CUDA_R_16BF, outputs, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    check(cublasGemmEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, outputs, tokens, inputs, &one, weights.data(), CUDA_R_16BF,
+                       inputs, x.data(), CUDA_R_16BF, inputs, &zero, theirs.data(), CUDA_R_16BF, outputs,
+                       CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
     activate<<<tokens * outputs / 8 / 256, 256, 0, stream>>>(theirs.data(), activation);
   });
 

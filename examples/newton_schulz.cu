@@ -17,7 +17,7 @@ template <class T>
 struct Buffers {
   Array<T> gram{n * n, 0};
   Array<T> polynomial{n * n, 0};
-  Array<T> x[2] = {Array<T>(n * n, 0), Array<T>(n * n, 0)};
+  Array<T> x[2] = {Array<T>(n * n, 0), Array<T>(n* n, 0)};
 
   [[nodiscard]] std::vector<float> result() const { return x[(steps - 1) % 2].to_host(); }
 };
@@ -38,7 +38,8 @@ void with_tilegemm(const bf16* start, const Buffers<bf16>& buffers) {
   for (int step = 0; step < steps; ++step) {
     const auto next = tg::row_major(buffers.x[step % 2].data(), n, n);
     require(tg::gemm(x, x.transposed(), gram.lower(tg::mirror_rest)));
-    require(tg::gemm(gram, gram.transposed(), polynomial.lower(tg::mirror_rest), {.alpha = c}, LowerTerms{gram.data()}));
+    require(
+        tg::gemm(gram, gram.transposed(), polynomial.lower(tg::mirror_rest), {.alpha = c}, LowerTerms{gram.data()}));
     require(tg::gemm(polynomial, x, next));
     x = next;
   }
@@ -46,8 +47,11 @@ void with_tilegemm(const bf16* start, const Buffers<bf16>& buffers) {
 
 // out = alpha * left * op(right) + beta * addend, all row-major. cuBLASLt needs no copy of the addend.
 template <class T>
-void cublas_product(float alpha, const T* left, cublasOperation_t op, const T* right, float beta, const T* addend, T* out) {
-  const auto check = [](cublasStatus_t status) { require(status == CUBLAS_STATUS_SUCCESS, cublasLtGetStatusString(status)); };
+void cublas_product(float alpha, const T* left, cublasOperation_t op, const T* right, float beta, const T* addend,
+                    T* out) {
+  const auto check = [](cublasStatus_t status) {
+    require(status == CUBLAS_STATUS_SUCCESS, cublasLtGetStatusString(status));
+  };
   constexpr std::size_t workspace_bytes = 32 << 20;
   static const Array<char> workspace(workspace_bytes, 0);
   static cublasLtHandle_t handle = nullptr;
@@ -57,8 +61,8 @@ void cublas_product(float alpha, const T* left, cublasOperation_t op, const T* r
   check(cublasLtMatmulDescInit(&matmul, CUBLAS_COMPUTE_32F, CUDA_R_32F));
   check(cublasLtMatmulDescSetAttribute(&matmul, CUBLASLT_MATMUL_DESC_TRANSA, &op, sizeof op));
   check(cublasLtMatrixLayoutInit(&layout, sizeof(T) == 2 ? CUDA_R_16BF : CUDA_R_32F, n, n, n));
-  check(cublasLtMatmul(handle, &matmul, &alpha, right, &layout, left, &layout, &beta, addend, &layout, out, &layout, nullptr,
-                       workspace.data(), workspace_bytes, nullptr));
+  check(cublasLtMatmul(handle, &matmul, &alpha, right, &layout, left, &layout, &beta, addend, &layout, out, &layout,
+                       nullptr, workspace.data(), workspace_bytes, nullptr));
 }
 
 template <class T>

@@ -10,6 +10,7 @@ int main() {
   require(tg::gemm(tg::row_major(a.data(), n, k), tg::row_major(b.data(), k, n), tg::row_major(c.data(), n, n)));
 
   std::vector<float> expected(n * n);
-  require(tg::testing::reference(tg::row_major(a.to_host().data(), n, k), tg::row_major(b.to_host().data(), k, n), tg::row_major(expected.data(), n, n)));
+  require(tg::testing::reference(tg::row_major(a.to_host().data(), n, k), tg::row_major(b.to_host().data(), k, n),
+                                 tg::row_major(expected.data(), n, n)));
   require_close(c.to_host(), expected);
 }

@@ -11,6 +11,7 @@ int main() {
   require(tg::gemm(lower(a.data()), lower(b.data()), tg::row_major(c.data(), n, n)));
 
   std::vector<float> expected(n * n);
-  require(tg::testing::reference(lower(a.to_host().data()), lower(b.to_host().data()), tg::row_major(expected.data(), n, n)));
+  require(tg::testing::reference(lower(a.to_host().data()), lower(b.to_host().data()),
+                                 tg::row_major(expected.data(), n, n)));
   require_close(c.to_host(), expected);
 }

@@ -73,55 +73,64 @@ namespace blas {
 // C = alpha * op(A) * op(B) + beta * C, for each of `batch_count` matrices.
 template <Math M = Math::native, class In, class Out>
 [[nodiscard]] static Status gemm_strided_batched(cudaStream_t stream, detail::OpFlag transa, detail::OpFlag transb,
-    std::int64_t m, std::int64_t n, std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda, std::int64_t stride_a,
-    const In* b, std::int64_t ldb, std::int64_t stride_b, detail::Factor beta, Out* c, std::int64_t ldc, std::int64_t stride_c,
-    std::int64_t batch_count, const Workspace& workspace = {}) {
+                                                 std::int64_t m, std::int64_t n, std::int64_t k, detail::Factor alpha,
+                                                 const In* a, std::int64_t lda, std::int64_t stride_a, const In* b,
+                                                 std::int64_t ldb, std::int64_t stride_b, detail::Factor beta, Out* c,
+                                                 std::int64_t ldc, std::int64_t stride_c, std::int64_t batch_count,
+                                                 const Workspace& workspace = {}) {
   TILEGEMM_TRY(transa.check("transa"));
   TILEGEMM_TRY(transb.check("transb"));
   TILEGEMM_TRY(detail::check_factors(alpha, beta));
   return detail::with_op(transa, a, m, k, lda, [&](const auto& left) {
     return detail::with_op(transb, b, k, n, ldb, [&](const auto& right) {
       return tilegemm::gemm<M>(left.batched(batch_count, stride_a), right.batched(batch_count, stride_b),
-                               col_major(c, m, n, ldc).batched(batch_count, stride_c), {alpha.value, beta.value, stream, workspace});
+                               col_major(c, m, n, ldc).batched(batch_count, stride_c),
+                               {alpha.value, beta.value, stream, workspace});
     });
   });
 }
 
 // C = alpha * op(A) * op(B) + beta * C
 template <Math M = Math::native, class In, class Out>
-[[nodiscard]] static Status gemm(cudaStream_t stream, detail::OpFlag transa, detail::OpFlag transb, std::int64_t m, std::int64_t n,
-    std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda, const In* b, std::int64_t ldb, detail::Factor beta, Out* c,
-    std::int64_t ldc, const Workspace& workspace = {}) {
-  return gemm_strided_batched<M>(stream, transa, transb, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1, workspace);
+[[nodiscard]] static Status gemm(cudaStream_t stream, detail::OpFlag transa, detail::OpFlag transb, std::int64_t m,
+                                 std::int64_t n, std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda,
+                                 const In* b, std::int64_t ldb, detail::Factor beta, Out* c, std::int64_t ldc,
+                                 const Workspace& workspace = {}) {
+  return gemm_strided_batched<M>(stream, transa, transb, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1,
+                                 workspace);
 }
 
 // One triangle of C = alpha * op(A) * transpose(op(B)) + beta * C. The other is not touched.
 template <Math M = Math::native, class In, class Out>
-[[nodiscard]] static Status syrkx(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n, std::int64_t k,
-    detail::Factor alpha, const In* a, std::int64_t lda, const In* b, std::int64_t ldb, detail::Factor beta, Out* c, std::int64_t ldc,
-    const Workspace& workspace = {}) {
+[[nodiscard]] static Status syrkx(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                  std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda, const In* b,
+                                  std::int64_t ldb, detail::Factor beta, Out* c, std::int64_t ldc,
+                                  const Workspace& workspace = {}) {
   TILEGEMM_TRY(uplo.check("uplo"));
   TILEGEMM_TRY(trans.check("trans"));
   TILEGEMM_TRY(detail::check_factors(alpha, beta));
   const Options options{alpha.value, beta.value, stream, workspace};
-  return detail::with_triangle(uplo.is(Fill::lower), col_major(c, n, n, ldc), MaskOption::none, [&](const auto& triangle) {
-    return trans.is(Op::n) ? tilegemm::gemm<M>(col_major(a, n, k, lda), row_major(b, k, n, ldb), triangle, options)
-                           : tilegemm::gemm<M>(row_major(a, n, k, lda), col_major(b, k, n, ldb), triangle, options);
-  });
+  return detail::with_triangle(
+      uplo.is(Fill::lower), col_major(c, n, n, ldc), MaskOption::none, [&](const auto& triangle) {
+        return trans.is(Op::n) ? tilegemm::gemm<M>(col_major(a, n, k, lda), row_major(b, k, n, ldb), triangle, options)
+                               : tilegemm::gemm<M>(row_major(a, n, k, lda), col_major(b, k, n, ldb), triangle, options);
+      });
 }
 
 // One triangle of C = alpha * op(A) * transpose(op(A)) + beta * C.
 template <Math M = Math::native, class In, class Out>
-[[nodiscard]] static Status syrk(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n, std::int64_t k,
-    detail::Factor alpha, const In* a, std::int64_t lda, detail::Factor beta, Out* c, std::int64_t ldc, const Workspace& workspace = {}) {
+[[nodiscard]] static Status syrk(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                 std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda,
+                                 detail::Factor beta, Out* c, std::int64_t ldc, const Workspace& workspace = {}) {
   return syrkx<M>(stream, uplo, trans, n, k, alpha, a, lda, a, lda, beta, c, ldc, workspace);
 }
 
 // C = alpha * op(A) * B on the left side, or alpha * B * op(A) on the right, with A triangular. C must not overlap B.
 template <Math M = Math::native, class In, class Out>
-[[nodiscard]] static Status trmm(cudaStream_t stream, detail::SideFlag side, detail::FillFlag uplo, detail::OpFlag trans,
-    detail::DiagFlag diag, std::int64_t m, std::int64_t n, detail::Factor alpha, const In* a, std::int64_t lda, const In* b,
-    std::int64_t ldb, Out* c, std::int64_t ldc, const Workspace& workspace = {}) {
+[[nodiscard]] static Status trmm(cudaStream_t stream, detail::SideFlag side, detail::FillFlag uplo,
+                                 detail::OpFlag trans, detail::DiagFlag diag, std::int64_t m, std::int64_t n,
+                                 detail::Factor alpha, const In* a, std::int64_t lda, const In* b, std::int64_t ldb,
+                                 Out* c, std::int64_t ldc, const Workspace& workspace = {}) {
   TILEGEMM_TRY(side.check("side"));
   TILEGEMM_TRY(uplo.check("uplo"));
   TILEGEMM_TRY(trans.check("trans"));
@@ -140,7 +149,8 @@ template <Math M = Math::native, class In, class Out>
   return detail::with_op(trans, a, order, order, lda, [&](const auto& square) {
     const MaskOption diagonal = diag.is(Diag::unit) ? unit_diagonal : MaskOption::none;
     return detail::with_triangle(uplo.is(Fill::lower) == trans.is(Op::n), square, diagonal, [&](const auto& triangle) {
-      return side.is(Side::left) ? tilegemm::gemm<M>(triangle, dense, out, options) : tilegemm::gemm<M>(dense, triangle, out, options);
+      return side.is(Side::left) ? tilegemm::gemm<M>(triangle, dense, out, options)
+                                 : tilegemm::gemm<M>(dense, triangle, out, options);
     });
   });
 }

@@ -6,6 +6,7 @@
 #endif
 
 #include "tilegemm/dispatch/call.cuh"
+#include "tilegemm/epilogue/functors.hpp"
 #include "tilegemm/launch/gpu.cuh"
 
 namespace tilegemm {

@@ -1,0 +1,15 @@
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include)
+
+function(add_check name)
+  add_test(NAME compile_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${name} ${ARGN})
+  set_tests_properties(
+    compile_${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+                               "NVCC=${CMAKE_CUDA_COMPILER};CXX=${CMAKE_CXX_COMPILER};CUDA_INCLUDE=${cuda_include}")
+endfunction()
+
+foreach(name headers illegal docs install archive fetch subdirectory plain_nvcc)
+  add_check(${name})
+endforeach()
+if(CMAKE_CUDA_ARCHITECTURES MATCHES 90a)
+  add_check(instructions $<TARGET_OBJECTS:headline_kernels>)
+endif()

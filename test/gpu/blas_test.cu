@@ -63,8 +63,10 @@ TEST_CASE("blas::gemm and gemm_strided_batched agree with cuBLAS") {
         const Comparison x;
         x.expect_same(blas::gemm(nullptr, ta, tb, m, n, k, &alpha, x.a, ld, x.b, ld - 1, &beta, x.ours, ld - 2),
                       cublasDgemm_64(x.handle, ta, tb, m, n, k, &alpha, x.a, ld, x.b, ld - 1, &beta, x.theirs, ld - 2));
-        x.expect_same(blas::gemm_strided_batched(nullptr, ta, tb, m, n, k, alpha, x.a, ld, stride - 1, x.b, ld - 1, 0, beta, x.ours, ld, stride, batches),
-                      cublasDgemmStridedBatched_64(x.handle, ta, tb, m, n, k, &alpha, x.a, ld, stride - 1, x.b, ld - 1, 0, &beta, x.theirs, ld, stride, batches));
+        x.expect_same(blas::gemm_strided_batched(nullptr, ta, tb, m, n, k, alpha, x.a, ld, stride - 1, x.b, ld - 1, 0,
+                                                 beta, x.ours, ld, stride, batches),
+                      cublasDgemmStridedBatched_64(x.handle, ta, tb, m, n, k, &alpha, x.a, ld, stride - 1, x.b, ld - 1,
+                                                   0, &beta, x.theirs, ld, stride, batches));
       }
     }
   }
@@ -93,8 +95,9 @@ TEST_CASE("blas::trmm agrees with cuBLAS") {
         for (const cublasOperation_t op : operations) {
           for (const cublasDiagType_t diag : {CUBLAS_DIAG_NON_UNIT, CUBLAS_DIAG_UNIT}) {
             CAPTURE(m, side, fill, op, diag);
-            x.expect_same(blas::trmm(nullptr, side, fill, op, diag, m, n, &alpha, x.a, ld, x.b, ld - 1, x.ours, ld - 2),
-                          cublasDtrmm_64(x.handle, side, fill, op, diag, m, n, &alpha, x.a, ld, x.b, ld - 1, x.theirs, ld - 2));
+            x.expect_same(
+                blas::trmm(nullptr, side, fill, op, diag, m, n, &alpha, x.a, ld, x.b, ld - 1, x.ours, ld - 2),
+                cublasDtrmm_64(x.handle, side, fill, op, diag, m, n, &alpha, x.a, ld, x.b, ld - 1, x.theirs, ld - 2));
           }
         }
       }
@@ -111,10 +114,12 @@ TEST_CASE("the BLAS routines refuse bad arguments by name") {
     CHECK(std::string(status.message()).find(words) != std::string::npos);
   };
   const auto right_trmm = [&](int lda, const double* b) {
-    return blas::trmm(nullptr, blas::Side::right, blas::Fill::lower, n, blas::Diag::unit, 4, 8, 1, x.a, lda, b, 4, x.ours, 4);
+    return blas::trmm(nullptr, blas::Side::right, blas::Fill::lower, n, blas::Diag::unit, 4, 8, 1, x.a, lda, b, 4,
+                      x.ours, 4);
   };
   refused(blas::gemm(nullptr, n, CUBLAS_OP_CONJG, 4, 4, 4, 1, x.a, 4, x.b, 4, 0, x.ours, 4), "transb is 3");
-  refused(blas::gemm(nullptr, n, t, 4, 4, 4, 1, x.a, 4, x.b, 4, static_cast<const double*>(nullptr), x.ours, 4), "beta is a null");
+  refused(blas::gemm(nullptr, n, t, 4, 4, 4, 1, x.a, 4, x.b, 4, static_cast<const double*>(nullptr), x.ours, 4),
+          "beta is a null");
   refused(blas::gemm(nullptr, n, t, 4, 4, 4, 1, x.a, 3, x.b, 4, 0, x.ours, 4), "A has leading dimension 3");
   refused(blas::syrk(nullptr, CUBLAS_FILL_MODE_FULL, n, 4, 4, 1, x.a, 4, 0, x.ours, 4), "uplo is 2");
   refused(right_trmm(7, x.b), "A has leading dimension 7");

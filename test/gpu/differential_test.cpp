@@ -32,6 +32,7 @@ Sizes any_sizes(Random& random, double max_terms) {
 
 std::string kernel_name(Element element, tg::Policy policy) {
   policy.split_k = 0;
+  policy.cluster = {};
   return std::to_string(static_cast<int>(element)) + tg::to_string(policy);
 }
 

@@ -56,13 +56,15 @@ __global__ void occupy(const volatile int* release, int* gave_up) {
 }  // namespace
 
 // CTest runs this in a process of its own, so that each call is the first of its kind.
-TEST_CASE("the very first call can be captured", "[.first]") {
+TEST_CASE("the very first call can be captured, and leaves an old error pending", "[.first]") {
   const Stream stream;
   for (const Runner& runner : runners()) {
     if (!runner.automatic) continue;
-    Trial trial(exact_product(runner, needs_scratch));
+    Trial trial(exact_product(runner, {1025, 1024, 1023}));
     require(cudaDeviceSynchronize());
+    REQUIRE(cudaSetDevice(1 << 20) == cudaErrorInvalidDevice);
     cudaGraphExec_t graph = capture(runner, trial.product(), stream.handle);
+    CHECK(cudaGetLastError() == cudaErrorInvalidDevice);
     require(cudaGraphLaunch(graph, stream.handle));
     require(cudaStreamSynchronize(stream.handle));
     REQUIRE(trial.faults() == "");

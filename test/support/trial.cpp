@@ -106,7 +106,7 @@ std::string device_name() {
   cudaDeviceProp properties = {};
   require(cudaGetDevice(&device));
   require(cudaGetDeviceProperties(&properties, device));
-  return properties.name;
+  return properties.name + (", sm_" + std::to_string(10 * properties.major + properties.minor));
 }
 
 void require(cudaError_t error) {
@@ -199,7 +199,9 @@ Trial::Trial(const Product& product) : product_(product) {
   if (product_.fused) {
     product_.bias = {.element = product_.c.element, .rows = 1, .cols = product_.c.cols, .ld = product_.c.cols};
     product_.bias.buffer = own(product_.bias.cols * product_.bias.element_bytes());
-    for_each(product_.bias.cols, FillInput{product_, product_.bias, 3});
+    Product unpoisoned = product_;
+    unpoisoned.poisoned = false;
+    for_each(product_.bias.cols, FillInput{unpoisoned, product_.bias, 3});
   }
   if (product_.probed) {
     const Matrix& c = product_.c;

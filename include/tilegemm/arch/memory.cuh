@@ -73,6 +73,8 @@ TILEGEMM_DEVICE void copy_if(bool wanted, void* shared, const void* global) {
 #undef TILEGEMM_COPY
 }
 
+TILEGEMM_DEVICE void prefetch_line(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
+
 // Ends a group of copies.
 TILEGEMM_DEVICE void commit_copies() {
 #if __CUDA_ARCH__ >= 800
@@ -96,6 +98,7 @@ template <int Bytes, bool Streaming>
 void store_word(void* to, Word<Bytes> word);
 template <int Bytes, Otherwise Else>
 void copy_if(bool wanted, void* shared, const void* global);
+inline void prefetch_line(const void* /*global*/) {}
 inline void commit_copies();
 template <int InFlight>
 void wait_for_copies();

@@ -19,6 +19,15 @@ TILEGEMM_DEVICE float times_power_of_two(float x, int exponent) {
   return x * power(exponent >> 1) * power(exponent - (exponent >> 1));
 }
 
+// The lowest `count` bits, for any count.
+TILEGEMM_DEVICE uint32_t low_bits(int count) {
+#ifdef __CUDACC__
+  return __funnelshift_lc(~0U, 0, most(count, 0));
+#else
+  return static_cast<uint32_t>((uint64_t{1} << clamped(count, 0, 32)) - 1);
+#endif
+}
+
 #ifdef __CUDACC__
 
 // One instruction each, good to about 2^-22. Subnormals count as zero.
@@ -31,9 +40,6 @@ TILEGEMM_DEVICE float quick_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
-
-// The lowest `count` bits, for any count.
-TILEGEMM_DEVICE uint32_t low_bits(int count) { return __funnelshift_lc(~0U, 0, most(count, 0)); }
 
 TILEGEMM_DEVICE int lowest_set_bit(uint64_t bits) { return __ffsll(static_cast<long long>(bits)) - 1; }
 TILEGEMM_DEVICE int highest_set_bit(uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }

@@ -11,6 +11,8 @@ struct Target {
   int sm = 75;
   bool hopper_only = false;
 
+  friend bool operator==(const Target&, const Target&) = default;
+
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool includes(Target needed) const {
     return sm >= needed.sm && (hopper_only || !needed.hopper_only);
   }
@@ -46,9 +48,7 @@ TILEGEMM_DEVICE int opaque(int x) {
 TILEGEMM_DEVICE void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-#ifndef TG_NO_EARLY
   asm volatile("griddepcontrol.launch_dependents;");
-#endif
 #endif
 }
 

@@ -21,18 +21,18 @@ TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address, uint32_t offset) {
 #define TILEGEMM_NAMES_64                                                \
   "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15" \
   ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define TILEGEMM_NAMES_128                                                               \
-  TILEGEMM_NAMES_64                                                                      \
-      ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
-      ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define TILEGEMM_NAMES_192                                                               \
-  TILEGEMM_NAMES_128                                                                     \
-      ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
-      ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define TILEGEMM_NAMES_256                                                                           \
-  TILEGEMM_NAMES_192                                                                                 \
-      ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
-      ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define TILEGEMM_NAMES_128                                                           \
+  TILEGEMM_NAMES_64                                                                  \
+  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define TILEGEMM_NAMES_192                                                           \
+  TILEGEMM_NAMES_128                                                                 \
+  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define TILEGEMM_NAMES_256                                                                       \
+  TILEGEMM_NAMES_192                                                                             \
+  ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
+  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 
 #define TILEGEMM_FOUR(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define TILEGEMM_SIXTEEN(i) TILEGEMM_FOUR(i), TILEGEMM_FOUR((i) + 4), TILEGEMM_FOUR((i) + 8), TILEGEMM_FOUR((i) + 12)
@@ -105,10 +105,18 @@ TILEGEMM_DEVICE void grow_registers() {
 }
 
 // Stores four 8 x 8 matrices of 16-bit elements. Lanes 8 * i to 8 * i + 7 name the rows of matrix i.
+template <bool Transposed>
 TILEGEMM_DEVICE void store_matrices(uint32_t row, const Run<uint32_t, 4>& words) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(words[0]),
-               "r"(words[1]), "r"(words[2]), "r"(words[3])
-               : "memory");
+#define TILEGEMM_STORE_MATRICES(modifier)                                                                 \
+  asm volatile("stmatrix.sync.aligned.m8n8.x4" modifier ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), \
+               "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])                                 \
+               : "memory")
+  if constexpr (Transposed) {
+    TILEGEMM_STORE_MATRICES(".trans");
+  } else {
+    TILEGEMM_STORE_MATRICES("");
+  }
+#undef TILEGEMM_STORE_MATRICES
 }
 
 // Tells the compiler that x is the same in every lane. What follows from it can then live in the warp's uniform

@@ -57,10 +57,7 @@ constexpr Rule broken_wgmma_rule(const Policy& p, Element in) {
   const int outputs = p.block.m * p.block.n / (p.threads.m * p.threads.n);
   if (p.math == Math::emulated && (p.block.n != 128 || outputs != 64 || p.split_k > 1)) return Rule::emulated_tile;
   if (outputs > 128) return Rule::wgmma_registers;
-  if (p.cluster.m > 2 || p.cluster.n > 2 || p.block.m % (64 * p.cluster.n) != 0 ||
-      p.block.n % (64 * p.cluster.m) != 0) {
-    return Rule::wgmma_cluster;
-  }
+  if (4 % (p.cluster.m * p.cluster.n) != 0) return Rule::wgmma_cluster;
   return Rule::none;
 }
 
@@ -132,9 +129,7 @@ constexpr bool assert_rules() {
   static_assert(Broken != Rule::wgmma_registers, "tilegemm: on wgmma a thread can hold at most 128 outputs");
   static_assert(Broken != Rule::emulated_tile,
                 "tilegemm: with Math::emulated each warpgroup's tile must be 64 x 128, and split_k 1");
-  static_assert(Broken != Rule::wgmma_cluster,
-                "tilegemm: a cluster's sides must be 1 or 2, with block.m a multiple of 64 * cluster.n and block.n "
-                "of 64 * cluster.m");
+  static_assert(Broken != Rule::wgmma_cluster, "tilegemm: a cluster must have 1, 2 or 4 blocks");
   static_assert(Broken != Rule::small_k_threads,
                 "tilegemm: on small_k threads.m must be 4, threads.n a multiple of 8, and block.n must give each of "
                 "threads.n 16 bytes of inputs");

@@ -13,6 +13,8 @@ struct Mask {
   Structure side = Structure::dense;
   MaskOption option = MaskOption::none;
 
+  friend bool operator==(const Mask&, const Mask&) = default;
+
   // Whether the entry with this row - col (for an input, line - k) is in memory.
   template <class Integer>
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool stores(Integer row_minus_col) const {
@@ -58,6 +60,8 @@ struct Shape {
   Mask a = {};
   Mask b = {};
   Mask c = {};
+
+  friend bool operator==(const Shape&, const Shape&) = default;
 
   [[nodiscard]] constexpr bool has_masked_input() const {
     return a.side != Structure::dense || b.side != Structure::dense;

@@ -35,11 +35,14 @@ inline int resident_tiles(const Candidate& kernel, const Request& request, const
   return kernel.teams * clamped(facts.shared_bytes_per_sm / (kernel.shared_bytes + 1024), 1, kernel.blocks_per_sm);
 }
 
+// A cluster cannot span two groups of multiprocessors, and groups come in pairs but not in fours.
+inline int usable_clusters(const Policy& policy, const Request& request, const DeviceFacts& facts) {
+  const int size = cluster_size(policy);
+  return most(1, least(usable_sms(request, facts), size > 2 ? facts.multiprocessors * 15 / 16 : INT32_MAX) / size);
+}
+
 inline int resident_workers(const Candidate& kernel, const Request& request, const DeviceFacts& facts) {
-  // A cluster cannot span two groups of multiprocessors, and groups come in pairs but not in fours.
-  const int size = cluster_size(kernel.policy);
-  const int sms = least(usable_sms(request, facts), size > 2 ? facts.multiprocessors * 15 / 16 : INT32_MAX);
-  return most(1, sms / size * resident_tiles(kernel, request, facts));
+  return usable_clusters(kernel.policy, request, facts) * resident_tiles(kernel, request, facts);
 }
 
 inline Schedule schedule_for(const Policy& policy, const Shape& shape) {

@@ -75,8 +75,10 @@ class Kernels {
   template <class Device, int I = 0>
   static Status run(const Problem& problem, const Launch& launch, char* scratch, Device& device) {
     if constexpr (exists<I> && !(Device::simulated && At<I>::value.engine == Engine::wgmma)) {
+      constexpr bool may_pack = Selector::automatic || At<I>::value.engine == Engine::wgmma;
       constexpr bool may_split = Selector::automatic || At<I>::value.split_k > 1;
-      if (launch.option.candidate == I) return enqueue<Fixed<At<I>>, may_split>(problem, launch, scratch, device);
+      if (launch.option.candidate == I)
+        return enqueue<Fixed<At<I>>, may_pack, may_split>(problem, launch, scratch, device);
     }
     if constexpr (I + 1 < count) {
       return run<Device, I + 1>(problem, launch, scratch, device);

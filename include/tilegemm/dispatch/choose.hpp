@@ -1,4 +1,4 @@
-// Picks the cheapest candidate that can run, and remembers what kept a cheaper one out.
+// Picks the cheapest way to run a product, and remembers what kept a cheaper one out.
 #pragma once
 
 #include "tilegemm/dispatch/cost.hpp"
@@ -10,6 +10,7 @@ enum class Obstacle { none, not_compiled, old_device, shared_memory, workspace, 
 // One way to run one candidate.
 struct Option {
   int candidate = -1;
+  Policy::Grid cluster;
   Split split;
   ScratchLayout scratch;
   double clocks = 1e300;
@@ -30,6 +31,7 @@ struct Launch {
 
   void adopt(const Candidate& candidate, const Option& chosen, const DeviceFacts& facts) {
     kernel = candidate;
+    kernel.policy.cluster = chosen.cluster;
     option = chosen;
     schedule = arrange(kernel, option.split, option.scratch.piece_batches, request, facts);
   }
@@ -45,40 +47,71 @@ inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, 
   return Obstacle::none;
 }
 
-// Calls consider(split) for each way of cutting the last, partly filled wave of tiles so that it fills the GPU.
-template <class Consider>
-void for_each_split(const CostModel& model, const Request& request, const Consider& consider) {
+// Each of these calls visit() with the values that automatic choice tries for one run-time setting of a kernel.
+
+template <class Visit>
+void for_each_cluster(Candidate kernel, const Request& request, const DeviceFacts& facts, const Visit& visit) {
+  // Under max_sms other kernels are running, and four free multiprocessors together may be long in coming.
+  const int largest = kernel.policy.engine != Engine::wgmma ? 1
+                      : request.max_sms > 0                 ? least(usable_sms(request, facts), 2)
+                                                            : 4;
+  for (const Policy::Grid cluster : {Policy::Grid{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
+    const Policy::Block& block = kernel.policy.block;
+    const auto has_work = [](int blocks, int tile, int size) { return blocks / 2 * tile < size; };
+    if (cluster.m * cluster.n > largest || !has_work(cluster.m, block.m, request.shape.m) ||
+        !has_work(cluster.n, block.n, request.shape.n))
+      continue;
+    kernel.policy.cluster = cluster;
+    visit(kernel);
+  }
+}
+
+// Packing a poorly aligned input may pay if it is read many times.
+template <class Visit>
+void for_each_packing(const Policy& policy, const Request& request, const Visit& visit) {
+  const Packing needed = needed_packing(policy, request);
+  const Shape& shape = request.shape;
+  const int good = policy.engine == Engine::wgmma ? 128 : vector_bytes;
+  const bool large = 1.0 * shape.m * shape.n * shape.k * shape.batches > 1e8 && policy.engine != Engine::small_k;
+  const bool a = large && !needed.a && request.a.alignment < good && shape.n > 2 * policy.block.n;
+  const bool b = large && !needed.b && request.b.alignment < good && shape.m > 2 * policy.block.m;
+  visit(needed);
+  if (a) visit({true, needed.b});
+  if (b) visit({needed.a, true});
+  if (a && b) visit({true, true});
+}
+
+// The ways of cutting the last, partly filled wave of tiles so that it fills the GPU.
+template <class Visit>
+void for_each_split(const Policy& policy, const CostModel& model, const Request& request, const Visit& visit) {
+  visit(Split{});
+  if (policy.engine == Engine::small_k || policy.math == Math::emulated) return;
   const int64_t tiles = model.schedule().tiles();
-  const int64_t live = model.schedule().live_tiles();
+  const int64_t places = model.places();
   // Tiles of unequal length even out by themselves once there are a few waves.
-  const bool even = !request.shape.has_masked_input() && live == tiles;
-  const int64_t last = even ? tiles % model.places() : tiles;
-  if (last == 0 || last > 2 * model.places() || tiles > 16 * model.places() * model.resident()) return;
+  const bool even = !request.shape.has_masked_input() && model.schedule().live_tiles() == tiles;
+  const int64_t last = even ? tiles % places : tiles;
+  if (last == 0 || last > 2 * places || tiles > 16 * places * model.resident()) return;
   int64_t previous = 1;
-  for (const int per_place : {1, 2, most(model.resident(), 3)}) {
-    const int64_t slices = least(per_place * model.places() / last, static_cast<int64_t>(model.mean_steps() / 2));
-    if (slices > previous) consider(Split{last, static_cast<int>(slices)});
+  for (const int64_t slots : {places / 2, places, 2 * places, most(model.resident(), 3) * places}) {
+    const int64_t slices = least(slots / last, static_cast<int64_t>(model.mean_steps() / 2));
+    if (slices > previous) visit(Split{last, static_cast<int>(slices)});
     previous = most(previous, slices);
   }
 }
 
-// A split needs scratch memory and a second kernel, so it must win by this much.
-inline constexpr double split_handicap = 1.04;
+// Scratch memory has costs that the model does not see, so a split must win by this much.
+inline constexpr double split_handicap = 1.03;
 
 // Weighs the ways to run one candidate against the best so far.
 inline void weigh(const Candidates& candidates, int index, const Request& request, const DeviceFacts& facts,
                   Choice& choice) {
   const Candidate& candidate = candidates.list[index];
-  const Policy& policy = candidate.policy;
   const Obstacle obstacle = obstacle_to(candidate, request, facts);
-  // Nothing that the caller could change lifts these.
-  if (candidates.automatic && obstacle != Obstacle::none && obstacle != Obstacle::not_compiled) return;
-
-  const CostModel model(candidate, request, facts);
-  const auto consider = [&](Split split) {
+  const auto consider = [&](const Policy& policy, const CostModel& model, Packing packing, Split split) {
     const double clocks = model.clocks(split) * (split.tiles > 0 ? split_handicap : 1);
     if (clocks >= choice.best.clocks) return;
-    Option option{index, split, lay_out_scratch(policy, split, request), clocks, obstacle};
+    Option option{index, policy.cluster, split, lay_out_scratch(policy, packing, split, request), clocks, obstacle};
     option.clocks += model.preparation_clocks(option.scratch);
     if (obstacle == Obstacle::none && workspace_for(option.scratch.bytes) > request.workspace_limit) {
       option.obstacle = Obstacle::workspace;
@@ -86,12 +119,28 @@ inline void weigh(const Candidates& candidates, int index, const Request& reques
     Option& rival = option.obstacle == Obstacle::none ? choice.best : choice.excluded;
     if (option.clocks < rival.clocks) rival = option;
   };
-  const int slices = policy.split_k;
-  consider(slices > 1 ? Split{least<int64_t>(model.schedule().tiles(), INT32_MAX / slices), slices} : Split{});
-  if (candidates.automatic && policy.engine != Engine::small_k && policy.math != Math::emulated) {
-    for_each_split(model, request, consider);
+
+  if (!candidates.automatic) {
+    const Packing packing = needed_packing(candidate.policy, request);
+    const CostModel model(candidate, packing, request, facts);
+    const int slices = candidate.policy.split_k;
+    consider(candidate.policy, model, packing,
+             slices > 1 ? Split{least<int64_t>(model.schedule().tiles(), INT32_MAX / slices), slices} : Split{});
+    return;
   }
+  // Nothing that the caller could change lifts the other obstacles.
+  if (obstacle != Obstacle::none && obstacle != Obstacle::not_compiled) return;
+  for_each_cluster(candidate, request, facts, [&](const Candidate& kernel) {
+    for_each_packing(kernel.policy, request, [&](Packing packing) {
+      const CostModel model(kernel, packing, request, facts);
+      for_each_split(kernel.policy, model, request,
+                     [&](Split split) { consider(kernel.policy, model, packing, split); });
+    });
+  });
 }
+
+// The most that emulation may cost, in native times, if the guard rejects every tile.
+inline constexpr double worst_emulation = 1.5;
 
 inline Choice choose(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
   Choice choice;
@@ -107,12 +156,29 @@ inline Choice choose(const Candidates& candidates, const Request& request, const
   }
   if (recomputing == nullptr || (emulation.best.candidate < 0 && emulation.excluded.candidate < 0)) return choice;
 
-  // Emulation must stay near the native time even if the guard rejects every tile.
-  const double limit =
-      least(choice.best.clocks, 1.45 * choice.best.clocks - CostModel(*recomputing, request, facts).clocks({}));
+  const double recomputation = CostModel(*recomputing, {}, request, facts).clocks({});
+  const double limit = least(choice.best.clocks, worst_emulation * choice.best.clocks - recomputation);
   if (emulation.best.clocks < limit) choice.best = emulation.best;
   if (emulation.excluded.clocks < least(limit, choice.excluded.clocks)) choice.excluded = emulation.excluded;
   return choice;
+}
+
+// Choosing takes microseconds, so each thread remembers its recent choices.
+inline const Choice& remembered_choice(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
+  struct Memo {
+    const Candidate* list = nullptr;
+    Request request;
+    DeviceFacts facts;
+    Choice choice;
+  };
+  constexpr int capacity = 32;
+  thread_local Memo memos[capacity];
+  thread_local int oldest = 0;
+  for (const Memo& memo : memos) {
+    if (memo.list == candidates.list && memo.request == request && memo.facts == facts) return memo.choice;
+  }
+  oldest = (oldest + 1) % capacity;
+  return (memos[oldest] = {candidates.list, request, facts, choose(candidates, request, facts)}).choice;
 }
 
 }  // namespace tilegemm::detail

@@ -11,19 +11,26 @@
 #endif
 namespace tilegemm::detail {
 
-struct CostConstants {
-  double launch = 2500;           // of a kernel before or after the product
-  double reduction = 3500;        // the same with its latency
+// In clocks, unless they say otherwise.
+struct Costs {
+  double launch = 2500;           // of a kernel before the product
+  double reduction = 3500;        // and of the one after a split
+  double cluster = 500;           // that clusters take longer to start and end
   double bandwidth = 0.88;        // the share of the memory's peak that is reached
   double copy_traffic = 2.2;      // bytes moved for each byte of a packed input
-  double split_traffic = 2.8;     // and of a split one
+  double split_traffic = 2.8;     // and of one that is split into halves
   double partial_traffic = 1;     // and of partial sums, which mostly stay in L2
-  double unaligned_load = 0.07;   // for each element that is loaded singly
-  double unaligned_store = 0.15;  // and stored singly
-  double partial_store = 0.06;
-  double uncached_step = 40;
+  double partial_store = 0.06;    // for each partial sum
+  double request = 2.1;           // for each request to L2, when all multiprocessors make them
+  double lone_request = 0.45;     // the share of that when few do
+  double masked_request = 1.8;    // the factor under masks, where neighbours do not ask for the same lines
+  double copy_request = 0.7;      // the factor for asynchronous copies in place of the TMA
+  double unaligned_word = 0.07;   // for each unaligned element of 4 or 8 bytes
+  double unaligned_half = 0.04;   // and of 2
+  double unaligned_wait = 500;    // for each step that loads those, which no asynchronous copy can
+  double unaligned_store = 0.15;  // for each element of C that is stored singly
 };
-inline TG_FIT CostConstants costs;
+inline TG_FIT Costs costs;
 
 // Multiply-adds per clock of one multiprocessor.
 inline double peak_rate(const Policy& policy, Element in, int sm) {
@@ -31,7 +38,8 @@ inline double peak_rate(const Policy& policy, Element in, int sm) {
   const double fp64 = !datacentre ? 2 : sm == 80 ? 32 : 64;
   if (policy.engine == Engine::simt) return in == Element::f64 ? fp64 : sm <= 80 ? 64 : 128;
   if (accumulator_bytes(policy, in) == 8) return sm == 80 || sm == 90 ? 2 * fp64 : fp64;
-  const double half = sm == 90 || sm == 100 ? 2048 : sm == 80 ? 1024 : 512;
+  // Hopper's full rate is wgmma's alone.
+  const double half = policy.engine == Engine::wgmma ? 2048 : sm == 90 || sm == 100 ? 1280 : sm == 80 ? 1024 : 512;
   return half / (policy.math == Math::tf32 ? 2 : policy.math == Math::emulated ? 3 : 1);
 }
 
@@ -44,22 +52,22 @@ inline double overlapped(double x, double y) {
 
 class CostModel {
  public:
-  CostModel(const Candidate& kernel, const Request& request, const DeviceFacts& facts)
+  CostModel(const Candidate& kernel, Packing packing, const Request& request, const DeviceFacts& facts)
       : request_(request),
         policy_(kernel.policy),
         schedule_(schedule_for(kernel.policy, request.shape)),
-        places_(most(1, usable_sms(request, facts) / cluster_size(kernel.policy))),
+        places_(usable_clusters(kernel.policy, request, facts)),
         resident_(resident_tiles(kernel, request, facts)),
         bytes_per_clock_(least(costs.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request, facts))) {
     const Shape& shape = request.shape;
     const Policy::Block& block = policy_.block;
-    const double outputs = 1.0 * block.m * block.n;
-    const double ideal_step = outputs * block.k / peak_rate(policy_, request.in, facts.sm);
-    const int single_loads = (request.a.aligned ? 0 : block.m) + (request.b.aligned ? 0 : block.n);
-    const double careful = policy_.engine == Engine::wgmma ? 0 : costs.unaligned_load * single_loads * block.k;
-    const double scattered = request.c.aligned ? 0 : costs.unaligned_store * least(block.m, shape.m) * block.n;
-    busy_ = {ideal_step / kernel.pace.busy + careful, kernel.pace.tile_clocks + scattered};
-    alone_ = {ideal_step / kernel.pace.alone + careful, kernel.pace.tile_latency + scattered};
+    const double ideal = 1.0 * block.m * block.n * block.k / peak_rate(policy_, request.in, facts.sm);
+    const Loads a = loads_of(request.a, packing.a, least(block.m, shape.m), policy_.cluster.n);
+    const Loads b = loads_of(request.b, packing.b, least(block.n, shape.n), policy_.cluster.m);
+    const double scattered = request.c.aligned() ? 0 : costs.unaligned_store * least(block.m, shape.m) * block.n;
+    busy_ = {ideal / kernel.pace.busy + a.work + b.work, kernel.pace.tile_clocks + scattered};
+    alone_ = {ideal / kernel.pace.alone + a.work + b.work + a.wait + b.wait, kernel.pace.tile_latency + scattered};
+    requests_ = (a.requests + b.requests) * costs.request * (shape.has_masked_input() ? costs.masked_request : 1);
 
     mean_steps_ = longest_steps_ = ceil_div(shape.k, block.k);
     if (shape.has_masked_input()) sample_steps();
@@ -80,13 +88,14 @@ class CostModel {
                   waves(cut * split.slices, split.slices, costs.partial_store * partial_rows * policy_.block.n);
     work += static_cast<double>(schedule_.tiles() - schedule_.live_tiles()) / places_ * busy_.tile;
 
-    const double inputs =
-        (input_elements(request_.a, shape.m) + input_elements(request_.b, shape.n)) * element_bytes(request_.in);
+    const double inputs = input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
     const double output = 1.0 * shape.batches * shape.m * shape.n * request_.out_bytes * (request_.reads_c ? 2 : 1);
-    const double product = overlapped(work, (inputs + output) / bytes_per_clock_);
+    double total = overlapped(work, (inputs + output) / bytes_per_clock_);
+    // Persistent blocks pay a tile's latency once.
+    if (policy_.engine == Engine::wgmma) total += alone_.tile + (cluster_size(policy_) > 1 ? costs.cluster : 0);
     const double partials =
         cut * split.slices * partial_rows * least(policy_.block.n, shape.n) * cluster_size(policy_) * 4;
-    return product + (cut > 0 ? costs.reduction + costs.partial_traffic * partials / bytes_per_clock_ : 0);
+    return total + (cut > 0 ? costs.reduction + costs.partial_traffic * partials / bytes_per_clock_ : 0);
   }
 
   // What packing or splitting the inputs adds.
@@ -94,13 +103,11 @@ class CostModel {
     if (!scratch.a.exists() && !scratch.b.exists()) return 0;
     const Shape& shape = request_.shape;
     const bool emulated = policy_.math == Math::emulated;
-    const double elements = (scratch.a.exists() ? input_elements(request_.a, shape.m) : 0) +
-                            (scratch.b.exists() ? input_elements(request_.b, shape.n) : 0);
-    const double traffic =
-        elements * element_bytes(request_.in) * (emulated ? costs.split_traffic : costs.copy_traffic);
+    const double bytes = (scratch.a.exists() ? input_bytes(request_.a, shape.m) : 0) +
+                         (scratch.b.exists() ? input_bytes(request_.b, shape.n) : 0);
     const int pieces = ceil_div(shape.batches, scratch.piece_batches);
-    const double launches = pieces * costs.launch * (emulated ? 5 : 1);
-    return traffic / bytes_per_clock_ + launches + (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
+    return bytes * (emulated ? costs.split_traffic : costs.copy_traffic) / bytes_per_clock_ +
+           pieces * costs.launch * (emulated ? 3 : 1) + (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
   }
 
  private:
@@ -109,18 +116,42 @@ class CostModel {
     double tile;
   };
 
+  // Of one input in one step.
+  struct Loads {
+    double requests;
+    double work;
+    double wait;
+  };
+
+  // 128 bytes of a row take one request to L2 if they are aligned, two if they straddle lines, and three on average
+  // if they straddle sectors too.
+  [[nodiscard]] Loads loads_of(const MatrixFacts& input, bool packed, int lines, int sharers) const {
+    const int alignment = packed ? 128 : input.alignment;
+    const int bytes = element_bytes(request_.in);
+    const int depth = least(policy_.block.k, request_.shape.k);
+    const bool k_major = input.major == Major::k || needs_transposing(input, policy_);
+    const double rows = k_major ? lines : depth;
+    const int segments = ceil_div((k_major ? depth : lines) * bytes, 128);
+    const double requests = rows * (segments * (alignment >= 128 ? 1 : alignment >= 32 ? 2 : 3)) / sharers;
+    if (policy_.engine == Engine::wgmma) return {requests, 0, 0};
+    if (alignment >= vector_bytes) return {requests * costs.copy_request, 0, 0};
+    return {requests * costs.copy_request,
+            (bytes == 2 ? costs.unaligned_half : costs.unaligned_word) * lines * policy_.block.k,
+            bytes == 2 ? costs.unaligned_wait : 0};
+  }
+
   void sample_steps() {
-    constexpr int samples = 6;
+    constexpr int64_t samples = 8;
     const int64_t tiles = schedule_.live_tiles() / request_.shape.batches;
     mean_steps_ = 0;
-    for (int i = 0; i < samples; ++i)
+    for (int64_t i = 0; i < samples; ++i)
       mean_steps_ += schedule_.whole_tile<true>(tiles * (2 * i + 1) / (2 * samples)).steps;
     mean_steps_ /= samples;
     longest_steps_ = most<double>(mean_steps_, schedule_.whole_tile<true>(0).steps);
   }
 
-  [[nodiscard]] double input_elements(const MatrixFacts& input, int lines) const {
-    return 1.0 * lines * request_.shape.k * (input.shared ? 1 : request_.shape.batches);
+  [[nodiscard]] double input_bytes(const MatrixFacts& input, int lines) const {
+    return 1.0 * lines * request_.shape.k * (input.shared ? 1 : request_.shape.batches) * element_bytes(request_.in);
   }
 
   // The busiest multiprocessor's time for `count` tiles or slices: its throughput, or else its tiles' latencies.
@@ -130,11 +161,11 @@ class CostModel {
     const double each = even ? std::ceil(count / places_) : count / places_;
     const double steps = even ? std::ceil(mean_steps_ / slices) : mean_steps_ / slices;
     const double rounds = even ? std::ceil(each / resident_) : each / resident_;
-    const double throughput = each * (steps * busy_.step + busy_.tile + more_per_tile);
-    const double latency =
-        most(rounds * steps, longest_steps_ / slices) * alone_.step + most(rounds, 1.0) * (alone_.tile + more_per_tile);
-    if (policy_.engine == Engine::wgmma) return most(throughput, longest_steps_ / slices * busy_.step) + alone_.tile;
-    return most(throughput, latency) + 0.0;
+    const double crowding = most(costs.lone_request, count / (each * places_));
+    const double step = overlapped(busy_.step, requests_ * crowding);
+    const double throughput = each * (steps * step + busy_.tile + more_per_tile);
+    const double latency = most(rounds * steps, longest_steps_ / slices) * alone_.step + more_per_tile;
+    return most(throughput, latency + (policy_.engine == Engine::wgmma ? busy_.tile : most(rounds, 1.0) * alone_.tile));
   }
 
   const Request& request_;
@@ -145,6 +176,7 @@ class CostModel {
   double bytes_per_clock_;
   Clocks busy_ = {};
   Clocks alone_ = {};
+  double requests_ = 0;  // the clocks of a step's requests to L2
   double mean_steps_ = 0;
   double longest_steps_ = 0;
 };

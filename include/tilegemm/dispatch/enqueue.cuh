@@ -3,8 +3,9 @@
 
 #include "tilegemm/core/policy_rules.hpp"
 #include "tilegemm/core/status.hpp"
-#include "tilegemm/dispatch/choose.hpp"
+#include "tilegemm/dispatch/piece.hpp"
 #include "tilegemm/kernel/mma_core.cuh"
+#include "tilegemm/kernel/pack.cuh"
 #include "tilegemm/kernel/pipelined.cuh"
 #include "tilegemm/kernel/reduce.cuh"
 #include "tilegemm/kernel/simt_core.cuh"
@@ -40,27 +41,44 @@ struct Recomputing {
 
 // The native kernel, on the tiles that emulation rejected.
 template <class Problem, class Device>
-Status enqueue_recomputation(const Problem& problem, const Launch& launch, char* scratch, Device& device) {
+Status enqueue_recomputation(const Piece<Problem>& piece, const Request& request, Device& device) {
   using Kernel = KernelFor<Fixed<Recomputing>, Problem>;
   constexpr Candidate kernel = candidate_for<Kernel>(Recomputing::value);
-  Schedule schedule = arrange(kernel, {}, problem.shape.batches, launch.request, device.facts());
+  const Problem& problem = piece.params.problem;
+  Schedule schedule = arrange(kernel, {}, problem.shape.batches, request, device.facts());
   // Usually there is nothing to do, and a single wave of blocks finds that out soonest.
-  schedule.deal_to(least(schedule.workers(), resident_workers(kernel, launch.request, device.facts())));
-  const auto* const rejected = reinterpret_cast<const bool*>(scratch + launch.option.scratch.verdicts_at);
-  return device.template launch<Kernel>(blocks_for(kernel, schedule), {schedule, nullptr, rejected, problem});
+  schedule.deal_to(least(schedule.workers(), resident_workers(kernel, request, device.facts())));
+  return device.template launch<Kernel>(blocks_for(kernel, schedule), {schedule, nullptr, piece.verdicts, problem});
 }
 
-// MaySplit false leaves the reduction kernel out of the program.
-template <class Fixed, bool MaySplit, class Problem, class Device>
-Status enqueue_piece(const ProductParams<Problem>& params, const Launch& launch, char* scratch, Device& device) {
+template <class In, class Device>
+Status enqueue_packing(const PieceInput<In>& a, const PieceInput<In>& b, const Request& request, Device& device) {
+  using Word = arch::Word<sizeof(In)>;
+  using Kernel = PackKernel<Word>;
+  const auto job = [](const PieceInput<In>& input) {
+    return Kernel::job(input.source.template as<const Word>(), input.template copied<Word>(), input.copy.rows,
+                       input.copy.cols, input.batches_to_copy(), input.copy.transposed);
+  };
+  const typename Kernel::Params params{{job(a), job(b)}};
+  const int64_t parts = params.jobs[0].parts() + params.jobs[1].parts();
+  return parts == 0 ? Status{} : device.template launch<Kernel>(grid_for(parts, request, device.facts()), params);
+}
+
+template <class Fixed, bool MayPack, bool MayReduce, class Problem, class Device>
+Status enqueue_piece(const Piece<Problem>& piece, const Launch& launch, Device& device) {
+  constexpr bool emulated = Fixed::value.math == Math::emulated;
+  ProductParams<Problem> params = piece.params;
+  if constexpr (MayPack && !emulated) TILEGEMM_TRY(enqueue_packing(piece.a, piece.b, launch.request, device));
   if constexpr (Fixed::value.engine == Engine::wgmma) {
-    TILEGEMM_TRY(enqueue_wgmma(Fixed{}, params, launch, scratch, device));
+    TILEGEMM_TRY(enqueue_wgmma(Fixed{}, piece, launch, device));
   } else {
+    params.problem.a = piece.a.readable();
+    params.problem.b = piece.b.readable();
     TILEGEMM_TRY(device.template launch<KernelFor<Fixed, Problem>>(blocks_for(launch.kernel, params.schedule), params));
   }
-  if constexpr (Fixed::value.math == Math::emulated) {
-    return enqueue_recomputation(params.problem, launch, scratch, device);
-  } else if constexpr (MaySplit) {
+  if constexpr (emulated) {
+    return enqueue_recomputation(piece, launch.request, device);
+  } else if constexpr (MayReduce) {
     if (params.schedule.split_tiles() == 0) return {};
     using Kernel = ReduceKernel<Problem>;
     const int64_t patches = params.schedule.split_tiles() * Kernel::patches_per_tile(params);
@@ -70,23 +88,21 @@ Status enqueue_piece(const ProductParams<Problem>& params, const Launch& launch,
   }
 }
 
-template <class Fixed, bool MaySplit, class Problem, class Device>
-Status enqueue(const Problem& whole, const Launch& launch, char* scratch, Device& device) {
+// False for MayPack or MayReduce leaves that kernel out of the program.
+template <class Fixed, bool MayPack, bool MayReduce, class Problem, class Device>
+Status enqueue(Problem problem, const Launch& launch, char* scratch, Device& device) {
   const ScratchLayout& layout = launch.option.scratch;
-  auto* const partials = reinterpret_cast<typename Problem::Scalar*>(scratch + layout.partials_at);
-  ProductParams<Problem> params{launch.schedule, partials, nullptr, whole};
-  Problem& piece = params.problem;
-  while (true) {
-    const int left = whole.shape.batches - piece.first_batch;
-    piece.shape.batches = least(left, layout.piece_batches);
-    if (left < layout.piece_batches)
-      params.schedule = arrange(launch.kernel, launch.option.split, left, launch.request, device.facts());
-    TILEGEMM_TRY(enqueue_piece<Fixed, MaySplit>(params, launch, scratch, device));
+  for (int left = problem.shape.batches;; left -= layout.piece_batches) {
+    problem.shape.batches = least(left, layout.piece_batches);
+    const Schedule schedule = left < layout.piece_batches
+                                  ? arrange(launch.kernel, launch.option.split, left, launch.request, device.facts())
+                                  : launch.schedule;
+    TILEGEMM_TRY(enqueue_piece<Fixed, MayPack, MayReduce>(Piece(problem, schedule, layout, scratch), launch, device));
     if (left <= layout.piece_batches) return {};
-    piece.first_batch += layout.piece_batches;
-    piece.a.skip_batches(layout.piece_batches);
-    piece.b.skip_batches(layout.piece_batches);
-    piece.c.skip_batches(layout.piece_batches);
+    problem.first_batch += layout.piece_batches;
+    problem.a.skip_batches(layout.piece_batches);
+    problem.b.skip_batches(layout.piece_batches);
+    problem.c.skip_batches(layout.piece_batches);
   }
 }
 

@@ -1,72 +1,19 @@
-// What the wgmma kernel needs before it starts: copies of the inputs that it cannot read in place, and tensor maps.
+// What the wgmma kernel needs before it starts: tensor maps and, for Math::emulated, the inputs' halves.
 #pragma once
 
-#include "tilegemm/dispatch/choose.hpp"
-#include "tilegemm/kernel/pack.cuh"
+#include "tilegemm/dispatch/piece.hpp"
+#include "tilegemm/epilogue/identity.hpp"
 #include "tilegemm/kernel/split.cuh"
 #include "tilegemm/kernel/wgmma/kernel.cuh"
 #include "tilegemm/launch/tensor_map.cuh"
 
 namespace tilegemm::detail {
 
-// One input of one piece of the batch.
-template <class In>
-struct WgmmaInput {
-  Matrices<const In> source;
-  Major major;
-  Mask mask;
-  int lines;
-  int k;
-  int batches;
-  int tile_lines;  // of a block
-  int reach;       // of a cluster
-  int sharers;
-  bool is_fresh;  // false for a shared input that an earlier piece has copied
-  const InputCopy& copy;
-  char* scratch;
-
-  [[nodiscard]] bool needs_copying() const { return copy.exists() && is_fresh; }
-
-  template <class T>
-  [[nodiscard]] Matrices<T> copied() const {
-    return {reinterpret_cast<T*>(scratch + copy.at), copy.ld, copy.matrix_bytes / bytes_of<T>};
-  }
-
-  template <class Scale>
-  [[nodiscard]] Matrices<Scale> scales() const {
-    return {reinterpret_cast<Scale*>(scratch + copy.scales_at), copy.scales, source.stride == 0 ? 0 : copy.scales};
-  }
-
-  template <class Layout>
-  [[nodiscard]] Tensor tensor(Major read_as) const {
-    using T = const typename Layout::Operand;
-    Matrices<T> matrices = copy.exists() ? copied<T>() : source.template as<T>();
-    matrices.stride /= Layout::planes;
-    const bool k_major = read_as == Major::k;
-    return tensor_of<true>(matrices, k_major ? lines : k, k_major ? k : lines, batches * Layout::planes,
-                           input_box_lines(read_as, tile_lines, sharers));
-  }
-};
-
-template <class In, class Device>
-Status enqueue_packing(const WgmmaInput<In>& a, const WgmmaInput<In>& b, const Request& request, Device& device) {
-  using Word = arch::Word<sizeof(In)>;
-  using Kernel = PackKernel<Word>;
-  const auto job = [](const WgmmaInput<In>& input) {
-    return Kernel::job(input.source.template as<const Word>(), input.template copied<Word>(), input.copy.rows,
-                       input.copy.cols, input.needs_copying() ? input.batches : 0,
-                       sizeof(In) == 4 && input.major == Major::line);
-  };
-  const typename Kernel::Params params{{job(a), job(b)}};
-  const int64_t pieces = params.jobs[0].pieces() + params.jobs[1].pieces();
-  return device.template launch<Kernel>(grid_for(pieces, request, device.facts()), params);
-}
-
 template <bool Masked, class Device>
-Status enqueue_splitting(const WgmmaInput<float>& a, const WgmmaInput<float>& b, const Guard& guard,
-                         const Request& request, Device& device) {
+Status enqueue_splitting(const PieceInput<float>& a, const PieceInput<float>& b, const Guard& guard,
+                         const Launch& launch, Device& device) {
   using Kernel = SplitKernel<Masked>;
-  const auto job = [](const WgmmaInput<float>& input) {
+  const auto job = [](const PieceInput<float>& input, int reach) {
     return SplitJob{input.source,
                     input.copied<__half>(),
                     input.scales<LineScale>(),
@@ -74,58 +21,65 @@ Status enqueue_splitting(const WgmmaInput<float>& a, const WgmmaInput<float>& b,
                     input.mask,
                     input.lines,
                     input.k,
-                    input.needs_copying() ? input.batches : 0,
-                    input.reach,
+                    input.batches_to_copy(),
+                    reach,
                     Kernel::lanes_shift(input.major, input.k)};
   };
+  const Policy::Block tile = cluster_tile(launch.kernel.policy);
+  const SplitJob jobs[] = {job(a, tile.m), job(b, tile.n)};
   // Bundles across the rows of memory are the longest, so they start first.
-  const bool b_first = b.major == Major::line;
-  const typename Kernel::Params params{{job(b_first ? b : a), job(b_first ? a : b)}, guard.rejected};
-  const int64_t bundles = Kernel::bundles(params.jobs[0]) + Kernel::bundles(params.jobs[1]);
-  return device.template launch<Kernel>(grid_for(most<int64_t>(bundles, 1), request, device.facts()), params);
+  const int first = b.major == Major::line ? 1 : 0;
+  const int64_t bundles = Kernel::bundles(jobs[0]) + Kernel::bundles(jobs[1]);
+  return device.template launch<Kernel>(grid_for(most<int64_t>(bundles, 1), launch.request, device.facts()),
+                                        {{jobs[first], jobs[1 - first]}, guard.rejected});
+}
+
+template <class Kernel, class In>
+Status map_input(arch::TensorMap& map, InputBoxes& boxes, const PieceInput<In>& input, Major read_as, int tile_lines,
+                 int sharers) {
+  using T = const typename Kernel::Operand;
+  Matrices<T> matrices = input.copy.exists() ? input.template copied<T>() : input.source.template as<T>();
+  matrices.stride /= Kernel::planes;
+  // The guard looks at every sum of a tile, so emulation needs its zeros.
+  boxes = input_boxes(read_as, Kernel::emulated ? INT64_MAX : input.lines, tile_lines, sharers);
+  const bool k_major = read_as == Major::k;
+  return encode(map, tensor_of<true>(matrices, k_major ? input.lines : input.k, k_major ? input.k : input.lines,
+                                     input.batches * Kernel::planes, boxes.rows, swizzle_bytes / bytes_of<T>));
+}
+
+template <class Params, class Problem>
+Status map_output(Params& params, const Problem& problem, const Request& request) {
+  using Out = typename Problem::Out;
+  const Shape& shape = problem.shape;
+  if (!request.c.mappable || request.reads_c) return {};
+  // The TMA clips at whole vectors. An epilogue must not be called for what is clipped, and coordinates must not wrap.
+  const bool clips = std::is_same_v<typename Problem::Epilogue, epilogue::Identity> &&
+                     shape.n % (vector_bytes / bytes_of<Out>) == 0 && most(shape.m, shape.n) < 1 << 30;
+  params.mapped = clips ? MappedTiles::all : MappedTiles::whole;
+  constexpr int box_cols = swizzle_bytes / bytes_of<Out>;
+  TILEGEMM_TRY(
+      encode(params.c, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, output_box_rows, box_cols)));
+  if (shape.c.option != MaskOption::mirror_rest) return {};
+  return encode(params.mirror, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, box_cols, output_box_rows));
 }
 
 template <class Fixed, class Problem, class Device>
-Status enqueue_wgmma(Fixed /*policy*/, const ProductParams<Problem>& product, const Launch& launch, char* scratch,
-                     Device& device) {
+Status enqueue_wgmma(Fixed /*policy*/, const Piece<Problem>& piece, const Launch& launch, Device& device) {
   using Kernel = WgmmaKernel<Fixed, Problem>;
-  using Input = WgmmaInput<typename Problem::In>;
-  const Problem& problem = product.problem;
-  const Shape& shape = problem.shape;
-  const Request& request = launch.request;
-  const ScratchLayout& layout = launch.option.scratch;
+  const Problem& problem = piece.params.problem;
   const Policy::Grid cluster = launch.kernel.policy.cluster;
-  const bool first = problem.first_batch == 0;
-  const Input a{problem.a,    Problem::a_major,
-                shape.a,      shape.m,
-                shape.k,      request.a.shared ? 1 : shape.batches,
-                Kernel::rows, Kernel::rows * cluster.m,
-                cluster.n,    first || !request.a.shared,
-                layout.a,     scratch};
-  const Input b{problem.b,    Problem::b_major,
-                shape.b,      shape.n,
-                shape.k,      request.b.shared ? 1 : shape.batches,
-                Kernel::cols, Kernel::cols * cluster.n,
-                cluster.m,    first || !request.b.shared,
-                layout.b,     scratch};
-
-  const Guard guard{a.template scales<const LineScale>(), b.template scales<const LineScale>(),
-                    reinterpret_cast<bool*>(scratch + layout.verdicts_at)};
-  const bool has_c_map = request.c.mappable && !request.reads_c && shape.c.option != MaskOption::mirror_rest;
-  typename Kernel::Params params{{}, {}, {}, has_c_map, cluster, guard, product};
-  if (shape.k > 0) {
-    TILEGEMM_TRY(encode(params.a, a.template tensor<Kernel>(Kernel::a_major)));
-    TILEGEMM_TRY(encode(params.b, b.template tensor<Kernel>(Kernel::b_major)));
+  const Guard guard{piece.a.template scales<const LineScale>(), piece.b.template scales<const LineScale>(),
+                    piece.verdicts};
+  typename Kernel::Params params{.cluster = cluster, .guard = guard, .product = piece.params};
+  if (problem.shape.k > 0) {
+    TILEGEMM_TRY(map_input<Kernel>(params.a, params.a_boxes, piece.a, Kernel::a_major, Kernel::rows, cluster.n));
+    TILEGEMM_TRY(map_input<Kernel>(params.b, params.b_boxes, piece.b, Kernel::b_major, Kernel::cols, cluster.m));
   }
-  if (has_c_map)
-    TILEGEMM_TRY(encode(params.c, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, output_box_rows)));
-
-  if constexpr (Kernel::emulated) {
-    TILEGEMM_TRY(enqueue_splitting<Problem::masked>(a, b, guard, request, device));
-  } else if (a.needs_copying() || b.needs_copying()) {
-    TILEGEMM_TRY(enqueue_packing(a, b, request, device));
-  }
-  return device.template launch<Kernel>(blocks_for(launch.kernel, product.schedule), params, cluster.m * cluster.n);
+  TILEGEMM_TRY(map_output(params, problem, launch.request));
+  if constexpr (Kernel::emulated)
+    TILEGEMM_TRY(enqueue_splitting<Problem::masked>(piece.a, piece.b, guard, launch, device));
+  return device.template launch<Kernel>(blocks_for(launch.kernel, piece.params.schedule), params,
+                                        cluster.m * cluster.n);
 }
 
 }  // namespace tilegemm::detail

@@ -88,11 +88,11 @@ struct Plan {
     if (policy.math == Math::emulated) {
       text += "; emulated with three half-precision products";
     } else if (scratch.a.exists() || scratch.b.exists()) {
-      text += "; an input is first copied to a form that the TMA can read";
-    } else if (!request.a.aligned || !request.b.aligned) {
+      text += "; an input is first copied to a form that is faster to read";
+    } else if (!request.a.aligned() || !request.b.aligned()) {
       text += "; slower because an input's rows are not aligned to 16 bytes";
     }
-    if (!request.c.aligned) text += "; slower because C's rows are not aligned to 16 bytes";
+    if (!request.c.aligned()) text += "; slower because C's rows are not aligned to 16 bytes";
     if (policy.math != notes.wanted) {
       add("; native math, because %s math would not pay or cannot run here",
           notes.wanted == Math::tf32 ? "tf32" : "emulated");
@@ -107,7 +107,7 @@ namespace detail {
 __attribute__((noinline)) inline void complete_plan(Plan& plan, const Candidates& candidates,
                                                     const DeviceFacts& facts) {
   Launch& launch = plan.notes.launch;
-  const Choice choice = choose(candidates, launch.request, facts);
+  const Choice& choice = remembered_choice(candidates, launch.request, facts);
   if (choice.excluded.clocks < choice.best.clocks) {
     plan.notes.faster = explain(candidates.list[choice.excluded.candidate], choice.excluded, launch.request, facts);
   }

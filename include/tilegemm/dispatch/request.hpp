@@ -9,9 +9,12 @@ namespace tilegemm::detail {
 
 struct MatrixFacts {
   Major major = Major::k;
-  bool aligned = true;   // every row of every batch starts on 16 bytes; assumed of a pointer array's matrices
+  int alignment = 128;   // of every row of every batch, in bytes; a pointer array's matrices are assumed to be aligned
   bool shared = false;   // one matrix serves all batches
   bool mappable = true;  // a tensor map can describe it
+
+  [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
+  friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
 };
 
 struct Request {
@@ -24,6 +27,8 @@ struct Request {
   bool reads_c = false;
   int64_t workspace_limit = INT64_MAX;
   int max_sms = 0;
+
+  friend bool operator==(const Request&, const Request&) = default;
 };
 
 // How fast a kernel was measured to be.
@@ -59,10 +64,11 @@ struct Candidates {
 template <class T>
 MatrixFacts facts_of(const Matrices<T>& matrices, Major major) {
   const bool indirect = matrices.pointers != nullptr;
-  const bool aligned =
-      rows_aligned(matrices.data, matrices.ld | (indirect ? matrices.offset : matrices.stride), vector_bytes);
+  const auto spacing = static_cast<uintptr_t>(matrices.ld | (indirect ? matrices.offset : matrices.stride));
+  const uintptr_t bits = reinterpret_cast<uintptr_t>(matrices.data) | spacing * sizeof(T) | 128;
+  const auto alignment = static_cast<int>(bits & (0 - bits));
   const bool near = most(matrices.ld, matrices.stride) < (int64_t{1} << 40) / bytes_of<T>;
-  return {major, aligned, matrices.stride == 0, aligned && near && !indirect};
+  return {major, alignment, matrices.stride == 0, alignment >= vector_bytes && near && !indirect};
 }
 
 template <class Problem>

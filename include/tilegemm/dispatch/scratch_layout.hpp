@@ -20,6 +20,7 @@ constexpr int64_t workspace_for(int64_t scratch_bytes) {
 struct InputCopy {
   int rows = 0;
   int cols = 0;
+  bool transposed = false;
   int64_t ld = 0;
   int64_t matrix_bytes = 0;
   int64_t scales = 0;  // for each matrix
@@ -43,23 +44,42 @@ inline int64_t saturated_product(int64_t x, int64_t y) {
   return static_cast<double>(x) * static_cast<double>(y) < 0x1p58 ? x * y : int64_t{1} << 58U;
 }
 
+// Which inputs are copied before the product.
+struct Packing {
+  bool a = false;
+  bool b = false;
+};
+
+// wgmma takes TF32 only along k.
+inline bool needs_transposing(const MatrixFacts& input, const Policy& policy) {
+  return policy.engine == Engine::wgmma && policy.math == Math::tf32 && input.major == Major::line;
+}
+
+inline Packing needed_packing(const Policy& policy, const Request& request) {
+  if (policy.engine != Engine::wgmma || request.shape.k == 0) return {};
+  const auto needs = [&](const MatrixFacts& input) {
+    return !input.mappable || policy.math == Math::emulated || needs_transposing(input, policy);
+  };
+  return {needs(request.a), needs(request.b)};
+}
+
 inline InputCopy copy_of(const MatrixFacts& input, int lines, const Policy& policy, const Request& request) {
   const bool emulated = policy.math == Math::emulated;
-  const bool transposed = policy.math == Math::tf32 && input.major == Major::line;
-  if (policy.engine != Engine::wgmma || request.shape.k == 0 || (input.mappable && !emulated && !transposed)) return {};
-  InputCopy copy{lines, request.shape.k};
-  if (input.major == Major::line && !transposed) exchange(copy.rows, copy.cols);
+  InputCopy copy{lines, request.shape.k, needs_transposing(input, policy)};
+  if (input.major == Major::line && !copy.transposed) exchange(copy.rows, copy.cols);
   // Long rows start on a cache line, which the TMA reads fastest.
   const int bytes = emulated ? 2 : element_bytes(request.in);
-  copy.ld = round_up<int64_t>(copy.cols, (copy.cols >= 512 ? 128 : vector_bytes) / bytes);
+  copy.ld = round_up<int64_t>(copy.cols, (copy.cols >= 256 ? 128 : vector_bytes) / bytes);
   copy.matrix_bytes = saturated_product(copy.rows, copy.ld * element_bytes(request.in));
   copy.scales = emulated ? round_up<int64_t>(lines, recompute_policy.block.n) : 0;
   return copy;
 }
 
-inline ScratchLayout lay_out_scratch(const Policy& policy, Split split, const Request& request) {
+inline ScratchLayout lay_out_scratch(const Policy& policy, Packing packing, Split split, const Request& request) {
   const Shape& shape = request.shape;
-  ScratchLayout layout{copy_of(request.a, shape.m, policy, request), copy_of(request.b, shape.n, policy, request)};
+  ScratchLayout layout;
+  if (packing.a) layout.a = copy_of(request.a, shape.m, policy, request);
+  if (packing.b) layout.b = copy_of(request.b, shape.n, policy, request);
   const Policy::Block tile = cluster_tile(policy);
   const int64_t partial_bytes = int64_t{tile.m} * partials_ld(tile) * most(element_bytes(request.in), 4);
   const struct {

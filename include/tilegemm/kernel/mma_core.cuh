@@ -87,9 +87,11 @@ class MmaCore {
   static constexpr int parts = Fixed::value.block.k / Mma::k;
   // Warps take turns down the tile, 16 rows each, so one accumulator row of every warp is a contiguous slab.
   static constexpr int slab_rows = 16 * warps_m;
-  static constexpr int registers = tiles_m * tiles_n * bytes_of<Sum> +
-                                   (2 * tiles_m + tiles_n) * Mma::words * bytes_of<Sum> / 2 + 56 +
-                                   (Problem::masked ? 16 : 0);
+  // Sums, two sets of fragments and addresses, or else what the careful loader needs.
+  static constexpr int registers =
+      most(tiles_m * tiles_n * bytes_of<Sum> + (2 * tiles_m + tiles_n) * Mma::words * bytes_of<Sum> / 2 + 56,
+           A::packed ? 88 : 0) +
+      (Problem::masked ? 16 : 0);
 
   TILEGEMM_DEVICE explicit MmaCore(unsigned thread)
       : lane_(static_cast<int>(thread % warp_size)),

@@ -1,4 +1,4 @@
-// Copies inputs that the TMA cannot read to aligned scratch memory, transposed if need be. One launch serves both.
+// Copies poorly aligned inputs to aligned scratch memory, transposed if need be. One launch serves both.
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
@@ -6,10 +6,10 @@
 
 namespace tilegemm::detail {
 
-// T is an unsigned integer of the elements' size.
+// T is an unsigned word of the elements' size.
 template <class T>
 struct PackKernel {
-  static constexpr arch::Target needs{90, true};
+  static constexpr arch::Target needs{75};
   static constexpr int threads = 256;
   static constexpr int shared_bytes = 0;
   static constexpr int blocks_per_sm = 4;
@@ -17,7 +17,7 @@ struct PackKernel {
   static constexpr int width = vector_bytes / bytes_of<T>;
   static constexpr int rows_per_thread = 4;
 
-  // Sizes are those of the copy. A block takes one piece of it at a time.
+  // Sizes are those of the copy. A block takes one part of it at a time.
   struct Job {
     Matrices<const T> from;
     Matrices<T> to;
@@ -27,10 +27,10 @@ struct PackKernel {
     bool transposes = false;
     int lanes_shift = 0;  // 2 to this power threads lie along a row
 
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int piece_rows() const { return (threads >> lanes_shift) * rows_per_thread; }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int piece_cols() const { return width << lanes_shift; }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t pieces() const {
-      return int64_t{ceil_div(rows, piece_rows())} * ceil_div(cols, piece_cols()) * batches;
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int part_rows() const { return (threads >> lanes_shift) * rows_per_thread; }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int part_cols() const { return width << lanes_shift; }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t parts() const {
+      return int64_t{ceil_div(rows, part_rows())} * ceil_div(cols, part_cols()) * batches;
     }
   };
 
@@ -42,30 +42,30 @@ struct PackKernel {
                  bool transposes) {
     Job job{from, to, rows, cols, batches, transposes};
     // A transposing warp reads 32 neighbours along the copy's columns.
-    while (job.lanes_shift < (transposes ? 2 : 5) && job.piece_cols() < cols) ++job.lanes_shift;
+    while (job.lanes_shift < (transposes ? 2 : 5) && job.part_cols() < cols) ++job.lanes_shift;
     return job;
   }
 
   static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
-    const int64_t first_pieces = params.jobs[0].pieces();
-    const int64_t pieces = first_pieces + params.jobs[1].pieces();
+    const int64_t first_parts = params.jobs[0].parts();
+    const int64_t parts = first_parts + params.jobs[1].parts();
     arch::wait_for_previous_kernel();
-    for (int64_t piece = arch::block_index(); piece < pieces; piece += arch::block_count()) {
-      const bool second = piece >= first_pieces;
-      copy_piece(params.jobs[second ? 1 : 0], second ? piece - first_pieces : piece);
+    for (int64_t part = arch::block_index(); part < parts; part += arch::block_count()) {
+      const bool second = part >= first_parts;
+      copy_part(params.jobs[second ? 1 : 0], second ? part - first_parts : part);
     }
   }
 
  private:
-  static TILEGEMM_DEVICE void copy_piece(const Job& job, int64_t piece) {
-    const int across = ceil_div(job.cols, job.piece_cols());
-    const int down = ceil_div(job.rows, job.piece_rows());
-    const int64_t band = piece / across;
+  static TILEGEMM_DEVICE void copy_part(const Job& job, int64_t part) {
+    const int across = ceil_div(job.cols, job.part_cols());
+    const int down = ceil_div(job.rows, job.part_rows());
+    const int64_t band = part / across;
     const auto batch = static_cast<int>(band / down);
     const int thread = arch::thread_index();
     const int64_t row =
-        (band - int64_t{batch} * down) * job.piece_rows() + (thread >> job.lanes_shift) * rows_per_thread;
-    const int64_t col = (piece - band * across) * job.piece_cols() + (thread & ((1 << job.lanes_shift) - 1)) * width;
+        (band - int64_t{batch} * down) * job.part_rows() + (thread >> job.lanes_shift) * rows_per_thread;
+    const int64_t col = (part - band * across) * job.part_cols() + (thread & ((1 << job.lanes_shift) - 1)) * width;
     if (row >= job.rows || col >= job.cols) return;
 
     const auto rows = static_cast<int>(least<int64_t>(rows_per_thread, job.rows - row));

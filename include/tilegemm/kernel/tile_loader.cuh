@@ -4,6 +4,7 @@
 #include "tilegemm/arch/memory.cuh"
 #include "tilegemm/arch/team.cuh"
 #include "tilegemm/kernel/shared_tile.hpp"
+#include "tilegemm/kernel/unaligned_run.cuh"
 
 namespace tilegemm::detail {
 
@@ -49,12 +50,14 @@ class TileLoader {
       : line_(static_cast<int>(line)), lines_(static_cast<int>(least<int64_t>(Tile::lines, line_count - line))) {
     const T* const first = input.of_batch(batch) + input_offset<Tile::major>(line, k, input.ld);
     mine_ = first + own_offset(input.ld);
-    aligned_ = rows_aligned(first, input.ld, arch::word_bytes<T, Vector>) && (k_major || lines_ % Vector == 0);
+    aligned_ = rows_aligned(first, input.ld, arch::word_bytes<T, Vector>);
   }
 
   // Of the next tile, which begins at `k` with `k_left` to go.
   [[nodiscard]] TILEGEMM_DEVICE bool is_plain(const Mask& mask, int k, int k_left) const {
-    return regular<Vector> && aligned_ && k_left >= Tile::depth && !meets_diagonal(mask, k);
+    // A vector may run into a row's padding, but the last row need not have any.
+    const int rows_after = k_major || lines_ % Vector == 0 ? 0 : 1;
+    return regular<Vector> && aligned_ && k_left >= Tile::depth + rows_after && !meets_diagonal(mask, k);
   }
 
   // Starts share `share` of `shares` of a plain tile. Lines past the edge are skipped: they only reach outputs that
@@ -74,16 +77,21 @@ class TileLoader {
     }
   }
 
-  // Starts the whole of any tile.
-  TILEGEMM_DEVICE void copy_carefully(T* shared, int64_t ld, const Mask& mask, int k, int k_left) const {
+  // Starts the whole of any tile. The input is `line_count` x `k_count`.
+  TILEGEMM_DEVICE void copy_carefully(T* shared, int64_t ld, int line_count, int k_count, const Mask& mask, int k,
+                                      int k_left) const {
     const T* const first = mine_ - own_offset(ld);
     const int depth = least(Tile::depth, k_left);
     const int rows = k_major ? lines_ : depth;
     const int cols = k_major ? depth : lines_;
     if (meets_diagonal(mask, k)) {
       copy_masked(shared, first, ld, rows, cols, mask, line_ - k);
-    } else if (Vector == 1 || (aligned_ && (!k_major || depth % Vector == 0))) {
+    } else if (Vector == 1 || (aligned_ && cols % Vector == 0)) {
       copy_clipped<Vector>(shared, first, ld, rows, cols);
+    } else if constexpr (Vector == 8) {
+      const T* const begin = first - input_offset<Tile::major>(line_, k, ld);
+      copy_unaligned(shared, first, ld, rows, cols, begin,
+                     begin + input_offset<Tile::major>(line_count - 1, k_count - 1, ld) + 1);
     } else {
       copy_clipped<1>(shared, first, ld, rows, cols);
     }
@@ -134,6 +142,37 @@ class TileLoader {
         if (row >= Tile::rows) break;
         copy_run<Width>(shared, row, col, 0, first + row * ld + col, row < rows && col < cols);
       }
+    }
+  }
+
+  static TILEGEMM_DEVICE void copy_unaligned(T* shared, const T* first, int64_t ld, int rows, int cols, const T* begin,
+                                             const T* end) {
+    constexpr int together = Vectors::passes % 2 == 0 ? 2 : 1;
+    const int member = Team::member_afresh();
+    TILEGEMM_NO_UNROLL
+    for (int pass = 0; pass < Vectors::passes; pass += together) {
+      UnalignedRun runs[together];
+      const auto for_each_run = [&](const auto& visit) {
+        TILEGEMM_UNROLL
+        for (int i = 0; i < together; ++i) {
+          const int row = Vectors::row(member, pass + i);
+          const int col = Vectors::col(member, pass + i);
+          if (Tile::rows * Vectors::per_row % Team::size != 0 && row >= Tile::rows) break;
+          visit(runs[i], Tile::stored_at(shared, row, col), first + row * ld + col,
+                row < rows ? least(cols - col, Vector) : 0);
+        }
+      };
+      for_each_run([&](UnalignedRun& run, T* /*to*/, const T* from, int count) {
+        run.load(from, count * bytes_of<T>, begin, end);
+        // The step after this one then waits only for L2.
+        const T* const next = from + input_offset<Tile::major>(0, Tile::depth, ld);
+        if (count > 0 && next < end) arch::prefetch_line(next);
+      });
+      for_each_run([&](const UnalignedRun& run, T* to, const T* from, int count) {
+        if (run.loaded()) return arch::store_run(reinterpret_cast<uint32_t*>(to), run.value());
+        TILEGEMM_UNROLL
+        for (int i = 0; i < Vector; ++i) arch::copy_if<bytes_of<T>, arch::Otherwise::zero>(i < count, to + i, from + i);
+      });
     }
   }
 

@@ -15,6 +15,8 @@ struct DeviceFacts {
   double memory_bytes_per_clock = 1700;  // peak bandwidth over the multiprocessors' clock rate
   arch::Target code = {90, false};
 
+  friend bool operator==(const DeviceFacts&, const DeviceFacts&) = default;
+
   // The fastest code that this GPU could run.
   [[nodiscard]] arch::Target best_code() const { return {sm, sm == 90}; }
 };

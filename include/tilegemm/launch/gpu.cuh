@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/launch/device_facts.hpp"
+#include "tilegemm/launch/driver.cuh"
 #include "tilegemm/launch/scratch.cuh"
 
 namespace tilegemm::detail {
@@ -64,10 +65,7 @@ class Gpu {
  private:
   Status launch(const void* kernel, int blocks, int threads, int shared_bytes, int cluster, const void* params) const {
     // Set at every launch: it is cheap, and a remembered setting would be wrong after cudaDeviceReset.
-    if (shared_bytes > 48 * 1024) {
-      TILEGEMM_TRY(cuda_status(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-                               "reserving shared memory"));
-    }
+    if (shared_bytes > 48 * 1024) TILEGEMM_TRY(allow_shared_bytes(kernel, shared_bytes));
     cudaLaunchAttribute attributes[2] = {};
     unsigned count = 0;
     if (facts_->code.sm >= 90) {

@@ -1,15 +1,13 @@
-// Tensor maps, made by the driver. The runtime finds its function, so nothing links to libcuda.
+// Tensor maps, made by the driver.
 #pragma once
-
-#include <cuda.h>
 
 #include "tilegemm/arch/tma.cuh"
 #include "tilegemm/core/problem.hpp"
-#include "tilegemm/launch/runtime.cuh"
+#include "tilegemm/launch/driver.cuh"
 
 namespace tilegemm::detail {
 
-// Row-major matrices that the TMA moves in boxes of `box_rows` x 128 bytes.
+// Row-major matrices that the TMA moves in boxes. Those that are 128 bytes wide are swizzled.
 struct Tensor {
   const void* data;
   CUtensorMapDataType type;
@@ -20,11 +18,12 @@ struct Tensor {
   int cols;
   int planes;
   int box_rows;
+  int box_cols;
 };
 
 // The TFLOAT32 type rounds floats to nearest as they are loaded; wgmma itself would truncate.
 template <bool Rounding, class T>
-Tensor tensor_of(const Matrices<T>& matrices, int rows, int cols, int planes, int box_rows) {
+Tensor tensor_of(const Matrices<T>& matrices, int rows, int cols, int planes, int box_rows, int box_cols) {
   constexpr auto wide = Rounding ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
   return {matrices.data,
           sizeof(T) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : wide,
@@ -34,39 +33,28 @@ Tensor tensor_of(const Matrices<T>& matrices, int rows, int cols, int planes, in
           rows,
           cols,
           planes,
-          box_rows};
+          box_rows,
+          box_cols};
 }
 
-inline Status find_driver_function(const char* name, void*& function) {
-  cudaDriverEntryPointQueryResult found = {};
-#if CUDART_VERSION >= 12050
-  const cudaError_t error = cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, &found);
-#else
-  const cudaError_t error = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault, &found);
-#endif
-  TILEGEMM_TRY(cuda_status(error, "looking up a driver function"));
-  return found == cudaDriverEntryPointSuccess ? Status{} : TILEGEMM_REFUSAL(unsupported, "the driver lacks %s", name);
+extern "C" {
+inline int tg_promo = 3;
 }
-
 __attribute__((noinline)) inline Status encode(arch::TensorMap& map, const Tensor& tensor) {
   static void* function = nullptr;
-  if (published(function) == nullptr) {
-    void* found = nullptr;
-    TILEGEMM_TRY(find_driver_function("cuTensorMapEncodeTiled", found));
-    publish(function, found);
-  }
+  TILEGEMM_TRY(find_driver_function("cuTensorMapEncodeTiled", function));
   const auto unsign = [](int64_t x) { return static_cast<cuuint64_t>(x); };
   const cuuint64_t sizes[] = {unsign(tensor.cols), unsign(tensor.rows), unsign(tensor.planes)};
   const cuuint64_t strides[] = {unsign(tensor.ld * tensor.element_bytes), unsign(tensor.stride * tensor.element_bytes)};
-  const cuuint32_t box[] = {static_cast<cuuint32_t>(128 / tensor.element_bytes),
-                            static_cast<cuuint32_t>(tensor.box_rows), 1};
+  const cuuint32_t box[] = {static_cast<cuuint32_t>(tensor.box_cols), static_cast<cuuint32_t>(tensor.box_rows), 1};
   const cuuint32_t spacing[] = {1, 1, 1};
   CUtensorMap encoded;
   const auto attempt = [&] {
     return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(published(function))(
         &encoded, tensor.type, 3, const_cast<void*>(tensor.data), sizes, strides, box, spacing,
-        CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+        CU_TENSOR_MAP_INTERLEAVE_NONE,
+        tensor.box_cols * tensor.element_bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
+        (CUtensorMapL2promotion)tg_promo, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   };
   CUresult result = attempt();
   if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) {

@@ -5,6 +5,7 @@
 
 #include "tilegemm/kernel/wgmma/diagonal.cuh"
 #include "tilegemm/kernel/wgmma/emulated_core.cuh"
+#include "tilegemm/kernel/wgmma/input.cuh"
 #include "tilegemm/kernel/wgmma/output.cuh"
 #include "tilegemm/kernel/wgmma/ring.cuh"
 
@@ -54,58 +55,35 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
     return reinterpret_cast<typename L::Rounds*>(shared + L::work_at)[works.slot()];
   }
 
-  // This block's part in loading one input.
-  template <Major M, int Lines>
-  struct Share {
-    int first;
-    int sharers;
-    uint16_t blocks;
-
-    // Sharer `index` of `count`, whose ranks in the cluster are `spacing` apart.
-    TILEGEMM_DEVICE Share(int rank, int index, int count, int spacing)
-        : first(index * Lines / 2),
-          sharers(count),
-          blocks(static_cast<uint16_t>(count == 1 ? 0U : (1U | 1U << spacing) << (rank - index * spacing))) {}
-
-    TILEGEMM_DEVICE void load(const arch::TensorMap& map, uint32_t tile, int64_t line, int k, int plane,
-                              uint32_t barrier) const {
-      const int end = M == Major::k ? first + 1 : first + (sharers == 1 ? Lines : Lines / 2);
-      TILEGEMM_NO_UNROLL
-      for (int offset = first; offset < end; offset += 64) {
-        const auto at = static_cast<int>(line + offset);
-        const arch::BoxCorner corner{M == Major::k ? k : at, M == Major::k ? at : k, plane};
-        arch::load_box(tile + offset * swizzle_bytes, map, corner, barrier, blocks);
-      }
-    }
-  };
-
   static TILEGEMM_DEVICE void produce(const Params& params, char* shared, Stages stages, Works works) {
     const Schedule& schedule = params.product.schedule;
     const Problem& problem = params.product.problem;
     const Policy::Grid cluster = params.cluster;
-    // A cluster's sides are 1 or 2.
+    // A cluster's sides are 1, 2 or 4, and half of each of those is its logarithm.
     const int rank = arch::block_index() & (cluster.m * cluster.n - 1);
-    const int worker = arch::block_index() >> (cluster.m + cluster.n - 2);
+    const int worker = arch::block_index() >> (cluster.m / 2 + cluster.n / 2);
     const int down = rank & (cluster.m - 1);
-    const int across = rank >> (cluster.m - 1);
-    const Share<L::a_major, L::rows> a(rank, across, cluster.n, cluster.m);
-    const Share<L::b_major, L::cols> b(rank, down, cluster.m, 1);
+    const int across = rank >> cluster.m / 2;
+    const InputShare<L::a_major, L::rows> a(params.a_boxes, rank, across, cluster.n, cluster.m);
+    const InputShare<L::b_major, L::cols> b(params.b_boxes, rank, down, cluster.m, 1);
 
     const auto load = [&](const Work& work) {
       const int a_plane = problem.a.stride == 0 ? 0 : work.batch * L::planes;
       const int b_plane = problem.b.stride == 0 ? 0 : work.batch * L::planes;
       const int64_t row = work.row;
       const int64_t col = work.col;
+      const int rows = a.arriving_lines(row);
+      const int cols = b.arriving_lines(col);
       const int end = work.first_step + work.steps;
       TILEGEMM_NO_UNROLL
       for (int step = work.first_step; step < end; ++step, stages.advance()) {
         stages.wait_until_empty();
-        arch::arrive_expecting(stages.full_barrier(), L::stage_bytes);
+        arch::arrive_expecting(stages.full_barrier(), (rows + cols) * L::planes * swizzle_bytes);
         uint32_t tile = arch::shared_address(shared) + stages.slot() * L::stage_bytes;
         TILEGEMM_UNROLL
         for (int plane = 0; plane < L::planes; ++plane, tile += L::a_bytes + L::b_bytes) {
-          a.load(params.a, tile, row, step * L::depth, a_plane + plane, stages.full_barrier());
-          b.load(params.b, tile + L::a_bytes, col, step * L::depth, b_plane + plane, stages.full_barrier());
+          a.load(params.a, tile, row, rows, step * L::depth, a_plane + plane, stages.full_barrier());
+          b.load(params.b, tile + L::a_bytes, col, cols, step * L::depth, b_plane + plane, stages.full_barrier());
         }
       }
     };

@@ -19,17 +19,32 @@ TILEGEMM_HOST_DEVICE constexpr int swizzled(int row, int piece) {
 // A warp sends C to the TMA in boxes of this many rows.
 inline constexpr int output_box_rows = 16;
 
-// The lines of an input's tile that one copy brings, when `sharers` blocks each load a part for all of them.
-TILEGEMM_HOST_DEVICE constexpr int input_box_lines(Major major, int lines, int sharers) {
-  return major == Major::k ? lines / sharers : 64;
+// An input arrives in boxes of at most this many rows, each swizzle_bytes wide.
+inline constexpr int box_side = 64;
+
+struct InputBoxes {
+  int64_t lines = 0;  // beyond which nothing is needed
+  int rows = box_side;
+};
+
+// Sharers take turns along the lines if rows lie along k, and otherwise each take a part of k.
+constexpr InputBoxes input_boxes(Major major, int64_t lines, int tile_lines, int sharers) {
+  if (major == Major::line) return {lines, box_side / sharers};
+  return {lines, least(box_side, round_up(ceil_div(static_cast<int>(least<int64_t>(lines, tile_lines)), sharers), 8))};
 }
+
+// Which tiles of C may leave through the TMA.
+enum class MappedTiles { none, whole, all };
 
 template <class Problem>
 struct WgmmaParams {
-  arch::TensorMap a;
-  arch::TensorMap b;
-  arch::TensorMap c;
-  bool has_c_map;
+  arch::TensorMap a = {};
+  arch::TensorMap b = {};
+  arch::TensorMap c = {};
+  arch::TensorMap mirror = {};  // C again, in transposed boxes
+  InputBoxes a_boxes = {};
+  InputBoxes b_boxes = {};
+  MappedTiles mapped = MappedTiles::none;
   Policy::Grid cluster;
   Guard guard;  // for Math::emulated
   ProductParams<Problem> product;

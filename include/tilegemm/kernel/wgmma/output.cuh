@@ -36,7 +36,7 @@ class WarpOutput {
     constexpr int rows = 64 * (Layout::strips - 1) + output_box_rows;
     const bool inside = first + rows <= shape.m && work.col + Layout::cols <= shape.n;
     const bool kept = !Problem::masked || shape.c.stores_all(first - work.col, rows, Layout::cols);
-    if (params.has_c_map && work.slice < 0 && inside && kept) {
+    if (params.mapped >= (inside ? MappedTiles::whole : MappedTiles::all) && work.slice < 0 && kept) {
       TILEGEMM_UNROLL
       for (int i = 0; i < Layout::strips; ++i) store_plain(params, {first + 64 * i, work.col, work.batch}, sums[i]);
     } else {
@@ -97,6 +97,15 @@ class WarpOutput {
   }
 
   TILEGEMM_DEVICE void send(const Params& params, const Box& box, arch::BoxCorner at) {
+    const Shape& shape = params.product.problem.shape;
+    if (at.row >= shape.m || at.col >= shape.n) return;
+    send_as<false>(params.c, box, at);
+    if (Problem::masked && shape.c.option == MaskOption::mirror_rest)
+      send_as<true>(params.mirror, box, {at.row, at.col, at.plane});
+  }
+
+  template <bool Transposed>
+  TILEGEMM_DEVICE void send_as(const arch::TensorMap& map, const Box& box, arch::BoxCorner at) {
     const int lane = Warp::member_afresh();
     turn_ ^= box_bytes;
     char* const buffer = staging_ + turn_;
@@ -105,18 +114,26 @@ class WarpOutput {
       const auto words = arch::same_bits<Run<Run<uint32_t, 4>, 4>>(box);
       TILEGEMM_UNROLL
       for (int i = 0; i < 4; ++i) {
-        arch::store_matrices(arch::shared_address(buffer) + swizzled(lane % 16, 2 * i + lane / 16), words[i]);
+        const int offset = Transposed ? (16 * i + lane / 16 * 8 + lane % 8) * 32 + lane / 8 % 2 * 16
+                                      : swizzled(lane % 16, 2 * i + lane / 16);
+        arch::store_matrices<Transposed>(arch::shared_address(buffer) + offset, words[i]);
       }
     } else {
       TILEGEMM_UNROLL
       for (int i = 0; i < 8; ++i) {
-        const int offset = swizzled(lane / 4 + i % 2 * 8, i / 2 * 2 + lane % 4 / 2) + lane % 2 * 8;
-        arch::store_word<sizeof(Pair), false>(buffer + offset, box[i]);
+        const int row = lane / 4 + i % 2 * 8;
+        const int col = i / 2 * 8 + lane % 4 * 2;
+        if constexpr (Transposed) {
+          arch::store_word<4, false>(buffer + (col * output_box_rows + row) * 4, box[i].x);
+          arch::store_word<4, false>(buffer + ((col + 1) * output_box_rows + row) * 4, box[i].y);
+        } else {
+          arch::store_word<8, false>(buffer + swizzled(row, col / 4) + col % 4 * 4, box[i]);
+        }
       }
     }
     arch::publish_shared_writes();
     Warp::sync();
-    if (lane == 0) arch::store_box(params.c, at, arch::shared_address(buffer));
+    if (lane == 0) arch::store_box(map, at, arch::shared_address(buffer));
   }
 
   TILEGEMM_DEVICE void store_patches(const Params& params, const Work& work, int row,
@@ -127,6 +144,8 @@ class WarpOutput {
     // Not unrolled, so that the code for storing exists once.
     TILEGEMM_NO_UNROLL
     for (int i = 0; i < Layout::strips * across; ++i) {
+      const Shape& shape = params.product.problem.shape;
+      if (work.row + row >= shape.m || work.col + i % across * Staging::cols >= shape.n) continue;
       const int lane = Warp::member_afresh();
       with_constant<Layout::strips * across>(i, [&](int constant) {
         TILEGEMM_UNROLL

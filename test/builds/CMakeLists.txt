@@ -1,0 +1,26 @@
+# Every engine compiles for every architecture, and under the flags that PyTorch adds.
+set(pytorch_flags __CUDA_NO_HALF_OPERATORS__ __CUDA_NO_HALF_CONVERSIONS__ __CUDA_NO_HALF2_OPERATORS__
+                  __CUDA_NO_BFLOAT16_CONVERSIONS__)
+set(linked 75 80 90 90a)
+set(architectures ${linked})
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND architectures 120)
+endif()
+
+foreach(architecture IN LISTS architectures)
+  add_library(paths_${architecture} SHARED paths.cu)
+  set_target_properties(paths_${architecture} PROPERTIES CUDA_ARCHITECTURES ${architecture})
+  target_compile_definitions(paths_${architecture} PRIVATE PATHS=paths_${architecture} ${pytorch_flags})
+  target_include_directories(paths_${architecture} PRIVATE ..)
+  target_link_libraries(paths_${architecture} PRIVATE strict)
+endforeach()
+
+add_library(builds_test OBJECT builds_test.cpp)
+target_link_libraries(builds_test PUBLIC test_main)
+list(TRANSFORM linked PREPEND paths_)
+foreach(order oldest_first newest_first)
+  add_executable(builds_${order})
+  target_link_libraries(builds_${order} PRIVATE builds_test test_main gpu_support ${linked})
+  add_gpu_test(builds_${order} builds_${order})
+  list(REVERSE linked)
+endforeach()

@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CUDA)
+
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(tilegemm GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
+  FetchContent_MakeAvailable(tilegemm)
+elseif(SUBDIRECTORY)
+  add_subdirectory(${SUBDIRECTORY} tilegemm)
+else()
+  find_package(tilegemm 0.1 REQUIRED)
+endif()
+
+if(TARGET host_tests OR DEFINED Catch2_DIR OR DEFINED benchmark_DIR)
+  message(FATAL_ERROR "tilegemm brought its tests or their dependencies along")
+endif()
+
+add_executable(consumer main.cu)
+target_link_libraries(consumer PRIVATE tilegemm::tilegemm)
+target_compile_options(consumer PRIVATE -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)

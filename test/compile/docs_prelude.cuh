@@ -1,0 +1,17 @@
+// The names that code in the docs may use without declaring them.
+#pragma once
+
+#include <cublas_v2.h>
+
+#include <cstdio>
+#include <tilegemm/blas.cuh>
+#include <tilegemm/tilegemm.cuh>
+
+namespace tg = tilegemm;
+
+inline std::int64_t m, n, k, lda, ldb, ldc;
+inline float *pa, *pb, *pc, *bias;
+inline float **pointers_to_a, **pointers_to_c;
+inline tg::View<float, tg::Layout::row_major> a, b, c;
+inline cudaStream_t stream;
+inline tg::Status status;

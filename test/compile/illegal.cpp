@@ -1,0 +1,76 @@
+// Calls that must not compile. With ILLEGAL defined, each must give one error, with the words after "says".
+#include <tilegemm/testing/simulator.hpp>
+
+namespace tg = tilegemm;
+using enum tg::Engine;
+using enum tg::Math;
+using half = __half;
+
+template <auto Kernel, class In = float, class Out = In, class Other = In, class Epilogue = tg::epilogue::Identity>
+bool dense() {
+  const auto a = tg::row_major<In>(nullptr, 0, 0);
+  const auto b = tg::row_major<Other>(nullptr, 0, 0);
+  const auto c = tg::row_major<Out>(nullptr, 0, 0);
+  return tg::testing::simulate<Kernel>(a, b, c, {}, Epilogue{}).ok();
+}
+
+// The simulator refuses wgmma outright, so these only plan.
+template <tg::Policy P, class In = float>
+bool planned(const auto& c) {
+  const auto a = tg::row_major<In>(nullptr, 0, 0);
+  return tg::detail::call<tg::detail::Explicit<P>, tg::detail::Simulator, true>(a, a, c, {}, tg::epilogue::Identity{})
+      .status.ok();
+}
+
+template <tg::Policy P, class In = half>
+bool planned() {
+  return planned<P, In>(tg::row_major<In>(nullptr, 0, 0));
+}
+
+constexpr tg::Policy legal{.block = {8, 8, 4}, .threads = {2, 2}};
+
+struct Narrowing {
+  float operator()(double x, tg::Coord /*at*/) const { return static_cast<float>(x); }
+};
+
+struct Owning {
+  std::string name;
+  float operator()(float x, tg::Coord /*at*/) const { return x; }
+};
+
+int main() {
+#ifdef ILLEGAL
+  // clang-format off
+  dense<tg::Policy{.stages = -1}>();  // says must be in 0...4096
+  dense<tf32, double>();  // says are for float inputs
+  dense<tg::Policy{.engine = simt, .math = tf32}>();  // says Math::tf32 needs the mma or wgmma engine
+  dense<tg::Policy{.block = {64, 64, 8}, .threads = {64, 32}}>();  // says must be at most 1024
+  dense<tg::Policy{.block = {16, 16, 4}, .threads = {32, 8}}>();  // says threads.m must divide block.m
+  dense<tg::Policy{.block = {128, 128, 8}, .threads = {4, 4}}>();  // says at most 256 outputs
+  dense<tg::Policy{.vector = 3}>();  // says vector must be 1, 2 or 4
+  dense<tg::Policy{.block = {16, 16, 2}, .vector = 4}>();  // says vector must divide
+  dense<tg::Policy{.stages = 5}>();  // says stages must be 1...4 on simt
+  dense<tg::Policy{.cluster = {2, 1}}>();  // says only the wgmma engine has clusters
+  dense<tg::Policy{.engine = mma, .threads = {4, 8}}>();  // says a warp is 8 x 4 threads
+  dense<tg::Policy{.engine = mma, .block = {64, 64, 4}}>();  // says on mma block.m must be
+  dense<tg::Policy{.engine = mma, .block = {128, 128, 128}}>();  // says more than 227 KiB
+  planned<tg::Policy{.engine = wgmma}, float>();  // says wgmma takes 16-bit inputs
+  planned<tg::Policy{.engine = wgmma, .threads = {16, 16}}>();  // says one or two warpgroups
+  planned<tg::Policy{.engine = wgmma, .block = {128, 100}}>();  // says on wgmma block.m must be
+  planned<tg::Policy{.engine = wgmma, .block = {128, 128, 32}}>();  // says block.k must be 64
+  planned<tg::Policy{.engine = wgmma, .block = {256, 256}}>();  // says at most 128 outputs
+  planned<tg::Policy{.engine = wgmma, .cluster = {3, 1}}>();  // says 1, 2 or 4 blocks
+  planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 256}}, float>();  // says must be 64 x 128
+  dense<tg::Policy{.engine = small_k, .threads = {8, 16}}>();  // says threads.m must be 4
+  dense<tg::Policy{.engine = small_k, .block = {64, 0, 128}}>();  // says block.k at most 64
+  planned<tg::Policy{.engine = small_k}>(tg::row_major<float>(nullptr, 0, 0).lower());  // says dense views only
+  dense<legal, int>();  // says elements must be float, double
+  dense<legal, float, float, double>();  // says the same element type
+  dense<legal, float, half>();  // says C must have the inputs' element type
+  dense<legal, float, const float>();  // says must not be a view of const
+  dense<legal, double, double, double, Narrowing>();  // says must not return a type narrower
+  dense<legal, float, float, float, Owning>();  // says must be trivially copyable
+  // clang-format on
+#endif
+  return dense<legal>() && planned<legal>() ? 0 : 1;
+}
