@@ -18,6 +18,9 @@ set_target_properties(ampere_policy PROPERTIES CUDA_ARCHITECTURES "${ampere_arch
 target_link_libraries(ampere_policy PRIVATE support)
 target_link_libraries(bench PRIVATE ampere_policy)
 
+add_executable(accuracy accuracy.cpp)
+target_link_libraries(accuracy PRIVATE race gpu_support headline_kernels automatic_kernels)
+
 add_executable(demo demo.cpp)
 target_link_libraries(demo PRIVATE race workloads gpu_support headline_kernels)
 add_gpu_test(demo demo)

@@ -35,7 +35,11 @@ TEST_CASE("rows and batches that lie beyond 32-bit offsets", "[.large]") {
 }
 
 TEST_CASE("more batches than a grid dimension holds") {
-  for (const Runner& runner : usable_runners()) check_large(runner, exact_product(runner, {16, 16, 8, 65537}));
+  for (const Runner& runner : usable_runners()) {
+    const Product product = exact_product(runner, {16, 16, 8, 65537});
+    // An explicit split keeps whole tiles of partial sums for every batch.
+    if (runner.plan(product).workspace_bytes < size_t{4} << 30U) check_large(runner, product);
+  }
 }
 
 TEST_CASE("a batch goes through a small workspace in pieces") {

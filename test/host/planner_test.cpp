@@ -36,7 +36,7 @@ bool says(const tg::Plan& plan, const char* words) { return plan.describe().find
 
 constexpr Sizes large{4096, 4096, 4096};
 constexpr Sizes odd{8205, 5921, 2949};
-const tg::Options no_workspace{.workspace = {nullptr, 0}};
+constexpr tg::Options no_workspace{.workspace = {nullptr, 0}};
 
 }  // namespace
 

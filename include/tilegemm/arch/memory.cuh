@@ -39,11 +39,23 @@ TILEGEMM_DEVICE Word<Bytes> load_word(const void* from) {
 
 template <int Bytes, bool Streaming>
 TILEGEMM_DEVICE void store_word(void* to, Word<Bytes> word) {
-  if constexpr (Streaming) {
-    __stcs(static_cast<Word<Bytes>*>(to), word);
+  if constexpr (Streaming && Bytes == 16) {
+    asm volatile("st.global.cs.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(word.x), "r"(word.y), "r"(word.z),
+                 "r"(word.w)
+                 : "memory");
+  } else if constexpr (Streaming && Bytes == 8) {
+    asm volatile("st.global.cs.v2.u32 [%0], {%1, %2};" ::"l"(to), "r"(word.x), "r"(word.y) : "memory");
   } else {
     *static_cast<Word<Bytes>*>(to) = word;
   }
+}
+
+TILEGEMM_DEVICE Run<float, 4> load_for_last_time(const float* global) {
+  Run<float, 4> run;
+  asm volatile("ld.global.cs.v4.f32 {%0, %1, %2, %3}, [%4];"
+               : "=f"(run[0]), "=f"(run[1]), "=f"(run[2]), "=f"(run[3])
+               : "l"(global));
+  return run;
 }
 
 TILEGEMM_DEVICE uint32_t shared_address(const void* pointer) {
@@ -113,6 +125,19 @@ TILEGEMM_DEVICE Run<T, N> load_run(const T* from) {
   TILEGEMM_UNROLL
   for (int i = 0; i < count; ++i) words[i] = load_word<bytes>(from + i * (N / count));
   return same_bits<Run<T, N>>(words);
+}
+
+// The 16 bytes that follow the first `skipped`, an even number below 16.
+TILEGEMM_DEVICE Run<uint32_t, 4> vector_after(Run<uint32_t, 8> words, unsigned skipped) {
+  TILEGEMM_UNROLL
+  for (int i = 0; i < 6; ++i) words[i] = (skipped & 8U) != 0 ? words[i + 2] : words[i];
+  TILEGEMM_UNROLL
+  for (int i = 0; i < 5; ++i) words[i] = (skipped & 4U) != 0 ? words[i + 1] : words[i];
+  Run<uint32_t, 4> vector;
+  TILEGEMM_UNROLL
+  for (int i = 0; i < 4; ++i)
+    vector[i] = static_cast<uint32_t>((uint64_t{words[i + 1]} << 32U | words[i]) >> (skipped & 2U) * 8);
+  return vector;
 }
 
 // A streaming store tells the caches that the data will not be read soon.

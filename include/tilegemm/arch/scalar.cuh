@@ -11,22 +11,21 @@ namespace tilegemm::detail::arch {
 TILEGEMM_DEVICE float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
 TILEGEMM_DEVICE double multiply_add(double a, double b, double c) { return fma(a, b, c); }
 
-// In two steps that go the same way, so that neither overflows or underflows unless the result does. Exponents below
-// -252 count as that.
-TILEGEMM_DEVICE float times_power_of_two(float x, int exponent) {
-  const auto power = [](int e) { return same_bits<float>(static_cast<uint32_t>(e + 127) << 23U); };
-  exponent = most(exponent, -252);
-  return x * power(exponent >> 1) * power(exponent - (exponent >> 1));
-}
+// A power of two as two nearly equal factors, so that scaling by one after the other neither overflows nor underflows
+// unless the result does.
+struct PowerOfTwo {
+  float first;
+  float second;
 
-// The lowest `count` bits, for any count.
-TILEGEMM_DEVICE uint32_t low_bits(int count) {
-#ifdef __CUDACC__
-  return __funnelshift_lc(~0U, 0, most(count, 0));
-#else
-  return static_cast<uint32_t>((uint64_t{1} << clamped(count, 0, 32)) - 1);
-#endif
-}
+  // For exponents from -252 to 254.
+  static TILEGEMM_DEVICE PowerOfTwo of(int exponent) {
+    const auto power = [](int e) { return same_bits<float>(static_cast<uint32_t>(e + 127) << 23U); };
+    return {power(exponent >> 1), power(exponent - (exponent >> 1))};
+  }
+
+  TILEGEMM_DEVICE PowerOfTwo operator*(PowerOfTwo other) const { return {first * other.first, second * other.second}; }
+  [[nodiscard]] TILEGEMM_DEVICE float scale(float x) const { return x * first * second; }
+};
 
 #ifdef __CUDACC__
 
@@ -40,6 +39,9 @@ TILEGEMM_DEVICE float quick_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
+
+// The lowest `count` bits, for any count.
+TILEGEMM_DEVICE uint32_t low_bits(int count) { return __funnelshift_lc(~0U, 0, most(count, 0)); }
 
 TILEGEMM_DEVICE int lowest_set_bit(uint64_t bits) { return __ffsll(static_cast<long long>(bits)) - 1; }
 TILEGEMM_DEVICE int highest_set_bit(uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }

@@ -20,6 +20,14 @@ struct BoxCorner {
 
 #ifdef __CUDACC__
 
+// True in one lane of a whole warp, always the same. Under `lane == 0` the compiler would wrap each TMA instruction in
+// a loop over the active lanes.
+TILEGEMM_DEVICE bool is_elected() {
+  uint32_t elected = 0;
+  asm volatile("{.reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.u32 %0, 1, 0, p;}" : "=r"(elected));
+  return elected != 0;
+}
+
 TILEGEMM_DEVICE void init_barrier(uint32_t barrier, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }

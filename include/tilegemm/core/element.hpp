@@ -62,7 +62,7 @@ TILEGEMM_HOST_DEVICE Run<To, N> convert_run(const Run<From, N>& from) {
     // One instruction rounds and packs a pair.
     TILEGEMM_UNROLL
     for (int i = 0; i < N; i += 2) {
-      const auto unpack = [&](auto pair) {
+      const auto unpack = [&](const auto& pair) {
         to[i] = pair.x;
         to[i + 1] = pair.y;
       };

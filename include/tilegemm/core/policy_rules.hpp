@@ -94,7 +94,7 @@ constexpr Rule first_broken_rule(const Policy& given, Element in, bool masked) {
   }
   if ((element_bytes(in) == 2 ? 8 : 4) % p.vector != 0) return Rule::vector_width;
   if (p.block.m % p.vector != 0 || p.block.n % p.vector != 0 || p.block.k % p.vector != 0) return Rule::vector_divides;
-  if (p.stages > (p.engine == Engine::simt ? 4 : 8) || (wgmma && p.stages < 2)) return Rule::stages;
+  if (p.stages > (p.engine == Engine::simt ? 4 : wgmma ? 12 : 8) || (wgmma && p.stages < 2)) return Rule::stages;
   if (!wgmma && p.cluster.m * p.cluster.n > 1) return Rule::cluster_engine;
   return Rule::none;
 }
@@ -112,7 +112,7 @@ constexpr bool assert_rules() {
                 "tilegemm: a thread can hold at most 256 outputs: use a smaller block or more threads");
   static_assert(Broken != Rule::vector_width, "tilegemm: vector must be 1, 2 or 4, or 8 for 16-bit inputs");
   static_assert(Broken != Rule::vector_divides, "tilegemm: vector must divide block.m, block.n and block.k");
-  static_assert(Broken != Rule::stages, "tilegemm: stages must be 1...4 on simt, 1...8 on mma and 2...8 on wgmma");
+  static_assert(Broken != Rule::stages, "tilegemm: stages must be 1...4 on simt, 1...8 on mma and 2...12 on wgmma");
   static_assert(Broken != Rule::cluster_engine, "tilegemm: only the wgmma engine has clusters");
   static_assert(Broken != Rule::mma_threads,
                 "tilegemm: on mma a warp is 8 x 4 threads, so threads.m must be a multiple of 8 and threads.n of 4");

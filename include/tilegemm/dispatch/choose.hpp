@@ -55,7 +55,8 @@ void for_each_cluster(Candidate kernel, const Request& request, const DeviceFact
   const int largest = kernel.policy.engine != Engine::wgmma ? 1
                       : request.max_sms > 0                 ? least(usable_sms(request, facts), 2)
                                                             : 4;
-  for (const Policy::Grid cluster : {Policy::Grid{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
+  constexpr Policy::Grid clusters[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
+  for (const Policy::Grid cluster : clusters) {
     const Policy::Block& block = kernel.policy.block;
     const auto has_work = [](int blocks, int tile, int size) { return blocks / 2 * tile < size; };
     if (cluster.m * cluster.n > largest || !has_work(cluster.m, block.m, request.shape.m) ||

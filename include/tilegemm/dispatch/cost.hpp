@@ -13,21 +13,23 @@ namespace tilegemm::detail {
 
 // In clocks, unless they say otherwise.
 struct Costs {
-  double launch = 2500;           // of a kernel before the product
-  double reduction = 3500;        // and of the one after a split
-  double cluster = 500;           // that clusters take longer to start and end
-  double bandwidth = 0.88;        // the share of the memory's peak that is reached
-  double copy_traffic = 2.2;      // bytes moved for each byte of a packed input
-  double split_traffic = 2.8;     // and of one that is split into halves
-  double partial_traffic = 1;     // and of partial sums, which mostly stay in L2
+  double launch = 6400;           // of a kernel before the product
+  double reduction = 4500;        // and of the one after a split
+  double cluster = 10;            // that clusters take longer to start and end
+  double bandwidth = 0.85;        // the share of the memory's peak that is reached
+  double tile_traffic = 1.2;      // what a byte of C counts for when it is not written in long rows
+  double copy_traffic = 2.1;      // bytes moved for each byte of a packed input
+  double split_traffic = 1.6;     // and of one that is split into halves
+  double partial_traffic = 1.1;   // and of partial sums, which mostly stay in L2
   double partial_store = 0.06;    // for each partial sum
-  double request = 2.1;           // for each request to L2, when all multiprocessors make them
-  double lone_request = 0.45;     // the share of that when few do
-  double masked_request = 1.8;    // the factor under masks, where neighbours do not ask for the same lines
-  double copy_request = 0.7;      // the factor for asynchronous copies in place of the TMA
-  double unaligned_word = 0.07;   // for each unaligned element of 4 or 8 bytes
-  double unaligned_half = 0.04;   // and of 2
-  double unaligned_wait = 500;    // for each step that loads those, which no asynchronous copy can
+  double request = 2;             // for each request to L2, when all multiprocessors make them
+  double lone_request = 0.77;     // the share of that when few do
+  double masked_request = 1.2;    // the factor under masks, where neighbours do not ask for the same lines
+  double copy_request = 0.62;     // the factor for asynchronous copies in place of the TMA
+  double unaligned_word = 0.077;  // for each unaligned element of 4 or 8 bytes
+  double unaligned_pair = 0.05;   // and of 2, if they come in pairs
+  double unaligned_half = 0.15;   // or singly
+  double unaligned_wait = 370;    // for each step that loads them singly, which no asynchronous copy can
   double unaligned_store = 0.15;  // for each element of C that is stored singly
 };
 inline TG_FIT Costs costs;
@@ -64,7 +66,9 @@ class CostModel {
     const double ideal = 1.0 * block.m * block.n * block.k / peak_rate(policy_, request.in, facts.sm);
     const Loads a = loads_of(request.a, packing.a, least(block.m, shape.m), policy_.cluster.n);
     const Loads b = loads_of(request.b, packing.b, least(block.n, shape.n), policy_.cluster.m);
-    const double scattered = request.c.aligned() ? 0 : costs.unaligned_store * least(block.m, shape.m) * block.n;
+    const double together = request.out_bytes == 2 && request.c.alignment > 2 ? 2 : 1;
+    const double scattered =
+        request.c.aligned() ? 0 : costs.unaligned_store * least(block.m, shape.m) * block.n / together;
     busy_ = {ideal / kernel.pace.busy + a.work + b.work, kernel.pace.tile_clocks + scattered};
     alone_ = {ideal / kernel.pace.alone + a.work + b.work + a.wait + b.wait, kernel.pace.tile_latency + scattered};
     requests_ = (a.requests + b.requests) * costs.request * (shape.has_masked_input() ? costs.masked_request : 1);
@@ -90,7 +94,8 @@ class CostModel {
 
     const double inputs = input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
     const double output = 1.0 * shape.batches * shape.m * shape.n * request_.out_bytes * (request_.reads_c ? 2 : 1);
-    double total = overlapped(work, (inputs + output) / bytes_per_clock_);
+    double total = overlapped(
+        work, (inputs + output * (policy_.engine == Engine::small_k ? 1 : costs.tile_traffic)) / bytes_per_clock_);
     // Persistent blocks pay a tile's latency once.
     if (policy_.engine == Engine::wgmma) total += alone_.tile + (cluster_size(policy_) > 1 ? costs.cluster : 0);
     const double partials =
@@ -128,25 +133,26 @@ class CostModel {
   [[nodiscard]] Loads loads_of(const MatrixFacts& input, bool packed, int lines, int sharers) const {
     const int alignment = packed ? 128 : input.alignment;
     const int bytes = element_bytes(request_.in);
-    const int depth = least(policy_.block.k, request_.shape.k);
+    // The TMA is no faster at filling in zeros than at loading.
+    const int depth = policy_.engine == Engine::wgmma ? policy_.block.k : least(policy_.block.k, request_.shape.k);
     const bool k_major = input.major == Major::k || needs_transposing(input, policy_);
     const double rows = k_major ? lines : depth;
     const int segments = ceil_div((k_major ? depth : lines) * bytes, 128);
     const double requests = rows * (segments * (alignment >= 128 ? 1 : alignment >= 32 ? 2 : 3)) / sharers;
     if (policy_.engine == Engine::wgmma) return {requests, 0, 0};
     if (alignment >= vector_bytes) return {requests * costs.copy_request, 0, 0};
-    return {requests * costs.copy_request,
-            (bytes == 2 ? costs.unaligned_half : costs.unaligned_word) * lines * policy_.block.k,
-            bytes == 2 ? costs.unaligned_wait : 0};
+    const double elements = 1.0 * lines * policy_.block.k;
+    if (alignment < 4) return {requests * costs.copy_request, costs.unaligned_half * elements, costs.unaligned_wait};
+    return {requests * costs.copy_request, (bytes == 2 ? costs.unaligned_pair : costs.unaligned_word) * elements, 0};
   }
 
   void sample_steps() {
     constexpr int64_t samples = 8;
     const int64_t tiles = schedule_.live_tiles() / request_.shape.batches;
-    mean_steps_ = 0;
+    int64_t steps = 0;
     for (int64_t i = 0; i < samples; ++i)
-      mean_steps_ += schedule_.whole_tile<true>(tiles * (2 * i + 1) / (2 * samples)).steps;
-    mean_steps_ /= samples;
+      steps += schedule_.whole_tile<true>(tiles * (2 * i + 1) / (2 * samples)).steps;
+    mean_steps_ = static_cast<double>(steps) / samples;
     longest_steps_ = most<double>(mean_steps_, schedule_.whole_tile<true>(0).steps);
   }
 

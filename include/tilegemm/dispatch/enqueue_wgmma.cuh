@@ -44,7 +44,7 @@ Status map_input(arch::TensorMap& map, InputBoxes& boxes, const PieceInput<In>& 
   boxes = input_boxes(read_as, Kernel::emulated ? INT64_MAX : input.lines, tile_lines, sharers);
   const bool k_major = read_as == Major::k;
   return encode(map, tensor_of<true>(matrices, k_major ? input.lines : input.k, k_major ? input.k : input.lines,
-                                     input.batches * Kernel::planes, boxes.rows, swizzle_bytes / bytes_of<T>));
+                                     input.batches * Kernel::planes, boxes.rows));
 }
 
 template <class Params, class Problem>
@@ -56,11 +56,7 @@ Status map_output(Params& params, const Problem& problem, const Request& request
   const bool clips = std::is_same_v<typename Problem::Epilogue, epilogue::Identity> &&
                      shape.n % (vector_bytes / bytes_of<Out>) == 0 && most(shape.m, shape.n) < 1 << 30;
   params.mapped = clips ? MappedTiles::all : MappedTiles::whole;
-  constexpr int box_cols = swizzle_bytes / bytes_of<Out>;
-  TILEGEMM_TRY(
-      encode(params.c, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, output_box_rows, box_cols)));
-  if (shape.c.option != MaskOption::mirror_rest) return {};
-  return encode(params.mirror, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, box_cols, output_box_rows));
+  return encode(params.c, tensor_of<false>(problem.c, shape.m, shape.n, shape.batches, output_box_rows));
 }
 
 template <class Fixed, class Problem, class Device>

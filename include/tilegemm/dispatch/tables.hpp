@@ -42,55 +42,56 @@ constexpr Policy small_k_tile(int m, int k) { return {.engine = Engine::small_k,
 constexpr void add_float_kernels(Table& table, Math math) {
   if (math == Math::tf32) {
     table.add({
-        {wgmma_tile(128, 256, math), {0.95, 0.95, 3000, 4000}},
-        {wgmma_tile(64, 128, math), {0.7, 0.7, 800, 3000}},
-        {mma_tile({128, 128, 16}, 3, {}, math), {0.6, 0.5, 2000, 5000}},
+        {wgmma_tile(128, 256, math), {1, 1, 4200, 1900}},
+        {wgmma_tile(64, 128, math), {0.71, 0.69, 1300, 1700}},
+        {mma_tile({128, 128, 16}, 3, {}, math), {0.71, 0.42, 3700, 5500}},
     });
   } else {
     table.add({
-        {recompute_policy, {0.93, 0.8, 1000, 5000}},
-        {mma_tile({64, 64, 32}, 3), {0.9, 0.7, 600, 4000}},
+        {recompute_policy, {1, 0.77, 3700, 4300}},
+        {mma_tile({64, 64, 32}, 3), {0.88, 0.79, 1300, 3400}},
     });
   }
-  if (math == Math::emulated) table.add({{wgmma_tile(128, 128, math), {0.95, 0.95, 2500, 4000}}});
+  if (math == Math::emulated) table.add({{wgmma_tile(128, 128, math), {0.77, 1, 2100, 980}}});
   table.add({
-      {mma_tile({32, 32, 32}, 4), {0.6, 0.4, 300, 3000}},
-      {mma_tile({128, 32, 32}, 2), {0.8, 0.5, 600, 3000}, dense_only},
-      {mma_tile({64, 8, 64}, 4), {0.3, 0.15, 300, 3000}, dense_only},
-      {mma_tile({16, 64, 32}, 4), {0.5, 0.3, 300, 3000}, dense_only},
-      {mma_tile({16, 16, 16}, 2, {8, 4}), {0.4, 0.1, 200, 3000}, dense_only},
-      {small_k_tile(512, 32), {0.8, 0.5, 500, 4000}, dense_only},
-      {small_k_tile(256, 64), {0.8, 0.5, 500, 4000}, dense_only},
+      {mma_tile({32, 32, 32}, 4), {0.79, 0.32, 940, 2400}},
+      {mma_tile({128, 32, 32}, 2), {0.92, 0.6, 1300, 2800}, dense_only},
+      {mma_tile({64, 8, 64}, 4), {0.44, 0.25, 1600, 2600}, dense_only},
+      {mma_tile({16, 64, 32}, 4), {0.64, 0.43, 1000, 3300}, dense_only},
+      {mma_tile({16, 16, 16}, 2, {8, 4}), {0.43, 0.032, 210, 1800}, dense_only},
+      {small_k_tile(512, 32), {1, 0.42, 490, 3900}, dense_only},
+      {small_k_tile(256, 64), {1, 0.72, 340, 2700}, dense_only},
       {simt_tile({64, 128, 16}, {8, 16}, 3), {0.7, 0.5, 1500, 6000}},
   });
 }
 
 constexpr void add_double_kernels(Table& table) {
   table.add({
-      {mma_tile({128, 128, 16}, 4), {0.93, 0.93, 5000, 8000}},
-      {mma_tile({64, 64, 16}, 3), {0.85, 0.7, 800, 4000}},
-      {mma_tile({32, 32, 16}, 4), {0.6, 0.4, 300, 3000}},
-      {mma_tile({64, 8, 32}, 4), {0.15, 0.1, 300, 3000}, dense_only},
-      {mma_tile({16, 64, 16}, 4), {0.3, 0.2, 300, 3000}, dense_only},
-      {mma_tile({16, 16, 16}, 2, {8, 4}), {0.3, 0.1, 200, 3000}, dense_only},
-      {small_k_tile(256, 32), {0.7, 0.5, 500, 4000}, dense_only},
+      {mma_tile({128, 128, 16}, 4), {1, 1, 10000, 10000}},
+      {mma_tile({64, 64, 16}, 3), {0.89, 0.61, 2600, 3700}},
+      {mma_tile({32, 32, 16}, 4), {0.66, 0.31, 860, 2900}},
+      {mma_tile({64, 8, 32}, 4), {0.32, 0.3, 1400, 3400}, dense_only},
+      {mma_tile({16, 64, 16}, 4), {0.54, 0.34, 840, 3400}, dense_only},
+      {mma_tile({16, 16, 16}, 2, {8, 4}), {0.31, 0.031, 220, 2500}, dense_only},
+      {small_k_tile(256, 32), {0.84, 0.58, 520, 3800}, dense_only},
       {simt_tile({64, 64, 8}, {}, 3), {0.7, 0.5, 1500, 6000}},
   });
 }
 
 constexpr void add_16_bit_kernels(Table& table, Element in) {
   table.add({
-      {wgmma_tile(128, 256), {0.95, 0.95, 1000, 4000}},
-      {wgmma_tile(128, 192), {0.93, 0.93, 900, 3800}, dense_only},
-      {wgmma_tile(128, 128), {0.92, 0.92, 600, 3500}},
-      {wgmma_tile(128, 64), {0.7, 0.7, 500, 3000}, dense_only},
-      {wgmma_tile(64, 128), {0.7, 0.7, 600, 3000}, dense_only},
-      {wgmma_tile(64, 64, Math::native, 5), {0.6, 0.5, 400, 2800}},
-      {mma_tile({128, 128, 32}, 3), {0.7, 0.5, 2000, 6000}},
-      {mma_tile({64, 64, 32}, 4), {0.5, 0.25, 600, 3500}},
-      {mma_tile({16, 32, 64}, 4), {0.2, 0.1, 300, 2800}},
-      {mma_tile({16, 16, 16}, 2, {8, 4}), {0.08, 0.016, 200, 3000}, dense_only},
-      {small_k_tile(256, 32), {0.5, 0.3, 500, 4000}, dense_only},
+      {wgmma_tile(128, 256), {1, 1, 2100, 3600}},
+      {wgmma_tile(128, 192), {0.98, 0.98, 2300, 2500}},
+      {wgmma_tile(128, 128), {0.92, 0.91, 1400, 2600}},
+      {wgmma_tile(128, 64), {0.88, 0.87, 880, 2800}, dense_only},
+      {wgmma_tile(64, 128), {0.85, 0.84, 1400, 2200}, dense_only},
+      {wgmma_tile(64, 64, Math::native, 12), {0.6, 0.6, 700, 2800}, dense_only},
+      {wgmma_tile(64, 64, Math::native, 5), {0.47, 0.29, 750, 2300}},
+      {mma_tile({128, 128, 32}, 3), {0.64, 0.6, 4200, 7800}},
+      {mma_tile({64, 64, 32}, 4), {0.48, 0.19, 1500, 3900}},
+      {mma_tile({16, 32, 64}, 4), {0.18, 0.048, 1200, 3500}},
+      {mma_tile({16, 16, 16}, 2, {8, 4}), {0.052, 0.004, 210, 2900}, dense_only},
+      {small_k_tile(256, 32), {0.5, 0.18, 500, 6500}, dense_only},
   });
   // Turing has no tensor cores for bfloat16.
   if (in == Element::bf16) table.add({{simt_tile({64, 64, 16}, {}, 2), {0.4, 0.3, 1500, 6000}}});

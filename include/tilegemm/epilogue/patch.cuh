@@ -140,8 +140,15 @@ TILEGEMM_DEVICE void store_patch(const Problem& problem, const Patch& patch, Coo
   Out* const matrix = problem.c.of_batch(static_cast<int>(first.batch));
   constexpr int width = common_divisor(Patch::cols, vector_bytes / bytes_of<Out>);
   Out* const corner = matrix + first.row * problem.c.ld + first.col;
-  if (uniform && target.cols % width == 0 && rows_aligned(corner, problem.c.ld, width * bytes_of<Out>)) {
+  const auto fits = [&](int run) {
+    return uniform && target.cols % run == 0 && rows_aligned(corner, problem.c.ld, run * bytes_of<Out>);
+  };
+  // Only dense 16-bit outputs are worth the code for pairs.
+  constexpr int pair = sizeof(Out) == 2 && width > 2 && !Problem::masked ? 2 : 1;
+  if (fits(width)) {
     store_runs<width, Team>(problem, patch, target, corner);
+  } else if (pair == 1 || fits(pair)) {
+    store_runs<pair, Team>(problem, patch, target, corner);
   } else {
     store_runs<1, Team>(problem, patch, target, corner);
   }

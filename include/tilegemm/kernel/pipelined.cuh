@@ -83,8 +83,8 @@ struct PipelinedKernel {
       plain_a = a.is_plain(shape.a, k, k_left);
       plain_b = b.is_plain(shape.b, k, k_left);
       if (k_left <= 0 || (plain_a && plain_b)) return;
-      if (!plain_a) a.copy_carefully(a_of(stage), problem.a.ld, shape.m, shape.k, shape.a, k, k_left);
-      if (!plain_b) b.copy_carefully(b_of(stage), problem.b.ld, shape.n, shape.k, shape.b, k, k_left);
+      if (!plain_a) a.copy_carefully(a_of(stage), problem.a.ld, shape.a, k, k_left);
+      if (!plain_b) b.copy_carefully(b_of(stage), problem.b.ld, shape.b, k, k_left);
     };
     const auto continue_fill = [&](char* stage, int share, int shares) {
       a.copy_plain(a_of(stage), problem.a.ld, plain_a, share, shares);

@@ -42,7 +42,7 @@ struct SmallKKernel {
     for (int64_t position = arch::block_index(); position < params.schedule.size(); position += arch::block_count()) {
       const Work work = params.schedule.template whole_tile<false>(position);
       TileLoader<TileA, Workers, vector, false>(problem.a, work.batch, work.row, problem.shape.m, 0)
-          .copy_carefully(a, problem.a.ld, problem.shape.m, problem.shape.k, {}, 0, problem.shape.k);
+          .copy_carefully(a, problem.a.ld, {}, 0, problem.shape.k);
       arch::commit_copies();
 
       // A lane's columns are neighbours if it can store them as one vector; otherwise lanes are.

@@ -132,7 +132,8 @@ struct SplitKernel {
 
     [[nodiscard]] TILEGEMM_DEVICE int line() const { return first_line_ + slot_; }
 
-    // Calls use(k, values) for each of this thread's runs. Walking back meets what the caches still hold.
+    // Calls use(k, values) for each of this thread's runs. Walking back meets what the caches still hold, and lets it
+    // go.
     template <bool Backward, class Use>
     TILEGEMM_DEVICE void for_each_run(const Use& use) const {
       const int leap = together * stride_;
@@ -146,7 +147,9 @@ struct SplitKernel {
         Values values[together];
         if (is_plain(k)) {
           TILEGEMM_UNROLL
-          for (int j = 0; j < together; ++j) values[j] = arch::load_run<width>(at(k + j * stride_));
+          for (int j = 0; j < together; ++j)
+            values[j] =
+                Backward ? arch::load_for_last_time(at(k + j * stride_)) : arch::load_run<width>(at(k + j * stride_));
         } else {
           TILEGEMM_UNROLL
           for (int j = 0; j < together; ++j)
@@ -206,7 +209,7 @@ struct SplitKernel {
         bool any_small = false;
         TILEGEMM_UNROLL
         for (int i = 0; i < width; ++i) {
-          rest[i] = arch::times_power_of_two(values[i], -exponents[i % own_lines]);
+          rest[i] = arch::PowerOfTwo::of(-exponents[i % own_lines]).scale(values[i]);
           any_small = any_small || is_lossy(values[i], rest[i]);
         }
         if (any_small) {
@@ -217,10 +220,10 @@ struct SplitKernel {
         }
         __half* const to = high + input_offset<M>(line(), k, job_.high.ld);
         const Run<__half, width> first = convert_run<__half>(rest);
-        arch::store_run(to, first);
+        arch::store_run<true>(to, first);
         TILEGEMM_UNROLL
         for (int i = 0; i < width; ++i) rest[i] -= convert<float>(first[i]);
-        arch::store_run(to + job_.high.stride / 2, convert_run<__half>(rest));
+        arch::store_run<true>(to + job_.high.stride / 2, convert_run<__half>(rest));
       });
     }
 

@@ -4,7 +4,6 @@
 #include "tilegemm/arch/memory.cuh"
 #include "tilegemm/arch/team.cuh"
 #include "tilegemm/kernel/shared_tile.hpp"
-#include "tilegemm/kernel/unaligned_run.cuh"
 
 namespace tilegemm::detail {
 
@@ -43,6 +42,9 @@ class TileLoader {
   // Whether a thread walks down one column of the tile with constant strides.
   template <int Width>
   static constexpr bool regular = Runs<Width>::keeps_column;
+  // Two 16-bit elements are the least that an asynchronous copy moves.
+  static constexpr int pair = Vector == 8 ? 2 : 1;
+  static constexpr bool can_shift = Vector == 8 && regular<Vector> && Vectors::row_step % Vector == 0;
 
  public:
   // The first tile is at `line`, of `line_count` in the matrix, and at `k`.
@@ -51,6 +53,7 @@ class TileLoader {
     const T* const first = input.of_batch(batch) + input_offset<Tile::major>(line, k, input.ld);
     mine_ = first + own_offset(input.ld);
     aligned_ = rows_aligned(first, input.ld, arch::word_bytes<T, Vector>);
+    starts_aligned_ = rows_aligned(first, 0, vector_bytes);
   }
 
   // Of the next tile, which begins at `k` with `k_left` to go.
@@ -77,9 +80,14 @@ class TileLoader {
     }
   }
 
-  // Starts the whole of any tile. The input is `line_count` x `k_count`.
-  TILEGEMM_DEVICE void copy_carefully(T* shared, int64_t ld, int line_count, int k_count, const Mask& mask, int k,
-                                      int k_left) const {
+  // Starts the whole of any tile.
+  TILEGEMM_DEVICE void copy_carefully(T* shared, int64_t ld, const Mask& mask, int k, int k_left) const {
+    if constexpr (can_shift) {
+      // Shifting reads a little before and after each run, so the matrix must go on at both ends.
+      const bool inner = k_left >= Tile::depth + 2 * Vector && (k > 0 || line_ > 0 || starts_aligned_);
+      if (!aligned_ && !has_pairs(ld) && inner && !meets_diagonal(mask, k))
+        return copy_shifted(shared, ld, k_left - Tile::depth);
+    }
     const T* const first = mine_ - own_offset(ld);
     const int depth = least(Tile::depth, k_left);
     const int rows = k_major ? lines_ : depth;
@@ -88,10 +96,8 @@ class TileLoader {
       copy_masked(shared, first, ld, rows, cols, mask, line_ - k);
     } else if (Vector == 1 || (aligned_ && cols % Vector == 0)) {
       copy_clipped<Vector>(shared, first, ld, rows, cols);
-    } else if constexpr (Vector == 8) {
-      const T* const begin = first - input_offset<Tile::major>(line_, k, ld);
-      copy_unaligned(shared, first, ld, rows, cols, begin,
-                     begin + input_offset<Tile::major>(line_count - 1, k_count - 1, ld) + 1);
+    } else if (pair > 1 && has_pairs(ld) && cols % pair == 0) {
+      copy_clipped<pair>(shared, first, ld, rows, cols);
     } else {
       copy_clipped<1>(shared, first, ld, rows, cols);
     }
@@ -104,6 +110,8 @@ class TileLoader {
     const int member = Team::member_afresh();
     return Vectors::row(member, 0) * ld + Vectors::col(member, 0);
   }
+
+  [[nodiscard]] TILEGEMM_DEVICE bool has_pairs(int64_t ld) const { return rows_aligned(mine_, ld, 4); }
 
   [[nodiscard]] TILEGEMM_DEVICE bool meets_diagonal(const Mask& mask, int k) const {
     if (!Masked || mask.side == Structure::dense) return false;
@@ -145,34 +153,40 @@ class TileLoader {
     }
   }
 
-  static TILEGEMM_DEVICE void copy_unaligned(T* shared, const T* first, int64_t ld, int rows, int cols, const T* begin,
-                                             const T* end) {
+  // Single 16-bit loads cost ten instructions each, so each run is cut out of the two aligned words that hold it. A
+  // thread's runs all lie equally far into their words.
+  TILEGEMM_DEVICE void copy_shifted(T* shared, int64_t ld, int k_after) const {
     constexpr int together = Vectors::passes % 2 == 0 ? 2 : 1;
     const int member = Team::member_afresh();
-    TILEGEMM_NO_UNROLL
+    const int row = Vectors::row(member, 0);
+    const int col = Vectors::col(member, 0);
+    const int rows_left = k_major || col < lines_ ? (k_major ? lines_ : Tile::rows) - row : 0;
+    const auto skipped = static_cast<unsigned>(reinterpret_cast<uintptr_t>(mine_) % vector_bytes);
+    const T* from = mine_ - skipped / 2;
+    TILEGEMM_UNROLL
     for (int pass = 0; pass < Vectors::passes; pass += together) {
-      UnalignedRun runs[together];
-      const auto for_each_run = [&](const auto& visit) {
-        TILEGEMM_UNROLL
-        for (int i = 0; i < together; ++i) {
-          const int row = Vectors::row(member, pass + i);
-          const int col = Vectors::col(member, pass + i);
-          if (Tile::rows * Vectors::per_row % Team::size != 0 && row >= Tile::rows) break;
-          visit(runs[i], Tile::stored_at(shared, row, col), first + row * ld + col,
-                row < rows ? least(cols - col, Vector) : 0);
-        }
-      };
-      for_each_run([&](UnalignedRun& run, T* /*to*/, const T* from, int count) {
-        run.load(from, count * bytes_of<T>, begin, end);
-        // The step after this one then waits only for L2.
-        const T* const next = from + input_offset<Tile::major>(0, Tile::depth, ld);
-        if (count > 0 && next < end) arch::prefetch_line(next);
-      });
-      for_each_run([&](const UnalignedRun& run, T* to, const T* from, int count) {
-        if (run.loaded()) return arch::store_run(reinterpret_cast<uint32_t*>(to), run.value());
-        TILEGEMM_UNROLL
-        for (int i = 0; i < Vector; ++i) arch::copy_if<bytes_of<T>, arch::Otherwise::zero>(i < count, to + i, from + i);
-      });
+      Run<uint32_t, 8> words[together] = {};
+      TILEGEMM_UNROLL
+      for (int i = 0; i < together; ++i, from += Vectors::row_step * ld) {
+        if ((pass + i) * Vectors::row_step < rows_left)
+          words[i] = arch::load_run<8>(reinterpret_cast<const uint32_t*>(from));
+      }
+      TILEGEMM_UNROLL
+      for (int i = 0; i < together; ++i) {
+        const int down = (pass + i) * Vectors::row_step;
+        if (Tile::rows % Vectors::row_step != 0 && row + down >= Tile::rows) break;
+        arch::store_run(reinterpret_cast<uint32_t*>(Tile::stored_at(shared, row, col, down)),
+                        arch::vector_after(words[i], skipped));
+      }
+      arch::keep_branch();  // or the compiler would load every run at once, and spill
+    }
+    // The next step then waits only for L2.
+    if (col % 32 == 0 && (!k_major || col < k_after)) {
+      from = mine_ + input_offset<Tile::major>(0, Tile::depth, ld);
+      TILEGEMM_UNROLL
+      for (int pass = 0; pass < Vectors::passes; ++pass, from += Vectors::row_step * ld) {
+        if (pass * Vectors::row_step < least(rows_left, k_major ? rows_left : k_after - row)) arch::prefetch_line(from);
+      }
     }
   }
 
@@ -199,6 +213,7 @@ class TileLoader {
   int line_;
   int lines_;
   bool aligned_;
+  bool starts_aligned_;
 };
 
 }  // namespace tilegemm::detail

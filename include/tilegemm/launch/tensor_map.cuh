@@ -7,7 +7,7 @@
 
 namespace tilegemm::detail {
 
-// Row-major matrices that the TMA moves in boxes. Those that are 128 bytes wide are swizzled.
+// Row-major matrices that the TMA moves in boxes of `box_rows` x 128 bytes.
 struct Tensor {
   const void* data;
   CUtensorMapDataType type;
@@ -18,12 +18,11 @@ struct Tensor {
   int cols;
   int planes;
   int box_rows;
-  int box_cols;
 };
 
 // The TFLOAT32 type rounds floats to nearest as they are loaded; wgmma itself would truncate.
 template <bool Rounding, class T>
-Tensor tensor_of(const Matrices<T>& matrices, int rows, int cols, int planes, int box_rows, int box_cols) {
+Tensor tensor_of(const Matrices<T>& matrices, int rows, int cols, int planes, int box_rows) {
   constexpr auto wide = Rounding ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
   return {matrices.data,
           sizeof(T) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : wide,
@@ -33,28 +32,24 @@ Tensor tensor_of(const Matrices<T>& matrices, int rows, int cols, int planes, in
           rows,
           cols,
           planes,
-          box_rows,
-          box_cols};
+          box_rows};
 }
 
-extern "C" {
-inline int tg_promo = 3;
-}
 __attribute__((noinline)) inline Status encode(arch::TensorMap& map, const Tensor& tensor) {
   static void* function = nullptr;
   TILEGEMM_TRY(find_driver_function("cuTensorMapEncodeTiled", function));
   const auto unsign = [](int64_t x) { return static_cast<cuuint64_t>(x); };
   const cuuint64_t sizes[] = {unsign(tensor.cols), unsign(tensor.rows), unsign(tensor.planes)};
   const cuuint64_t strides[] = {unsign(tensor.ld * tensor.element_bytes), unsign(tensor.stride * tensor.element_bytes)};
-  const cuuint32_t box[] = {static_cast<cuuint32_t>(tensor.box_cols), static_cast<cuuint32_t>(tensor.box_rows), 1};
+  const cuuint32_t box[] = {static_cast<cuuint32_t>(128 / tensor.element_bytes),
+                            static_cast<cuuint32_t>(tensor.box_rows), 1};
   const cuuint32_t spacing[] = {1, 1, 1};
   CUtensorMap encoded;
   const auto attempt = [&] {
     return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(published(function))(
         &encoded, tensor.type, 3, const_cast<void*>(tensor.data), sizes, strides, box, spacing,
-        CU_TENSOR_MAP_INTERLEAVE_NONE,
-        tensor.box_cols * tensor.element_bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
-        (CUtensorMapL2promotion)tg_promo, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+        CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   };
   CUresult result = attempt();
   if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) {

@@ -63,7 +63,7 @@ TILEGEMM_DEVICE void mask_stage(char* stage, const Shape& shape, const Work& wor
     mask_tile<T, Layout::b_major, Layout::cols, Layout::consumers>(stage + Layout::a_bytes, shape.b, b, shape.k - k);
   }
   arch::publish_shared_writes();
-  arch::sync_group<Layout::consumers>(1);
+  arch::sync_group<Layout::consumers>(masking_barrier);
 }
 
 }  // namespace tilegemm::detail

@@ -20,23 +20,32 @@ class EmulatedCore {
   static constexpr bool takes_turns = Layout::consumer_warps == 8;
 
   static TILEGEMM_DEVICE void open(int warp) {
-    if (takes_turns && warp >= 4) arch::pass_group<256>(4);
+    if (takes_turns && warp >= 4) arch::pass_group<256>(turn_barriers);
   }
 
   static TILEGEMM_DEVICE void close(int warp) {
-    if (takes_turns && warp < 4) arch::sync_group<256>(4);
+    if (takes_turns && warp < 4) arch::sync_group<256>(turn_barriers);
+  }
+
+  // Brings a tile's scales to L2 long before finish() needs them.
+  static TILEGEMM_DEVICE void prefetch_scales(const Matrices<const LineScale>& scales, const Work& work, int64_t line,
+                                              int lines) {
+    if (line >= scales.ld) return;
+    TILEGEMM_NO_UNROLL
+    for (int i = 0; i < lines; i += 128 / bytes_of<LineScale>)
+      arch::prefetch_line(scales.data + work.batch * scales.stride + line + i);
   }
 
   // The tensor cores truncate, so they sum only one step, and its small terms first.
   TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b, int warp) {
     constexpr int low = Layout::a_bytes + Layout::b_bytes;
-    if constexpr (takes_turns) arch::sync_group<256>(4 + warp / 4);
+    if constexpr (takes_turns) arch::sync_group<256>(turn_barriers + warp / 4);
     arch::begin_wgmma_group();
     multiply_tiles<Layout, true>(step_, a + low, b);
     multiply_tiles<Layout>(step_, a, b + low);
     multiply_tiles<Layout>(step_, a, b);
     arch::commit_wgmma_group();
-    if constexpr (takes_turns) arch::pass_group<256>(5 - warp / 4);
+    if constexpr (takes_turns) arch::pass_group<256>(turn_barriers + 1 - warp / 4);
   }
 
   TILEGEMM_DEVICE void end_step() {
@@ -57,7 +66,8 @@ class EmulatedCore {
     const int lane = Team<warp_size>::member_afresh();
     const Coord first{work.row + warp * 16 + lane / 4, work.col + lane % 4 * 2, work.batch};
     const uint64_t doubtful = work.steps == 0 ? 0 : unscale(params.guard, first);
-    const bool rejected = arch::any_in_group<arch::warpgroup_size>(2 + warp / 4, any_matters(shape, first, doubtful));
+    const bool rejected =
+        arch::any_in_group<arch::warpgroup_size>(guard_barriers + warp / 4, any_matters(shape, first, doubtful));
     if (warp % 4 == 0 && lane == 0) {
       params.guard.rejected[verdict_index(shape, work.batch, first_row, work.col)] = rejected;
       if (rejected) params.guard.rejected[any_verdict] = true;
@@ -79,7 +89,8 @@ class EmulatedCore {
       TILEGEMM_UNROLL
       for (int j = 0; j < 4; ++j) {
         const int i = 4 * group + j;
-        sums[0][i] = arch::times_power_of_two(sums[0][i], rows[j / 2].exponent + cols[j % 2].exponent);
+        sums[0][i] =
+            (arch::PowerOfTwo::of(rows[j / 2].exponent) * arch::PowerOfTwo::of(cols[j % 2].exponent)).scale(sums[0][i]);
         const bool trusted = magnitudes_[i] >= rows[j / 2].doubt + cols[j % 2].doubt && fabsf(sums[0][i]) < INFINITY;
         if (!trusted) doubtful |= uint64_t{1} << i;
       }

@@ -1,6 +1,6 @@
-// The wgmma engine's main loop. One producer warp walks the schedule and keeps a ring of stages filled through the
-// TMA; one or two consumer warpgroups multiply and store. The blocks of a cluster work on one tile of the schedule,
-// and each loads its part of a shared input for all of them.
+// The wgmma engine's main loop. Two producer warps, one for each input, keep a ring of stages filled through the TMA,
+// and the first also walks the schedule. One or two consumer warpgroups multiply and store. The blocks of a cluster
+// work on one tile of the schedule.
 #pragma once
 
 #include "tilegemm/kernel/wgmma/diagonal.cuh"
@@ -28,8 +28,8 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
         arch::prefetch(params.a);
         arch::prefetch(params.b);
       }
-      stages.create_barriers(1, L::consumer_warps * blocks);
-      works.create_barriers(warp_size, L::consumers);
+      stages.create_barriers(2, L::consumer_warps * blocks);
+      works.create_barriers(warp_size, L::consumers + warp_size);
       arch::publish_barriers();
     }
     arch::sync_block();
@@ -37,7 +37,8 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
 
     if (warp >= L::consumer_warps) {
       if constexpr (L::trades_registers) arch::shrink_registers<40>();
-      if (warp == L::consumer_warps) produce(params, shared, stages, works);
+      if (warp == L::consumer_warps) produce<true>(params, shared, stages, works);
+      if (warp == L::consumer_warps + 1) produce<false>(params, shared, stages, works);
     } else {
       if constexpr (L::trades_registers) arch::grow_registers<232>();
       consume(params, shared, stages, works, warp);
@@ -55,65 +56,86 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
     return reinterpret_cast<typename L::Rounds*>(shared + L::work_at)[works.slot()];
   }
 
+  // A block's place in its cluster. The sides are 1, 2 or 4, and half of each of those is its logarithm.
+  struct Place {
+    int rank;
+    int down;
+    int across;
+    int worker;
+
+    TILEGEMM_DEVICE explicit Place(Policy::Grid cluster)
+        : rank(arch::block_index() & (cluster.m * cluster.n - 1)),
+          down(rank & (cluster.m - 1)),
+          across(rank >> cluster.m / 2),
+          worker(arch::block_index() >> (cluster.m / 2 + cluster.n / 2)) {}
+  };
+
+  // Each lane works out one round.
+  static TILEGEMM_DEVICE void announce_rounds(const Schedule& schedule, const Place& place, int64_t first, Work* rounds,
+                                              const Works& works) {
+    const int lane = Team<warp_size>::member();
+    works.wait_until_empty();
+    if (lane < L::rounds_per_slot) {
+      const int64_t position = schedule.template position<Problem::masked>(place.worker, first + lane);
+      Work work = position < schedule.size() ? schedule.template at<Problem::masked>(position) : Work{.steps = no_more};
+      work.move_within_tile(place.down * L::rows, place.across * L::cols);
+      rounds[lane] = work;
+    }
+    // The other warps touch global memory only once they have work.
+    arch::wait_for_previous_kernel();
+    arch::arrive(works.full_barrier());
+    arch::sync_warp();
+  }
+
+  // One thread can start a copy every hundred clocks or so, which is too slow for both inputs of a small tile.
+  template <bool OfA>
   static TILEGEMM_DEVICE void produce(const Params& params, char* shared, Stages stages, Works works) {
-    const Schedule& schedule = params.product.schedule;
     const Problem& problem = params.product.problem;
     const Policy::Grid cluster = params.cluster;
-    // A cluster's sides are 1, 2 or 4, and half of each of those is its logarithm.
-    const int rank = arch::block_index() & (cluster.m * cluster.n - 1);
-    const int worker = arch::block_index() >> (cluster.m / 2 + cluster.n / 2);
-    const int down = rank & (cluster.m - 1);
-    const int across = rank >> cluster.m / 2;
-    const InputShare<L::a_major, L::rows> a(params.a_boxes, rank, across, cluster.n, cluster.m);
-    const InputShare<L::b_major, L::cols> b(params.b_boxes, rank, down, cluster.m, 1);
+    const Place place(cluster);
+    using Share = InputShare<OfA ? L::a_major : L::b_major, OfA ? L::rows : L::cols>;
+    const Share share = OfA ? Share(params.a_boxes, place.rank, place.across, cluster.n, cluster.m)
+                            : Share(params.b_boxes, place.rank, place.down, cluster.m, 1);
 
     const auto load = [&](const Work& work) {
-      const int a_plane = problem.a.stride == 0 ? 0 : work.batch * L::planes;
-      const int b_plane = problem.b.stride == 0 ? 0 : work.batch * L::planes;
-      const int64_t row = work.row;
-      const int64_t col = work.col;
-      const int rows = a.arriving_lines(row);
-      const int cols = b.arriving_lines(col);
+      const int first_plane = (OfA ? problem.a : problem.b).stride == 0 ? 0 : work.batch * L::planes;
+      const int64_t line = OfA ? work.row : work.col;
+      const int lines = share.arriving_lines(line);
       const int end = work.first_step + work.steps;
+      if constexpr (L::emulated) Core::prefetch_scales(OfA ? params.guard.a : params.guard.b, work, line, lines);
       TILEGEMM_NO_UNROLL
       for (int step = work.first_step; step < end; ++step, stages.advance()) {
         stages.wait_until_empty();
-        arch::arrive_expecting(stages.full_barrier(), (rows + cols) * L::planes * swizzle_bytes);
-        uint32_t tile = arch::shared_address(shared) + stages.slot() * L::stage_bytes;
+        arch::arrive_expecting(stages.full_barrier(), lines * L::planes * swizzle_bytes);
+        uint32_t tile = arch::shared_address(shared) + stages.slot() * L::stage_bytes + (OfA ? 0 : L::a_bytes);
         TILEGEMM_UNROLL
         for (int plane = 0; plane < L::planes; ++plane, tile += L::a_bytes + L::b_bytes) {
-          a.load(params.a, tile, row, rows, step * L::depth, a_plane + plane, stages.full_barrier());
-          b.load(params.b, tile + L::a_bytes, col, cols, step * L::depth, b_plane + plane, stages.full_barrier());
+          share.load(OfA ? params.a : params.b, tile, line, lines, step * L::depth, first_plane + plane,
+                     stages.full_barrier());
         }
       }
     };
 
-    const int lane = Team<warp_size>::member();
-    for (int64_t round = lane;; round += L::rounds_per_slot, works.advance()) {
+    for (int64_t round = 0;; round += L::rounds_per_slot, works.advance()) {
       Work* const rounds = rounds_in(shared, works);
-      works.wait_until_empty();
-      if (lane < L::rounds_per_slot) {
-        const int64_t position = schedule.template position<Problem::masked>(worker, round);
-        Work work =
-            position < schedule.size() ? schedule.template at<Problem::masked>(position) : Work{.steps = no_more};
-        work.move_within_tile(down * L::rows, across * L::cols);
-        rounds[lane] = work;
+      if constexpr (OfA) {
+        announce_rounds(params.product.schedule, place, round, rounds, works);
+      } else {
+        works.wait_until_full();
       }
-      // Consumers touch global memory only once they have work.
-      arch::wait_for_previous_kernel();
-      arch::arrive(works.full_barrier());
-      arch::sync_warp();
-      if (lane == 0) {
+      if (arch::is_elected()) {
         TILEGEMM_NO_UNROLL
         for (int i = 0; i < L::rounds_per_slot && rounds[i].steps != no_more; ++i) load(rounds[i]);
       }
       arch::sync_warp();
       if (rounds[L::rounds_per_slot - 1].steps == no_more) break;
+      if constexpr (!OfA) arch::arrive(works.empty_barrier());
     }
 
     // The other blocks arrive at this one's barriers, so it stays until they have.
-    if (cluster.m * cluster.n == 1 || lane != 0) return;
-    for (int i = 0; i < L::stages; ++i, stages.advance()) stages.wait_until_empty();
+    if (OfA && cluster.m * cluster.n > 1 && arch::is_elected()) {
+      for (int i = 0; i < L::stages; ++i, stages.advance()) stages.wait_until_empty();
+    }
   }
 
   static TILEGEMM_DEVICE void consume(const Params& params, char* shared, Stages stages, Works works, int warp) {

@@ -16,6 +16,12 @@ TILEGEMM_HOST_DEVICE constexpr int swizzled(int row, int piece) {
   return row * swizzle_bytes + (piece ^ (row & 7)) * vector_bytes;
 }
 
+// The block's named barriers. All but the first are pairs, with one for each consumer warpgroup.
+inline constexpr int masking_barrier = 1;
+inline constexpr int guard_barriers = 2;
+inline constexpr int turn_barriers = 4;
+inline constexpr int mirror_barriers = 6;
+
 // A warp sends C to the TMA in boxes of this many rows.
 inline constexpr int output_box_rows = 16;
 
@@ -41,7 +47,7 @@ struct WgmmaParams {
   arch::TensorMap a = {};
   arch::TensorMap b = {};
   arch::TensorMap c = {};
-  arch::TensorMap mirror = {};  // C again, in transposed boxes
+
   InputBoxes a_boxes = {};
   InputBoxes b_boxes = {};
   MappedTiles mapped = MappedTiles::none;
@@ -90,7 +96,7 @@ struct WgmmaLayout {
   static constexpr bool trades_registers = consumer_warps == 8 && sum_registers > 64;
 
   static constexpr arch::Target needs{90, true};
-  static constexpr int threads = consumers + (trades_registers ? arch::warpgroup_size : warp_size);
+  static constexpr int threads = consumers + (trades_registers ? arch::warpgroup_size : 2 * warp_size);
   static constexpr int teams = 1;
   static constexpr int shared_bytes = work_at + work_slots * bytes_of<Rounds>;
   static constexpr int blocks_per_sm = blocks_that_fit(threads, sum_registers + 96, shared_bytes);

@@ -1,4 +1,5 @@
-// A consumer warp's way from sums to C, through its own 4 KiB of shared memory and without waiting for other warps.
+// A consumer warp's way from sums to C, through its own 4 KiB of shared memory and, unless it mirrors, without waiting
+// for other warps.
 #pragma once
 
 #include "tilegemm/kernel/wgmma/layout.hpp"
@@ -33,9 +34,10 @@ class WarpOutput {
     send_held(params);
     const Shape& shape = params.product.problem.shape;
     const int64_t first = work.row + row;
-    constexpr int rows = 64 * (Layout::strips - 1) + output_box_rows;
-    const bool inside = first + rows <= shape.m && work.col + Layout::cols <= shape.n;
-    const bool kept = !Problem::masked || shape.c.stores_all(first - work.col, rows, Layout::cols);
+    // The warps of a group decide alike, since they mirror together.
+    const int64_t top = first - row % 64;
+    const bool inside = top + Layout::rows_per_warpgroup <= shape.m && work.col + Layout::cols <= shape.n;
+    const bool kept = !Problem::masked || shape.c.stores_all(top - work.col, Layout::rows_per_warpgroup, Layout::cols);
     if (params.mapped >= (inside ? MappedTiles::whole : MappedTiles::all) && work.slice < 0 && kept) {
       TILEGEMM_UNROLL
       for (int i = 0; i < Layout::strips; ++i) store_plain(params, {first + 64 * i, work.col, work.batch}, sums[i]);
@@ -98,42 +100,67 @@ class WarpOutput {
 
   TILEGEMM_DEVICE void send(const Params& params, const Box& box, arch::BoxCorner at) {
     const Shape& shape = params.product.problem.shape;
-    if (at.row >= shape.m || at.col >= shape.n) return;
-    send_as<false>(params.c, box, at);
-    if (Problem::masked && shape.c.option == MaskOption::mirror_rest)
-      send_as<true>(params.mirror, box, {at.row, at.col, at.plane});
-  }
-
-  template <bool Transposed>
-  TILEGEMM_DEVICE void send_as(const arch::TensorMap& map, const Box& box, arch::BoxCorner at) {
+    if ((at.row & ~63) >= shape.m || at.col >= shape.n) return;
     const int lane = Warp::member_afresh();
-    turn_ ^= box_bytes;
-    char* const buffer = staging_ + turn_;
-    wait_for_staging<1>();
+    char* const buffer = next_buffer();
     if constexpr (sizeof(Out) == 2) {
       const auto words = arch::same_bits<Run<Run<uint32_t, 4>, 4>>(box);
       TILEGEMM_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const int offset = Transposed ? (16 * i + lane / 16 * 8 + lane % 8) * 32 + lane / 8 % 2 * 16
-                                      : swizzled(lane % 16, 2 * i + lane / 16);
-        arch::store_matrices<Transposed>(arch::shared_address(buffer) + offset, words[i]);
-      }
+      for (int i = 0; i < 4; ++i)
+        arch::store_matrices<false>(arch::shared_address(buffer) + swizzled(lane % 16, 2 * i + lane / 16), words[i]);
     } else {
       TILEGEMM_UNROLL
       for (int i = 0; i < 8; ++i) {
-        const int row = lane / 4 + i % 2 * 8;
-        const int col = i / 2 * 8 + lane % 4 * 2;
-        if constexpr (Transposed) {
-          arch::store_word<4, false>(buffer + (col * output_box_rows + row) * 4, box[i].x);
-          arch::store_word<4, false>(buffer + ((col + 1) * output_box_rows + row) * 4, box[i].y);
-        } else {
-          arch::store_word<8, false>(buffer + swizzled(row, col / 4) + col % 4 * 4, box[i]);
-        }
+        const int offset = swizzled(lane / 4 + i % 2 * 8, i / 2 * 2 + lane % 4 / 2) + lane % 2 * 8;
+        arch::store_word<sizeof(Pair), false>(buffer + offset, box[i]);
       }
     }
     arch::publish_shared_writes();
     Warp::sync();
-    if (lane == 0) arch::store_box(map, at, arch::shared_address(buffer));
+    if (arch::is_elected()) arch::store_box(params.c, at, arch::shared_address(buffer));
+    if (Problem::masked && shape.c.option == MaskOption::mirror_rest) send_mirrored(params, box, at);
+  }
+
+  // The transpose of a warpgroup's four boxes is four boxes again. Each warp writes into all their buffers, because the
+  // transpose of its own box has rows too short for the TMA to store quickly.
+  TILEGEMM_DEVICE void send_mirrored(const Params& params, const Box& box, arch::BoxCorner at) {
+    constexpr int across = 64 / box_cols;
+    const int thread = arch::opaque(arch::thread_index());
+    const int lane = thread % warp_size;
+    const int warp = at.row / output_box_rows % 4;
+    const auto sync_warpgroup = [&] {
+      arch::sync_group<arch::warpgroup_size>(mirror_barriers + thread / arch::warpgroup_size);
+    };
+    char* const buffer = next_buffer();
+    char* const first_buffer = buffer - warp * Staging::bytes;
+    sync_warpgroup();
+    if constexpr (sizeof(Out) == 2) {
+      const auto words = arch::same_bits<Run<Run<uint32_t, 4>, 4>>(box);
+      const uint32_t to =
+          arch::shared_address(first_buffer) + swizzled(lane / 16 * 8 + lane % 8, 2 * warp + lane / 8 % 2);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 4; ++i) arch::store_matrices<true>(to + i * Staging::bytes, words[i]);
+    } else {
+      const auto words = arch::same_bits<Run<uint32_t, 16>>(box);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 16; ++i) {
+        const int row = i / 4 % 2 * 8 + lane % 4 * 2 + i % 2;
+        const int col = warp % 2 * 16 + i / 2 % 2 * 8 + lane / 4;
+        arch::store_word<4, false>(
+            first_buffer + (i / 8 * 2 + warp / 2) * Staging::bytes + swizzled(row, col / 4) + col % 4 * 4, words[i]);
+      }
+    }
+    arch::publish_shared_writes();
+    sync_warpgroup();
+    const arch::BoxCorner image{(at.row & ~63) + warp % across * box_cols, at.col + warp / across * output_box_rows,
+                                at.plane};
+    if (arch::is_elected()) arch::store_box(params.c, image, arch::shared_address(buffer));
+  }
+
+  TILEGEMM_DEVICE char* next_buffer() {
+    wait_for_staging<1>();
+    turn_ ^= box_bytes;
+    return staging_ + turn_;
   }
 
   TILEGEMM_DEVICE void store_patches(const Params& params, const Work& work, int row,

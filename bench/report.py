@@ -1,0 +1,132 @@
+"""Draws docs/speed.svg and rewrites the tables in docs/performance.md from bench/results.json."""
+
+import json
+import math
+import re
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+GROUPS = {
+    "core": "Float and double",
+    "emulated": "Emulated float",
+    "tensor": "16-bit and TF32",
+    "shapes": "Skinny, small and deep",
+}
+FASTER, SLOWER, INK = "#2a7f62", "#c8452d", "#222"
+ROW_HEIGHT, COLUMN_WIDTH, PARITY_X, PIXELS_PER_DOUBLING = 17, 480, 270, 44
+
+
+@dataclass
+class Result:
+    group: str
+    name: str
+    ms: float
+    ratio: float
+    values: dict[str, float]
+
+
+def read_results() -> tuple[str, list[Result]]:
+    report = json.loads((ROOT / "bench/results.json").read_text())
+    results = []
+    for run in report["benchmarks"]:
+        group, name = run["name"].split("/")[:2]
+        results.append(Result(group, name, run["real_time"], run["ratio"], run))
+    return report["context"]["gpu"], results
+
+
+def sweeps(results: list[Result]) -> dict[str, list[Result]]:
+    """Each sweep's shapes, slowest first."""
+    found: dict[str, list[Result]] = {}
+    for result in sorted(results, key=lambda r: r.ratio):
+        if result.group.startswith("sweep"):
+            _, sizes, element = result.group.split("_")
+            found.setdefault(f"{element}, {'any sizes' if sizes == 'any' else 'multiples of 8'}", []).append(result)
+    return dict(sorted(found.items()))
+
+
+def mean_ratio(results: list[Result]) -> float:
+    return statistics.geometric_mean(result.ratio for result in results)
+
+
+def text(x: float, y: float, words: str, style: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{words}</text>'
+
+
+def bar(left: int, y: int, name: str, ratio: float) -> str:
+    parity = left + PARITY_X
+    end = parity + PIXELS_PER_DOUBLING * math.log2(ratio)
+    colour = FASTER if round(ratio, 2) >= 1 else SLOWER
+    size = f'x="{min(parity, end):.1f}" y="{y - 10}" width="{max(abs(end - parity), 1):.1f}" height="12"'
+    return text(left, y, name) + f'<rect {size} fill="{colour}"/>' + text(max(parity, end) + 5, y, f"{ratio:.2f}")
+
+
+def chart(gpu: str, results: list[Result]) -> str:
+    sections = {title: [(r.name, r.ratio) for r in results if r.group == group] for group, title in GROUPS.items()}
+    sections["100 random shapes each"] = [
+        row
+        for name, shapes in sweeps(results).items()
+        for row in ((f"{name}: mean", mean_ratio(shapes)), (f"{name}: worst", shapes[0].ratio))
+    ]
+    parts = [text(16, 26, f"cuBLAS's time over tilegemm's on {gpu} (log scale)", 'font-size="15" font-weight="bold"')]
+    bottoms = [40, 40]
+    for column, (title, rows) in zip((0, 0, 1, 0, 1), sections.items(), strict=True):
+        left, top = 16 + column * COLUMN_WIDTH, bottoms[column] + ROW_HEIGHT
+        bottoms[column] = top + ROW_HEIGHT * len(rows) + 10
+        parts.append(text(left, top, title, 'font-weight="bold"'))
+        parts += [bar(left, top + ROW_HEIGHT * (i + 1), name, ratio) for i, (name, ratio) in enumerate(rows)]
+        parts.append(f'<path d="M{left + PARITY_X} {top + 4}V{bottoms[column] - 5}" stroke="{INK}"/>')
+    size = f'width="{2 * COLUMN_WIDTH}" height="{max(bottoms) + 6}"'
+    font = f'font-family="sans-serif" font-size="12" fill="{INK}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}><rect {size} fill="white"/>'
+    return "\n".join([head, *parts, "</svg>\n"])
+
+
+def table(header: str, rows: list[list[str]]) -> str:
+    lines = [f"| {header} |", "|---" * len(rows[0]) + "|", *(f"| {' | '.join(row)} |" for row in rows)]
+    return "\n".join(lines)
+
+
+def figure(value: float) -> str:
+    return f"{value:#.3g}" if value else ""
+
+
+def tables(results: list[Result]) -> dict[str, str]:
+    def of(group: str, header: str, *columns: str, scale: float = 1) -> str:
+        rows = [
+            [r.name, figure(r.ms * scale), figure(r.values["cublas_ms"] * scale), f"{r.ratio:.2f}"]
+            + [figure(r.values[column]) for column in columns]
+            for r in results
+            if r.group == group
+        ]
+        return table(header, rows)
+
+    header = "workload | ms | cuBLAS ms | ratio | target | best cuBLASLt ms | floor ms"
+    found = {group: of(group, header, "must", "cublaslt_ms", "floor_ms") for group in GROUPS}
+    found["host"] = of("host", "call | µs | cuBLAS µs | ratio", scale=1000)
+    found["scaling"] = table(
+        "workload | ms | workspace MiB",
+        [[r.name, figure(r.ms), f"{r.values['workspace_bytes'] / 2**20:.0f}"] for r in results if r.group == "scaling"],
+    )
+    found["sweeps"] = table(
+        "sweep | geometric mean | shapes below 0.95 | worst | its shape",
+        [
+            [name, f"{mean_ratio(s):.2f}", str(sum(r.ratio < 0.95 for r in s)), f"{s[0].ratio:.2f}", s[0].name]
+            for name, s in sweeps(results).items()
+        ],
+    )
+    return found
+
+
+def main() -> None:
+    gpu, results = read_results()
+    (ROOT / "docs/speed.svg").write_text(chart(gpu, results))
+    page = ROOT / "docs/performance.md"
+    found = tables(results)
+    marked = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*")
+    page.write_text(marked.sub(lambda match: f"<!-- {match[1]} -->\n{found[match[1]]}\n", page.read_text()))
+
+
+if __name__ == "__main__":
+    main()
