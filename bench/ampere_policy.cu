@@ -1,4 +1,4 @@
-// The fastest mma policy that the tuner finds for large bfloat16 products on an H100.
+// The fastest mma policy known for large bfloat16 products on an H100.
 #include "support/runner.hpp"
 
 namespace support {

@@ -1,4 +1,4 @@
-// The fastest simt policy that the tuner finds for large float products on an H100.
+// The fastest simt policy known for large float products on an H100.
 #include "support/runner.hpp"
 
 namespace support {

@@ -31,7 +31,7 @@ constexpr Space space_of(tg::detail::Element in, tg::Math math) {
   };
   const int line = 128 / tg::detail::element_bytes(in);
   for (const tg::Policy::Grid tile :
-       {tg::Policy::Grid{128, 256}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}, {64, 64}}) {
+       {tg::Policy::Grid{128, 256}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}}) {
     add(wgmma, {tile.m, tile.n});
   }
   for (const tg::Policy::Grid tile : {tg::Policy::Grid{128, 256},
@@ -47,7 +47,9 @@ constexpr Space space_of(tg::detail::Element in, tg::Math math) {
     for (const int stages : {3, 4}) add(mma, {tile.m, tile.n, line}, stages);
     add(mma, {tile.m, tile.n, tile.m * tile.n > 2048 ? line / 2 : line * 2}, 4);
   }
-  add(mma, {16, 16, 16}, 2, {8, 4});
+  add(wgmma, {64, 64}, 5);
+  add(wgmma, {64, 64}, 12);
+  for (const int stages : {1, 2}) add(mma, {16, 16, 16}, stages, {8, 4});
   add(simt, {64, 128, 16}, 3, {8, 16});
   add(simt, {128, 128, 16}, 2, {16, 16});
   add(simt, {64, 64, 16}, 3, {8, 16});

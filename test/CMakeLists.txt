@@ -40,7 +40,7 @@ set_source_files_properties(support/main.cpp ${product_tests} ${host_tests} PROP
 
 add_executable(host_tests ${host_tests} ${portable_kernels})
 target_link_libraries(host_tests PRIVATE test_main product_tests host_support sanitized)
-add_test(NAME host COMMAND host_tests ~[products])
+add_test(NAME host COMMAND host_tests ~[products]~[.])
 add_test(NAME simulator COMMAND host_tests [products])
 
 as_cuda(gpu_kernels ${portable_kernels})

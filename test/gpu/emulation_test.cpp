@@ -64,9 +64,9 @@ TEST_CASE("every family is about as accurate as with SGEMM", "[.emulation]") {
         const Product& product = trial.product();
         fill(product, family);
         REQUIRE(runner.run(product).ok());
-        const Errors ours = errors_of(product, k / 256);
+        const Errors ours = errors_of(product, k / 128 + 1);
         cublas_gemm(product);
-        const Errors theirs = errors_of(product, k / 256);
+        const Errors theirs = errors_of(product, k / 128 + 1);
         CAPTURE(family.name, k);
         CHECK(ours.largest <= std::max(2 * theirs.largest, 12.0));
         if (k == 4096 && &family < input_families().data() + 2) CHECK(ours.frobenius < theirs.frobenius);

@@ -109,7 +109,7 @@ TEST_CASE("blocks of one matrix are accepted: C22 -= A21 * A12", "[products]") {
 
 TEST_CASE("partial sums keep the accumulator's precision", "[products]") {
   for (const Runner& runner : usable_runners()) {
-    Trial trial(exact_product(runner, on_gpu() ? Sizes{64, 136, 14336} : Sizes{4, 4, 300}));
+    Trial trial(exact_product(runner, on_gpu() ? Sizes{64, 24, 14336} : Sizes{4, 4, 300}));
     const Product& p = trial.product();
     assign(p.a, [](int64_t /*row*/, int64_t /*k*/) { return 1; });
     assign(p.b, [&](int64_t k, int64_t /*col*/) { return k == 0 ? 2048 : k == 1 ? 1 : k == p.b.rows - 1 ? -2048 : 0; });

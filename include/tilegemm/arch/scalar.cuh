@@ -40,9 +40,6 @@ TILEGEMM_DEVICE float quick_reciprocal(float x) {
   return x;
 }
 
-// The lowest `count` bits, for any count.
-TILEGEMM_DEVICE uint32_t low_bits(int count) { return __funnelshift_lc(~0U, 0, most(count, 0)); }
-
 TILEGEMM_DEVICE int lowest_set_bit(uint64_t bits) { return __ffsll(static_cast<long long>(bits)) - 1; }
 TILEGEMM_DEVICE int highest_set_bit(uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }
 

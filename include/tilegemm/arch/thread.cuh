@@ -43,6 +43,12 @@ TILEGEMM_DEVICE int opaque(int x) {
   return x;
 }
 
+template <class T>
+TILEGEMM_DEVICE T* opaque(T* pointer) {
+  asm volatile("" : "+l"(pointer));
+  return pointer;
+}
+
 // Kernels are launched so that their set-up may overlap the end of the previous one. Each calls this before it
 // touches global memory.
 TILEGEMM_DEVICE void wait_for_previous_kernel() {
@@ -60,7 +66,10 @@ inline int block_count();
 inline void sync_block();
 inline void sync_warp();
 inline void keep_branch() {}
-inline int opaque(int x) { return x; }
+template <class T>
+T opaque(T x) {
+  return x;
+}
 inline void wait_for_previous_kernel() {}
 
 #endif

@@ -67,6 +67,8 @@ struct Shape {
     return a.side != Structure::dense || b.side != Structure::dense;
   }
 
+  [[nodiscard]] constexpr bool is_masked() const { return has_masked_input() || c.side != Structure::dense; }
+
   // What a block of C sums over: the intersection of its inputs' ranges, or nothing if C keeps none of it.
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr Terms terms_of(int64_t row, int64_t col, int rows, int cols) const {
     Terms terms{0, c.stores_any(row - col, rows, cols) ? k : 0};

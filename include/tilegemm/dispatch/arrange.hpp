@@ -3,6 +3,7 @@
 
 #include "tilegemm/core/policy_defaults.hpp"
 #include "tilegemm/dispatch/request.hpp"
+#include "tilegemm/launch/grid.hpp"
 
 namespace tilegemm::detail {
 
@@ -17,9 +18,9 @@ inline int usable_sms(const Request& request, const DeviceFacts& facts) {
 }
 
 // A grid for kernels that loop over their work. Uncapped, the hardware hands blocks out as multiprocessors fall free.
-inline int grid_for(int64_t work, const Request& request, const DeviceFacts& facts) {
+inline Grid grid_for(int64_t work, const Request& request, const DeviceFacts& facts) {
   const int sms = usable_sms(request, facts);
-  return static_cast<int>(least<int64_t>(work, sms < facts.multiprocessors ? sms : 1 << 30));
+  return {static_cast<int>(least<int64_t>(work, sms < facts.multiprocessors ? sms : 1 << 30))};
 }
 
 inline int cluster_size(const Policy& policy) { return policy.cluster.m * policy.cluster.n; }
@@ -48,7 +49,9 @@ inline int resident_workers(const Candidate& kernel, const Request& request, con
 inline Schedule schedule_for(const Policy& policy, const Shape& shape) {
   const Policy::Block tile = cluster_tile(policy);
   // Narrow panels keep a masked input's tiles nearly sorted by length. Wide ones make small_k's writes contiguous.
-  const int panel_width = policy.engine == Engine::small_k ? 1 << 16 : shape.has_masked_input() ? 512 : 2048;
+  int panel_width = policy.engine == Engine::small_k ? 1 << 16 : 2048;
+  if (shape.c.side != Structure::dense) panel_width = 1024;
+  if (shape.has_masked_input()) panel_width = 512;
   return {shape, tile, most(1, panel_width / tile.n)};
 }
 

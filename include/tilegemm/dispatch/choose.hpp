@@ -35,6 +35,14 @@ struct Launch {
     option = chosen;
     schedule = arrange(kernel, option.split, option.scratch.piece_batches, request, facts);
   }
+
+  // Blocks that start early crowd onto whichever multiprocessors fall free first. That can double the time of a
+  // kernel with few, long blocks.
+  [[nodiscard]] Grid grid(const Schedule& of_piece, const DeviceFacts& facts) const {
+    const bool may_crowd = resident_tiles(kernel, request, facts) > 1 &&
+                           of_piece.size() < int64_t{3} * resident_workers(kernel, request, facts);
+    return {blocks_for(kernel, of_piece), cluster_size(kernel.policy), !may_crowd || option.clocks < 20000};
+  }
 };
 
 inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
@@ -52,9 +60,10 @@ inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, 
 template <class Visit>
 void for_each_cluster(Candidate kernel, const Request& request, const DeviceFacts& facts, const Visit& visit) {
   // Under max_sms other kernels are running, and four free multiprocessors together may be long in coming.
-  const int largest = kernel.policy.engine != Engine::wgmma ? 1
-                      : request.max_sms > 0                 ? least(usable_sms(request, facts), 2)
-                                                            : 4;
+  int largest = request.max_sms > 0 ? least(usable_sms(request, facts), 2) : 4;
+  // Under a mask a larger tile wastes more work.
+  if (request.shape.is_masked()) largest = least(largest, 2);
+  if (kernel.policy.engine != Engine::wgmma) largest = 1;
   constexpr Policy::Grid clusters[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
   for (const Policy::Grid cluster : clusters) {
     const Policy::Block& block = kernel.policy.block;
@@ -74,8 +83,8 @@ void for_each_packing(const Policy& policy, const Request& request, const Visit&
   const Shape& shape = request.shape;
   const int good = policy.engine == Engine::wgmma ? 128 : vector_bytes;
   const bool large = 1.0 * shape.m * shape.n * shape.k * shape.batches > 1e8 && policy.engine != Engine::small_k;
-  const bool a = large && !needed.a && request.a.alignment < good && shape.n > 2 * policy.block.n;
-  const bool b = large && !needed.b && request.b.alignment < good && shape.m > 2 * policy.block.m;
+  const bool a = large && !needed.a && request.a.alignment < good && shape.n > 2 * policy.block.n && shape.m >= 16;
+  const bool b = large && !needed.b && request.b.alignment < good && shape.m > 2 * policy.block.m && shape.n >= 16;
   visit(needed);
   if (a) visit({true, needed.b});
   if (b) visit({needed.a, true});
@@ -85,7 +94,6 @@ void for_each_packing(const Policy& policy, const Request& request, const Visit&
 // The ways of cutting the last, partly filled wave of tiles so that it fills the GPU.
 template <class Visit>
 void for_each_split(const Policy& policy, const CostModel& model, const Request& request, const Visit& visit) {
-  visit(Split{});
   if (policy.engine == Engine::small_k || policy.math == Math::emulated) return;
   const int64_t tiles = model.schedule().tiles();
   const int64_t places = model.places();
@@ -131,17 +139,24 @@ inline void weigh(const Candidates& candidates, int index, const Request& reques
   }
   // Nothing that the caller could change lifts the other obstacles.
   if (obstacle != Obstacle::none && obstacle != Obstacle::not_compiled) return;
-  for_each_cluster(candidate, request, facts, [&](const Candidate& kernel) {
-    for_each_packing(kernel.policy, request, [&](Packing packing) {
+  const double floor = least_clocks(candidate, request, facts);
+  if (floor >= choice.best.clocks) return;
+  for_each_packing(candidate.policy, request, [&](Packing packing) {
+    const double packed_floor = floor + (packing.a || packing.b ? costs::launch : 0);
+    for_each_cluster(candidate, request, facts, [&](const Candidate& kernel) {
+      if (packed_floor >= choice.best.clocks) return;
       const CostModel model(kernel, packing, request, facts);
+      consider(kernel.policy, model, packing, {});
+      if (packed_floor + costs::reduction >= choice.best.clocks) return;
       for_each_split(kernel.policy, model, request,
                      [&](Split split) { consider(kernel.policy, model, packing, split); });
     });
   });
 }
 
-// The most that emulation may cost, in native times, if the guard rejects every tile.
-inline constexpr double worst_emulation = 1.5;
+// The most that emulation may cost, in native times, if the guard rejects every tile. A little is left for the model's
+// error.
+inline constexpr double worst_emulation = 1.48;
 
 inline Choice choose(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
   Choice choice;

@@ -1,55 +1,31 @@
-// The cost model: an estimate, in clocks, of how long a kernel takes on a product. Its constants were fitted on an
-// H100; on another GPU the peak rates, the bandwidth and the number of multiprocessors change.
+// The cost model: an estimate, in clocks, of how long a kernel takes on a product.
 #pragma once
 
 #include <cmath>
 
+#include "tilegemm/dispatch/rates.hpp"
 #include "tilegemm/dispatch/scratch_layout.hpp"
 
-#ifndef TG_FIT
-#define TG_FIT constexpr
-#endif
 namespace tilegemm::detail {
-
-// In clocks, unless they say otherwise.
-struct Costs {
-  double launch = 6400;           // of a kernel before the product
-  double reduction = 4500;        // and of the one after a split
-  double cluster = 10;            // that clusters take longer to start and end
-  double bandwidth = 0.85;        // the share of the memory's peak that is reached
-  double tile_traffic = 1.2;      // what a byte of C counts for when it is not written in long rows
-  double copy_traffic = 2.1;      // bytes moved for each byte of a packed input
-  double split_traffic = 1.6;     // and of one that is split into halves
-  double partial_traffic = 1.1;   // and of partial sums, which mostly stay in L2
-  double partial_store = 0.06;    // for each partial sum
-  double request = 2;             // for each request to L2, when all multiprocessors make them
-  double lone_request = 0.77;     // the share of that when few do
-  double masked_request = 1.2;    // the factor under masks, where neighbours do not ask for the same lines
-  double copy_request = 0.62;     // the factor for asynchronous copies in place of the TMA
-  double unaligned_word = 0.077;  // for each unaligned element of 4 or 8 bytes
-  double unaligned_pair = 0.05;   // and of 2, if they come in pairs
-  double unaligned_half = 0.15;   // or singly
-  double unaligned_wait = 370;    // for each step that loads them singly, which no asynchronous copy can
-  double unaligned_store = 0.15;  // for each element of C that is stored singly
-};
-inline TG_FIT Costs costs;
-
-// Multiply-adds per clock of one multiprocessor.
-inline double peak_rate(const Policy& policy, Element in, int sm) {
-  const bool datacentre = sm == 80 || sm == 90 || sm == 100;
-  const double fp64 = !datacentre ? 2 : sm == 80 ? 32 : 64;
-  if (policy.engine == Engine::simt) return in == Element::f64 ? fp64 : sm <= 80 ? 64 : 128;
-  if (accumulator_bytes(policy, in) == 8) return sm == 80 || sm == 90 ? 2 * fp64 : fp64;
-  // Hopper's full rate is wgmma's alone.
-  const double half = policy.engine == Engine::wgmma ? 2048 : sm == 90 || sm == 100 ? 1280 : sm == 80 ? 1024 : 512;
-  return half / (policy.math == Math::tf32 ? 2 : policy.math == Math::emulated ? 3 : 1);
-}
 
 // Two limits that overlap, but not perfectly: a little more than the larger.
 inline double overlapped(double x, double y) {
   const double larger = most(x, y);
   const double ratio = larger > 0 ? least(x, y) / larger : 0;
   return larger * (1 + 0.25 * ratio * ratio * ratio);
+}
+
+// No estimate for the kernel is below this, and it takes no time to work out.
+inline double least_clocks(const Candidate& kernel, const Request& request, const DeviceFacts& facts) {
+  const Shape& shape = request.shape;
+  if (shape.is_masked()) return 0;
+  const Policy::Block& block = kernel.policy.block;
+  const double tiles = 1.0 * ceil_div(shape.m, block.m) * ceil_div(shape.n, block.n) * shape.batches;
+  const double tile =
+      1.0 * block.m * block.n * shape.k / peak_rate(kernel.policy, request.in, facts.sm) / kernel.pace.busy +
+      kernel.pace.tile_clocks;
+  return tiles / usable_sms(request, facts) * tile +
+         (kernel.policy.engine == Engine::wgmma ? kernel.pace.tile_latency : 0);
 }
 
 class CostModel {
@@ -60,18 +36,17 @@ class CostModel {
         schedule_(schedule_for(kernel.policy, request.shape)),
         places_(usable_clusters(kernel.policy, request, facts)),
         resident_(resident_tiles(kernel, request, facts)),
-        bytes_per_clock_(least(costs.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request, facts))) {
+        bytes_per_clock_(least(costs::bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request, facts))) {
     const Shape& shape = request.shape;
     const Policy::Block& block = policy_.block;
     const double ideal = 1.0 * block.m * block.n * block.k / peak_rate(policy_, request.in, facts.sm);
     const Loads a = loads_of(request.a, packing.a, least(block.m, shape.m), policy_.cluster.n);
     const Loads b = loads_of(request.b, packing.b, least(block.n, shape.n), policy_.cluster.m);
-    const double together = request.out_bytes == 2 && request.c.alignment > 2 ? 2 : 1;
-    const double scattered =
-        request.c.aligned() ? 0 : costs.unaligned_store * least(block.m, shape.m) * block.n / together;
-    busy_ = {ideal / kernel.pace.busy + a.work + b.work, kernel.pace.tile_clocks + scattered};
+    const double scattered = request.c.aligned() ? 0 : store_clocks() * least(block.m, shape.m) * block.n;
+    const double diagonal = shape.is_masked() && policy_.engine == Engine::wgmma ? costs::masked_tile : 0;
+    busy_ = {ideal / kernel.pace.busy + a.work + b.work, kernel.pace.tile_clocks + scattered + diagonal};
     alone_ = {ideal / kernel.pace.alone + a.work + b.work + a.wait + b.wait, kernel.pace.tile_latency + scattered};
-    requests_ = (a.requests + b.requests) * costs.request * (shape.has_masked_input() ? costs.masked_request : 1);
+    requests_ = (a.requests + b.requests) * costs::request * (shape.has_masked_input() ? costs::masked_request : 1);
 
     mean_steps_ = longest_steps_ = ceil_div(shape.k, block.k);
     if (shape.has_masked_input()) sample_steps();
@@ -89,18 +64,19 @@ class CostModel {
     const auto cut = least(live, static_cast<double>(split.tiles));
     const double partial_rows = least(policy_.block.m, shape.m);
     double work = waves(live - cut, 1, 0) +
-                  waves(cut * split.slices, split.slices, costs.partial_store * partial_rows * policy_.block.n);
+                  waves(cut * split.slices, split.slices, costs::partial_store * partial_rows * policy_.block.n);
     work += static_cast<double>(schedule_.tiles() - schedule_.live_tiles()) / places_ * busy_.tile;
 
     const double inputs = input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
     const double output = 1.0 * shape.batches * shape.m * shape.n * request_.out_bytes * (request_.reads_c ? 2 : 1);
+    if (shape.is_masked() && cluster_size(policy_) > 1) work *= costs::masked_cluster;
     double total = overlapped(
-        work, (inputs + output * (policy_.engine == Engine::small_k ? 1 : costs.tile_traffic)) / bytes_per_clock_);
+        work, (inputs + output * (policy_.engine == Engine::small_k ? 1 : costs::tile_traffic)) / bytes_per_clock_);
     // Persistent blocks pay a tile's latency once.
-    if (policy_.engine == Engine::wgmma) total += alone_.tile + (cluster_size(policy_) > 1 ? costs.cluster : 0);
+    if (policy_.engine == Engine::wgmma) total += alone_.tile;
     const double partials =
         cut * split.slices * partial_rows * least(policy_.block.n, shape.n) * cluster_size(policy_) * 4;
-    return total + (cut > 0 ? costs.reduction + costs.partial_traffic * partials / bytes_per_clock_ : 0);
+    return total + (cut > 0 ? costs::reduction + costs::partial_traffic * partials / bytes_per_clock_ : 0);
   }
 
   // What packing or splitting the inputs adds.
@@ -108,11 +84,15 @@ class CostModel {
     if (!scratch.a.exists() && !scratch.b.exists()) return 0;
     const Shape& shape = request_.shape;
     const bool emulated = policy_.math == Math::emulated;
-    const double bytes = (scratch.a.exists() ? input_bytes(request_.a, shape.m) : 0) +
-                         (scratch.b.exists() ? input_bytes(request_.b, shape.n) : 0);
+    // Splitting skips most of a masked half.
+    const auto copied = [&](const InputCopy& copy, const MatrixFacts& input, const Mask& mask, int lines) {
+      return !copy.exists() ? 0 : input_bytes(input, lines) * (emulated && mask.side != Structure::dense ? 0.6 : 1);
+    };
+    const double bytes =
+        copied(scratch.a, request_.a, shape.a, shape.m) + copied(scratch.b, request_.b, shape.b, shape.n);
     const int pieces = ceil_div(shape.batches, scratch.piece_batches);
-    return bytes * (emulated ? costs.split_traffic : costs.copy_traffic) / bytes_per_clock_ +
-           pieces * costs.launch * (emulated ? 3 : 1) + (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
+    return bytes * (emulated ? costs::split_traffic : costs::copy_traffic) / bytes_per_clock_ +
+           pieces * costs::launch * (emulated ? 3 : 1) + (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
   }
 
  private:
@@ -140,14 +120,20 @@ class CostModel {
     const int segments = ceil_div((k_major ? depth : lines) * bytes, 128);
     const double requests = rows * (segments * (alignment >= 128 ? 1 : alignment >= 32 ? 2 : 3)) / sharers;
     if (policy_.engine == Engine::wgmma) return {requests, 0, 0};
-    if (alignment >= vector_bytes) return {requests * costs.copy_request, 0, 0};
+    if (alignment >= vector_bytes) return {requests * costs::copy_request, 0, 0};
     const double elements = 1.0 * lines * policy_.block.k;
-    if (alignment < 4) return {requests * costs.copy_request, costs.unaligned_half * elements, costs.unaligned_wait};
-    return {requests * costs.copy_request, (bytes == 2 ? costs.unaligned_pair : costs.unaligned_word) * elements, 0};
+    if (alignment < 4) return {requests * costs::copy_request, costs::unaligned_half * elements, costs::unaligned_wait};
+    return {requests * costs::copy_request, (bytes == 2 ? costs::unaligned_pair : costs::unaligned_word) * elements, 0};
+  }
+
+  [[nodiscard]] double store_clocks() const {
+    if (policy_.engine == Engine::small_k) return costs::small_k_store;
+    const double together = request_.out_bytes == 2 && request_.c.alignment > 2 ? 2 : 1;
+    return (policy_.engine == Engine::wgmma ? costs::wgmma_store : costs::unaligned_store) / together;
   }
 
   void sample_steps() {
-    constexpr int64_t samples = 8;
+    constexpr int64_t samples = 16;
     const int64_t tiles = schedule_.live_tiles() / request_.shape.batches;
     int64_t steps = 0;
     for (int64_t i = 0; i < samples; ++i)
@@ -167,10 +153,11 @@ class CostModel {
     const double each = even ? std::ceil(count / places_) : count / places_;
     const double steps = even ? std::ceil(mean_steps_ / slices) : mean_steps_ / slices;
     const double rounds = even ? std::ceil(each / resident_) : each / resident_;
-    const double crowding = most(costs.lone_request, count / (each * places_));
+    const double crowding = most(costs::lone_request, count / (each * places_));
     const double step = overlapped(busy_.step, requests_ * crowding);
     const double throughput = each * (steps * step + busy_.tile + more_per_tile);
-    const double latency = most(rounds * steps, longest_steps_ / slices) * alone_.step + more_per_tile;
+    const double latency =
+        most(rounds * steps, longest_steps_ / slices) * (resident_ > 1 ? alone_.step : step) + more_per_tile;
     return most(throughput, latency + (policy_.engine == Engine::wgmma ? busy_.tile : most(rounds, 1.0) * alone_.tile));
   }
 

@@ -46,9 +46,11 @@ Status enqueue_recomputation(const Piece<Problem>& piece, const Request& request
   constexpr Candidate kernel = candidate_for<Kernel>(Recomputing::value);
   const Problem& problem = piece.params.problem;
   Schedule schedule = arrange(kernel, {}, problem.shape.batches, request, device.facts());
-  // Usually there is nothing to do, and a single wave of blocks finds that out soonest.
-  schedule.deal_to(least(schedule.workers(), resident_workers(kernel, request, device.facts())));
-  return device.template launch<Kernel>(blocks_for(kernel, schedule), {schedule, nullptr, piece.verdicts, problem});
+  // Usually there is nothing to do, and few blocks find that out soonest. Tiles of unequal length need more to even
+  // out.
+  const int waves = problem.shape.has_masked_input() ? 8 : 1;
+  schedule.deal_to(least(schedule.workers(), waves * resident_workers(kernel, request, device.facts())));
+  return device.template launch<Kernel>({blocks_for(kernel, schedule)}, {schedule, nullptr, piece.verdicts, problem});
 }
 
 template <class In, class Device>
@@ -74,7 +76,8 @@ Status enqueue_piece(const Piece<Problem>& piece, const Launch& launch, Device& 
   } else {
     params.problem.a = piece.a.readable();
     params.problem.b = piece.b.readable();
-    TILEGEMM_TRY(device.template launch<KernelFor<Fixed, Problem>>(blocks_for(launch.kernel, params.schedule), params));
+    TILEGEMM_TRY(
+        device.template launch<KernelFor<Fixed, Problem>>(launch.grid(params.schedule, device.facts()), params));
   }
   if constexpr (emulated) {
     return enqueue_recomputation(piece, launch.request, device);

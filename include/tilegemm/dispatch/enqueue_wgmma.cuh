@@ -74,8 +74,7 @@ Status enqueue_wgmma(Fixed /*policy*/, const Piece<Problem>& piece, const Launch
   TILEGEMM_TRY(map_output(params, problem, launch.request));
   if constexpr (Kernel::emulated)
     TILEGEMM_TRY(enqueue_splitting<Problem::masked>(piece.a, piece.b, guard, launch, device));
-  return device.template launch<Kernel>(blocks_for(launch.kernel, piece.params.schedule), params,
-                                        cluster.m * cluster.n);
+  return device.template launch<Kernel>(launch.grid(piece.params.schedule, device.facts()), params);
 }
 
 }  // namespace tilegemm::detail

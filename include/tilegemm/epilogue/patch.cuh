@@ -28,7 +28,7 @@ struct ColumnWalk {
   static constexpr int lanes = least(Cols / Width, Team::size);
   static constexpr int row_step = Team::size / lanes;
   // Rows are taken a group at a time, so that their latencies overlap.
-  static constexpr int group = Rows % row_step == 0 ? common_divisor(Rows / row_step, Width == 1 ? 8 : 4) : 1;
+  static constexpr int group = Rows % row_step == 0 ? common_divisor(Rows / row_step, 4) : 1;
 
   template <class Visit>
   static TILEGEMM_DEVICE void for_each_column(int cols, const Visit& visit) {
@@ -73,6 +73,24 @@ TILEGEMM_DEVICE void store_runs(const Problem& problem, const Patch& patch, cons
   Walk::for_each_column(target.cols, [&](int top, int col) {
     const KeptRows kept(target.mask.side, col - target.corner, target.rows);
     Out* to = first + top * problem.c.ld + col;
+    if constexpr (Width * sizeof(Out) < vector_bytes && !Problem::masked) {
+      // Short runs are limited by instructions, so their common case gets a loop with no conditions in it.
+      const typename Patch::Sum* from[4];
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 4; ++i) from[i] = patch.at(top + i * Walk::row_step, col);
+      TILEGEMM_NO_UNROLL
+      for (int done = 0; problem.beta == 0 && top + 3 * Walk::row_step < target.rows;
+           done += 4 * Walk::row_step * Patch::cols) {
+        Run<typename Patch::Sum, Width> sums[4];
+        TILEGEMM_UNROLL
+        for (int i = 0; i < 4; ++i) sums[i] = arch::load_run<Width>(from[i] + done);
+        TILEGEMM_UNROLL
+        for (int i = 0; i < 4; ++i, top += Walk::row_step, to = arch::opaque(to + stride)) {
+          const Coord at{target.first.row + top, target.first.col + col, target.first.batch};
+          arch::store_run(to, convert_run<Out>(finish_run<false>(problem, sums[i], {}, at)));
+        }
+      }
+    }
     TILEGEMM_NO_UNROLL
     for (; top < target.rows; top += Walk::group * Walk::row_step) {
       Run<typename Patch::Sum, Width> sums[Walk::group];

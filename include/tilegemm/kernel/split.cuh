@@ -24,8 +24,10 @@ struct SplitJob {
 template <bool Masked>
 struct SplitKernel {
   static constexpr arch::Target needs{90, true};
-  static constexpr int threads = 512;
-  static constexpr int blocks_per_sm = 2;
+  // Larger blocks keep fewer bundles in L2 at once, and smaller ones even out the unequal bundles of a triangle.
+  static constexpr int threads_shift = Masked ? 9 : 10;
+  static constexpr int threads = 1 << threads_shift;
+  static constexpr int blocks_per_sm = 1024 / threads;
   static constexpr int width = 4;
   static constexpr int together = 4;  // loads in flight for each thread
 
@@ -47,8 +49,8 @@ struct SplitKernel {
   }
 
   static TILEGEMM_HOST_DEVICE int bundle_shift(const SplitJob& job) {
-    static_assert(threads == 1 << 9 && width == 1 << 2);
-    return job.major == Major::k ? 9 - job.lanes_shift : 2 + job.lanes_shift;
+    static_assert(width == 1 << 2);
+    return job.major == Major::k ? threads_shift - job.lanes_shift : 2 + job.lanes_shift;
   }
 
   static TILEGEMM_HOST_DEVICE int bundle_lines(const SplitJob& job) { return 1 << bundle_shift(job); }

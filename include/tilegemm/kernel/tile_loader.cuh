@@ -136,8 +136,8 @@ class TileLoader {
       const int col = R::col(member, 0);
       const int rows_left = col < cols ? rows - row : 0;
       const T* from = first + row * ld + col;
-      TILEGEMM_PRAGMA(unroll 8)
-      for (int pass = 0; pass < R::passes; ++pass, from += R::row_step * ld) {
+      TILEGEMM_PRAGMA(unroll 16)
+      for (int pass = 0; pass < R::passes; ++pass, from = arch::opaque(from + R::row_step * ld)) {
         const int down = pass * R::row_step;
         if (Tile::rows % R::row_step != 0 && row + down >= Tile::rows) break;
         copy_run<Width>(shared, row, col, down, from, down < rows_left);

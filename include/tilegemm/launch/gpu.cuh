@@ -3,6 +3,7 @@
 
 #include "tilegemm/launch/device_facts.hpp"
 #include "tilegemm/launch/driver.cuh"
+#include "tilegemm/launch/grid.hpp"
 #include "tilegemm/launch/scratch.cuh"
 
 namespace tilegemm::detail {
@@ -57,27 +58,27 @@ class Gpu {
   Status release(void* memory) const { return cuda_status(cudaFreeAsync(memory, stream_), "freeing scratch memory"); }
 
   template <class Kernel>
-  Status launch(int blocks, const typename Kernel::Params& params, int cluster = 1) const {
-    return launch(reinterpret_cast<const void*>(&kernel_entry<Kernel>), blocks, Kernel::threads, Kernel::shared_bytes,
-                  cluster, &params);
+  Status launch(Grid grid, const typename Kernel::Params& params) const {
+    return launch(reinterpret_cast<const void*>(&kernel_entry<Kernel>), grid, Kernel::threads, Kernel::shared_bytes,
+                  &params);
   }
 
  private:
-  Status launch(const void* kernel, int blocks, int threads, int shared_bytes, int cluster, const void* params) const {
+  Status launch(const void* kernel, Grid grid, int threads, int shared_bytes, const void* params) const {
     // Set at every launch: it is cheap, and a remembered setting would be wrong after cudaDeviceReset.
     if (shared_bytes > 48 * 1024) TILEGEMM_TRY(allow_shared_bytes(kernel, shared_bytes));
     cudaLaunchAttribute attributes[2] = {};
     unsigned count = 0;
-    if (facts_->code.sm >= 90) {
+    if (grid.starts_early && facts_->code.sm >= 90) {
       attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attributes[count++].val.programmaticStreamSerializationAllowed = 1;
     }
-    if (cluster > 1) {
+    if (grid.cluster > 1) {
       attributes[count].id = cudaLaunchAttributeClusterDimension;
-      attributes[count++].val.clusterDim = {static_cast<unsigned>(cluster), 1, 1};
+      attributes[count++].val.clusterDim = {static_cast<unsigned>(grid.cluster), 1, 1};
     }
-    const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), static_cast<size_t>(shared_bytes),
-                                    stream_,      attributes,    count};
+    const cudaLaunchConfig_t config{dim3(grid.blocks), dim3(threads), static_cast<size_t>(shared_bytes),
+                                    stream_,           attributes,    count};
     void* arguments[] = {const_cast<void*>(params)};
     return cuda_status(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
   }

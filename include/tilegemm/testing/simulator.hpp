@@ -37,8 +37,8 @@ class Simulator {
   }
 
   template <class Kernel>
-  static Status launch(int blocks, const typename Kernel::Params& params) {
-    return run(blocks, Kernel::threads, Kernel::shared_bytes, [&](char* shared) { Kernel::run(params, shared); });
+  static Status launch(Grid grid, const typename Kernel::Params& params) {
+    return run(grid.blocks, Kernel::threads, Kernel::shared_bytes, [&](char* shared) { Kernel::run(params, shared); });
   }
 
  private:

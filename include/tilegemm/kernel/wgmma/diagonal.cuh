@@ -1,39 +1,44 @@
 // The TMA cannot mask, so a tile that meets its input's diagonal is put right in shared memory.
 #pragma once
 
-#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/kernel/wgmma/layout.hpp"
 
 namespace tilegemm::detail {
 
 // Overwrites the masked entries of a Lines x Depth tile. `corner` is line - k of its first entry. A unit diagonal ends
-// where k does.
+// where k does. Nothing is read, because the running multiplications leave shared memory little time.
 template <class T, Major M, int Lines, int Threads>
 TILEGEMM_DEVICE void mask_tile(char* tile, const Mask& mask, int corner, int k_left) {
+  constexpr bool k_major = M == Major::k;
   constexpr int width = vector_bytes / bytes_of<T>;
-  // Whether the kept half of a row in memory is its start.
-  const bool keeps_start = (mask.side == Structure::lower) == (M == Major::k);
-  const int implied = mask.has_unit_diagonal() ? 1 : 0;
-  const int member = Team<Threads>::member_afresh();
-  const int piece = member % 8;
-  TILEGEMM_PRAGMA(unroll 2)
-  for (int row = member / 8; row < Lines; row += Threads / 8) {
-    // Where the diagonal crosses this row, counted from the start of the piece.
-    const int crossing = (M == Major::k ? corner + row : row % 64 - corner - row / 64 * 64) - piece * width;
-    const int split = clamped(keeps_start ? crossing + 1 - implied : crossing + implied, 0, width);
-    if (split == (keeps_start ? width : 0)) continue;
-    auto* const words = reinterpret_cast<uint32_t*>(tile + swizzled(row, piece));
-    Run<uint32_t, 4> values = arch::load_run<4>(words);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const uint32_t start = arch::low_bits(split * 8 * bytes_of<T> - 32 * i);
-      values[i] &= keeps_start ? start : ~start;
-    }
-    arch::store_run(words, values);
-    arch::keep_branch();  // the two stores are of different types, and must stay in order
-    if (implied != 0 && crossing >= 0 && crossing < width && (M == Major::k ? corner + row : row % 64) < k_left) {
-      arch::store_run(reinterpret_cast<T*>(words) + crossing, Run<T, 1>{{convert<T>(1.0F)}});
-    }
+  constexpr int depth = 8 * width;
+  const unsigned member = Team<Threads>::member_afresh();
+  const int sign = mask.side == Structure::lower ? 1 : -1;
+
+  // Pieces that lie wholly beyond the diagonal. Of line - k, `nearest` is the value closest to the kept half.
+  const auto row = static_cast<int>(member / 8);
+  const auto piece = static_cast<int>(member % 8);
+  const int along = piece * width + ((sign > 0) == k_major ? 0 : width - 1);
+  const int nearest = corner + (k_major ? row - along : along - row);
+  char* const mine = tile + swizzled(row, piece);
+  TILEGEMM_UNROLL
+  for (int down = 0; down < Lines; down += Threads / 8) {
+    const int moved = k_major ? down : down / box_side * box_side - down % box_side;
+    if (sign * (nearest + moved) < 0) arch::store_word<vector_bytes, false>(mine + down * swizzle_bytes, {});
+  }
+
+  // For each k, the piece that the diagonal crosses, an element at a time.
+  TILEGEMM_UNROLL
+  for (int i = 0; i < depth * width; i += Threads) {
+    const auto crossing = static_cast<int>((member + i) / width);
+    const auto element = static_cast<int>(member % width);
+    const int line = crossing - corner;
+    if (crossing >= depth || line < 0 || line >= Lines) continue;
+    const int in_row = k_major ? crossing : line % box_side;
+    const int distance = k_major ? in_row % width - element : element - in_row % width;
+    if (sign * distance >= (mask.has_unit_diagonal() ? 1 : 0)) continue;
+    char* const at = tile + swizzled(k_major ? line : line - in_row + crossing, in_row / width);
+    reinterpret_cast<T*>(at)[element] = convert<T>(distance == 0 && crossing < k_left ? 1.0F : 0.0F);
   }
 }
 
