@@ -1,8 +1,10 @@
 // The benchmark. Takes --seed=N for the sweeps, and Google Benchmark's flags.
 #include <benchmark/benchmark.h>
 
+#include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 #include <map>
 
 #include "measure.hpp"
@@ -17,7 +19,7 @@ bool failed = false;
 
 // A measurement is already a median of many runs, so it is one iteration.
 template <class Measure>
-void add(const std::string& name, Measure measure_once) {
+void add(const std::string& name, const Measure& measure_once) {
   const auto body = [=](benchmark::State& state) {
     while (state.KeepRunning()) {
       try {
@@ -110,8 +112,11 @@ class RatioTable : public benchmark::BenchmarkReporter {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  unsigned long long seed = 1;
-  if (argc == 2 && std::sscanf(argv[1], "--seed=%llu", &seed) == 1) --argc;
+  std::uint64_t seed = 1;
+  if (constexpr std::string_view flag = "--seed="; argc == 2 && std::string_view(argv[1]).starts_with(flag)) {
+    const auto [end, error] = std::from_chars(argv[1] + flag.size(), argv[1] + std::strlen(argv[1]), seed);
+    if (error == std::errc{} && *end == '\0') --argc;
+  }
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   if (const char* reason = support::why_unavailable()) {
     std::fprintf(stderr, "The benchmark needs a GPU: %s\n", reason);

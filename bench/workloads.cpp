@@ -154,8 +154,9 @@ std::vector<Workload> sweep_workloads(uint64_t seed) {
       for (int i = 0; i < 100; ++i) {
         const Form form = random.pick({nn, nt, tn, tt});
         const Sizes s{size(), size(), size()};
-        const std::string shape = std::to_string(s.m) + "x" + std::to_string(s.n) + "x" + std::to_string(s.k);
-        all.push_back({group + layout_name(form) + " " + shape, element, form, s, 0.7});
+        const std::string name =
+            layout_name(form) + " " + std::to_string(s.m) + "x" + std::to_string(s.n) + "x" + std::to_string(s.k);
+        all.push_back({group + name, element, form, s, 0.7});
       }
     }
   }

@@ -31,7 +31,7 @@ class Array {
       std::puts("This example needs a GPU.");
       std::exit(77);
     }
-    static std::minstd_rand generator;
+    static std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs should repeat
     std::normal_distribution<float> normal;
     std::vector<T> values(count);
     if (scale != 0)

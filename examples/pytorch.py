@@ -127,7 +127,9 @@ def main() -> None:
             compare(f"square, {kind}", extension.matmul, make(4096, 4096), make(4096, 4096))
             compare(f"tall-skinny, {kind}", extension.matmul, make(32768, 32), make(32, 32768))
             compare(f"batched, {kind}", extension.matmul, make(16, 1024, 2048), make(2048, 768))
-            compare(f"lower x lower, {kind}", extension.lower_matmul, make(4096, 4096).tril_(), make(4096, 4096).tril_())
+            compare(
+                f"lower x lower, {kind}", extension.lower_matmul, make(4096, 4096).tril_(), make(4096, 4096).tril_()
+            )
 
 
 if __name__ == "__main__":

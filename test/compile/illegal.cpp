@@ -6,6 +6,8 @@ using enum tg::Engine;
 using enum tg::Math;
 using half = __half;
 
+namespace {
+
 template <auto Kernel, class In = float, class Out = In, class Other = In, class Epilogue = tg::epilogue::Identity>
 bool dense() {
   const auto a = tg::row_major<In>(nullptr, 0, 0);
@@ -37,6 +39,8 @@ struct Owning {
   std::string name;
   float operator()(float x, tg::Coord /*at*/) const { return x; }
 };
+
+}  // namespace
 
 int main() {
 #ifdef ILLEGAL

@@ -103,7 +103,7 @@ TEST_CASE("Inf and NaN spread as in native math", "[.emulation]") {
       return everywhere || (row == 5 && k == 9) ? INFINITY : row == 700 && k == 0 ? NAN : row == 9 ? 0 : 1;
     });
     assign(p.b, [&](int64_t k, int64_t col) {
-      return everywhere ? 1 : col == 1500 && k == 3 ? -INFINITY : static_cast<double>(col % 3 - 1);
+      return everywhere ? 1 : col == 1500 && k == 3 ? -HUGE_VAL : static_cast<double>(col % 3 - 1);
     });
     REQUIRE(emulated.run(p).ok());
     const std::vector<double> ours = values_of(p.c);

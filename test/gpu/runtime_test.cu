@@ -206,7 +206,7 @@ TEST_CASE("scratch memory that cannot be had is a status, and C is untouched") {
     // No memory is touched before the partial sums are allocated, so the views can be larger than their buffers.
     Trial trial(exact_product(runner, {16, 16, 16}));
     Product vast = exact_product(runner, {1 << 19, 1 << 19, 64});
-    vast.a.buffer = vast.b.buffer = reinterpret_cast<void*>(uintptr_t{1} << 20U);
+    vast.a.buffer = vast.b.buffer = reinterpret_cast<void*>(0x100000);
     vast.c.buffer = trial.product().c.buffer;
     CHECK(runner.run(vast).code() == tg::StatusCode::out_of_memory);
     CHECK(cudaGetLastError() == cudaErrorMemoryAllocation);

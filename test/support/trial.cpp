@@ -160,10 +160,9 @@ std::vector<double> values_of(const Matrix& matrix) {
       fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
   Matrix copy = matrix;
   copy.buffer = bytes.data();
-  std::vector<double> values;
-  for (int64_t i = 0; i < matrix.batches * matrix.rows * matrix.cols; ++i) {
-    values.push_back(
-        copy.get(copy.index(i / matrix.cols / matrix.rows, i / matrix.cols % matrix.rows, i % matrix.cols)));
+  std::vector<double> values(matrix.batches * matrix.rows * matrix.cols);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    values[i] = copy.get(copy.index(i / matrix.cols / matrix.rows, i / matrix.cols % matrix.rows, i % matrix.cols));
   }
   return values;
 }
