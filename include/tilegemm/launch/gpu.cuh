@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 
 // Internal linkage, here and so in every template that takes a Gpu: files built with different -arch flags hold
 // different kernels, and the linker must not merge them.
-namespace {
+namespace {  // NOLINT(misc-anonymous-namespace-in-header)
 
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::threads, Kernel::blocks_per_sm)
