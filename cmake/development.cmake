@@ -3,16 +3,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-# The GPU in this machine, or else Hopper. CMake's own "native" would leave out wgmma.
-if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE found ERROR_QUIET)
-  set(architecture 90a)
-  if(found MATCHES "^([0-9]+)\\.([0-9])" AND NOT "${CMAKE_MATCH_1}${CMAKE_MATCH_2}" EQUAL 90)
-    set(architecture ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
-  endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${architecture}-real CACHE STRING "GPU architectures")
-endif()
-
+include(${CMAKE_CURRENT_LIST_DIR}/architecture.cmake)
 enable_language(CXX)
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)

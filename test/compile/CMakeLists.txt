@@ -7,7 +7,7 @@ function(add_check name)
                                "NVCC=${CMAKE_CUDA_COMPILER};CXX=${CMAKE_CXX_COMPILER};CUDA_INCLUDE=${cuda_include}")
 endfunction()
 
-foreach(name headers illegal docs install archive fetch subdirectory plain_nvcc)
+foreach(name headers illegal docs default_architecture install archive fetch subdirectory plain_nvcc)
   add_check(${name})
 endforeach()
 if(CMAKE_CUDA_ARCHITECTURES MATCHES 90a)
