@@ -125,6 +125,15 @@ TEST_CASE("emulation runs only where it pays, and the plan says so") {
   const tg::Plan plan = plan_on<float, Emulated>(h100, large);
   CHECK(plan.policy.math == emulated);
   CHECK(plan.workspace_bytes < 1.001 * 2 * 4096 * 4096 * 4);
+  for (const Sizes sizes : {odd, Sizes{2048, 2048, 2048}, Sizes{16384, 768, 2048}, Sizes{512, 2048, 1024, 128},
+                            Sizes{2049, 2047, 2051, 80}}) {
+    CHECK(plan_on<float, Emulated>(h100, sizes).policy.math == emulated);
+  }
+  const auto square = tg::row_major<float>(nullptr, 4096, 4096);
+  Simulator::facts() = h100;
+  CHECK(call<Emulated, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{})
+            .policy.math == emulated);
+  Simulator::facts() = {};
   for (const tg::Plan& other : {plan_on<float, Emulated>(h100, {64, 64, 64}), plan_on<float, Emulated>(a100, large),
                                 plan_on<float, Emulated>(h100, large, no_workspace)}) {
     CHECK((other.policy.math == native && says(other, "native math")));

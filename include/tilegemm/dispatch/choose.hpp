@@ -170,12 +170,19 @@ inline Choice choose(const Candidates& candidates, const Request& request, const
     if (candidate.policy.engine == Engine::mma && candidate.policy.block == recompute_policy.block)
       recomputing = &candidate;
   }
-  if (recomputing == nullptr || (emulation.best.candidate < 0 && emulation.excluded.candidate < 0)) return choice;
+  if (recomputing == nullptr) return choice;
 
-  const double recomputation = CostModel(*recomputing, {}, request, facts).clocks({});
-  const double limit = least(choice.best.clocks, worst_emulation * choice.best.clocks - recomputation);
-  if (emulation.best.clocks < limit) choice.best = emulation.best;
-  if (emulation.excluded.clocks < least(limit, choice.excluded.clocks)) choice.excluded = emulation.excluded;
+  const auto pays = [&](const Option& option) {
+    if (option.clocks >= choice.best.clocks) return false;
+    const Packing packing = packing_to_recompute(option.scratch, request);
+    const CostModel model(*recomputing, packing, request, facts);
+    const double recomputation =
+        model.clocks({}) + model.preparation_clocks(lay_out_scratch(recomputing->policy, packing, {}, request));
+    return option.clocks + recomputation < worst_emulation * choice.best.clocks;
+  };
+  if (pays(emulation.excluded) && emulation.excluded.clocks < choice.excluded.clocks)
+    choice.excluded = emulation.excluded;
+  if (pays(emulation.best)) choice.best = emulation.best;
   return choice;
 }
 

@@ -39,38 +39,49 @@ struct Recomputing {
   static constexpr Policy value = with_defaults(recompute_policy, Element::f32);
 };
 
-// The native kernel, on the tiles that emulation rejected.
-template <class Problem, class Device>
-Status enqueue_recomputation(const Piece<Problem>& piece, const Request& request, Device& device) {
-  using Kernel = KernelFor<Fixed<Recomputing>, Problem>;
-  constexpr Candidate kernel = candidate_for<Kernel>(Recomputing::value);
-  const Problem& problem = piece.params.problem;
-  Schedule schedule = arrange(kernel, {}, problem.shape.batches, request, device.facts());
-  // Usually there is nothing to do, and few blocks find that out soonest. Tiles of unequal length need more to even
-  // out.
-  const int waves = problem.shape.has_masked_input() ? 8 : 1;
-  schedule.deal_to(least(schedule.workers(), waves * resident_workers(kernel, request, device.facts())));
-  return device.template launch<Kernel>({blocks_for(kernel, schedule)}, {schedule, nullptr, piece.verdicts, problem});
-}
-
-template <class In, class Device>
-Status enqueue_packing(const PieceInput<In>& a, const PieceInput<In>& b, const Request& request, Device& device) {
+// If Conditional, the kernel copies only when *wanted is set by the time it runs.
+template <bool Conditional, class In, class Device>
+Status enqueue_packing(const PieceInput<In>& a, const PieceInput<In>& b, const bool* wanted, const Request& request,
+                       Device& device) {
   using Word = arch::Word<sizeof(In)>;
-  using Kernel = PackKernel<Word>;
+  using Kernel = PackKernel<Word, Conditional>;
   const auto job = [](const PieceInput<In>& input) {
     return Kernel::job(input.source.template as<const Word>(), input.template copied<Word>(), input.copy.rows,
                        input.copy.cols, input.batches_to_copy(), input.copy.transposed);
   };
-  const typename Kernel::Params params{{job(a), job(b)}};
-  const int64_t parts = params.jobs[0].parts() + params.jobs[1].parts();
-  return parts == 0 ? Status{} : device.template launch<Kernel>(grid_for(parts, request, device.facts()), params);
+  const typename Kernel::Params params{{job(a), job(b)}, wanted};
+  int64_t blocks = params.jobs[0].parts() + params.jobs[1].parts();
+  if (Conditional) blocks = least<int64_t>(blocks, device.facts().multiprocessors * Kernel::blocks_per_sm);
+  return blocks == 0 ? Status{} : device.template launch<Kernel>(grid_for(blocks, request, device.facts()), params);
+}
+
+// The native kernel, on the tiles that emulation rejected.
+template <class Problem, class Device>
+Status enqueue_recomputation(Piece<Problem> piece, const Launch& launch, Device& device) {
+  const Packing packing = packing_to_recompute(launch.option.scratch, launch.request);
+  if (!packing.a) piece.a.copy = {};
+  if (!packing.b) piece.b.copy = {};
+  TILEGEMM_TRY(enqueue_packing<true>(piece.a, piece.b, piece.verdicts + any_verdict, launch.request, device));
+  Problem& problem = piece.params.problem;
+  problem.a = piece.a.readable();
+  problem.b = piece.b.readable();
+
+  using Kernel = KernelFor<Fixed<Recomputing>, Problem>;
+  constexpr Candidate kernel = candidate_for<Kernel>(Recomputing::value);
+  Schedule schedule = arrange(kernel, {}, problem.shape.batches, launch.request, device.facts());
+  // Usually there is nothing to do, and few blocks find that out soonest. Tiles of unequal length need more to even
+  // out.
+  const int waves = problem.shape.has_masked_input() ? 8 : 1;
+  schedule.deal_to(least(schedule.workers(), waves * resident_workers(kernel, launch.request, device.facts())));
+  return device.template launch<Kernel>({blocks_for(kernel, schedule)}, {schedule, nullptr, piece.verdicts, problem});
 }
 
 template <class Fixed, bool MayPack, bool MayReduce, class Problem, class Device>
 Status enqueue_piece(const Piece<Problem>& piece, const Launch& launch, Device& device) {
   constexpr bool emulated = Fixed::value.math == Math::emulated;
   ProductParams<Problem> params = piece.params;
-  if constexpr (MayPack && !emulated) TILEGEMM_TRY(enqueue_packing(piece.a, piece.b, launch.request, device));
+  if constexpr (MayPack && !emulated)
+    TILEGEMM_TRY(enqueue_packing<false>(piece.a, piece.b, nullptr, launch.request, device));
   if constexpr (Fixed::value.engine == Engine::wgmma) {
     TILEGEMM_TRY(enqueue_wgmma(Fixed{}, piece, launch, device));
   } else {
@@ -80,7 +91,7 @@ Status enqueue_piece(const Piece<Problem>& piece, const Launch& launch, Device& 
         device.template launch<KernelFor<Fixed, Problem>>(launch.grid(params.schedule, device.facts()), params));
   }
   if constexpr (emulated) {
-    return enqueue_recomputation(piece, launch.request, device);
+    return enqueue_recomputation(piece, launch, device);
   } else if constexpr (MayReduce) {
     if (params.schedule.split_tiles() == 0) return {};
     using Kernel = ReduceKernel<Problem>;

@@ -16,7 +16,7 @@ struct PieceInput {
   int k;
   int batches;
   bool is_fresh;  // false for a shared input that an earlier piece has copied
-  const InputCopy& copy;
+  InputCopy copy;
   char* scratch;
 
   [[nodiscard]] int batches_to_copy() const { return copy.exists() && is_fresh ? batches : 0; }

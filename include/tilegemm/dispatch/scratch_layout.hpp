@@ -117,4 +117,14 @@ inline ScratchLayout lay_out_scratch(const Policy& policy, Packing packing, Spli
   return layout;
 }
 
+// After the emulated product an input's halves are dead, and their memory is just the size of an aligned copy for the
+// native kernel. But a shared input's halves serve later pieces too.
+inline Packing packing_to_recompute(const ScratchLayout& halves, const Request& request) {
+  const bool one_piece = halves.piece_batches == request.shape.batches;
+  const auto packs = [&](const MatrixFacts& input, const InputCopy& copy) {
+    return copy.exists() && !input.aligned() && (one_piece || !input.shared);
+  };
+  return {packs(request.a, halves.a), packs(request.b, halves.b)};
+}
+
 }  // namespace tilegemm::detail
