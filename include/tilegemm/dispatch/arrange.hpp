@@ -17,10 +17,15 @@ inline int usable_sms(const Request& request, const DeviceFacts& facts) {
   return request.max_sms == 0 ? facts.multiprocessors : least(request.max_sms, facts.multiprocessors);
 }
 
+inline bool is_capped(const Request& request, const DeviceFacts& facts) {
+  return usable_sms(request, facts) < facts.multiprocessors;
+}
+
+inline constexpr int max_blocks = 1 << 30;
+
 // A grid for kernels that loop over their work. Uncapped, the hardware hands blocks out as multiprocessors fall free.
 inline Grid grid_for(int64_t work, const Request& request, const DeviceFacts& facts) {
-  const int sms = usable_sms(request, facts);
-  return {static_cast<int>(least<int64_t>(work, sms < facts.multiprocessors ? sms : 1 << 30))};
+  return {static_cast<int>(least<int64_t>(work, is_capped(request, facts) ? request.max_sms : max_blocks))};
 }
 
 inline int cluster_size(const Policy& policy) { return policy.cluster.m * policy.cluster.n; }
@@ -32,7 +37,7 @@ inline Policy::Block cluster_tile(const Policy& policy) {
 
 // The tiles in progress on a multiprocessor. Under max_sms it gets one block, since the hardware would spread more.
 inline int resident_tiles(const Candidate& kernel, const Request& request, const DeviceFacts& facts) {
-  if (usable_sms(request, facts) < facts.multiprocessors) return kernel.teams;
+  if (is_capped(request, facts)) return kernel.teams;
   return kernel.teams * clamped(facts.shared_bytes_per_sm / (kernel.shared_bytes + 1024), 1, kernel.blocks_per_sm);
 }
 
@@ -62,9 +67,9 @@ inline Schedule arrange(const Candidate& kernel, Split split, int batches, const
   shape.batches = batches;
   Schedule schedule = schedule_for(kernel.policy, shape);
   schedule.split_last(least(split.tiles, schedule.tiles()), split.slices);
-  const bool persistent = kernel.policy.engine == Engine::wgmma || usable_sms(request, facts) < facts.multiprocessors;
+  const bool persistent = kernel.policy.engine == Engine::wgmma || is_capped(request, facts);
   schedule.deal_to(static_cast<int>(
-      least<int64_t>(schedule.size(), persistent ? resident_workers(kernel, request, facts) : 1 << 30)));
+      least<int64_t>(schedule.size(), persistent ? resident_workers(kernel, request, facts) : max_blocks)));
   return schedule;
 }
 

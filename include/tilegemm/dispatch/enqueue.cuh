@@ -62,9 +62,7 @@ Status enqueue_recomputation(Piece<Problem> piece, const Launch& launch, Device&
   if (!packing.a) piece.a.copy = {};
   if (!packing.b) piece.b.copy = {};
   TILEGEMM_TRY(enqueue_packing<true>(piece.a, piece.b, piece.verdicts + any_verdict, launch.request, device));
-  Problem& problem = piece.params.problem;
-  problem.a = piece.a.readable();
-  problem.b = piece.b.readable();
+  const Problem problem = piece.on_copies();
 
   using Kernel = KernelFor<Fixed<Recomputing>, Problem>;
   constexpr Candidate kernel = candidate_for<Kernel>(Recomputing::value);
@@ -79,16 +77,14 @@ Status enqueue_recomputation(Piece<Problem> piece, const Launch& launch, Device&
 template <class Fixed, bool MayPack, bool MayReduce, class Problem, class Device>
 Status enqueue_piece(const Piece<Problem>& piece, const Launch& launch, Device& device) {
   constexpr bool emulated = Fixed::value.math == Math::emulated;
-  ProductParams<Problem> params = piece.params;
+  const ProductParams<Problem>& params = piece.params;
   if constexpr (MayPack && !emulated)
     TILEGEMM_TRY(enqueue_packing<false>(piece.a, piece.b, nullptr, launch.request, device));
   if constexpr (Fixed::value.engine == Engine::wgmma) {
     TILEGEMM_TRY(enqueue_wgmma(Fixed{}, piece, launch, device));
   } else {
-    params.problem.a = piece.a.readable();
-    params.problem.b = piece.b.readable();
-    TILEGEMM_TRY(
-        device.template launch<KernelFor<Fixed, Problem>>(launch.grid(params.schedule, device.facts()), params));
+    TILEGEMM_TRY(device.template launch<KernelFor<Fixed, Problem>>(
+        launch.grid(params.schedule, device.facts()), {params.schedule, params.partials, nullptr, piece.on_copies()}));
   }
   if constexpr (emulated) {
     return enqueue_recomputation(piece, launch, device);

@@ -55,6 +55,14 @@ struct Piece {
         b(input(problem.b, Problem::b_major, problem.shape.b, problem.shape.n, layout.b, scratch)),
         verdicts(reinterpret_cast<bool*>(scratch + layout.verdicts_at)) {}
 
+  // The problem, with each input's copy in its place.
+  [[nodiscard]] Problem on_copies() const {
+    Problem problem = params.problem;
+    problem.a = a.readable();
+    problem.b = b.readable();
+    return problem;
+  }
+
  private:
   Input input(const Matrices<const typename Problem::In>& source, Major major, Mask mask, int lines,
               const InputCopy& copy, char* scratch) const {
