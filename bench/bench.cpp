@@ -34,17 +34,17 @@ void add(const std::string& name, const Measure& measure_once) {
   benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
 }
 
-void report(benchmark::State& state, double ours_ms, double cublas_ms, double must) {
+void report(benchmark::State& state, double ours_ms, double peer_ms, double must, Peer peer = Peer::gemm) {
   state.SetIterationTime(ours_ms / 1e3);
-  state.counters["cublas_ms"] = cublas_ms;
-  state.counters["ratio"] = cublas_ms / ours_ms;
+  state.counters[peer == Peer::native ? "native_ms" : "cublas_ms"] = peer_ms;
+  state.counters["ratio"] = peer_ms / ours_ms;
   state.counters["must"] = must;
 }
 
 void add_workload(const Workload& workload) {
   add(workload.name, [=](benchmark::State& state) {
     const Measurement result = measure(workload, workload.must > 0 && !workload.name.starts_with("sweep"));
-    report(state, result.ours_ms, result.cublas_ms, workload.must);
+    report(state, result.ours_ms, result.peer_ms, workload.must, workload.peer);
     state.counters["cublaslt_ms"] = result.cublaslt_ms;
     state.counters["floor_ms"] = result.floor_ms;
     state.counters["workspace_bytes"] = static_cast<double>(result.plan.workspace_bytes);
@@ -72,7 +72,7 @@ void add_host_times() {
 class RatioTable : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override {
-    std::printf("%-42s %9s %9s %6s %5s %9s %9s\n", "workload", "ms", "cuBLAS", "ratio", "must", "cuBLASLt", "floor");
+    std::printf("%-42s %9s %9s %6s %5s %9s %9s\n", "workload", "ms", "peer", "ratio", "must", "cuBLASLt", "floor");
     return true;
   }
 
@@ -87,8 +87,8 @@ class RatioTable : public benchmark::BenchmarkReporter {
       if (name.starts_with("sweep")) sweeps_[name.substr(0, name.find('/'))].push_back(ratio);
       if (ratio == 0 || (name.starts_with("sweep") && !missed)) continue;
       std::printf("%-42s %9.4f %9.4f %6.3f %5.2f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(),
-                  counter("cublas_ms"), ratio, counter("must"), counter("cublaslt_ms"), counter("floor_ms"),
-                  missed ? "  MISS" : "");
+                  run.GetAdjustedRealTime() * ratio, ratio, counter("must"), counter("cublaslt_ms"),
+                  counter("floor_ms"), missed ? "  MISS" : "");
       std::fflush(stdout);
     }
   }

@@ -13,6 +13,7 @@ int main() try {
   std::printf("%-32s %-24s %9s %10s %8s\n", "product", "batches x m x n x k", "ms", "cuBLAS ms", "speed");
   for (const bench::Workload& workload : bench::fixed_workloads()) {
     const std::string what = workload.name.substr(workload.name.find('/') + 1);
+    if (workload.unbalanced) continue;
     if (what != "f32 square" && what != "f32 tall-skinny" && what != "f32 batched, shared B" &&
         what != "f32 lower x lower")
       continue;
@@ -21,7 +22,7 @@ int main() try {
     const std::string shape =
         std::to_string(batches) + " x " + std::to_string(m) + " x " + std::to_string(n) + " x " + std::to_string(k);
     std::printf("%-32s %-24s %9.3f %10.3f %7.2fx\n", workload.name.c_str(), shape.c_str(), result.ours_ms,
-                result.cublas_ms, result.cublas_ms / result.ours_ms);
+                result.peer_ms, result.peer_ms / result.ours_ms);
   }
   return 0;
 } catch (const std::exception& error) {

@@ -28,6 +28,7 @@ Trial checked_trial(const Workload& workload, const Runner& runner) {
   if (workload.shared_b) product.b.batches = 1;
   Trial trial(product);
   if (workload.b_is_a_transposed) trial.share_inputs();
+  if (workload.unbalanced) trial.unbalance_inputs();
   if (const std::string fault = run_and_judge(runner, trial, 1e9); !fault.empty()) throw std::runtime_error(fault);
   return trial;
 }
@@ -35,6 +36,7 @@ Trial checked_trial(const Workload& workload, const Runner& runner) {
 Routine peer_for(const Workload& workload, const Product& product) {
   if (product.fused) return cublaslt_candidates(product).at(0);
   if (workload.peer == Peer::gemm) return cublas_gemm;
+  if (workload.peer == Peer::native) return routine_of(automatic_runner(workload.element, workload.form));
   return workload.peer == Peer::trmm ? cublas_trmm : cublas_syrk;
 }
 

@@ -7,7 +7,7 @@ namespace bench {
 
 struct Measurement {
   double ours_ms = 0;
-  double cublas_ms = 0;
+  double peer_ms = 0;
   double cublaslt_ms = 0;  // the best of its heuristic's candidates; 0 if not measured
   double floor_ms = 0;     // on an H100, by its peak rates
   tilegemm::Plan plan;

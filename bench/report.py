@@ -109,6 +109,14 @@ def tables(results: list[Result]) -> dict[str, str]:
         "workload | ms | workspace MiB",
         [[r.name, figure(r.ms), f"{r.values['workspace_bytes'] / 2**20:.0f}"] for r in results if r.group == "scaling"],
     )
+    found["rejected"] = table(
+        "workload | ms | native ms | times native",
+        [
+            [r.name, figure(r.ms), figure(r.values["native_ms"]), f"{1 / r.ratio:.2f}"]
+            for r in results
+            if r.group == "rejected"
+        ],
+    )
     found["sweeps"] = table(
         "sweep | geometric mean | shapes below 0.95 | worst | its shape",
         [

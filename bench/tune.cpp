@@ -28,7 +28,7 @@ std::vector<Result> check_and_time_all(Trial& trial, const bench::Race& race) {
     const int slices = runner.policy.split_k;
     const bool oversplit =
         plan.workspace_bytes > max_partial_bytes || int64_t{slices} * runner.policy.block.k > trial.product().a.cols;
-    if (!plan.status.ok() || (slices > 1 && oversplit)) continue;
+    if (runner.automatic || !plan.status.ok() || (slices > 1 && oversplit)) continue;
     trial.reset_output();
     if (const std::string fault = run_and_judge(runner, trial, 1e8); !fault.empty()) throw std::runtime_error(fault);
     results.push_back({&runner, race.run({bench::routine_of(runner)}, 0)[0]});
@@ -50,16 +50,18 @@ void tune(Sizes sizes) {
   const auto faster = [](const Result& x, const Result& y) { return x.ms < y.ms; };
   std::sort(results.begin(), results.end(), faster);
   results.resize(std::min<size_t>(results.size(), 6));
-  std::vector<Routine> finalists{cublas_gemm};
+  const Runner& automatic = *std::ranges::find_if(runners(), &Runner::automatic);
+  std::vector<Routine> finalists{cublas_gemm, bench::routine_of(automatic)};
   for (const Result& result : results) finalists.push_back(bench::routine_of(*result.runner));
   const std::vector<double> times = race.run(finalists, 0.3);
-  for (size_t i = 0; i < results.size(); ++i) results[i].ms = times[i + 1];
+  for (size_t i = 0; i < results.size(); ++i) results[i].ms = times[i + 2];
   std::sort(results.begin(), results.end(), faster);
 
-  for (const Result& result : results) {
-    std::printf("// %.4f ms, %.2f x cuBLAS: %s\n", result.ms, times[0] / result.ms,
-                tg::to_string(result.runner->policy).c_str());
-  }
+  const auto print = [&](double ms, const char* prefix, const tg::Policy& policy) {
+    std::printf("// %.4f ms, %.2f x cuBLAS: %s%s\n", ms, times[0] / ms, prefix, tg::to_string(policy).c_str());
+  };
+  print(times[1], "automatic choice, ", automatic.plan(trial.product()).policy);
+  for (const Result& result : results) print(result.ms, "", result.runner->policy);
   std::printf("constexpr tg::Policy tuned%s;\n", tg::to_string(results[0].runner->policy).c_str());
 }
 

@@ -78,7 +78,7 @@ static void add_if_legal() {
   }
 }
 
-// Registers every Shards-th kernel of the space, with all its variants.
+// Registers every Shards-th kernel of the space, with all its variants. The first shard adds automatic choice.
 template <Tuned T, support::Form F, int Shard, int Shards>
 static support::Register tuning_paths() {
   using In = TunedElement<T>;
@@ -91,6 +91,7 @@ static support::Register tuning_paths() {
   []<int... I>(std::integer_sequence<int, I...> /*indices*/) {
     (add_if_legal<variant_of(space.policies[I / variants * Shards + Shard], I % variants), In, F>(), ...);
   }(std::make_integer_sequence<int, kernels * variants>{});
+  if constexpr (Shard == 0) support::runners().push_back(support::runner<math, In, F>());
   return {};
 }
 

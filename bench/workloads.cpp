@@ -102,6 +102,20 @@ std::vector<Workload> emulation() {
   };
 }
 
+// Emulation on its worst input may take 1.5 times the native time.
+std::vector<Workload> rejection() {
+  std::vector<Workload> all = emulation();
+  for (const int64_t side : {1536, 2048})
+    all.push_back({"emulated/f32 square " + std::to_string(side), f32, nn, cube(side), 0, emulated});
+  for (Workload& workload : all) {
+    workload.name.replace(0, workload.name.find('/'), "rejected");
+    workload.must = 1 / 1.5;
+    workload.peer = Peer::native;
+    workload.unbalanced = true;
+  }
+  return all;
+}
+
 std::vector<Workload> shapes() {
   std::vector<Workload> all{
       {"shapes/f32 Gram", f32, tn, {32, 32, 4194304}, 2.2},
@@ -139,7 +153,7 @@ std::vector<Workload> scaling() {
 
 std::vector<Workload> fixed_workloads() {
   std::vector<Workload> all;
-  for (const auto& group : {core(), tensor(), emulation(), shapes(), scaling()})
+  for (const auto& group : {core(), tensor(), emulation(), rejection(), shapes(), scaling()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

@@ -9,20 +9,22 @@
 
 namespace bench {
 
-enum class Peer { gemm, trmm, syrk };
+// cuBLAS's routines, or tilegemm's own Math::native.
+enum class Peer { gemm, trmm, syrk, native };
 
 struct Workload {
   std::string name;  // "group/what"
   support::Element element;
   support::Form form;
   support::Sizes sizes;
-  double must = 0;  // cuBLAS's time over ours
+  double must = 0;  // the peer's time over ours
   tilegemm::Math math = tilegemm::Math::native;
   Peer peer = Peer::gemm;
   bool shared_b = false;
   bool b_is_a_transposed = false;
   tilegemm::MaskOption rest = tilegemm::MaskOption::none;
   std::optional<tilegemm::Engine> engine;  // an explicit policy in place of automatic choice
+  bool unbalanced = false;                 // inputs on which emulation's guard rejects every tile
 };
 
 std::vector<Workload> fixed_workloads();

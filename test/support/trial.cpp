@@ -38,6 +38,17 @@ struct FillInput {
   TILEGEMM_HOST_DEVICE void operator()(int64_t i) const { input.set(i, product.initial_input(input, which, i)); }
 };
 
+struct ScaleOddK {
+  Matrix input;
+  bool k_is_col;
+  double factor;
+
+  TILEGEMM_HOST_DEVICE void operator()(int64_t i) const {
+    const Position at = input.position(i);
+    if (at.inside && (k_is_col ? at.col : at.row) % 2 == 1) input.set(i, input.get(i) * factor);
+  }
+};
+
 struct FillOutput {
   Product product;
 
@@ -217,6 +228,11 @@ void Trial::share_inputs() {
   std::swap(b.rows, b.cols);
   b.layout = tg::detail::flipped(b.layout);
   b.structure = tg::detail::flipped(b.structure);
+}
+
+void Trial::unbalance_inputs() const {
+  for_each(product_.a.buffer_size(), ScaleOddK{product_.a, true, 0x1p40});
+  for_each(product_.b.buffer_size(), ScaleOddK{product_.b, false, 0x1p-40});
 }
 
 void Trial::reset_output() const { for_each(product_.c.buffer_size(), FillOutput{product_}); }

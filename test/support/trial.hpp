@@ -49,6 +49,9 @@ class Trial {
   // Makes B the transpose of A, in the same memory.
   void share_inputs();
 
+  // Scales A's odd columns up and B's odd rows down by 2^40. The result is the same, but emulation cannot reach it.
+  void unbalance_inputs() const;
+
   // Puts C back as it was before any run.
   void reset_output() const;
 
