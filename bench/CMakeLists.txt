@@ -38,19 +38,20 @@ set(shards)
 foreach(shard RANGE 1 ${shard_count})
   file(CONFIGURE OUTPUT tune/${shard}.cu CONTENT [[
 #include "tune_space.hpp"
-static const support::Register paths =
-    bench::tuning_paths<bench::Tuned::@TUNE_TYPE@, support::operator""_form("@tune_form@", sizeof "@tune_form@" - 1), @shard@ - 1, @shard_count@>();
+static const support::Register paths(
+    bench::tuning_paths<bench::Tuned::@TUNE_TYPE@, support::operator""_form("@tune_form@", sizeof "@tune_form@" - 1), @shard@ - 1, @shard_count@>());
 ]] @ONLY)
   list(APPEND shards ${CMAKE_CURRENT_BINARY_DIR}/tune/${shard}.cu)
 endforeach()
 add_library(tune_main OBJECT tune.cpp)
 target_link_libraries(tune_main PUBLIC gpu_support)
 add_executable(tune EXCLUDE_FROM_ALL ${shards})
-target_include_directories(tune PRIVATE .)
-target_link_libraries(tune PRIVATE tune_main race gpu_support)
 
-# One file of it keeps the tuner's templates compiled and checked.
+# A tuner with one file of policies is quick enough to build for a test.
 list(GET shards -1 last_shard)
-add_library(tune_sample OBJECT ${last_shard})
-target_include_directories(tune_sample PRIVATE .)
-target_link_libraries(tune_sample PRIVATE support)
+add_executable(tune_sample ${last_shard})
+foreach(target tune tune_sample)
+  target_include_directories(${target} PRIVATE .)
+  target_link_libraries(${target} PRIVATE tune_main race gpu_support)
+endforeach()
+add_gpu_test(tune tune_sample 300 200 500)

@@ -78,7 +78,10 @@ int64_t size_from(const char* text) {
 int main(int argc, char** argv) try {
   if (argc != 4 && argc != 5) throw std::runtime_error("expected M N K [BATCHES]");
   const Sizes sizes{size_from(argv[1]), size_from(argv[2]), size_from(argv[3]), argc == 5 ? size_from(argv[4]) : 1};
-  if (const char* reason = why_unavailable()) throw std::runtime_error(std::string("a GPU is needed: ") + reason);
+  if (const char* reason = why_unavailable()) {
+    std::fprintf(stderr, "The tuner needs a GPU: %s\n", reason);
+    return 77;
+  }
   tune(sizes);
   return 0;
 } catch (const std::exception& error) {

@@ -68,19 +68,19 @@ constexpr tg::Policy variant_of(tg::Policy policy, int variant) {
 }
 
 template <tg::Policy P, class In, support::Form F>
-static void add_if_legal() {
+static void add_if_legal(std::vector<support::Runner>& paths) {
   using namespace tg::detail;
   using V = support::Views<In, In, F>;
   using Problem = decltype(make_problem(V::a({}), V::b({}), V::c({}), {}, tg::epilogue::Identity{}));
   if constexpr (first_broken_rule(P, element_of<In>, Problem::masked) == Rule::none) {
     if constexpr (Explicit<P>::template shared_bytes<Problem> <= max_shared_bytes)
-      support::runners().push_back(support::runner<P, In, F>());
+      paths.push_back(support::runner<P, In, F>());
   }
 }
 
-// Registers every Shards-th kernel of the space, with all its variants. The first shard adds automatic choice.
+// Every Shards-th kernel of the space, with all its variants. The last shard adds automatic choice.
 template <Tuned T, support::Form F, int Shard, int Shards>
-static support::Register tuning_paths() {
+static std::vector<support::Runner> tuning_paths() {
   using In = TunedElement<T>;
   constexpr tg::Math math = T == Tuned::tf32       ? tg::Math::tf32
                             : T == Tuned::emulated ? tg::Math::emulated
@@ -88,11 +88,12 @@ static support::Register tuning_paths() {
   static constexpr Space space = space_of(tg::detail::element_of<In>, math);
   constexpr int variants = std::size(clusters) * std::size(splits);
   constexpr int kernels = (space.count - Shard + Shards - 1) / Shards;
-  []<int... I>(std::integer_sequence<int, I...> /*indices*/) {
-    (add_if_legal<variant_of(space.policies[I / variants * Shards + Shard], I % variants), In, F>(), ...);
+  std::vector<support::Runner> paths;
+  [&]<int... I>(std::integer_sequence<int, I...> /*indices*/) {
+    (add_if_legal<variant_of(space.policies[I / variants * Shards + Shard], I % variants), In, F>(paths), ...);
   }(std::make_integer_sequence<int, kernels * variants>{});
-  if constexpr (Shard == 0) support::runners().push_back(support::runner<math, In, F>());
-  return {};
+  if constexpr (Shard == Shards - 1) paths.push_back(support::runner<math, In, F>());
+  return paths;
 }
 
 }  // namespace bench

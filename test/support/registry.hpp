@@ -24,7 +24,8 @@ inline const Runner& automatic_runner(Element in, Form form, tg::Math math = tg:
 }
 
 struct Register {
-  Register(std::initializer_list<Runner> more) { runners().insert(runners().end(), more); }
+  Register(std::initializer_list<Runner> more) : Register(std::vector(more)) {}
+  explicit Register(const std::vector<Runner>& more) { runners().insert(runners().end(), more.begin(), more.end()); }
 };
 
 }  // namespace support

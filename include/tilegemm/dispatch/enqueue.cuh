@@ -39,19 +39,19 @@ struct Recomputing {
   static constexpr Policy value = with_defaults(recompute_policy, Element::f32);
 };
 
-// If Conditional, the kernel copies only when *wanted is set by the time it runs.
-template <bool Conditional, class In, class Device>
+template <class In, class Device>
 Status enqueue_packing(const PieceInput<In>& a, const PieceInput<In>& b, const bool* wanted, const Request& request,
                        Device& device) {
   using Word = arch::Word<sizeof(In)>;
-  using Kernel = PackKernel<Word, Conditional>;
+  using Kernel = PackKernel<Word>;
   const auto job = [](const PieceInput<In>& input) {
     return Kernel::job(input.source.template as<const Word>(), input.template copied<Word>(), input.copy.rows,
                        input.copy.cols, input.batches_to_copy(), input.copy.transposed);
   };
   const typename Kernel::Params params{{job(a), job(b)}, wanted};
   int64_t blocks = params.jobs[0].parts() + params.jobs[1].parts();
-  if (Conditional) blocks = least<int64_t>(blocks, device.facts().multiprocessors * Kernel::blocks_per_sm);
+  // A copy that may be unwanted gets few blocks, which find that out soonest.
+  if (wanted != nullptr) blocks = least<int64_t>(blocks, device.facts().multiprocessors * Kernel::blocks_per_sm);
   return blocks == 0 ? Status{} : device.template launch<Kernel>(grid_for(blocks, request, device.facts()), params);
 }
 
@@ -61,7 +61,7 @@ Status enqueue_recomputation(Piece<Problem> piece, const Launch& launch, Device&
   const Packing packing = packing_to_recompute(launch.option.scratch, launch.request);
   if (!packing.a) piece.a.copy = {};
   if (!packing.b) piece.b.copy = {};
-  TILEGEMM_TRY(enqueue_packing<true>(piece.a, piece.b, piece.verdicts + any_verdict, launch.request, device));
+  TILEGEMM_TRY(enqueue_packing(piece.a, piece.b, piece.verdicts + any_verdict, launch.request, device));
   const Problem problem = piece.on_copies();
 
   using Kernel = KernelFor<Fixed<Recomputing>, Problem>;
@@ -78,8 +78,7 @@ template <class Fixed, bool MayPack, bool MayReduce, class Problem, class Device
 Status enqueue_piece(const Piece<Problem>& piece, const Launch& launch, Device& device) {
   constexpr bool emulated = Fixed::value.math == Math::emulated;
   const ProductParams<Problem>& params = piece.params;
-  if constexpr (MayPack && !emulated)
-    TILEGEMM_TRY(enqueue_packing<false>(piece.a, piece.b, nullptr, launch.request, device));
+  if constexpr (MayPack && !emulated) TILEGEMM_TRY(enqueue_packing(piece.a, piece.b, nullptr, launch.request, device));
   if constexpr (Fixed::value.engine == Engine::wgmma) {
     TILEGEMM_TRY(enqueue_wgmma(Fixed{}, piece, launch, device));
   } else {

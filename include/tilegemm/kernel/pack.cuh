@@ -7,7 +7,7 @@
 namespace tilegemm::detail {
 
 // T is an unsigned word of the elements' size.
-template <class T, bool Conditional = false>
+template <class T>
 struct PackKernel {
   static constexpr arch::Target needs{75};
   static constexpr int threads = 256;
@@ -36,7 +36,7 @@ struct PackKernel {
 
   struct Params {
     Job jobs[2];
-    const bool* wanted;  // if Conditional
+    const bool* wanted;  // if not null, the kernel copies only if this is set by the time it runs
   };
 
   static Job job(const Matrices<const T>& from, const Matrices<T>& to, int rows, int cols, int batches,
@@ -51,7 +51,7 @@ struct PackKernel {
     const int64_t first_parts = params.jobs[0].parts();
     const int64_t parts = first_parts + params.jobs[1].parts();
     arch::wait_for_previous_kernel();
-    if (Conditional && !*params.wanted) return;
+    if (params.wanted != nullptr && !*params.wanted) return;
     for (int64_t part = arch::block_index(); part < parts; part += arch::block_count()) {
       const bool second = part >= first_parts;
       copy_part(params.jobs[second ? 1 : 0], second ? part - first_parts : part);

@@ -206,19 +206,13 @@ struct SplitKernel {
       TILEGEMM_UNROLL
       for (int i = 0; i < own_lines; ++i) exponents[i] = exponent_for(bundle.peaks[slot_ + i]);
       __half* const high = job_.high.data + batch_ * job_.high.stride;
+      uint32_t lossy[own_lines] = {};
       for_each_run<true>([&](int k, const Values& values) {
         Values rest;
-        bool any_small = false;
         TILEGEMM_UNROLL
         for (int i = 0; i < width; ++i) {
           rest[i] = arch::PowerOfTwo::of(-exponents[i % own_lines]).scale(values[i]);
-          any_small = any_small || is_lossy(values[i], rest[i]);
-        }
-        if (any_small) {
-          TILEGEMM_UNROLL
-          for (int i = 0; i < width; ++i) {
-            if (is_lossy(values[i], rest[i])) arch::atomic_add(&bundle.lossy[slot_ + i % own_lines], 1);
-          }
+          if (is_lossy(values[i], rest[i])) ++lossy[i % own_lines];
         }
         __half* const to = high + input_offset<M>(line(), k, job_.high.ld);
         const Run<__half, width> first = convert_run<__half>(rest);
@@ -227,6 +221,10 @@ struct SplitKernel {
         for (int i = 0; i < width; ++i) rest[i] -= convert<float>(first[i]);
         arch::store_run<true>(to + job_.high.stride / 2, convert_run<__half>(rest));
       });
+      TILEGEMM_UNROLL
+      for (int i = 0; i < own_lines; ++i) {
+        if (lossy[i] > 0) arch::atomic_add(&bundle.lossy[slot_ + i], lossy[i]);
+      }
     }
 
     const SplitJob& job_;

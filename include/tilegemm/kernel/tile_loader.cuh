@@ -69,7 +69,7 @@ class TileLoader {
     if constexpr (regular<Vector>) {
       const int row = Vectors::row(Team::member(), 0);
       const int col = Vectors::col(Team::member(), 0);
-      const int rows_left = wanted && (k_major || col < lines_) ? (k_major ? lines_ : Tile::rows) - row : 0;
+      const int rows_left = wanted ? rows_from(row, col) : 0;
       TILEGEMM_UNROLL
       for (int pass = 0; pass < Vectors::passes; ++pass) {
         if (pass * shares / Vectors::passes != share) continue;
@@ -109,6 +109,11 @@ class TileLoader {
   static TILEGEMM_DEVICE int64_t own_offset(int64_t ld) {
     const int member = Team::member_afresh();
     return Vectors::row(member, 0) * ld + Vectors::col(member, 0);
+  }
+
+  // How many rows of a tile of full depth lie in the matrix, from this place down.
+  [[nodiscard]] TILEGEMM_DEVICE int rows_from(int row, int col) const {
+    return k_major ? lines_ - row : col < lines_ ? Tile::rows - row : 0;
   }
 
   [[nodiscard]] TILEGEMM_DEVICE bool has_pairs(int64_t ld) const { return rows_aligned(mine_, ld, 4); }
@@ -160,7 +165,7 @@ class TileLoader {
     const int member = Team::member_afresh();
     const int row = Vectors::row(member, 0);
     const int col = Vectors::col(member, 0);
-    const int rows_left = k_major || col < lines_ ? (k_major ? lines_ : Tile::rows) - row : 0;
+    const int rows_left = rows_from(row, col);
     const auto skipped = static_cast<unsigned>(reinterpret_cast<uintptr_t>(mine_) % vector_bytes);
     const T* from = mine_ - skipped / 2;
     TILEGEMM_UNROLL
