@@ -1,6 +1,7 @@
-// The policies that the tuner tries.
+// The policies that the tuner tries: a spread over each engine, and the library's own.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "support/runner.hpp"
@@ -20,14 +21,20 @@ using TunedElement = std::conditional_t<
 struct Space {
   std::array<tg::Policy, 96> policies = {};
   int count = 0;
+
+  constexpr void add(const tg::Policy& policy, tg::detail::Element in) {
+    const auto same = [&](const tg::Policy& other) {
+      return tg::detail::with_defaults(other, in) == tg::detail::with_defaults(policy, in);
+    };
+    if (std::none_of(policies.begin(), policies.begin() + count, same)) policies.at(count++) = policy;
+  }
 };
 
 constexpr Space space_of(tg::detail::Element in, tg::Math math) {
   using enum tg::Engine;
   Space space;
   const auto add = [&](tg::Engine engine, tg::Policy::Block block, int stages = 0, tg::Policy::Grid threads = {}) {
-    space.policies.at(space.count++) = {
-        .engine = engine, .math = math, .block = block, .threads = threads, .stages = stages};
+    space.add(tg::Policy{.engine = engine, .math = math, .block = block, .threads = threads, .stages = stages}, in);
   };
   const int line = 128 / tg::detail::element_bytes(in);
   for (const tg::Policy::Grid tile :
@@ -54,6 +61,10 @@ constexpr Space space_of(tg::detail::Element in, tg::Math math) {
   add(simt, {128, 128, 16}, 2, {16, 16});
   add(simt, {64, 64, 16}, 3, {8, 16});
   for (const int k : {32, 64}) add(small_k, {256, 0, k});
+  const tg::detail::Table table = tg::detail::tuned_table(in, math);
+  for (int i = 0; i < table.count; ++i) {
+    if (table.entries[i].policy.math == math) space.add(table.entries[i].policy, in);
+  }
   return space;
 }
 

@@ -105,8 +105,8 @@ std::vector<Workload> emulation() {
 // Emulation on its worst input may take 1.5 times the native time.
 std::vector<Workload> rejection() {
   std::vector<Workload> all = emulation();
-  for (const int64_t side : {1536, 2048})
-    all.push_back({"emulated/f32 square " + std::to_string(side), f32, nn, cube(side), 0, emulated});
+  all.push_back({"emulated/f32 square 2048", f32, nn, cube(2048), 0, emulated});
+  all.push_back({"emulated/f32 16384x512x512", f32, nn, {16384, 512, 512}, 0, emulated});
   for (Workload& workload : all) {
     workload.name.replace(0, workload.name.find('/'), "rejected");
     workload.must = 1 / 1.5;

@@ -34,9 +34,8 @@ int64_t rejected_tiles(const Runner& runner, Product product) {
   product.options.workspace = {memory.get(), plan.workspace_bytes};
   REQUIRE(runner.run(product).ok());
   const tg::detail::Launch& launch = plan.notes.launch;
-  const std::vector<char> verdicts =
-      fetch(static_cast<const char*>(memory.get()) + launch.option.scratch.verdicts_at + 1,
-            tg::detail::verdict_index(launch.request.shape, 1, 0, 0) - 1);
+  const std::vector<char> verdicts = fetch(static_cast<const char*>(memory.get()) + launch.option.scratch.verdicts_at,
+                                           tg::detail::verdict_index(launch.request.shape, 1, 0, 0));
   return std::count(verdicts.begin(), verdicts.end(), 1);
 }
 
@@ -122,5 +121,34 @@ TEST_CASE("ordinary data stays on the fast path, and badly scaled data does not"
   for (const int family : {0, 1, 3, 4}) {
     fill(trial.product(), input_families()[family]);
     CHECK(rejected_tiles(runner, trial.product()) == (family == 4 ? 32 * 16 : 0));
+  }
+}
+
+TEST_CASE("after a probe that goes badly, and only then, the other tiles are left to the native kernel",
+          "[.emulation]") {
+  emulating_runners();
+  const Runner& runner = automatic_runner(Element::f32, "NNN"_form, tg::Math::emulated);
+  constexpr int64_t rows = 16384;
+  struct Case {
+    int64_t first_bad_row;
+    int64_t end_bad_row;
+    bool gives_up;
+  };
+  for (const auto& [first, end, gives_up] : {Case{0, 0, false}, Case{0, 512, false}, Case{rows / 2, rows, false},
+                                             Case{0, 2048, true}, Case{0, rows, true}}) {
+    Product product = real_product(runner, {rows, 512, 512});
+    product.options.beta = 1;  // so that a tile that is computed twice shows
+    const tg::Plan plan = runner.plan(product);
+    if (!plan.notes.launch.option.probes) skip_all("this GPU's plan needs no probe");
+    Trial trial(product);
+    trial.unbalance_inputs(first, end);
+    CAPTURE(first, end);
+    REQUIRE(run_and_judge(runner, trial) == "");
+    const uint64_t digest = trial.output_digest();
+
+    trial.reset_output();
+    const int64_t native_rows = rejected_tiles(runner, trial.product()) / 4 * 64;
+    CHECK((gives_up ? native_rows > rows / 2 : native_rows == end - first));
+    CHECK(trial.output_digest() == digest);
   }
 }

@@ -140,6 +140,15 @@ TEST_CASE("emulation runs only where it pays, and the plan says so") {
   }
 }
 
+TEST_CASE("emulation starts with a probe where rejecting every tile would cost too much") {
+  using Emulated = Automatic<emulated>;
+  CHECK(!plan_on<float, Emulated>(h100, large).notes.launch.option.probes);
+  for (const Sizes sizes : {Sizes{512, 2048, 1024, 128}, Sizes{16384, 512, 512}}) {
+    const tg::Plan plan = plan_on<float, Emulated>(h100, sizes);
+    CHECK((plan.notes.launch.option.probes && says(plan, "first tiles")));
+  }
+}
+
 TEST_CASE("scratch memory stays bounded as batches and k grow") {
   CHECK(plan_on<float, Automatic<emulated>>(h100, {2048, 2048, 2048, 10000}).workspace_bytes < (513U << 20U));
   CHECK(plan_on<bf16>(h100, {2049, 2049, 2049, 10000}).workspace_bytes < (600U << 20U));

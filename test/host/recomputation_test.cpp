@@ -1,4 +1,4 @@
-// The last stage of Math::emulated, in the simulator, with the guard's verdicts set by hand.
+// The last stage of Math::emulated, in the simulator, with the guard's verdicts preset.
 #include <tilegemm/testing/simulator.hpp>
 
 #include "support/cases.hpp"
@@ -27,6 +27,7 @@ Packing recompute(const Product& p, bool rejected) {
   auto problem = make_problem(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p));
   problem.shape.batches = layout.piece_batches;
   std::fill_n(scratch + layout.verdicts_at, verdict_index(problem.shape, layout.piece_batches, 0, 0), rejected);
+  new (scratch + layout.tally_at) Tally{.any_rejected = rejected};
 
   Simulator device(nullptr);
   CHECK(enqueue_recomputation(Piece(problem, launch.schedule, layout, scratch), launch, device).ok());

@@ -42,10 +42,13 @@ struct ScaleOddK {
   Matrix input;
   bool k_is_col;
   double factor;
+  int64_t first_row = 0;
+  int64_t end_row = INT64_MAX;
 
   TILEGEMM_HOST_DEVICE void operator()(int64_t i) const {
     const Position at = input.position(i);
-    if (at.inside && (k_is_col ? at.col : at.row) % 2 == 1) input.set(i, input.get(i) * factor);
+    if (at.inside && at.row >= first_row && at.row < end_row && (k_is_col ? at.col : at.row) % 2 == 1)
+      input.set(i, input.get(i) * factor);
   }
 };
 
@@ -230,8 +233,8 @@ void Trial::share_inputs() {
   b.structure = tg::detail::flipped(b.structure);
 }
 
-void Trial::unbalance_inputs() const {
-  for_each(product_.a.buffer_size(), ScaleOddK{product_.a, true, 0x1p40});
+void Trial::unbalance_inputs(int64_t first_row, int64_t end_row) const {
+  for_each(product_.a.buffer_size(), ScaleOddK{product_.a, true, 0x1p40, first_row, end_row});
   for_each(product_.b.buffer_size(), ScaleOddK{product_.b, false, 0x1p-40});
 }
 

@@ -49,8 +49,8 @@ class Trial {
   // Makes B the transpose of A, in the same memory.
   void share_inputs();
 
-  // Scales A's odd columns up and B's odd rows down by 2^40. The result is the same, but emulation cannot reach it.
-  void unbalance_inputs() const;
+  // Scales B's odd rows down by 2^40, and A's odd columns up, in these rows. Emulation cannot compute those rows.
+  void unbalance_inputs(int64_t first_row = 0, int64_t end_row = INT64_MAX) const;
 
   // Puts C back as it was before any run.
   void reset_output() const;

@@ -43,7 +43,12 @@ TILEGEMM_DEVICE float quick_reciprocal(float x) {
 TILEGEMM_DEVICE int lowest_set_bit(uint64_t bits) { return __ffsll(static_cast<long long>(bits)) - 1; }
 TILEGEMM_DEVICE int highest_set_bit(uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }
 
-TILEGEMM_DEVICE void atomic_add(uint32_t* counter, uint32_t x) { atomicAdd(counter, x); }
+// Returns the old value.
+template <class T>
+TILEGEMM_DEVICE T atomic_add(T* counter, T x) {
+  return atomicAdd(counter, x);
+}
+
 TILEGEMM_DEVICE void atomic_max(uint32_t* peak, uint32_t x) { atomicMax(peak, x); }
 
 TILEGEMM_DEVICE uint32_t warp_max(uint32_t x) {
@@ -51,6 +56,11 @@ TILEGEMM_DEVICE uint32_t warp_max(uint32_t x) {
   for (int distance = warp_size / 2; distance > 0; distance /= 2) x = most(x, __shfl_xor_sync(~0U, x, distance));
   return x;
 }
+
+#else
+
+template <class T>
+T atomic_add(T* counter, T x);
 
 #endif
 

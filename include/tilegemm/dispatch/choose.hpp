@@ -2,48 +2,10 @@
 #pragma once
 
 #include "tilegemm/dispatch/cost.hpp"
+#include "tilegemm/dispatch/option.hpp"
+#include "tilegemm/dispatch/worst_case.hpp"
 
 namespace tilegemm::detail {
-
-enum class Obstacle { none, not_compiled, old_device, shared_memory, workspace, too_deep, too_few_sms };
-
-// One way to run one candidate.
-struct Option {
-  int candidate = -1;
-  Policy::Grid cluster;
-  Split split;
-  ScratchLayout scratch;
-  double clocks = 1e300;
-  Obstacle obstacle = Obstacle::none;
-};
-
-struct Choice {
-  Option best;      // candidate is -1 if nothing can run
-  Option excluded;  // the cheapest option that cannot run
-};
-
-// All that enqueueing needs besides the problem.
-struct Launch {
-  Request request;
-  Candidate kernel;
-  Option option;
-  Schedule schedule;  // for a whole piece of the batch
-
-  void adopt(const Candidate& candidate, const Option& chosen, const DeviceFacts& facts) {
-    kernel = candidate;
-    kernel.policy.cluster = chosen.cluster;
-    option = chosen;
-    schedule = arrange(kernel, option.split, option.scratch.piece_batches, request, facts);
-  }
-
-  // Blocks that start early crowd onto whichever multiprocessors fall free first. That can double the time of a
-  // kernel with few, long blocks.
-  [[nodiscard]] Grid grid(const Schedule& of_piece, const DeviceFacts& facts) const {
-    const bool may_crowd = resident_tiles(kernel, request, facts) > 1 &&
-                           of_piece.size() < int64_t{3} * resident_workers(kernel, request, facts);
-    return {blocks_for(kernel, of_piece), cluster_size(kernel.policy), !may_crowd || option.clocks < 20000};
-  }
-};
 
 inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
   const Policy& policy = candidate.policy;
@@ -91,7 +53,7 @@ void for_each_packing(const Policy& policy, const Request& request, const Visit&
   if (a && b) visit({true, true});
 }
 
-// The ways of cutting the last, partly filled wave of tiles so that it fills the GPU.
+// The ways of cutting tiles, usually those of the last and partly filled wave, so that they fill the GPU.
 template <class Visit>
 void for_each_split(const Policy& policy, const CostModel& model, const Request& request, const Visit& visit) {
   if (policy.engine == Engine::small_k || policy.math == Math::emulated) return;
@@ -99,10 +61,14 @@ void for_each_split(const Policy& policy, const CostModel& model, const Request&
   const int64_t places = model.places();
   // Tiles of unequal length even out by themselves once there are a few waves.
   const bool even = !request.shape.has_masked_input() && model.schedule().live_tiles() == tiles;
-  const int64_t last = even ? tiles % places : tiles;
-  if (last == 0 || last > 2 * places || tiles > 16 * places * model.resident()) return;
+  // Blocks that all start at once are placed by count and not by length, so they must all be alike.
+  const bool at_once = policy.engine != Engine::wgmma && tiles <= places * model.resident();
+  const int64_t last = even && tiles > places && !at_once ? tiles % places : tiles;
+  if (last == 0 || (!even && last > 2 * places) || tiles > 16 * places * model.resident()) return;
+  const int64_t most_slots = (at_once ? 3 * model.resident() : 3) * places;
   int64_t previous = 1;
-  for (const int64_t slots : {places / 2, places, 2 * places, most(model.resident(), 3) * places}) {
+  for (const int halves : {1, 2, 4, 6, 8, 12, 16, 24}) {
+    const int64_t slots = least(halves * places / 2, most_slots);
     const int64_t slices = least(slots / last, static_cast<int64_t>(model.mean_steps() / 2));
     if (slices > previous) visit(Split{last, static_cast<int>(slices)});
     previous = most(previous, slices);
@@ -110,7 +76,7 @@ void for_each_split(const Policy& policy, const CostModel& model, const Request&
 }
 
 // Scratch memory has costs that the model does not see, so a split must win by this much.
-inline constexpr double split_handicap = 1.03;
+inline constexpr double split_handicap = 1.04;
 
 // Weighs the ways to run one candidate against the best so far.
 inline void weigh(const Candidates& candidates, int index, const Request& request, const DeviceFacts& facts,
@@ -154,10 +120,6 @@ inline void weigh(const Candidates& candidates, int index, const Request& reques
   });
 }
 
-// The most that emulation may cost, in native times, if the guard rejects every tile. A little is left for the model's
-// error.
-inline constexpr double worst_emulation = 1.48;
-
 inline Choice choose(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
   Choice choice;
   Choice emulation;
@@ -172,13 +134,10 @@ inline Choice choose(const Candidates& candidates, const Request& request, const
   }
   if (recomputing == nullptr) return choice;
 
-  const auto pays = [&](const Option& option) {
-    if (option.clocks >= choice.best.clocks) return false;
-    const Packing packing = packing_to_recompute(option.scratch, request);
-    const CostModel model(*recomputing, packing, request, facts);
-    const double recomputation =
-        model.clocks({}) + model.preparation_clocks(lay_out_scratch(recomputing->policy, packing, {}, request));
-    return option.clocks + recomputation < worst_emulation * choice.best.clocks;
+  const auto pays = [&](Option& option) {
+    const double native = choice.best.clocks;
+    return option.clocks < native &&
+           limit_worst_case(option, candidates.list[option.candidate], *recomputing, native, request, facts);
   };
   if (pays(emulation.excluded) && emulation.excluded.clocks < choice.excluded.clocks)
     choice.excluded = emulation.excluded;

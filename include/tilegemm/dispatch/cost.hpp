@@ -12,7 +12,7 @@ namespace tilegemm::detail {
 inline double overlapped(double x, double y) {
   const double larger = most(x, y);
   const double ratio = larger > 0 ? least(x, y) / larger : 0;
-  return larger * (1 + 0.25 * ratio * ratio * ratio);
+  return larger * (1 + 0.2 * ratio * ratio * ratio);
 }
 
 // No estimate for the kernel is below this, and it takes no time to work out.
@@ -42,7 +42,11 @@ class CostModel {
     const double ideal = 1.0 * block.m * block.n * block.k / peak_rate(policy_, request.in, facts.sm);
     const Loads a = loads_of(request.a, packing.a, least(block.m, shape.m), policy_.cluster.n);
     const Loads b = loads_of(request.b, packing.b, least(block.n, shape.n), policy_.cluster.m);
-    const double scattered = request.c.aligned() ? 0 : store_clocks() * least(block.m, shape.m) * block.n;
+    const double blocks =
+        1.0 * ceil_div(shape.m, schedule_.tile().m) * ceil_div(shape.n, schedule_.tile().n) * cluster_size(policy_);
+    const double outputs = 1.0 * shape.m * shape.n / blocks;
+    const double scattered = request.c.aligned() ? 0 : store_clocks() * outputs;
+    stores_ = policy_.engine == Engine::wgmma ? costs::wgmma_byte * outputs * request.out_bytes : 0;
     const double diagonal = shape.is_masked() && policy_.engine == Engine::wgmma ? costs::masked_tile : 0;
     busy_ = {ideal / kernel.pace.busy + a.work + b.work, kernel.pace.tile_clocks + scattered + diagonal};
     alone_ = {ideal / kernel.pace.alone + a.work + b.work + a.wait + b.wait, kernel.pace.tile_latency + scattered};
@@ -58,25 +62,32 @@ class CostModel {
   [[nodiscard]] int places() const { return places_; }
   [[nodiscard]] int resident() const { return resident_; }
 
+  // Of the tiles that have no terms.
+  [[nodiscard]] double empty_tile_clocks() const {
+    return static_cast<double>(schedule_.tiles() - schedule_.live_tiles()) / places_ * busy_.tile;
+  }
+
   [[nodiscard]] double clocks(Split split) const {
     const Shape& shape = request_.shape;
     const auto live = static_cast<double>(schedule_.live_tiles());
     const auto cut = least(live, static_cast<double>(split.tiles));
     const double partial_rows = least(policy_.block.m, shape.m);
-    double work = waves(live - cut, 1, 0) +
-                  waves(cut * split.slices, split.slices, costs::partial_store * partial_rows * policy_.block.n);
-    work += static_cast<double>(schedule_.tiles() - schedule_.live_tiles()) / places_ * busy_.tile;
+    const double partial_stores =
+        policy_.engine == Engine::wgmma ? costs::partial_store * partial_rows * policy_.block.n : 0;
+    double work = waves(live - cut, 1, stores_) + waves(cut * split.slices, split.slices, partial_stores);
+    work += empty_tile_clocks();
 
     const double inputs = input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
     const double output = 1.0 * shape.batches * shape.m * shape.n * request_.out_bytes * (request_.reads_c ? 2 : 1);
     if (shape.is_masked() && cluster_size(policy_) > 1) work *= costs::masked_cluster;
-    double total = overlapped(
-        work, (inputs + output * (policy_.engine == Engine::small_k ? 1 : costs::tile_traffic)) / bytes_per_clock_);
+    double total = overlapped(work, (inputs + output) / bytes_per_clock_);
     // Persistent blocks pay a tile's latency once.
     if (policy_.engine == Engine::wgmma) total += alone_.tile;
+    if (cut == 0) return total;
     const double partials =
         cut * split.slices * partial_rows * least(policy_.block.n, shape.n) * cluster_size(policy_) * 4;
-    return total + (cut > 0 ? costs::reduction + costs::partial_traffic * partials / bytes_per_clock_ : 0);
+    return total + costs::reduction + costs::slice * split.slices +
+           costs::partial_traffic * partials / bytes_per_clock_;
   }
 
   // What packing or splitting the inputs adds.
@@ -84,9 +95,10 @@ class CostModel {
     if (!scratch.a.exists() && !scratch.b.exists()) return 0;
     const Shape& shape = request_.shape;
     const bool emulated = policy_.math == Math::emulated;
-    // Splitting skips most of a masked half.
+    // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines.
     const auto copied = [&](const InputCopy& copy, const MatrixFacts& input, const Mask& mask, int lines) {
-      return !copy.exists() ? 0 : input_bytes(input, lines) * (emulated && mask.side != Structure::dense ? 0.6 : 1);
+      const bool skips = emulated && mask.side != Structure::dense && input.alignment >= 128;
+      return copy.exists() ? input_bytes(input, lines) * (skips ? 0.6 : 1) : 0;
     };
     const double bytes =
         copied(scratch.a, request_.a, shape.a, shape.m) + copied(scratch.b, request_.b, shape.b, shape.n);
@@ -108,8 +120,6 @@ class CostModel {
     double wait;
   };
 
-  // 128 bytes of a row take one request to L2 if they are aligned, two if they straddle lines, and three on average
-  // if they straddle sectors too.
   [[nodiscard]] Loads loads_of(const MatrixFacts& input, bool packed, int lines, int sharers) const {
     const int alignment = packed ? 128 : input.alignment;
     const int bytes = element_bytes(request_.in);
@@ -118,12 +128,14 @@ class CostModel {
     const bool k_major = input.major == Major::k || needs_transposing(input, policy_);
     const double rows = k_major ? lines : depth;
     const int segments = ceil_div((k_major ? depth : lines) * bytes, 128);
-    const double requests = rows * (segments * (alignment >= 128 ? 1 : alignment >= 32 ? 2 : 3)) / sharers;
+    const double straddling = alignment >= 128 ? 1 : alignment >= 32 ? costs::split_line : costs::split_sector;
+    const double requests = rows * segments * straddling / sharers;
     if (policy_.engine == Engine::wgmma) return {requests, 0, 0};
     if (alignment >= vector_bytes) return {requests * costs::copy_request, 0, 0};
     const double elements = 1.0 * lines * policy_.block.k;
     if (alignment < 4) return {requests * costs::copy_request, costs::unaligned_half * elements, costs::unaligned_wait};
-    return {requests * costs::copy_request, (bytes == 2 ? costs::unaligned_pair : costs::unaligned_word) * elements, 0};
+    return {requests * costs::copy_request, (bytes == 2 ? costs::unaligned_pair : costs::unaligned_word) * elements,
+            costs::narrow_wait};
   }
 
   [[nodiscard]] double store_clocks() const {
@@ -132,13 +144,24 @@ class CostModel {
     return (policy_.engine == Engine::wgmma ? costs::wgmma_store : costs::unaligned_store) / together;
   }
 
+  // Every kernel samples tiles around the same points of C, so that all estimates err alike.
   void sample_steps() {
-    constexpr int64_t samples = 16;
-    const int64_t tiles = schedule_.live_tiles() / request_.shape.batches;
-    int64_t steps = 0;
-    for (int64_t i = 0; i < samples; ++i)
-      steps += schedule_.whole_tile<true>(tiles * (2 * i + 1) / (2 * samples)).steps;
-    mean_steps_ = static_cast<double>(steps) / samples;
+    constexpr int64_t side = 8;
+    const Shape& shape = request_.shape;
+    const Policy::Block& tile = schedule_.tile();
+    const int rows = least(tile.m, shape.m);
+    const int cols = least(tile.n, shape.n);
+    const auto start = [](int64_t point, int length, int64_t size) {
+      return clamped<int64_t>(size * (2 * point + 1) / (2 * side) - length / 2, 0, size - length);
+    };
+    int64_t depth = 0;
+    for (int64_t i = 0; i < side * side; ++i) {
+      const Terms terms = shape.terms_of(start(i / side, rows, shape.m), start(i % side, cols, shape.n), rows, cols);
+      if (!terms.empty()) depth += most<int64_t>(terms.end - terms.begin, tile.k);
+    }
+    const double tiles = 1.0 * ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n) * shape.batches;
+    mean_steps_ = static_cast<double>(depth) / static_cast<double>(side * side * tile.k) * tiles /
+                  static_cast<double>(schedule_.live_tiles());
     longest_steps_ = most<double>(mean_steps_, schedule_.whole_tile<true>(0).steps);
   }
 
@@ -147,18 +170,18 @@ class CostModel {
   }
 
   // The busiest multiprocessor's time for `count` tiles or slices: its throughput, or else its tiles' latencies.
-  [[nodiscard]] double waves(double count, int slices, double more_per_tile) const {
+  [[nodiscard]] double waves(double count, int slices, double stores) const {
     if (count == 0) return 0;
     const bool even = longest_steps_ == mean_steps_;
     const double each = even ? std::ceil(count / places_) : count / places_;
     const double steps = even ? std::ceil(mean_steps_ / slices) : mean_steps_ / slices;
     const double rounds = even ? std::ceil(each / resident_) : each / resident_;
-    const double crowding = most(costs::lone_request, count / (each * places_));
-    const double step = overlapped(busy_.step, requests_ * crowding);
-    const double throughput = each * (steps * step + busy_.tile + more_per_tile);
-    const double latency =
-        most(rounds * steps, longest_steps_ / slices) * (resident_ > 1 ? alone_.step : step) + more_per_tile;
-    return most(throughput, latency + (policy_.engine == Engine::wgmma ? busy_.tile : most(rounds, 1.0) * alone_.tile));
+    const double step = overlapped(busy_.step, requests_);
+    const double throughput = each * (steps * step + busy_.tile + stores);
+    const double latency = most(rounds * steps, longest_steps_ / slices) * (resident_ > 1 ? alone_.step : step);
+    if (policy_.engine == Engine::wgmma) return most(throughput, latency + busy_.tile + stores);
+    const double waiting = latency + most(rounds, 1.0) * alone_.tile;
+    return each > 1 ? overlapped(throughput, waiting) : most(throughput, waiting);
   }
 
   const Request& request_;
@@ -170,6 +193,7 @@ class CostModel {
   Clocks busy_ = {};
   Clocks alone_ = {};
   double requests_ = 0;  // the clocks of a step's requests to L2
+  double stores_ = 0;    // and of a wgmma tile's stores to C
   double mean_steps_ = 0;
   double longest_steps_ = 0;
 };

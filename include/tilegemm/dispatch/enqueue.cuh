@@ -61,17 +61,15 @@ Status enqueue_recomputation(Piece<Problem> piece, const Launch& launch, Device&
   const Packing packing = packing_to_recompute(launch.option.scratch, launch.request);
   if (!packing.a) piece.a.copy = {};
   if (!packing.b) piece.b.copy = {};
-  TILEGEMM_TRY(enqueue_packing(piece.a, piece.b, piece.verdicts + any_verdict, launch.request, device));
+  const Verdicts& verdicts = piece.params.verdicts;
+  TILEGEMM_TRY(enqueue_packing(piece.a, piece.b, &verdicts.tally->any_rejected, launch.request, device));
   const Problem problem = piece.on_copies();
 
   using Kernel = KernelFor<Fixed<Recomputing>, Problem>;
   constexpr Candidate kernel = candidate_for<Kernel>(Recomputing::value);
   Schedule schedule = arrange(kernel, {}, problem.shape.batches, launch.request, device.facts());
-  // Usually there is nothing to do, and few blocks find that out soonest. Tiles of unequal length need more to even
-  // out.
-  const int waves = problem.shape.has_masked_input() ? 8 : 1;
-  schedule.deal_to(least(schedule.workers(), waves * resident_workers(kernel, launch.request, device.facts())));
-  return device.template launch<Kernel>({blocks_for(kernel, schedule)}, {schedule, nullptr, piece.verdicts, problem});
+  schedule.deal_to(least(schedule.workers(), resident_workers(kernel, launch.request, device.facts())));
+  return device.template launch<Kernel>({blocks_for(kernel, schedule)}, {schedule, nullptr, verdicts, problem});
 }
 
 template <class Fixed, bool MayPack, bool MayReduce, class Problem, class Device>
@@ -83,7 +81,7 @@ Status enqueue_piece(const Piece<Problem>& piece, const Launch& launch, Device& 
     TILEGEMM_TRY(enqueue_wgmma(Fixed{}, piece, launch, device));
   } else {
     TILEGEMM_TRY(device.template launch<KernelFor<Fixed, Problem>>(
-        launch.grid(params.schedule, device.facts()), {params.schedule, params.partials, nullptr, piece.on_copies()}));
+        launch.grid(params.schedule, device.facts()), {params.schedule, params.partials, {}, piece.on_copies()}));
   }
   if constexpr (emulated) {
     return enqueue_recomputation(piece, launch, device);

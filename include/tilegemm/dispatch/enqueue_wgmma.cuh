@@ -9,10 +9,10 @@
 
 namespace tilegemm::detail {
 
-template <bool Masked, class Device>
-Status enqueue_splitting(const PieceInput<float>& a, const PieceInput<float>& b, const Guard& guard,
-                         const Launch& launch, Device& device) {
-  using Kernel = SplitKernel<Masked>;
+template <class Problem, class Device>
+Status enqueue_splitting(const Piece<Problem>& piece, const Launch& launch, Device& device) {
+  using Kernel = SplitKernel<Problem::masked>;
+  const Shape& shape = piece.params.problem.shape;
   const auto job = [](const PieceInput<float>& input, int reach) {
     return SplitJob{input.source,
                     input.copied<__half>(),
@@ -26,12 +26,13 @@ Status enqueue_splitting(const PieceInput<float>& a, const PieceInput<float>& b,
                     Kernel::lanes_shift(input.major, input.k)};
   };
   const Policy::Block tile = cluster_tile(launch.kernel.policy);
-  const SplitJob jobs[] = {job(a, tile.m), job(b, tile.n)};
+  const SplitJob jobs[] = {job(piece.a, tile.m), job(piece.b, tile.n)};
   // Bundles across the rows of memory are the longest, so they start first.
-  const int first = b.major == Major::line ? 1 : 0;
+  const int first = piece.b.major == Major::line ? 1 : 0;
   const int64_t bundles = Kernel::bundles(jobs[0]) + Kernel::bundles(jobs[1]);
-  return device.template launch<Kernel>(grid_for(most<int64_t>(bundles, 1), launch.request, device.facts()),
-                                        {{jobs[first], jobs[1 - first]}, guard.rejected});
+  return device.template launch<Kernel>(
+      grid_for(most<int64_t>(bundles, 1), launch.request, device.facts()),
+      {{jobs[first], jobs[1 - first]}, piece.params.verdicts, verdict_index(shape, shape.batches, 0, 0)});
 }
 
 template <class Kernel, class In>
@@ -64,17 +65,24 @@ Status enqueue_wgmma(Fixed /*policy*/, const Piece<Problem>& piece, const Launch
   using Kernel = WgmmaKernel<Fixed, Problem>;
   const Problem& problem = piece.params.problem;
   const Policy::Grid cluster = launch.kernel.policy.cluster;
-  const Guard guard{piece.a.template scales<const LineScale>(), piece.b.template scales<const LineScale>(),
-                    piece.verdicts};
+  const Guard guard{piece.a.template scales<const LineScale>(), piece.b.template scales<const LineScale>()};
   typename Kernel::Params params{.cluster = cluster, .guard = guard, .product = piece.params};
   if (problem.shape.k > 0) {
     TILEGEMM_TRY(map_input<Kernel>(params.a, params.a_boxes, piece.a, Kernel::a_major, Kernel::rows, cluster.n));
     TILEGEMM_TRY(map_input<Kernel>(params.b, params.b_boxes, piece.b, Kernel::b_major, Kernel::cols, cluster.m));
   }
   TILEGEMM_TRY(map_output(params, problem, launch.request));
-  if constexpr (Kernel::emulated)
-    TILEGEMM_TRY(enqueue_splitting<Problem::masked>(piece.a, piece.b, guard, launch, device));
-  return device.template launch<Kernel>(launch.grid(piece.params.schedule, device.facts()), params);
+  const Grid grid = launch.grid(piece.params.schedule, device.facts());
+  if constexpr (Kernel::emulated) {
+    TILEGEMM_TRY(enqueue_splitting(piece, launch, device));
+    if (const int64_t probed = launch.option.probes ? probe_rounds(piece.params.schedule.rounds()) : 0; probed > 0) {
+      // Without the type's name, nvcc drops the designators from such an assignment in a template.
+      params.guard.phase = Phase{.end_round = probed};
+      TILEGEMM_TRY(device.template launch<Kernel>(grid, params));
+      params.guard.phase = Phase{.first_round = probed};
+    }
+  }
+  return device.template launch<Kernel>(grid, params);
 }
 
 }  // namespace tilegemm::detail

@@ -1,7 +1,7 @@
 // The batches that go through scratch memory together: usually all of them.
 #pragma once
 
-#include "tilegemm/dispatch/choose.hpp"
+#include "tilegemm/dispatch/option.hpp"
 #include "tilegemm/kernel/params.hpp"
 
 namespace tilegemm::detail {
@@ -47,13 +47,15 @@ struct Piece {
   ProductParams<Problem> params;
   Input a;
   Input b;
-  bool* verdicts;
 
   Piece(const Problem& problem, const Schedule& schedule, const ScratchLayout& layout, char* scratch)
-      : params{schedule, reinterpret_cast<typename Problem::Scalar*>(scratch + layout.partials_at), nullptr, problem},
+      : params{schedule,
+               reinterpret_cast<typename Problem::Scalar*>(scratch + layout.partials_at),
+               {reinterpret_cast<Tally*>(scratch + layout.tally_at),
+                reinterpret_cast<bool*>(scratch + layout.verdicts_at)},
+               problem},
         a(input(problem.a, Problem::a_major, problem.shape.a, problem.shape.m, layout.a, scratch)),
-        b(input(problem.b, Problem::b_major, problem.shape.b, problem.shape.n, layout.b, scratch)),
-        verdicts(reinterpret_cast<bool*>(scratch + layout.verdicts_at)) {}
+        b(input(problem.b, Problem::b_major, problem.shape.b, problem.shape.n, layout.b, scratch)) {}
 
   // The problem, with each input's copy in its place.
   [[nodiscard]] Problem on_copies() const {

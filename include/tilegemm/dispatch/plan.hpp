@@ -87,6 +87,7 @@ struct Plan {
     add("; workspace %zu bytes; policy %s", workspace_bytes, to_string(policy).c_str());
     if (policy.math == Math::emulated) {
       text += "; emulated with three half-precision products";
+      if (notes.launch.option.probes) text += ", unless the guard rejects many of the first tiles";
     } else if (scratch.a.exists() || scratch.b.exists()) {
       text += "; an input is first copied to a form that is faster to read";
     } else if (!request.a.aligned() || !request.b.aligned()) {

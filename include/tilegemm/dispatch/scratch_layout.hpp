@@ -33,6 +33,7 @@ struct InputCopy {
 struct ScratchLayout {
   InputCopy a;
   InputCopy b;
+  int64_t tally_at = 0;
   int64_t verdicts_at = 0;
   int64_t partials_at = 0;
   int piece_batches = 0;
@@ -71,7 +72,7 @@ inline InputCopy copy_of(const MatrixFacts& input, int lines, const Policy& poli
   const int bytes = emulated ? 2 : element_bytes(request.in);
   copy.ld = round_up<int64_t>(copy.cols, (copy.cols >= 256 ? 128 : vector_bytes) / bytes);
   copy.matrix_bytes = saturated_product(copy.rows, copy.ld * element_bytes(request.in));
-  copy.scales = emulated ? round_up<int64_t>(lines, recompute_policy.block.n) : 0;
+  copy.scales = emulated ? round_up<int64_t>(lines, guard_tile.n) : 0;
   return copy;
 }
 
@@ -91,6 +92,7 @@ inline ScratchLayout lay_out_scratch(const Policy& policy, Packing packing, Spli
       {&layout.b.at, layout.b.matrix_bytes, !request.b.shared},
       {&layout.a.scales_at, layout.a.scales * bytes_of<LineScale>, !request.a.shared},
       {&layout.b.scales_at, layout.b.scales * bytes_of<LineScale>, !request.b.shared},
+      {&layout.tally_at, policy.math == Math::emulated ? bytes_of<Tally> : 0, false},
       {&layout.verdicts_at, policy.math == Math::emulated ? verdict_index(shape, 1, 0, 0) : 0, true},
       {&layout.partials_at, split.tiles * split.slices * partial_bytes, false},
   };

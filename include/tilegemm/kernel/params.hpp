@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/epilogue/patch.cuh"
+#include "tilegemm/kernel/emulation.hpp"
 #include "tilegemm/schedule/schedule.hpp"
 
 namespace tilegemm::detail {
@@ -10,7 +11,7 @@ template <class Problem>
 struct ProductParams {
   Schedule schedule;
   typename Problem::Scalar* partials;  // one tile of sums for each slice of a split tile
-  const bool* wanted;                  // if set, only these tiles are computed: those that emulation rejected
+  Verdicts verdicts;                   // a pipelined kernel that is given any computes only the rejected tiles
   Problem problem;
 
   [[nodiscard]] TILEGEMM_DEVICE typename Problem::Scalar* partial_at(int64_t slice, int row, int col) const {

@@ -2,8 +2,8 @@
 // fragments in registers read one step ahead. A Core says how fragments are read and multiplied.
 #pragma once
 
+#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/core/policy_defaults.hpp"
-#include "tilegemm/kernel/emulation.hpp"
 #include "tilegemm/kernel/params.hpp"
 #include "tilegemm/kernel/tile_loader.cuh"
 
@@ -43,16 +43,16 @@ struct PipelinedKernel {
     const int team = teams > 1 ? arch::thread_index() / warp_size : 0;
     const int worker = arch::block_index() * teams + team;
     shared += team * team_bytes;
+    const bool recomputing = may_recompute && params.verdicts.tally != nullptr;
     for (int64_t round = 0; worker < params.schedule.workers(); ++round) {
-      const int64_t position = params.schedule.template position<Problem::masked>(worker, round);
+      const int64_t position = recomputing ? claim_tile(*params.verdicts.tally, shared)
+                                           : params.schedule.template position<Problem::masked>(worker, round);
       if (position >= params.schedule.size()) break;
       const Work work = params.schedule.template at<Problem::masked>(position);
       arch::wait_for_previous_kernel();
       if (!work.exists) continue;
-      if (may_recompute && params.wanted != nullptr) {
-        if (!params.wanted[any_verdict]) break;
-        if (!params.wanted[verdict_index(params.problem.shape, work.batch, work.row, work.col)]) continue;
-      }
+      if (recomputing && !params.verdicts.rejected[verdict_index(params.problem.shape, work.batch, work.row, work.col)])
+        continue;
       Core core(Workers::member_afresh());
       if (work.steps > 0) accumulate(params.problem, work, core, shared);
       write_out(params, work, core, shared);
@@ -60,8 +60,19 @@ struct PipelinedKernel {
   }
 
  private:
-  static constexpr bool may_recompute =
-      Fixed::value.block.m == recompute_policy.block.m && Fixed::value.block.n == recompute_policy.block.n;
+  static constexpr bool may_recompute = std::is_same_v<In, float> && Fixed::value.block == recompute_policy.block;
+
+  // Rejected tiles may lie anywhere, so blocks take them from a queue. Usually there are none.
+  static TILEGEMM_DEVICE int64_t claim_tile(Tally& tally, char* shared) {
+    arch::wait_for_previous_kernel();
+    if (!tally.any_rejected) return INT64_MAX;
+    uint32_t& claimed = *reinterpret_cast<uint32_t*>(shared);
+    if (Workers::member() == 0) claimed = arch::atomic_add(&tally.tiles_claimed, 1U);
+    Workers::sync();
+    const uint32_t position = claimed;
+    Workers::sync();
+    return position;
+  }
 
   static TILEGEMM_DEVICE In* a_of(char* stage) { return reinterpret_cast<In*>(stage); }
   static TILEGEMM_DEVICE In* b_of(char* stage) { return reinterpret_cast<In*>(stage + TileA::bytes); }

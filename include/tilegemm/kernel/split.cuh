@@ -39,7 +39,8 @@ struct SplitKernel {
 
   struct Params {
     SplitJob jobs[2];
-    bool* rejected;
+    Verdicts verdicts;
+    int64_t tiles;
   };
 
   static int lanes_shift(Major major, int k) {
@@ -64,7 +65,7 @@ struct SplitKernel {
     const int64_t first_bundles = bundles(params.jobs[0]);
     const int64_t all = first_bundles + bundles(params.jobs[1]);
     arch::wait_for_previous_kernel();
-    if (arch::block_index() == 0 && arch::thread_index() == 0) params.rejected[any_verdict] = false;
+    reset_verdicts(params);
     for (int64_t index = arch::block_index(); index < all; index += arch::block_count()) {
       const bool second = index >= first_bundles;
       const SplitJob& job = params.jobs[second ? 1 : 0];
@@ -77,6 +78,14 @@ struct SplitKernel {
   }
 
  private:
+  static TILEGEMM_DEVICE void reset_verdicts(const Params& params) {
+    const int64_t first = int64_t{arch::block_index()} * threads + arch::thread_index();
+    if (first == 0) *params.verdicts.tally = {};
+    TILEGEMM_NO_UNROLL
+    for (int64_t i = first; i < params.tiles; i += int64_t{arch::block_count()} * threads)
+      params.verdicts.rejected[i] = true;
+  }
+
   // One thread's walk along k, a run of four neighbours at a time.
   template <Major M>
   class Walker {

@@ -91,6 +91,7 @@ class Schedule {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t whole_tiles() const { return whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t split_tiles() const { return tiles() - whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t size() const { return whole_tiles_ + split_tiles() * slices_; }
+  [[nodiscard]] int64_t rounds() const { return ceil_div<int64_t>(size(), workers_); }
 
   // The position of a worker's work in a round. The worker is done once that is size() or more.
   template <bool Masked>

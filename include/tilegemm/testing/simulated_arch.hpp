@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cmath>
+#include <utility>
 
 #include "tilegemm/arch/mma.cuh"
+#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/testing/fibers.hpp"
 
 namespace tilegemm::detail {
@@ -47,6 +49,12 @@ double word_product(arch::Mma16<T> /*mma*/, uint32_t a, uint32_t b) {
 }  // namespace sim
 
 namespace arch {
+
+// Fibers take turns on one thread.
+template <class T>
+T atomic_add(T* counter, T x) {
+  return std::exchange(*counter, *counter + x);
+}
 
 inline int thread_index() { return sim::Block::current().thread(); }
 inline int block_index() { return sim::Block::current().index(); }

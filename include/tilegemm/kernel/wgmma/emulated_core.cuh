@@ -69,8 +69,10 @@ class EmulatedCore {
     const bool rejected =
         arch::any_in_group<arch::warpgroup_size>(guard_barriers + warp / 4, any_matters(shape, first, doubtful));
     if (warp % 4 == 0 && lane == 0) {
-      params.guard.rejected[verdict_index(shape, work.batch, first_row, work.col)] = rejected;
-      if (rejected) params.guard.rejected[any_verdict] = true;
+      const Verdicts& verdicts = params.product.verdicts;
+      verdicts.rejected[verdict_index(shape, work.batch, first_row, work.col)] = rejected;
+      if (rejected) verdicts.tally->any_rejected = true;
+      if (params.guard.phase.is_probe()) arch::atomic_add(&verdicts.tally->probe_score, probe_score_of(rejected));
     }
     return !rejected;
   }

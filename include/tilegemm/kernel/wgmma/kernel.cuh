@@ -71,8 +71,9 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
   };
 
   // Each lane works out one round.
-  static TILEGEMM_DEVICE void announce_rounds(const Schedule& schedule, const Place& place, int64_t first, Work* rounds,
+  static TILEGEMM_DEVICE void announce_rounds(const Params& params, const Place& place, int64_t first, Work* rounds,
                                               const Works& works) {
+    const Schedule& schedule = params.product.schedule;
     const int lane = Team<warp_size>::member();
     works.wait_until_empty();
     if (lane < L::rounds_per_slot) {
@@ -83,6 +84,10 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
     }
     // The other warps touch global memory only once they have work.
     arch::wait_for_previous_kernel();
+    if constexpr (L::emulated) {
+      if (lane < L::rounds_per_slot && !params.guard.phase.runs(first + lane, *params.product.verdicts.tally))
+        rounds[lane].steps = no_more;
+    }
     arch::arrive(works.full_barrier());
     arch::sync_warp();
   }
@@ -116,10 +121,11 @@ struct WgmmaKernel : WgmmaLayout<Fixed, Problem> {
       }
     };
 
-    for (int64_t round = 0;; round += L::rounds_per_slot, works.advance()) {
+    for (int64_t round = L::emulated ? params.guard.phase.first_round : 0;;
+         round += L::rounds_per_slot, works.advance()) {
       Work* const rounds = rounds_in(shared, works);
       if constexpr (OfA) {
-        announce_rounds(params.product.schedule, place, round, rounds, works);
+        announce_rounds(params, place, round, rounds, works);
       } else {
         works.wait_until_full();
       }
