@@ -85,6 +85,7 @@ TEST_CASE("shapes get the kernels that were made for them") {
   CHECK(plan_on<bf16>(h100, {256, 256, 524288}).policy.split_k >= 16);
   CHECK(plan_on<float>(h100, {2048, 1, 524288}).policy.block.n <= 32);
   CHECK(plan_on<float>(h100, {16, 16, 16, 100000}).notes.launch.kernel.teams == 4);
+  CHECK(plan_on<float>(h100, {24, 11104, 16}).notes.launch.kernel.teams == 1);
 }
 
 TEST_CASE("the headline products need no workspace") {

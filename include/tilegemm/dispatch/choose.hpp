@@ -17,6 +17,14 @@ inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, 
   return Obstacle::none;
 }
 
+// One-warp tiles cut wider rows into parts of cache lines. On a matrix that fills the GPU, that costs far more than the
+// model sees.
+inline bool is_outgrown(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
+  const Policy::Block& block = candidate.policy.block;
+  const int64_t tiles = int64_t{ceil_div(request.shape.m, block.m)} * ceil_div(request.shape.n, block.n);
+  return candidate.teams > 1 && request.shape.n > block.n && tiles > int64_t{candidate.teams} * facts.multiprocessors;
+}
+
 // Each of these calls visit() with the values that automatic choice tries for one run-time setting of a kernel.
 
 template <class Visit>
@@ -105,6 +113,7 @@ inline void weigh(const Candidates& candidates, int index, const Request& reques
   }
   // Nothing that the caller could change lifts the other obstacles.
   if (obstacle != Obstacle::none && obstacle != Obstacle::not_compiled) return;
+  if (is_outgrown(candidate, request, facts)) return;
   const double floor = least_clocks(candidate, request, facts);
   if (floor >= choice.best.clocks) return;
   for_each_packing(candidate.policy, request, [&](Packing packing) {

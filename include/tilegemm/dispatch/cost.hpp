@@ -1,6 +1,7 @@
 // The cost model: an estimate, in clocks, of how long a kernel takes on a product.
 #pragma once
 
+#include <bit>
 #include <cmath>
 
 #include "tilegemm/dispatch/rates.hpp"
@@ -95,10 +96,8 @@ class CostModel {
     if (!scratch.a.exists() && !scratch.b.exists()) return 0;
     const Shape& shape = request_.shape;
     const bool emulated = policy_.math == Math::emulated;
-    // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines.
     const auto copied = [&](const InputCopy& copy, const MatrixFacts& input, const Mask& mask, int lines) {
-      const bool skips = emulated && mask.side != Structure::dense && input.alignment >= 128;
-      return copy.exists() ? input_bytes(input, lines) * (skips ? 0.6 : 1) : 0;
+      return copy.exists() ? input_bytes(input, lines) * (emulated ? splitting_factor(input, mask) : 1) : 0;
     };
     const double bytes =
         copied(scratch.a, request_.a, shape.a, shape.m) + copied(scratch.b, request_.b, shape.b, shape.n);
@@ -136,6 +135,15 @@ class CostModel {
     if (alignment < 4) return {requests * costs::copy_request, costs::unaligned_half * elements, costs::unaligned_wait};
     return {requests * costs::copy_request, (bytes == 2 ? costs::unaligned_pair : costs::unaligned_word) * elements,
             costs::narrow_wait};
+  }
+
+  // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads cover
+  // a length of k that is a power of two, and idle where a line is shorter.
+  [[nodiscard]] double splitting_factor(const MatrixFacts& input, const Mask& mask) const {
+    if (mask.side != Structure::dense) return input.alignment >= 128 ? 0.6 : 1;
+    const auto k = static_cast<unsigned>(most(request_.shape.k, 1));
+    const double covered = most(512U, input.major == Major::k ? std::bit_ceil(k) : k);
+    return 1 + costs::idle_splitting * (covered / k - 1);
   }
 
   [[nodiscard]] double store_clocks() const {

@@ -9,6 +9,8 @@ namespace tilegemm::detail {
 // Estimates of the worst case, in native times. The rest is left for the model's error.
 inline constexpr double worst_without_probe = 1.38;
 inline constexpr double worst_emulation = 1.47;
+// Products that need a probe spend much of their time splitting, which is underestimated by up to this share.
+inline constexpr double probing_doubt = 0.3;
 
 // Adds a probe to an emulating option if it needs one. False if even that is not enough.
 inline bool limit_worst_case(Option& option, const Candidate& emulating, const Candidate& recomputing,
@@ -34,7 +36,8 @@ inline bool limit_worst_case(Option& option, const Candidate& emulating, const C
   const double saved = least((1 - probed) * product, 0.75 * probed * recomputation);
   option.probes = true;
   option.clocks += ceil_div(request.shape.batches, option.scratch.piece_batches) * costs::launch;
-  return option.clocks + recomputation - saved < limit;
+  const double wasted = option.clocks - (1 - probed) * product;
+  return option.clocks + recomputation - saved + probing_doubt * wasted < limit;
 }
 
 }  // namespace tilegemm::detail
