@@ -39,6 +39,16 @@ int64_t rejected_tiles(const Runner& runner, Product product) {
   return std::count(verdicts.begin(), verdicts.end(), 1);
 }
 
+// A tall product whose plan has a probe. Which widths have one depends on the GPU's bandwidth.
+Product probing_product(const Runner& runner, int64_t rows) {
+  for (int64_t cols = 256; cols <= 2048; cols += 128) {
+    Product product = real_product(runner, {rows, cols, 512});
+    product.options.beta = 1;  // so that a tile that is computed twice shows
+    if (runner.plan(product).notes.launch.option.probes) return product;
+  }
+  throw std::runtime_error("no width has a probe");
+}
+
 }  // namespace
 
 TEST_CASE("every family keeps the error bound, under masks too", "[.emulation][sanitize]") {
@@ -128,18 +138,15 @@ TEST_CASE("after a probe that goes badly, and only then, the other tiles are lef
           "[.emulation]") {
   emulating_runners();
   const Runner& runner = automatic_runner(Element::f32, "NNN"_form, tg::Math::emulated);
-  constexpr int64_t rows = 16384;
+  constexpr int64_t rows = 32768;
+  const Product product = probing_product(runner, rows);
   struct Case {
     int64_t first_bad_row;
     int64_t end_bad_row;
     bool gives_up;
   };
   for (const auto& [first, end, gives_up] : {Case{0, 0, false}, Case{0, 512, false}, Case{rows / 2, rows, false},
-                                             Case{0, 2048, true}, Case{0, rows, true}}) {
-    Product product = real_product(runner, {rows, 512, 512});
-    product.options.beta = 1;  // so that a tile that is computed twice shows
-    const tg::Plan plan = runner.plan(product);
-    if (!plan.notes.launch.option.probes) skip_all("this GPU's plan needs no probe");
+                                             Case{0, rows / 4, true}, Case{0, rows, true}}) {
     Trial trial(product);
     trial.unbalance_inputs(first, end);
     CAPTURE(first, end);
@@ -147,7 +154,7 @@ TEST_CASE("after a probe that goes badly, and only then, the other tiles are lef
     const uint64_t digest = trial.output_digest();
 
     trial.reset_output();
-    const int64_t native_rows = rejected_tiles(runner, trial.product()) / 4 * 64;
+    const int64_t native_rows = rejected_tiles(runner, trial.product()) / (product.c.cols / 128) * 64;
     CHECK((gives_up ? native_rows > rows / 2 : native_rows == end - first));
     CHECK(trial.output_digest() == digest);
   }

@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 inline constexpr double worst_without_probe = 1.38;
 inline constexpr double worst_emulation = 1.47;
 // Products that need a probe spend much of their time splitting, which is underestimated by up to this share.
-inline constexpr double probing_doubt = 0.3;
+inline constexpr double probing_doubt = 0.35;
 
 // Adds a probe to an emulating option if it needs one. False if even that is not enough.
 inline bool limit_worst_case(Option& option, const Candidate& emulating, const Candidate& recomputing,
@@ -21,14 +21,15 @@ inline bool limit_worst_case(Option& option, const Candidate& emulating, const C
   const double recomputation = native.clocks({}) - native.empty_tile_clocks() +
                                native.preparation_clocks(lay_out_scratch(recomputing.policy, packing, {}, request));
   const double worst = option.clocks + recomputation;
+  // A second launch would undo the balance between tiles of unequal length.
+  if (request.shape.is_masked()) return worst < limit;
+  if (worst < worst_without_probe * native_clocks) return true;
 
   Launch launch;
   launch.request = request;
   launch.adopt(emulating, option, facts);
   const int64_t rounds = launch.schedule.rounds();
-  // A second launch would undo the balance between tiles of unequal length.
-  const bool can_probe = probe_rounds(rounds) > 0 && !request.shape.is_masked();
-  if (!can_probe || worst < worst_without_probe * native_clocks) return worst < limit;
+  if (probe_rounds(rounds) == 0) return false;
 
   const double probed = static_cast<double>(probe_rounds(rounds)) / static_cast<double>(rounds);
   const double product = CostModel(launch.kernel, {true, true}, request, facts).clocks({});

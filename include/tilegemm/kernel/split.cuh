@@ -43,9 +43,10 @@ struct SplitKernel {
     int64_t tiles;
   };
 
+  // Along k, the most threads that a line keeps busy.
   static int lanes_shift(Major major, int k) {
     int shift = major == Major::k ? 5 : 3;
-    while (major == Major::k && (1 << shift) < threads && (width * together << shift) < k) ++shift;
+    while (major == Major::k && (1 << shift) < threads && (2 * width * together << shift) <= k) ++shift;
     return shift;
   }
 
