@@ -35,6 +35,11 @@ inline Policy::Block cluster_tile(const Policy& policy) {
   return {policy.block.m * policy.cluster.m, policy.block.n * policy.cluster.n, policy.block.k};
 }
 
+// Of one matrix of C, masked or not.
+inline double tiles_covering(const Shape& shape, const Policy::Block& tile) {
+  return 1.0 * ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n);
+}
+
 // The tiles in progress on a multiprocessor. Under max_sms it gets one block, since the hardware would spread more.
 inline int resident_tiles(const Candidate& kernel, const Request& request, const DeviceFacts& facts) {
   if (is_capped(request, facts)) return kernel.teams;

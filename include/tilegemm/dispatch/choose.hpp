@@ -21,8 +21,8 @@ inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, 
 // model sees.
 inline bool is_outgrown(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
   const Policy::Block& block = candidate.policy.block;
-  const int64_t tiles = int64_t{ceil_div(request.shape.m, block.m)} * ceil_div(request.shape.n, block.n);
-  return candidate.teams > 1 && request.shape.n > block.n && tiles > int64_t{candidate.teams} * facts.multiprocessors;
+  return candidate.teams > 1 && request.shape.n > block.n &&
+         tiles_covering(request.shape, block) > candidate.teams * facts.multiprocessors;
 }
 
 // Each of these calls visit() with the values that automatic choice tries for one run-time setting of a kernel.

@@ -21,7 +21,7 @@ inline double least_clocks(const Candidate& kernel, const Request& request, cons
   const Shape& shape = request.shape;
   if (shape.is_masked()) return 0;
   const Policy::Block& block = kernel.policy.block;
-  const double tiles = 1.0 * ceil_div(shape.m, block.m) * ceil_div(shape.n, block.n) * shape.batches;
+  const double tiles = tiles_covering(shape, block) * shape.batches;
   const double tile =
       1.0 * block.m * block.n * shape.k / peak_rate(kernel.policy, request.in, facts.sm) / kernel.pace.busy +
       kernel.pace.tile_clocks;
@@ -43,8 +43,7 @@ class CostModel {
     const double ideal = 1.0 * block.m * block.n * block.k / peak_rate(policy_, request.in, facts.sm);
     const Loads a = loads_of(request.a, packing.a, least(block.m, shape.m), policy_.cluster.n);
     const Loads b = loads_of(request.b, packing.b, least(block.n, shape.n), policy_.cluster.m);
-    const double blocks =
-        1.0 * ceil_div(shape.m, schedule_.tile().m) * ceil_div(shape.n, schedule_.tile().n) * cluster_size(policy_);
+    const double blocks = tiles_covering(shape, schedule_.tile()) * cluster_size(policy_);
     const double outputs = 1.0 * shape.m * shape.n / blocks;
     const double scattered = request.c.aligned() ? 0 : store_clocks() * outputs;
     stores_ = policy_.engine == Engine::wgmma ? costs::wgmma_byte * outputs * request.out_bytes : 0;
@@ -137,8 +136,8 @@ class CostModel {
             costs::narrow_wait};
   }
 
-  // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads cover
-  // a length of k that is a power of two, and idle where a line is shorter.
+  // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads walk
+  // along k in leaps of a power of two, and some idle in the last.
   [[nodiscard]] double splitting_factor(const MatrixFacts& input, const Mask& mask) const {
     if (mask.side != Structure::dense) return input.alignment >= 128 ? 0.6 : 1;
     const auto k = static_cast<unsigned>(most(request_.shape.k, 1));
@@ -167,7 +166,7 @@ class CostModel {
       const Terms terms = shape.terms_of(start(i / side, rows, shape.m), start(i % side, cols, shape.n), rows, cols);
       if (!terms.empty()) depth += most<int64_t>(terms.end - terms.begin, tile.k);
     }
-    const double tiles = 1.0 * ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n) * shape.batches;
+    const double tiles = tiles_covering(shape, tile) * shape.batches;
     mean_steps_ = static_cast<double>(depth) / static_cast<double>(side * side * tile.k) * tiles /
                   static_cast<double>(schedule_.live_tiles());
     longest_steps_ = most<double>(mean_steps_, schedule_.whole_tile<true>(0).steps);

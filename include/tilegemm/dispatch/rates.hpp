@@ -28,10 +28,10 @@ inline constexpr double small_k_store = 0.41;    // and on small_k, which does n
 // Factors on the time of:
 inline constexpr double split_line = 1.24;      // a request that straddles cache lines
 inline constexpr double split_sector = 1.6;     // one that straddles sectors too
-inline constexpr double idle_splitting = 0.4;   // splitting, for threads that have no entries
 inline constexpr double masked_request = 1.15;  // one under masks, where neighbours ask for different lines
 inline constexpr double copy_request = 0.67;    // one from cp.async and not the TMA
 inline constexpr double masked_cluster = 1.12;  // a cluster under masks, whose blocks wait at each other's diagonals
+inline constexpr double idle_splitting = 0.4;   // splitting, for threads that have no entries
 
 // Bytes of memory traffic that count for each byte of:
 inline constexpr double copy_traffic = 1.9;      // a packed input

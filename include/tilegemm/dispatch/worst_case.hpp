@@ -33,7 +33,7 @@ inline bool limit_worst_case(Option& option, const Candidate& emulating, const C
 
   const double probed = static_cast<double>(probe_rounds(rounds)) / static_cast<double>(rounds);
   const double product = CostModel(launch.kernel, {true, true}, request, facts).clocks({});
-  // Either the probe fails and the rest is not emulated, or it passes and most of it is not recomputed.
+  // Either the probe fails and the rest is not emulated, or it passes, with three quarters accepted at least.
   const double saved = least((1 - probed) * product, 0.75 * probed * recomputation);
   option.probes = true;
   option.clocks += ceil_div(request.shape.batches, option.scratch.piece_batches) * costs::launch;
