@@ -5,9 +5,9 @@
 #error "tilegemm: compile this file as CUDA; host code can include <tilegemm/testing/simulator.hpp> instead"
 #endif
 
-#include "tilegemm/dispatch/call.cuh"
 #include "tilegemm/epilogue/functors.hpp"
-#include "tilegemm/launch/gpu.cuh"
+#include "tilegemm/runtime/call.cuh"
+#include "tilegemm/runtime/gpu.cuh"
 
 namespace tilegemm {
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <map>
 #include <set>
-#include <tilegemm/dispatch/tables.hpp>
+#include <tilegemm/method/plain/tables.hpp>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"

@@ -1,6 +1,6 @@
 // Every path inside a real application: graphs, streams, threads, other kernels, other devices and old errors.
 #include <thread>
-#include <tilegemm/launch/scratch.cuh>
+#include <tilegemm/runtime/scratch.cuh>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"

@@ -1,7 +1,7 @@
 // The compile-time part of a call, and a call with that part hidden behind function pointers.
 #pragma once
 
-#include <tilegemm/dispatch/plan.hpp>
+#include <tilegemm/plan/plan.hpp>
 
 #include "product.hpp"
 

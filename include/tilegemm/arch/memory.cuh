@@ -17,10 +17,10 @@ using Word =
 
 // A run of N elements moves in words of this size, and must be aligned to it.
 template <class T, int N>
-inline constexpr int word_bytes = common_divisor(N * bytes_of<T>, vector_bytes);
+inline constexpr int word_bytes = gcd(N * bytes_of<T>, vector_bytes);
 
 template <class To, class From>
-TILEGEMM_DEVICE To same_bits(const From& from) {
+TILEGEMM_DEVICE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof to);
@@ -50,8 +50,8 @@ TILEGEMM_DEVICE void store_word(void* to, Word<Bytes> word) {
   }
 }
 
-TILEGEMM_DEVICE Run<float, 4> load_for_last_time(const float* global) {
-  Run<float, 4> run;
+TILEGEMM_DEVICE Array<float, 4> load_for_last_time(const float* global) {
+  Array<float, 4> run;
   asm volatile("ld.global.cs.v4.f32 {%0, %1, %2, %3}, [%4];"
                : "=f"(run[0]), "=f"(run[1]), "=f"(run[2]), "=f"(run[3])
                : "l"(global));
@@ -118,22 +118,22 @@ void wait_for_copies();
 #endif
 
 template <int N, class T>
-TILEGEMM_DEVICE Run<T, N> load_run(const T* from) {
+TILEGEMM_DEVICE Array<T, N> load_array(const T* from) {
   constexpr int bytes = word_bytes<T, N>;
   constexpr int count = N * bytes_of<T> / bytes;
-  Run<Word<bytes>, count> words;
+  Array<Word<bytes>, count> words;
   TILEGEMM_UNROLL
   for (int i = 0; i < count; ++i) words[i] = load_word<bytes>(from + i * (N / count));
-  return same_bits<Run<T, N>>(words);
+  return bit_cast<Array<T, N>>(words);
 }
 
 // The 16 bytes that follow the first `skipped`, an even number below 16.
-TILEGEMM_DEVICE Run<uint32_t, 4> vector_after(Run<uint32_t, 8> words, unsigned skipped) {
+TILEGEMM_DEVICE Array<uint32_t, 4> vector_after(Array<uint32_t, 8> words, unsigned skipped) {
   TILEGEMM_UNROLL
   for (int i = 0; i < 6; ++i) words[i] = (skipped & 8U) != 0 ? words[i + 2] : words[i];
   TILEGEMM_UNROLL
   for (int i = 0; i < 5; ++i) words[i] = (skipped & 4U) != 0 ? words[i + 1] : words[i];
-  Run<uint32_t, 4> vector;
+  Array<uint32_t, 4> vector;
   TILEGEMM_UNROLL
   for (int i = 0; i < 4; ++i)
     vector[i] = static_cast<uint32_t>((uint64_t{words[i + 1]} << 32U | words[i]) >> (skipped & 2U) * 8);
@@ -142,10 +142,10 @@ TILEGEMM_DEVICE Run<uint32_t, 4> vector_after(Run<uint32_t, 8> words, unsigned s
 
 // A streaming store tells the caches that the data will not be read soon.
 template <bool Streaming = false, class T, int N>
-TILEGEMM_DEVICE void store_run(T* to, const Run<T, N>& run) {
+TILEGEMM_DEVICE void store_array(T* to, const Array<T, N>& run) {
   constexpr int bytes = word_bytes<T, N>;
   constexpr int count = N * bytes_of<T> / bytes;
-  const auto words = same_bits<Run<Word<bytes>, count>>(run);
+  const auto words = bit_cast<Array<Word<bytes>, count>>(run);
   TILEGEMM_UNROLL
   for (int i = 0; i < count; ++i) store_word<bytes, Streaming>(to + i * (N / count), words[i]);
 }

@@ -35,11 +35,11 @@ struct Mma16 {
 };
 
 template <class Mma>
-using MmaA = Run<typename Mma::Operand, 2 * Mma::words>;
+using MmaA = Array<typename Mma::Operand, 2 * Mma::words>;
 template <class Mma>
-using MmaB = Run<typename Mma::Operand, Mma::words>;
+using MmaB = Array<typename Mma::Operand, Mma::words>;
 template <class Mma>
-using MmaSums = Run<typename Mma::Sum, 4>;
+using MmaSums = Array<typename Mma::Sum, 4>;
 
 #ifdef __CUDACC__
 
@@ -80,8 +80,8 @@ TILEGEMM_DEVICE void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>
 
 // Loads Count 8 x 8 matrices of 16-bit elements. Lanes 8 * i to 8 * i + 7 name the rows of matrix i.
 template <int Count, bool Transposed>
-TILEGEMM_DEVICE Run<uint32_t, Count> load_matrices(const void* row) {
-  Run<uint32_t, Count> r;
+TILEGEMM_DEVICE Array<uint32_t, Count> load_matrices(const void* row) {
+  Array<uint32_t, Count> r;
   const uint32_t address = shared_address(row);
 #define TILEGEMM_LDMATRIX(modifier)                                                             \
   if constexpr (Count == 4) {                                                                   \
@@ -120,7 +120,7 @@ TILEGEMM_DEVICE uint32_t round_to_tf32(float x) {
 template <class Mma>
 void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>& b);
 template <int Count, bool Transposed>
-Run<uint32_t, Count> load_matrices(const void* row);
+Array<uint32_t, Count> load_matrices(const void* row);
 inline uint32_t round_to_tf32(float x);
 
 #endif

@@ -19,7 +19,7 @@ struct PowerOfTwo {
 
   // For exponents from -252 to 254.
   static TILEGEMM_DEVICE PowerOfTwo of(int exponent) {
-    const auto power = [](int e) { return same_bits<float>(static_cast<uint32_t>(e + 127) << 23U); };
+    const auto power = [](int e) { return bit_cast<float>(static_cast<uint32_t>(e + 127) << 23U); };
     return {power(exponent >> 1), power(exponent - (exponent >> 1))};
   }
 
@@ -53,7 +53,7 @@ TILEGEMM_DEVICE void atomic_max(uint32_t* peak, uint32_t x) { atomicMax(peak, x)
 
 TILEGEMM_DEVICE uint32_t warp_max(uint32_t x) {
   TILEGEMM_UNROLL
-  for (int distance = warp_size / 2; distance > 0; distance /= 2) x = most(x, __shfl_xor_sync(~0U, x, distance));
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) x = max(x, __shfl_xor_sync(~0U, x, distance));
   return x;
 }
 

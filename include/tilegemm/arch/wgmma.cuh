@@ -57,7 +57,7 @@ TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address, uint32_t offset) {
 
 // Starts sums = a * b, or += if Accumulate. Only 16-bit inputs can be transposed, that is, have rows along the lines.
 template <class T, int N, bool TransposeA, bool TransposeB, bool Accumulate = true>
-TILEGEMM_DEVICE void wgmma(Run<float, N / 2>& registers, uint64_t a, uint64_t b) {
+TILEGEMM_DEVICE void wgmma(Array<float, N / 2>& registers, uint64_t a, uint64_t b) {
   float (&sums)[N / 2] = registers.values;
   TILEGEMM_WGMMA_OF_WIDTH(64, "%32, %33, %34", "%35, %36")
   TILEGEMM_WGMMA_OF_WIDTH(128, "%64, %65, %66", "%67, %68")
@@ -88,7 +88,7 @@ TILEGEMM_DEVICE void wait_for_wgmma_groups() {
 
 // Keeps the compiler from moving uses of the sums across a wait, which does not name them.
 template <int Count>
-TILEGEMM_DEVICE void pin(Run<float, Count>& sums) {
+TILEGEMM_DEVICE void pin(Array<float, Count>& sums) {
   TILEGEMM_UNROLL
   for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }
@@ -106,7 +106,7 @@ TILEGEMM_DEVICE void grow_registers() {
 
 // Stores four 8 x 8 matrices of 16-bit elements. Lanes 8 * i to 8 * i + 7 name the rows of matrix i.
 template <bool Transposed>
-TILEGEMM_DEVICE void store_matrices(uint32_t row, const Run<uint32_t, 4>& words) {
+TILEGEMM_DEVICE void store_matrices(uint32_t row, const Array<uint32_t, 4>& words) {
 #define TILEGEMM_STORE_MATRICES(modifier)                                                                 \
   asm volatile("stmatrix.sync.aligned.m8n8.x4" modifier ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), \
                "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])                                 \

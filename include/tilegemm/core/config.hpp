@@ -31,22 +31,22 @@ using std::uintptr_t;
 
 // The standard library's versions cannot be called from device code without an extra compiler flag.
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr T least(T a, T b) {
+TILEGEMM_HOST_DEVICE constexpr T min(T a, T b) {
   return b < a ? b : a;
 }
 
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr T most(T a, T b) {
+TILEGEMM_HOST_DEVICE constexpr T max(T a, T b) {
   return a < b ? b : a;
 }
 
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr T clamped(T x, T low, T high) {
-  return least(most(x, low), high);
+TILEGEMM_HOST_DEVICE constexpr T clamp(T x, T low, T high) {
+  return min(max(x, low), high);
 }
 
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr void exchange(T& a, T& b) {
+TILEGEMM_HOST_DEVICE constexpr void swap_values(T& a, T& b) {
   const T old_a = a;
   a = b;
   b = old_a;
@@ -63,10 +63,10 @@ TILEGEMM_HOST_DEVICE constexpr T round_up(T x, T multiple) {
   return ceil_div(x, multiple) * multiple;
 }
 
-TILEGEMM_HOST_DEVICE constexpr int common_divisor(int a, int b) {
+TILEGEMM_HOST_DEVICE constexpr int gcd(int a, int b) {
   while (b != 0) {
     a %= b;
-    exchange(a, b);
+    swap_values(a, b);
   }
   return a;
 }

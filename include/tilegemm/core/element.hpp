@@ -48,7 +48,7 @@ TILEGEMM_HOST_DEVICE To convert(From x) {
 
 // N neighbouring elements, held in registers.
 template <class T, int N>
-struct Run {
+struct Array {
   T values[N];
 
   TILEGEMM_HOST_DEVICE T& operator[](int i) { return values[i]; }
@@ -56,8 +56,8 @@ struct Run {
 };
 
 template <class To, class From, int N>
-TILEGEMM_HOST_DEVICE Run<To, N> convert_run(const Run<From, N>& from) {
-  Run<To, N> to;
+TILEGEMM_HOST_DEVICE Array<To, N> convert_array(const Array<From, N>& from) {
+  Array<To, N> to;
   if constexpr (sizeof(To) == 2 && std::is_same_v<From, float> && N % 2 == 0) {
     // One instruction rounds and packs a pair.
     TILEGEMM_UNROLL

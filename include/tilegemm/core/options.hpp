@@ -27,7 +27,7 @@ class Workspace {
   template <class Integer>
   static constexpr std::int64_t saturated(Integer bytes) {
     if constexpr (std::is_unsigned_v<Integer>) {
-      return static_cast<std::int64_t>(detail::least<std::uint64_t>(bytes, INT64_MAX));
+      return static_cast<std::int64_t>(detail::min<std::uint64_t>(bytes, INT64_MAX));
     } else {
       return bytes;
     }

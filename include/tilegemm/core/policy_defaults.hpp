@@ -46,8 +46,8 @@ constexpr void fill_simt(Policy& p, Element in) {
 // Halves the warp's tile along its longer side until it fits in registers and there are four warps.
 constexpr void fill_mma(Policy& p, Element in) {
   fill(p.block, {128, 128, in == Element::f64 || in == Element::f32 ? 16 : 32});
-  int warps_m = most(1, p.threads.m / warp_lanes.m);
-  int warps_n = most(1, p.threads.n / warp_lanes.n);
+  int warps_m = max(1, p.threads.m / warp_lanes.m);
+  int warps_n = max(1, p.threads.n / warp_lanes.n);
   while (true) {
     const int rows = p.block.m / warps_m;
     const int cols = p.block.n / warps_n;
@@ -72,13 +72,13 @@ constexpr void fill_wgmma(Policy& p, Element in) {
   fill(p.threads.n, warpgroup_lanes.n);
   const int staging = p.threads.m * p.threads.n / warp_size * wgmma_staging_bytes_per_warp;
   const int stage = (p.block.m + p.block.n) * 128 * (emulated ? 2 : 1);
-  fill(p.stages, clamped((max_shared_bytes - 2048 - staging) / stage, 2, 8));
+  fill(p.stages, clamp((max_shared_bytes - 2048 - staging) / stage, 2, 8));
 }
 
 constexpr void fill_small_k(Policy& p, Element in) {
   const int run = vector_bytes / element_bytes(in);
   fill(p.threads.m, 4);
-  fill(p.threads.n, p.block.n == 0 ? 32 : most(1, p.block.n / run));
+  fill(p.threads.n, p.block.n == 0 ? 32 : max(1, p.block.n / run));
   fill(p.block, {in == Element::f64 ? 128 : 256, p.threads.n * run, 32});
   fill(p.stages, 1);
 }
@@ -89,8 +89,8 @@ constexpr Policy with_defaults(Policy p, Element in) {
   if (p.engine == Engine::mma) fill_mma(p, in);
   if (p.engine == Engine::wgmma) fill_wgmma(p, in);
   if (p.engine == Engine::small_k) fill_small_k(p, in);
-  const int sides = common_divisor(common_divisor(p.block.m, p.block.n), p.block.k);
-  fill(p.vector, common_divisor(sides, vector_bytes / element_bytes(in)));
+  const int sides = gcd(gcd(p.block.m, p.block.n), p.block.k);
+  fill(p.vector, gcd(sides, vector_bytes / element_bytes(in)));
   fill(p.cluster.m, 1);
   fill(p.cluster.n, 1);
   return p;

@@ -40,7 +40,7 @@ struct Mask {
 
 // row - col of a block's corner as an int. Beyond any tile's size, the exact distance makes no difference.
 TILEGEMM_HOST_DEVICE constexpr int near_corner(int64_t corner) {
-  return static_cast<int>(clamped<int64_t>(corner, -16384, 16384));
+  return static_cast<int>(clamp<int64_t>(corner, -16384, 16384));
 }
 
 // Values of k, from `begin` up to but not including `end`.
@@ -73,9 +73,9 @@ struct Shape {
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr Terms terms_of(int64_t row, int64_t col, int rows, int cols) const {
     Terms terms{0, c.stores_any(row - col, rows, cols) ? k : 0};
     if (a.side == Structure::upper) terms.begin = row;
-    if (b.side == Structure::upper) terms.begin = most(terms.begin, col);
-    if (a.side == Structure::lower) terms.end = least(terms.end, row + rows);
-    if (b.side == Structure::lower) terms.end = least(terms.end, col + cols);
+    if (b.side == Structure::upper) terms.begin = max(terms.begin, col);
+    if (a.side == Structure::lower) terms.end = min(terms.end, row + rows);
+    if (b.side == Structure::lower) terms.end = min(terms.end, col + cols);
     return terms;
   }
 };

@@ -82,7 +82,7 @@ class View {
 
   [[nodiscard]] constexpr View<T, detail::flipped(L), detail::flipped(S)> transposed() const {
     detail::Geometry geometry = geometry_;
-    detail::exchange(geometry.rows, geometry.cols);
+    detail::swap_values(geometry.rows, geometry.cols);
     return {data_, geometry};
   }
 

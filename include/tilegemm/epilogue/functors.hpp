@@ -114,7 +114,7 @@ struct Clamp {
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
-    return detail::clamped(x, static_cast<Scalar>(low), static_cast<Scalar>(high));
+    return detail::clamp(x, static_cast<Scalar>(low), static_cast<Scalar>(high));
   }
 };
 

@@ -51,11 +51,12 @@ TILEGEMM_DEVICE Coord callers_coord(const Problem& problem, Coord at) {
 // The epilogue's values for N elements in a row of C, which come in groups of Together neighbours, Spacing columns
 // apart. `old` is their present content, or zeros if beta is 0.
 template <bool WithBeta, int Together = 1, int Spacing = 1, class Problem, class Sum, int N>
-TILEGEMM_DEVICE Run<typename Problem::Scalar, N> finish_run(const Problem& problem, const Run<Sum, N>& sums,
-                                                            const Run<typename Problem::Out, N>& old, Coord first) {
+TILEGEMM_DEVICE Array<typename Problem::Scalar, N> finish_array(const Problem& problem, const Array<Sum, N>& sums,
+                                                                const Array<typename Problem::Out, N>& old,
+                                                                Coord first) {
   using Scalar = typename Problem::Scalar;
   first = callers_coord(problem, first);
-  Run<Scalar, N> values;
+  Array<Scalar, N> values;
   TILEGEMM_UNROLL
   for (int i = 0; i < N; ++i) {
     Scalar x = problem.alpha * static_cast<Scalar>(sums[i]);
@@ -67,9 +68,9 @@ TILEGEMM_DEVICE Run<typename Problem::Scalar, N> finish_run(const Problem& probl
 }
 
 template <int N, class Problem>
-TILEGEMM_DEVICE Run<typename Problem::Out, N> load_old_run(const Problem& problem, const typename Problem::Out* at) {
+TILEGEMM_DEVICE Array<typename Problem::Out, N> load_old_run(const Problem& problem, const typename Problem::Out* at) {
   if (problem.beta == 0) return {};
-  return arch::load_run<N>(at);
+  return arch::load_array<N>(at);
 }
 
 }  // namespace tilegemm::detail

@@ -16,14 +16,14 @@ TILEGEMM_HOST_DEVICE Cell rectangle_by_panels(int64_t index, int rows, int cols,
   const int64_t per_panel = int64_t{rows} * width;
   const auto panel = static_cast<int>(index / per_panel);
   const int64_t rest = index - panel * per_panel;
-  const int panel_cols = least(width, cols - panel * width);
+  const int panel_cols = min(width, cols - panel * width);
   const auto row = static_cast<int>(rest / panel_cols);
   return {row, panel * width + static_cast<int>(rest - int64_t{row} * panel_cols)};
 }
 
 // The number of cells with row >= col.
 TILEGEMM_HOST_DEVICE constexpr int64_t triangle_size(int64_t rows, int64_t cols) {
-  const int64_t side = least(rows, cols);
+  const int64_t side = min(rows, cols);
   return side * rows - side * (side - 1) / 2;
 }
 
@@ -44,11 +44,11 @@ TILEGEMM_HOST_DEVICE int last_not_after(int64_t index, int limit, Count count_be
 
 // The cells with row >= col, in the order of rectangle_by_panels.
 TILEGEMM_HOST_DEVICE Cell triangle_by_panels(int64_t index, int rows, int cols, int width) {
-  const int panels = ceil_div(least(rows, cols), width);
+  const int panels = ceil_div(min(rows, cols), width);
   const int first =
       width * last_not_after(index, panels, [=](int p) { return triangle_size(rows, p * int64_t{width}); });
   const int64_t rest = index - triangle_size(rows, first);
-  const int panel_cols = least(width, cols - first);
+  const int panel_cols = min(width, cols - first);
   const int row = last_not_after(rest, rows - first, [=](int r) { return triangle_size(r, panel_cols); });
   return {first + row, first + static_cast<int>(rest - triangle_size(row, panel_cols))};
 }

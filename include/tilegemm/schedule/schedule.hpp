@@ -39,7 +39,7 @@ class Schedule {
     triangular_ = live != Structure::dense;
     if (triangular_) {
       // Triangles are counted in square cells of whole tiles.
-      const int divisor = common_divisor(tile.m, tile.n);
+      const int divisor = gcd(tile.m, tile.n);
       per_cell_ = {tile.n / divisor, tile.m / divisor};
     }
     rows_ = ceil_div(shape.m, tile.m * per_cell_.m);
@@ -47,9 +47,9 @@ class Schedule {
 
     // Panels run across the masked input, starting from its long end.
     transposed_ = triangular_ ? live == Structure::upper : shape.a.side != Structure::dense;
-    if (transposed_) exchange(rows_, cols_);
+    if (transposed_) swap_values(rows_, cols_);
     const bool like_triangles = triangular_ && product_half(shape) == live;
-    by_diagonals_ = like_triangles && most(rows_, cols_) <= max_diagonal_side;
+    by_diagonals_ = like_triangles && max(rows_, cols_) <= max_diagonal_side;
     reversed_ = !like_triangles && (shape.a.side == Structure::lower || shape.b.side == Structure::lower);
 
     const int64_t all_cells = int64_t{rows_} * cols_;
@@ -111,7 +111,7 @@ class Schedule {
     if (!whole) {
       const int share = work.steps / slices_;
       const int longer = work.steps - share * slices_;
-      work.first_step += static_cast<int>(slice) * share + least(static_cast<int>(slice), longer);
+      work.first_step += static_cast<int>(slice) * share + min(static_cast<int>(slice), longer);
       work.steps = share + (static_cast<int>(slice) < longer ? 1 : 0);
       work.slice = static_cast<int>(slot);
     }
@@ -166,14 +166,14 @@ class Schedule {
     const int64_t cell_index = index / tiles_per_cell;
     const auto within = static_cast<int>(index - cell_index * tiles_per_cell);
     Cell cell = cell_at(cell_index);
-    if (transposed_) exchange(cell.row, cell.col);
+    if (transposed_) swap_values(cell.row, cell.col);
     work.row = (int64_t{cell.row} * per_cell_.m + within / per_cell_.n) * tile_.m;
     work.col = (int64_t{cell.col} * per_cell_.n + within % per_cell_.n) * tile_.n;
   }
 
   TILEGEMM_HOST_DEVICE void limit_to_masks(Work& work) const {
-    const auto rows = static_cast<int>(least<int64_t>(tile_.m, shape_.m - work.row));
-    const auto cols = static_cast<int>(least<int64_t>(tile_.n, shape_.n - work.col));
+    const auto rows = static_cast<int>(min<int64_t>(tile_.m, shape_.m - work.row));
+    const auto cols = static_cast<int>(min<int64_t>(tile_.n, shape_.n - work.col));
     if (rows <= 0 || cols <= 0) return;
     work.exists = shape_.c.stores_any(work.row - work.col, rows, cols) || shape_.c.option == MaskOption::zero_rest;
     const Terms terms = shape_.terms_of(work.row, work.col, rows, cols);

@@ -90,7 +90,7 @@ class Block {
     for (int t = 0; t < threads; ++t) prepare(*fibers_[t]);
 
     while (true) {
-      for (int first = 0; first < threads; first += warp_size) run_warp(first, least(first + warp_size, threads));
+      for (int first = 0; first < threads; first += warp_size) run_warp(first, min(first + warp_size, threads));
       if (all_are(State::finished, 0, threads)) return fault_;
       if (!release(State::at_block_barrier, 0, threads))
         return "some threads wait at a barrier that others never reach";

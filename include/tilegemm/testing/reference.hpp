@@ -3,7 +3,7 @@
 
 #include "tilegemm/core/element.hpp"
 #include "tilegemm/epilogue/identity.hpp"
-#include "tilegemm/launch/check.hpp"
+#include "tilegemm/runtime/check.hpp"
 
 namespace tilegemm {
 namespace detail {

@@ -36,13 +36,13 @@ auto show_to_warp(const T& value) {
 inline double word_product(arch::MmaF64 /*mma*/, double a, double b) { return a * b; }
 
 inline double word_product(arch::MmaTf32 /*mma*/, uint32_t a, uint32_t b) {
-  return double{arch::same_bits<float>(a & ~0x1FFFU)} * arch::same_bits<float>(b & ~0x1FFFU);
+  return double{arch::bit_cast<float>(a & ~0x1FFFU)} * arch::bit_cast<float>(b & ~0x1FFFU);
 }
 
 template <class T>
 double word_product(arch::Mma16<T> /*mma*/, uint32_t a, uint32_t b) {
-  const auto x = convert_run<double>(arch::same_bits<Run<T, 2>>(a));
-  const auto y = convert_run<double>(arch::same_bits<Run<T, 2>>(b));
+  const auto x = convert_array<double>(arch::bit_cast<Array<T, 2>>(a));
+  const auto y = convert_array<double>(arch::bit_cast<Array<T, 2>>(b));
   return x[0] * y[0] + x[1] * y[1];
 }
 
@@ -110,7 +110,7 @@ void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>& b) {
   };
   const auto of_lane = sim::show_to_warp(Operands{a, b});
   const int lane = thread_index() % warp_size;
-  Run<double, 4> totals = convert_run<double>(sums);
+  Array<double, 4> totals = convert_array<double>(sums);
   for (int t = 0; t < 4; ++t) {
     const MmaA<Mma> rows = of_lane(lane / 4 * 4 + t).a;
     for (int j = 0; j < 2; ++j) {
@@ -119,28 +119,28 @@ void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>& b) {
         totals[i % 2 * 2 + j] += sim::word_product(Mma{}, rows[i], column[i / 2]);
     }
   }
-  sums = convert_run<typename Mma::Sum>(totals);
+  sums = convert_array<typename Mma::Sum>(totals);
 }
 
 template <int Count, bool Transposed>
-Run<uint32_t, Count> load_matrices(const void* row) {
+Array<uint32_t, Count> load_matrices(const void* row) {
   const int lane = thread_index() % warp_size;
-  using Row = Run<uint16_t, 8>;
-  const auto of_lane = sim::show_to_warp(lane < 8 * Count ? load_run<8>(static_cast<const uint16_t*>(row)) : Row{});
-  Run<uint32_t, Count> words;
+  using Row = Array<uint16_t, 8>;
+  const auto of_lane = sim::show_to_warp(lane < 8 * Count ? load_array<8>(static_cast<const uint16_t*>(row)) : Row{});
+  Array<uint32_t, Count> words;
   for (int i = 0; i < Count; ++i) {
-    Run<uint16_t, 2> pair;
+    Array<uint16_t, 2> pair;
     for (int j = 0; j < 2; ++j) {
       const int along = lane % 4 * 2 + j;
       pair[j] = Transposed ? of_lane(8 * i + along)[lane / 4] : of_lane(8 * i + lane / 4)[along];
     }
-    words[i] = same_bits<uint32_t>(pair);
+    words[i] = bit_cast<uint32_t>(pair);
   }
   return words;
 }
 
 inline uint32_t round_to_tf32(float x) {
-  const auto bits = same_bits<uint32_t>(x);
+  const auto bits = bit_cast<uint32_t>(x);
   return std::isnan(x) ? 0x7FFFE000U : (bits + 0x1000U) & ~0x1FFFU;
 }
 

@@ -4,7 +4,7 @@
 
 #include <new>
 
-#include "tilegemm/dispatch/call.cuh"
+#include "tilegemm/runtime/call.cuh"
 #include "tilegemm/testing/simulated_arch.hpp"
 
 namespace tilegemm {

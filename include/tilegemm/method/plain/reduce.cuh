@@ -1,0 +1,104 @@
+// Adds up the slices of split tiles, always in the same order, and stores the totals through the epilogue.
+#pragma once
+
+#include "tilegemm/engine/params.hpp"
+
+namespace tilegemm::detail {
+
+// A block takes a patch of a tile. The more slices there are, the fewer rows a patch has, and the more groups of
+// threads share its slices.
+template <class Problem>
+struct ReduceKernel {
+  using Params = ProductParams<Problem>;
+  using Sum = typename Problem::Scalar;
+  using Totals = Patch<Sum, 32, 32>;
+  using Sums = Array<Sum, 4>;
+
+  static constexpr arch::Target needs{75};
+  static constexpr int threads = 256;
+  static constexpr int shared_bytes = Totals::bytes;
+  static constexpr int blocks_per_sm = 4;
+  static constexpr int loads_in_flight = 32 / bytes_of<Sum>;
+
+  static TILEGEMM_HOST_DEVICE int patch_rows(const Schedule& schedule) {
+    int rows = Totals::rows;
+    while (rows > 1 && schedule.slices() * rows > loads_in_flight * Totals::rows) rows /= 2;
+    return rows;
+  }
+
+  static TILEGEMM_HOST_DEVICE int patches_per_tile(const Params& params) {
+    const Policy::Block& tile = params.schedule.tile();
+    const Shape& shape = params.problem.shape;
+    return ceil_div(min(tile.m, shape.m), patch_rows(params.schedule)) * patches_across(params);
+  }
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
+    const Schedule& schedule = params.schedule;
+    const Policy::Block& tile = schedule.tile();
+    const Totals totals{reinterpret_cast<Sum*>(shared)};
+    const int height = patch_rows(schedule);
+    const int per_tile = patches_per_tile(params);
+    const int across = patches_across(params);
+    for (int64_t index = arch::block_index(); index < schedule.split_tiles() * per_tile; index += arch::block_count()) {
+      const int64_t split = index / per_tile;
+      const Work work = schedule.template whole_tile<Problem::masked>(schedule.whole_tiles() + split);
+      const auto patch = static_cast<int>(index - split * per_tile);
+      const int row = patch / across * height;
+      const int col = patch % across * Totals::cols;
+      const auto rows =
+          static_cast<int>(min<int64_t>(min(height, tile.m - row), params.problem.shape.m - work.row - row));
+      const auto cols =
+          static_cast<int>(min<int64_t>(min(Totals::cols, tile.n - col), params.problem.shape.n - work.col - col));
+      arch::wait_for_previous_kernel();
+      if (!work.exists || rows <= 0 || cols <= 0) continue;
+
+      add_slices(params, totals, params.partial_at(split, row, col), height, rows, cols);
+      store_patch<Team<threads>>(params.problem, totals, Coord{work.row + row, work.col + col, work.batch}, rows, cols);
+      arch::sync_block();
+    }
+  }
+
+ private:
+  static TILEGEMM_HOST_DEVICE int patches_across(const Params& params) {
+    return ceil_div(min(params.schedule.tile().n, params.problem.shape.n), Totals::cols);
+  }
+
+  static TILEGEMM_DEVICE void add(Sums& sums, const Sums& more) {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 4; ++i) sums[i] += more[i];
+  }
+
+  static TILEGEMM_DEVICE void add_slices(const Params& params, const Totals& totals, const Sum* first, int height,
+                                         int rows, int cols) {
+    const Schedule& schedule = params.schedule;
+    const int own_row = arch::thread_index() / 8;
+    const int row = own_row & (height - 1);
+    const int col = arch::thread_index() % 8 * 4;
+    const int groups = Totals::rows / height;
+    const int64_t slice_stride = params.partial_at(schedule.split_tiles(), 0, 0) - params.partials;
+    const Sum* const from = first + row * partials_ld(schedule.tile()) + col;
+
+    Sums sums = {};
+    TILEGEMM_NO_UNROLL
+    for (int slice = own_row / height; slice < schedule.slices() && row < rows && col < cols;
+         slice += groups * loads_in_flight) {
+      Sums loaded[loads_in_flight] = {};
+      TILEGEMM_UNROLL
+      for (int i = 0; i < loads_in_flight; ++i) {
+        if (slice + i * groups < schedule.slices())
+          loaded[i] = arch::load_array<4>(from + (slice + i * groups) * slice_stride);
+      }
+      TILEGEMM_UNROLL
+      for (int i = 0; i < loads_in_flight; ++i) add(sums, loaded[i]);
+    }
+    // The groups' sums fold in halves, into the first rows.
+    for (int half = Totals::rows / 2;; half /= 2) {
+      if (own_row < 2 * half || own_row == 0) arch::store_array(totals.at(own_row, col), sums);
+      arch::sync_block();
+      if (half < height) return;
+      if (own_row < half) add(sums, arch::load_array<4>(totals.at(own_row + half, col)));
+    }
+  }
+};
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,126 @@
+// Refuses arguments that do not describe a product. Makes no CUDA call.
+#pragma once
+
+#include <cinttypes>
+
+#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/status.hpp"
+#include "tilegemm/runtime/overlap.hpp"
+
+namespace tilegemm {
+
+// The limit on each of m, n, k and the batch count.
+inline constexpr std::int64_t max_size = INT32_MAX;
+
+namespace detail {
+
+#define TILEGEMM_REQUIRE(condition, ...) \
+  if (!(condition)) return TILEGEMM_REFUSAL(invalid_argument, __VA_ARGS__)
+
+inline Status check_sizes(const Argument& view) {
+  const Geometry& g = view.geometry;
+  const Geometry::Misfit& misfit = g.misfit;
+  TILEGEMM_REQUIRE(!misfit.happened,
+                   "%c is block(%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ") of a %" PRId64 "x%" PRId64
+                   " matrix: it does not fit",
+                   view.name, misfit.row, misfit.col, misfit.rows, misfit.cols, misfit.parent_rows, misfit.parent_cols);
+  TILEGEMM_REQUIRE(g.rows >= 0 && g.cols >= 0, "%c is %" PRId64 "x%" PRId64 ": a size is negative", view.name, g.rows,
+                   g.cols);
+  TILEGEMM_REQUIRE(g.rows <= max_size && g.cols <= max_size,
+                   "%c is %" PRId64 "x%" PRId64 ": a size is above the limit of %" PRId64, view.name, g.rows, g.cols,
+                   max_size);
+  TILEGEMM_REQUIRE(g.batch_count >= 0 && g.batch_count <= max_size,
+                   "%c has a batch count of %" PRId64 ": it must be in 0...%" PRId64, view.name, g.batch_count,
+                   max_size);
+  return {};
+}
+
+inline Status check_strides(const Argument& view) {
+  if (view.empty()) return {};
+  const Geometry& g = view.geometry;
+  TILEGEMM_REQUIRE(view.lines() == 1 || g.ld >= view.line_length(),
+                   "%c has leading dimension %" PRId64 " but its %s have %" PRId64 " elements", view.name, g.ld,
+                   view.layout == Layout::row_major ? "rows" : "columns", view.line_length());
+  TILEGEMM_REQUIRE(view.stride() >= 0, "%c has batch stride %" PRId64 ": it must not be negative", view.name,
+                   g.batch_stride);
+  TILEGEMM_REQUIRE(!g.indirect || view.stride() == 0, "%c is a pointer array but has batch stride %" PRId64, view.name,
+                   g.batch_stride);
+  const auto real = [](int64_t x) { return static_cast<double>(x); };
+  const double extent = real(view.lines() - 1) * real(view.ld()) + real(g.batch_count - 1) * real(view.stride());
+  TILEGEMM_REQUIRE(extent * view.element_bytes <= 0x1p56,
+                   "%c's extent overflows the address space: %" PRId64 "x%" PRId64 " with leading dimension %" PRId64
+                   ", batch count %" PRId64 " and batch stride %" PRId64,
+                   view.name, g.rows, g.cols, g.ld, g.batch_count, g.batch_stride);
+  return {};
+}
+
+inline Status check_input(const Argument& input, const Geometry& c) {
+  const Geometry& g = input.geometry;
+  TILEGEMM_REQUIRE(g.batch_count == 1 || g.batch_count == c.batch_count,
+                   "%c has %" PRId64 " batches but C has %" PRId64
+                   ": an input needs C's batch count, or to be unbatched",
+                   input.name, g.batch_count, c.batch_count);
+  TILEGEMM_REQUIRE(g.option != MaskOption::mirror_rest, "%c has mirror_rest, which is for the output only", input.name);
+  return {};
+}
+
+inline Status check_shapes(const Argument& a, const Argument& b, const Argument& c) {
+  const Geometry& ga = a.geometry;
+  const Geometry& gb = b.geometry;
+  const Geometry& gc = c.geometry;
+  TILEGEMM_REQUIRE(ga.cols == gb.rows,
+                   "A is %" PRId64 "x%" PRId64 " but B is %" PRId64 "x%" PRId64 ": the inner sizes differ", ga.rows,
+                   ga.cols, gb.rows, gb.cols);
+  TILEGEMM_REQUIRE(gc.rows == ga.rows && gc.cols == gb.cols,
+                   "C is %" PRId64 "x%" PRId64 " but the product of A and B is %" PRId64 "x%" PRId64, gc.rows, gc.cols,
+                   ga.rows, gb.cols);
+  TILEGEMM_REQUIRE(gc.option != MaskOption::unit_diagonal, "C has unit_diagonal, which is for inputs only");
+  TILEGEMM_REQUIRE(gc.option != MaskOption::mirror_rest || gc.rows == gc.cols,
+                   "C is %" PRId64 "x%" PRId64 " but mirror_rest needs a square output", gc.rows, gc.cols);
+  TILEGEMM_TRY(check_input(a, gc));
+  return check_input(b, gc);
+}
+
+inline Status check_pointer(const Argument& view, bool may_be_null) {
+  TILEGEMM_REQUIRE(view.address != 0 || may_be_null,
+                   "%c is a null pointer, but its %" PRId64 "x%" PRId64 " elements are needed", view.name,
+                   view.geometry.rows, view.geometry.cols);
+  const int alignment = view.geometry.indirect ? bytes_of<void*> : view.element_bytes;
+  TILEGEMM_REQUIRE(view.address % alignment == 0, "%c's pointer 0x%" PRIxPTR " is not aligned to its %d-byte elements",
+                   view.name, view.address, alignment);
+  return {};
+}
+
+// `planning` allows null pointers, since nothing will be accessed.
+inline Status check_arguments(const Argument& a, const Argument& b, const Argument& c, const Options& options,
+                              bool planning) {
+  for (const Argument* view : {&a, &b, &c}) {
+    TILEGEMM_TRY(check_sizes(*view));
+    TILEGEMM_TRY(check_strides(*view));
+  }
+  TILEGEMM_TRY(check_shapes(a, b, c));
+  TILEGEMM_REQUIRE(options.max_sms >= 0, "max_sms is %d: it must not be negative", options.max_sms);
+  TILEGEMM_REQUIRE(options.workspace.bytes() >= 0, "the workspace has %" PRId64 " bytes: its size must not be negative",
+                   options.workspace.bytes());
+  if (c.empty()) return {};
+
+  TILEGEMM_TRY(check_pointer(c, planning));
+  TILEGEMM_REQUIRE(c.geometry.indirect || !batches_overlap(c),
+                   "C's batches overlap each other: batch stride %" PRId64 " for %" PRId64 "x%" PRId64
+                   " with leading dimension %" PRId64,
+                   c.geometry.batch_stride, c.geometry.rows, c.geometry.cols, c.geometry.ld);
+  if (options.alpha == 0 || a.empty()) return {};
+  for (const Argument* input : {&a, &b}) {
+    TILEGEMM_TRY(check_pointer(*input, planning));
+    TILEGEMM_REQUIRE(!input->is_located() || !c.is_located() || !views_overlap(*input, c),
+                     "C at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR
+                     ": the output must not share memory with an input",
+                     c.address, input->name, input->address);
+  }
+  return {};
+}
+
+#undef TILEGEMM_REQUIRE
+
+}  // namespace detail
+}  // namespace tilegemm

@@ -1,0 +1,51 @@
+// Refuses the library's own epilogues when their operands do not fit C.
+#pragma once
+
+#include "tilegemm/epilogue/functors.hpp"
+#include "tilegemm/runtime/check.hpp"
+
+namespace tilegemm::detail {
+
+template <class Epilogue>
+struct EpilogueCheck {
+  static Status of(const Epilogue& /*epilogue*/, const Geometry& /*c*/) { return {}; }
+};
+
+template <class T, Axis A, Combination C>
+struct EpilogueCheck<VectorEpilogue<T, A, C>> {
+  static Status of(const VectorEpilogue<T, A, C>& epilogue, const Geometry& /*c*/) {
+    if (epilogue.values != nullptr && reinterpret_cast<uintptr_t>(epilogue.values) % sizeof(T) == 0) return {};
+    return TILEGEMM_REFUSAL(invalid_argument, "the epilogue's %s %s is a null or misaligned pointer",
+                            A == Axis::row ? "row" : "column", C == Combination::add ? "bias" : "scale");
+  }
+};
+
+inline Status check_addend(const Argument& addend, const Geometry& c) {
+  const Geometry& g = addend.geometry;
+  TILEGEMM_TRY(check_sizes(addend));
+  TILEGEMM_TRY(check_strides(addend));
+  if (g.rows != c.rows || g.cols != c.cols) {
+    return TILEGEMM_REFUSAL(invalid_argument, "D is %" PRId64 "x%" PRId64 " but C is %" PRId64 "x%" PRId64, g.rows,
+                            g.cols, c.rows, c.cols);
+  }
+  TILEGEMM_TRY(check_input(addend, c));
+  return check_pointer(addend, false);
+}
+
+template <class T, Layout L, Structure S>
+struct EpilogueCheck<AddEpilogue<T, L, S>> {
+  static Status of(const AddEpilogue<T, L, S>& epilogue, const Geometry& c) {
+    const Status status = check_addend(argument('D', epilogue.view), c);
+    return status.ok() ? status : TILEGEMM_REFUSAL(invalid_argument, "in the epilogue add(D), %s", status.message());
+  }
+};
+
+template <class First, class Second>
+struct EpilogueCheck<ChainEpilogue<First, Second>> {
+  static Status of(const ChainEpilogue<First, Second>& chain, const Geometry& c) {
+    TILEGEMM_TRY(EpilogueCheck<First>::of(chain.first, c));
+    return EpilogueCheck<Second>::of(chain.second, c);
+  }
+};
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,44 @@
+// The layout of an input's tile in shared memory.
+#pragma once
+
+#include "tilegemm/core/problem.hpp"
+
+namespace tilegemm::detail {
+
+// Lines x Depth of an input, in the input's own order. Pieces of PieceBytes change places within each 128 bytes of a
+// row, so that a column of pieces falls in different banks. Padding would do that too, but a copy to a padded row
+// is cut into smaller requests to L2.
+template <class T, Major M, int Lines, int Depth, int PieceBytes>
+struct SharedTile {
+  using Element = T;
+  static constexpr Major major = M;
+  static constexpr int lines = Lines;
+  static constexpr int depth = Depth;
+  static constexpr int rows = M == Major::k ? Lines : Depth;
+  static constexpr int cols = M == Major::k ? Depth : Lines;
+  static constexpr int bytes = round_up(rows * cols * bytes_of<T>, 128);
+
+  // The element at (row + down, col + across). With constants for `down` and `across`, addresses share a register.
+  template <class Pointer>
+  static TILEGEMM_DEVICE Pointer stored_at(Pointer tile, unsigned row, unsigned col, unsigned down = 0,
+                                           unsigned across = 0) {
+    if constexpr (span_bytes > PieceBytes) {
+      constexpr unsigned span = span_bytes / sizeof(T);
+      constexpr unsigned period = 128 / PieceBytes;
+      const unsigned turn = (row + down % period) / (128 / span_bytes) % (span_bytes / PieceBytes);
+      col = (col + across % span) ^ (turn * (PieceBytes / bytes_of<T>));
+      across -= across % span;
+    }
+    const Pointer varying = tile + static_cast<int>(row * cols + col);
+    return varying + static_cast<int>(down * cols + across);
+  }
+
+  static TILEGEMM_DEVICE const T* at(const T* tile, int line, int k, int more_lines, int more_k) {
+    return M == Major::k ? stored_at(tile, line, k, more_lines, more_k) : stored_at(tile, k, line, more_k, more_lines);
+  }
+
+ private:
+  static constexpr int span_bytes = gcd(cols * bytes_of<T>, 128);
+};
+
+}  // namespace tilegemm::detail

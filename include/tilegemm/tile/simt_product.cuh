@@ -1,0 +1,118 @@
+// The simt engine's arithmetic: each thread keeps a small tile of C in registers and adds outer products to it.
+#pragma once
+
+#include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/core/policy.hpp"
+#include "tilegemm/tile/tile_loader.cuh"
+
+namespace tilegemm::detail {
+
+// One input as a thread sees it: Lines / Threads of the tile's lines.
+template <class T, Major M, int Lines, int Depth, int Threads>
+struct SimtOperand {
+  static constexpr int count = Lines / Threads;
+  static constexpr int widest = min(4, vector_bytes / bytes_of<T>);
+  static constexpr int run = gcd(count, widest);
+  // A read takes several k of one line, or one k of several lines: whichever are neighbours in memory.
+  static constexpr int depth = M == Major::k ? gcd(Depth, widest) : 1;
+
+  using Tile = SharedTile<T, M, Lines, Depth, M == Major::k ? vector_bytes : 128>;
+  using Fragment = Array<Array<ScalarOf<T>, depth>, count>;
+
+  // Neighbouring threads read neighbouring rows or runs of shared memory, which avoids bank conflicts.
+  static TILEGEMM_DEVICE int line(int thread, int i) {
+    return M == Major::k ? i * Threads + thread : (i / run * Threads + thread) * run + i % run;
+  }
+
+  static TILEGEMM_DEVICE void read(Fragment& fragment, const T* tile, int thread, int k) {
+    if constexpr (M == Major::k) {
+      if (k % depth != 0) return;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < count; ++i) {
+        fragment[i] =
+            convert_array<ScalarOf<T>>(arch::load_array<depth>(Tile::at(tile, line(thread, 0), 0, line(0, i), k)));
+      }
+    } else {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < count; i += run) {
+        const auto values = arch::load_array<run>(Tile::at(tile, line(thread, 0), 0, line(0, i), k));
+        TILEGEMM_UNROLL
+        for (int j = 0; j < run; ++j) fragment[i + j][0] = convert<ScalarOf<T>>(values[j]);
+      }
+    }
+  }
+};
+
+template <class Fixed, class Problem>
+class SimtProduct {
+  using In = typename Problem::In;
+  static constexpr int threads_m = Fixed::value.threads.m;
+  static constexpr int threads_n = Fixed::value.threads.n;
+  using A = SimtOperand<In, Problem::a_major, Fixed::value.block.m, Fixed::value.block.k, threads_m>;
+  using B = SimtOperand<In, Problem::b_major, Fixed::value.block.n, Fixed::value.block.k, threads_n>;
+
+ public:
+  using Sum = ScalarOf<In>;
+  using TileA = typename A::Tile;
+  using TileB = typename B::Tile;
+
+  struct Fragments {
+    typename A::Fragment a;
+    typename B::Fragment b;
+  };
+
+  static constexpr arch::Target needs{75};
+  static constexpr int parts = Fixed::value.block.k;
+  static constexpr int slab_rows = A::run * threads_m;
+  static constexpr int registers =
+      (A::count * B::count + A::count * (A::depth + 1) + B::count * (B::depth + 1)) * bytes_of<Sum> / 4 + 48 +
+      (Problem::masked ? 16 : 0);
+
+  TILEGEMM_DEVICE explicit SimtProduct(unsigned thread) {
+    if constexpr (threads_m % 4 == 0 && threads_n % 8 == 0) {
+      // A warp covers 4 x 8 threads in a zigzag, in which shared memory serves a 16-byte read in half the time.
+      const unsigned warp = thread / warp_size;
+      const unsigned lane = thread % warp_size;
+      m_ = static_cast<int>(warp / (threads_n / 8) * 4 + lane / 16 * 2 + lane % 2);
+      n_ = static_cast<int>(warp % (threads_n / 8) * 8 + lane / 2 % 8);
+    } else {
+      m_ = static_cast<int>(thread / threads_n);
+      n_ = static_cast<int>(thread % threads_n);
+    }
+  }
+
+  TILEGEMM_DEVICE void read(Fragments& fragments, const In* a, const In* b, int k) const {
+    A::read(fragments.a, a, m_, k);
+    B::read(fragments.b, b, n_, k);
+  }
+
+  TILEGEMM_DEVICE void multiply(const Fragments& fragments, int k) {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < A::count; ++i) {
+      TILEGEMM_UNROLL
+      for (int step = 0; step < B::count; ++step) {
+        // Back and forth, so that each instruction reuses an operand of the one before.
+        const int j = i % 2 == 0 ? step : B::count - 1 - step;
+        sums_[i][j] = arch::multiply_add(fragments.a[i][k % A::depth], fragments.b[j][k % B::depth], sums_[i][j]);
+      }
+    }
+  }
+
+  // Lays slab `index` in the patch, from `row` down.
+  template <class Patch>
+  TILEGEMM_DEVICE void lay_out(const Patch& patch, int row, int index) const {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < A::run; ++i) {
+      // One by one: a vector store would tie the sums to neighbouring registers, and so to conflicting banks.
+      TILEGEMM_UNROLL
+      for (int j = 0; j < B::count; ++j) *patch.at(row + A::line(m_, i), B::line(n_, j)) = sums_[index * A::run + i][j];
+    }
+  }
+
+ private:
+  Sum sums_[A::count][B::count] = {};
+  int m_;
+  int n_;
+};
+
+}  // namespace tilegemm::detail
