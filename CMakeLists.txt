@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(tilegemm VERSION 0.1.0 DESCRIPTION "Header-only CUDA GEMM templates" LANGUAGES NONE)
+file(STRINGS include/tilegemm/core/version.hpp tilegemm_version REGEX "VERSION_(MAJOR|MINOR|PATCH) [0-9]+$")
+string(REGEX MATCHALL "[0-9]+" tilegemm_version "${tilegemm_version}")
+list(JOIN tilegemm_version . tilegemm_version)
+project(tilegemm VERSION ${tilegemm_version} DESCRIPTION "Header-only CUDA GEMM templates" LANGUAGES NONE)
 
 include(cmake/tilegemm-standard.cmake)
 add_library(tilegemm INTERFACE)
@@ -23,3 +26,6 @@ if(PROJECT_IS_TOP_LEVEL)
     add_subdirectory(examples)
   endif()
 endif()
+
+include(cmake/tilegemm-compiled.cmake)
+tilegemm_add_compiled()

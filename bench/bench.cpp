@@ -15,7 +15,7 @@ namespace {
 
 using namespace support;
 
-bool failed = false;
+bool failed = false;  // a result was wrong, or a target was missed
 
 // A measurement is already a median of many runs, so it is one iteration.
 template <class Measure>
@@ -84,6 +84,7 @@ class RatioTable : public benchmark::BenchmarkReporter {
       const std::string& name = run.run_name.function_name;
       const double ratio = counter("ratio");
       const bool missed = ratio < counter("must");
+      failed = failed || missed;
       if (name.starts_with("sweep")) sweeps_[name.substr(0, name.find('/'))].push_back(ratio);
       if (ratio == 0 || (name.starts_with("sweep") && !missed)) continue;
       std::printf("%-42s %9.4f %9.4f %6.3f %5.2f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(),
@@ -97,9 +98,12 @@ class RatioTable : public benchmark::BenchmarkReporter {
     for (const auto& [name, ratios] : sweeps_) {
       double logs = 0;
       for (const double ratio : ratios) logs += std::log(ratio);
-      std::printf("%-16s %zu shapes: geometric mean %.3f (must %.2f), worst %.3f (must 0.70)\n", name.c_str(),
-                  ratios.size(), std::exp(logs / static_cast<double>(ratios.size())),
-                  name.starts_with("sweep_8") ? 0.97 : 1.1, *std::min_element(ratios.begin(), ratios.end()));
+      const double mean = std::exp(logs / static_cast<double>(ratios.size()));
+      const double must = name.starts_with("sweep_8") ? 0.97 : 1.1;
+      failed = failed || mean < must;
+      std::printf("%-16s %zu shapes: geometric mean %.3f (must %.2f), worst %.3f (must 0.70)%s\n", name.c_str(),
+                  ratios.size(), mean, must, *std::min_element(ratios.begin(), ratios.end()),
+                  mean < must ? "  MISS" : "");
     }
   }
 
@@ -110,7 +114,7 @@ class RatioTable : public benchmark::BenchmarkReporter {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
   std::uint64_t seed = 1;
   if (constexpr std::string_view flag = "--seed="; argc == 2 && std::string_view(argv[1]).starts_with(flag)) {
@@ -131,4 +135,7 @@ int main(int argc, char** argv) {
   bench::RatioTable table;
   benchmark::RunSpecifiedBenchmarks(&table);
   return bench::failed ? 1 : 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bench: %s\n", error.what());
+  return 1;
 }

@@ -22,21 +22,20 @@ struct Space {
   std::array<tg::Policy, 96> policies = {};
   int count = 0;
 
-  constexpr void add(const tg::Policy& policy, tg::detail::Element in) {
-    const auto same = [&](const tg::Policy& other) {
-      return tg::detail::with_defaults(other, in) == tg::detail::with_defaults(policy, in);
-    };
-    if (std::none_of(policies.begin(), policies.begin() + count, same)) policies.at(count++) = policy;
+  constexpr void add(const tg::Policy& policy) {
+    if (std::find(policies.begin(), policies.begin() + count, policy) == policies.begin() + count)
+      policies.at(count++) = policy;
   }
 };
 
-constexpr Space space_of(tg::detail::Element in, tg::Math math) {
+template <class In, tg::Math M>
+constexpr Space space_of() {
   using enum tg::Engine;
   Space space;
   const auto add = [&](tg::Engine engine, tg::Policy::Block block, int stages = 0, tg::Policy::Grid threads = {}) {
-    space.add(tg::Policy{.engine = engine, .math = math, .block = block, .threads = threads, .stages = stages}, in);
+    space.add(tg::Policy{.engine = engine, .math = M, .block = block, .threads = threads, .stages = stages});
   };
-  const int line = 128 / tg::detail::element_bytes(in);
+  const int line = 128 / tg::detail::bytes_of<In>;
   for (const tg::Policy::Grid tile :
        {tg::Policy::Grid{128, 256}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}}) {
     add(wgmma, {tile.m, tile.n});
@@ -61,9 +60,9 @@ constexpr Space space_of(tg::detail::Element in, tg::Math math) {
   add(simt, {128, 128, 16}, 2, {16, 16});
   add(simt, {64, 64, 16}, 3, {8, 16});
   for (const int k : {32, 64}) add(small_k, {256, 0, k});
-  const tg::detail::Table table = tg::detail::tuned_table(in, math);
+  const tg::detail::Table table = tg::detail::automatic_table<In, M>(false);
   for (int i = 0; i < table.count; ++i) {
-    if (table.entries[i].policy.math == math) space.add(table.entries[i].policy, in);
+    if (table.entries[i].policy.math == M) space.add(table.entries[i].policy);
   }
   return space;
 }
@@ -82,11 +81,9 @@ template <tg::Policy P, class In, support::Form F>
 static void add_if_legal(std::vector<support::Runner>& paths) {
   using namespace tg::detail;
   using V = support::Views<In, In, F>;
-  using Problem = decltype(make_problem(V::a({}), V::b({}), V::c({}), {}, tg::epilogue::Identity{}));
-  if constexpr (first_broken_rule(P, element_of<In>, Problem::masked) == Rule::none) {
-    if constexpr (Explicit<P>::template shared_bytes<Problem> <= max_shared_bytes)
-      paths.push_back(support::runner<P, In, F>());
-  }
+  using Sig =
+      typename SignatureFor<decltype(V::a({})), decltype(V::b({})), decltype(V::c({})), tg::epilogue::Identity>::Type;
+  if constexpr (Explicit<P>::template check<false, Sig>()) paths.push_back(support::runner<P, In, F>());
 }
 
 // Every Shards-th kernel of the space, with all its variants. The last shard adds automatic choice.
@@ -96,7 +93,7 @@ static std::vector<support::Runner> tuning_paths() {
   constexpr tg::Math math = T == Tuned::tf32       ? tg::Math::tf32
                             : T == Tuned::emulated ? tg::Math::emulated
                                                    : tg::Math::native;
-  static constexpr Space space = space_of(tg::detail::element_of<In>, math);
+  static constexpr Space space = space_of<In, math>();
   constexpr int variants = std::size(clusters) * std::size(splits);
   constexpr int kernels = (space.count - Shard + Shards - 1) / Shards;
   std::vector<support::Runner> paths;

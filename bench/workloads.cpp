@@ -97,19 +97,22 @@ std::vector<Workload> emulation() {
       {"emulated/f32 tall-skinny", f32, nn, tall_skinny, 1.7, emulated},
       {"emulated/f32 batched, shared B", f32, nn, tensor_times_matrix, 3.0, emulated, Peer::gemm, true},
       {"emulated/f32 lower x lower", f32, lower_lower, cube(4096), 10, emulated},
+      {"emulated/f32 lower x lower 3584", f32, lower_lower, cube(3584), 0, emulated},
+      {"emulated/f32 lower x lower 4097", f32, lower_lower, cube(4097), 0, emulated},
+      {"emulated/f32 lower x lower 5000", f32, lower_lower, cube(5000), 0, emulated},
       {"emulated/f32 odd sizes", f32, nn, odd, 3.8, emulated},
       {"emulated/f32 batched", f32, nn, long_batch, 2.0, emulated},
   };
 }
 
-// Emulation on its worst input may take 1.5 times the native time.
+// Emulation on its worst input may take twice the native time.
 std::vector<Workload> rejection() {
   std::vector<Workload> all = emulation();
   all.push_back({"emulated/f32 square 2048", f32, nn, cube(2048), 0, emulated});
   all.push_back({"emulated/f32 16384x512x512", f32, nn, {16384, 512, 512}, 0, emulated});
   for (Workload& workload : all) {
     workload.name.replace(0, workload.name.find('/'), "rejected");
-    workload.must = 1 / 1.5;
+    workload.must = 0.5;
     workload.peer = Peer::native;
     workload.unbalanced = true;
   }

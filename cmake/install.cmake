@@ -6,7 +6,7 @@ write_basic_package_version_file(tilegemm-config-version.cmake COMPATIBILITY Any
 install(DIRECTORY include/tilegemm DESTINATION include)
 install(TARGETS tilegemm EXPORT tilegemm-targets)
 install(EXPORT tilegemm-targets NAMESPACE tilegemm:: DESTINATION ${package_dir})
-install(FILES cmake/tilegemm-config.cmake cmake/tilegemm-standard.cmake
+install(FILES cmake/tilegemm-config.cmake cmake/tilegemm-standard.cmake cmake/tilegemm-compiled.cmake
               ${PROJECT_BINARY_DIR}/tilegemm-config-version.cmake DESTINATION ${package_dir})
 install(FILES LICENSE README.md DESTINATION share/doc/tilegemm)
 install(DIRECTORY docs DESTINATION share/doc/tilegemm)

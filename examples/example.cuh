@@ -27,9 +27,10 @@ class Array {
  public:
   explicit Array(std::size_t count, float scale = 1) : count_(count) {
     int devices = 0;
-    if (cudaGetDeviceCount(&devices) != cudaSuccess) {
-      std::puts("This example needs a GPU.");
-      std::exit(77);
+    if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
+      std::printf("This example needs a GPU: %s\n", cudaGetErrorString(error));
+      const char* const required = std::getenv("TILEGEMM_REQUIRE_GPU");
+      std::exit(required != nullptr && required[0] == '1' ? 1 : 77);
     }
     static std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs should repeat
     std::normal_distribution<float> normal;

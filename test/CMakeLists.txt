@@ -43,15 +43,19 @@ target_link_libraries(host_tests PRIVATE test_main product_tests host_support sa
 add_test(NAME host COMMAND host_tests ~[products]~[.])
 add_test(NAME simulator COMMAND host_tests [products])
 
+add_library(blas_test OBJECT blas/blas_test.cpp)
+target_link_libraries(blas_test PRIVATE test_main tilegemm::compiled)
+
 as_cuda(gpu_kernels ${portable_kernels})
 add_executable(gpu_tests ${gpu_tests} ${gpu_kernels} ${gpu_only_kernels})
-target_link_libraries(gpu_tests PRIVATE test_main product_tests gpu_support headline_kernels automatic_kernels)
+target_link_libraries(gpu_tests PRIVATE test_main product_tests gpu_support headline_kernels automatic_kernels blas_test)
 target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 add_gpu_test(gpu gpu_tests)
 # These need a fresh process, or more of the machine than any GPU has.
-foreach(group first large emulation devices)
+foreach(group first full large emulation devices)
   add_gpu_test(gpu_${group} gpu_tests [${group}])
 endforeach()
 
 add_subdirectory(builds)
 add_subdirectory(compile)
+add_subdirectory(released)

@@ -1,7 +1,12 @@
 // Column-major routines in cuBLAS's argument order, with a stream in place of the handle. docs/cublas.md is the manual.
 #pragma once
 
+// The CMake target tilegemm::compiled defines this. The header then holds no kernels, and is plain C++.
+#ifdef TILEGEMM_COMPILED
+#include "tilegemm/runtime/compiled.hpp"
+#else
 #include "tilegemm/tilegemm.cuh"
+#endif
 
 namespace tilegemm {
 namespace blas {
@@ -16,14 +21,33 @@ enum class Diag { non_unit, unit };
 
 namespace detail {
 
-// One of the enums above, or cuBLAS's own, which cannot be named without its header.
+template <Math M, AnyView A, AnyView B, AnyView C>
+static Status blas_product(const A& a, const B& b, const C& c, const Options& options) {
+#ifdef TILEGEMM_COMPILED
+  return call_compiled<M>(a, b, c, options);
+#else
+  return tilegemm::gemm<M>(a, b, c, options);
+#endif
+}
+
+// Whether Given is one of cuBLAS's enums, but not the one for Enum. Without its header they are known by their members.
+template <class Given, class Enum>
+concept OtherCublasFlag = (requires { Given::CUBLAS_OP_N; } && !std::is_same_v<Enum, blas::Op>) ||
+                          (requires { Given::CUBLAS_SIDE_LEFT; } && !std::is_same_v<Enum, blas::Side>) ||
+                          (requires { Given::CUBLAS_FILL_MODE_LOWER; } && !std::is_same_v<Enum, blas::Fill>) ||
+                          (requires { Given::CUBLAS_DIAG_UNIT; } && !std::is_same_v<Enum, blas::Diag>);
+
+// One of the enums above, or a C enum with the same values.
 template <class Enum, Enum Last>
 struct Flag {
   int value;
 
   template <class Given>
-    requires std::is_same_v<Given, Enum> || (std::is_enum_v<Given> && std::is_convertible_v<Given, int>)
-  Flag(Given given) : value(static_cast<int>(given)) {}
+    requires std::is_enum_v<Given>
+  Flag(Given given) : value(static_cast<int>(given)) {
+    static_assert(std::is_same_v<Given, Enum> || (std::is_convertible_v<Given, int> && !OtherCublasFlag<Given, Enum>),
+                  "tilegemm: this flag is of another kind than its place takes: the order is side, uplo, trans, diag");
+  }
 
   [[nodiscard]] bool is(Enum other) const { return value == static_cast<int>(other); }
 
@@ -83,9 +107,9 @@ template <Math M = Math::native, class In, class Out>
   TILEGEMM_TRY(detail::check_factors(alpha, beta));
   return detail::with_op(transa, a, m, k, lda, [&](const auto& left) {
     return detail::with_op(transb, b, k, n, ldb, [&](const auto& right) {
-      return tilegemm::gemm<M>(left.batched(batch_count, stride_a), right.batched(batch_count, stride_b),
-                               col_major(c, m, n, ldc).batched(batch_count, stride_c),
-                               {alpha.value, beta.value, stream, workspace});
+      return detail::blas_product<M>(left.batched(batch_count, stride_a), right.batched(batch_count, stride_b),
+                                     col_major(c, m, n, ldc).batched(batch_count, stride_c),
+                                     {alpha.value, beta.value, stream, workspace});
     });
   });
 }
@@ -112,8 +136,9 @@ template <Math M = Math::native, class In, class Out>
   const Options options{alpha.value, beta.value, stream, workspace};
   return detail::with_triangle(
       uplo.is(Fill::lower), col_major(c, n, n, ldc), MaskOption::none, [&](const auto& triangle) {
-        return trans.is(Op::n) ? tilegemm::gemm<M>(col_major(a, n, k, lda), row_major(b, k, n, ldb), triangle, options)
-                               : tilegemm::gemm<M>(row_major(a, n, k, lda), col_major(b, k, n, ldb), triangle, options);
+        return trans.is(Op::n)
+                   ? detail::blas_product<M>(col_major(a, n, k, lda), row_major(b, k, n, ldb), triangle, options)
+                   : detail::blas_product<M>(row_major(a, n, k, lda), col_major(b, k, n, ldb), triangle, options);
       });
 }
 
@@ -142,15 +167,16 @@ template <Math M = Math::native, class In, class Out>
   const std::int64_t order = side.is(Side::left) ? m : n;
   if (side.is(Side::right)) {
     // The product would call the triangle B, so the arguments are first checked under this routine's names.
-    using detail::argument;
-    TILEGEMM_TRY(detail::check_arguments(argument('A', col_major(a, n, n, lda)), argument('B', dense.transposed()),
-                                         argument('C', out.transposed()), options, false));
+    using detail::erase;
+    TILEGEMM_TRY(detail::check_arguments(
+        {erase('A', col_major(a, n, n, lda)), erase('B', dense.transposed()), erase('C', out.transposed()), options},
+        false));
   }
   return detail::with_op(trans, a, order, order, lda, [&](const auto& square) {
     const MaskOption diagonal = diag.is(Diag::unit) ? unit_diagonal : MaskOption::none;
     return detail::with_triangle(uplo.is(Fill::lower) == trans.is(Op::n), square, diagonal, [&](const auto& triangle) {
-      return side.is(Side::left) ? tilegemm::gemm<M>(triangle, dense, out, options)
-                                 : tilegemm::gemm<M>(dense, triangle, out, options);
+      return side.is(Side::left) ? detail::blas_product<M>(triangle, dense, out, options)
+                                 : detail::blas_product<M>(dense, triangle, out, options);
     });
   });
 }

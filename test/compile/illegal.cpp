@@ -40,6 +40,14 @@ struct Owning {
   float operator()(float x, tg::Coord /*at*/) const { return x; }
 };
 
+struct Silent {
+  void operator()(float /*x*/, tg::Coord /*at*/) const {}
+};
+
+struct Placeless {
+  float operator()(float x) const { return x; }
+};
+
 }  // namespace
 
 int main() {
@@ -74,6 +82,12 @@ int main() {
   dense<legal, float, const float>();  // says must not be a view of const
   dense<legal, double, double, double, Narrowing>();  // says must not return a type narrower
   dense<legal, float, float, float, Owning>();  // says must be trivially copyable
+  dense<legal, float, float, float, Silent>();  // says must return the new value of x
+  dense<legal, float, float, float, Placeless>();  // says must be callable as f(x, tg::Coord)
+  dense<tg::Policy{.engine = mma, .math = emulated}>();  // says needs the wgmma engine
+  dense<tg::Policy{.engine = small_k, .math = tf32}>();  // says has only Math::native
+  dense<tg::Policy{.engine = mma, .stages = 9}>();  // says 1...8 on mma
+  planned<tg::Policy{.engine = wgmma, .stages = 1}>();  // says 2...12 on wgmma
   // clang-format on
 #endif
   return dense<legal>() && planned<legal>() ? 0 : 1;

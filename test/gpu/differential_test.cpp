@@ -2,8 +2,8 @@
 // TILEGEMM_SEED which.
 #include <cstdlib>
 #include <map>
-#include <set>
-#include <tilegemm/method/plain/tables.hpp>
+#include <span>
+#include <tilegemm/runtime/selector.cuh>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
@@ -31,12 +31,11 @@ Sizes any_sizes(Random& random, double max_terms) {
 }
 
 std::string kernel_name(Element element, tg::Policy policy) {
-  policy.split_k = 0;
-  policy.cluster = {};
+  policy = {policy.engine, policy.math, policy.block, policy.threads, policy.vector, policy.stages};
   return std::to_string(static_cast<int>(element)) + tg::to_string(policy);
 }
 
-// With integer data cuBLAS  is exact too.
+// With integer data cuBLAS is exact too.
 bool cublas_can_run(const Runner& runner, const Product& p) {
   return p.integers && !runner.is_masked() && !p.a.indirect && !p.b.indirect && !p.c.indirect && p.options.alpha != 0 &&
          p.options.beta == 0 && p.a.offset % 8 + p.b.offset % 8 + p.c.offset % 8 == 0;
@@ -91,13 +90,18 @@ TEST_CASE("automatic choice agrees with the reference and with cuBLAS") {
   // On Hopper that reaches every kernel in the tables, but for the simt ones, which are there for other GPUs.
   const Runner& sample = automatic_runner(Element::bf16, "NNN"_form);
   if (sample.plan(sample.product({4096, 4096, 4096})).policy.engine != tg::Engine::wgmma) return;
-  for (const Runner& runner : automatic) {
-    const Element element = runner.blank.a.element;
-    const tg::detail::Table table = tg::detail::tuned_table(element, runner.blank.math);
-    for (int i = 0; i < table.count; ++i) {
-      const std::string name = kernel_name(element, tg::detail::with_defaults(table.entries[i].policy, element));
-      if (table.entries[i].policy.engine != tg::Engine::simt && reached[name]++ == 0)
-        FAIL_CHECK("never chosen: " << name);
+  const auto check_reached = [&]<class In, tg::Math M>() {
+    using namespace tg::detail;
+    const Candidates table =
+        KernelList<Automatic<M>, Signature<In, In, Major::k, Major::k, false, tg::epilogue::Identity>>::candidates();
+    for (const Candidate& candidate : std::span(table.list, table.count)) {
+      const std::string name = kernel_name(element_of<In>, candidate.policy);
+      if (candidate.policy.engine != tg::Engine::simt && reached[name]++ == 0) FAIL_CHECK("never chosen: " << name);
     }
-  }
+  };
+  check_reached.operator()<float, tg::Math::emulated>();
+  check_reached.operator()<float, tg::Math::tf32>();
+  check_reached.operator()<double, tg::Math::native>();
+  check_reached.operator()<__half, tg::Math::native>();
+  check_reached.operator()<__nv_bfloat16, tg::Math::native>();
 }

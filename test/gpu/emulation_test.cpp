@@ -1,5 +1,6 @@
 // Math::emulated on inputs that are hard for it.
 #include <cfloat>
+#include <tilegemm/method/split_half/guard.hpp>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
@@ -16,7 +17,7 @@ std::vector<Runner> emulating_runners() {
   for (const Runner& runner : usable_runners()) {
     if (!runner.automatic && runner.policy.math == tg::Math::emulated) found.push_back(runner);
   }
-  if (found.empty()) skip_all("emulation needs an sm_90a build and a Hopper GPU");
+  if (found.empty()) skip_test("emulation needs an sm_90a build and a Hopper GPU");
   return found;
 }
 
@@ -33,20 +34,11 @@ int64_t rejected_tiles(const Runner& runner, Product product) {
   const Buffer memory = allocate(static_cast<int64_t>(plan.workspace_bytes), 0);
   product.options.workspace = {memory.get(), plan.workspace_bytes};
   REQUIRE(runner.run(product).ok());
-  const tg::detail::Launch& launch = plan.notes.launch;
-  const std::vector<char> verdicts = fetch(static_cast<const char*>(memory.get()) + launch.option.scratch.verdicts_at,
-                                           tg::detail::verdict_index(launch.request.shape, 1, 0, 0));
+  const int64_t offset = plan.decision.choice.best.scratch.offsets[tg::detail::c_side];
+  const tg::detail::Shape& shape = plan.decision.request.shape;
+  const std::vector<char> verdicts =
+      fetch(static_cast<const char*>(memory.get()) + offset, tg::detail::Verdicts::count(shape.m, shape.n));
   return std::count(verdicts.begin(), verdicts.end(), 1);
-}
-
-// A tall product whose plan has a probe. Which widths have one depends on the GPU's bandwidth.
-Product probing_product(const Runner& runner, int64_t rows) {
-  for (int64_t cols = 256; cols <= 2048; cols += 128) {
-    Product product = real_product(runner, {rows, cols, 512});
-    product.options.beta = 1;  // so that a tile that is computed twice shows
-    if (runner.plan(product).notes.launch.option.probes) return product;
-  }
-  throw std::runtime_error("no width has a probe");
 }
 
 }  // namespace
@@ -102,7 +94,7 @@ TEST_CASE("zero lines, subnormals and the largest floats", "[.emulation]") {
 }
 
 TEST_CASE("Inf and NaN spread as in native math", "[.emulation]") {
-  emulating_runners();
+  if (emulating_runners().empty()) return;
   const Runner& emulated = automatic_runner(Element::f32, "NNN"_form, tg::Math::emulated);
   Trial trial(exact_product(emulated, {2048, 2048, 2048}));
   const Product& p = trial.product();
@@ -125,7 +117,7 @@ TEST_CASE("Inf and NaN spread as in native math", "[.emulation]") {
 }
 
 TEST_CASE("ordinary data stays on the fast path, and badly scaled data does not", "[.emulation]") {
-  emulating_runners();
+  if (emulating_runners().empty()) return;
   const Runner& runner = automatic_runner(Element::f32, "NNN"_form, tg::Math::emulated);
   Trial trial(real_product(runner, {2048, 2048, 2048}));
   for (const int family : {0, 1, 3, 4}) {
@@ -134,19 +126,13 @@ TEST_CASE("ordinary data stays on the fast path, and badly scaled data does not"
   }
 }
 
-TEST_CASE("after a probe that goes badly, and only then, the other tiles are left to the native kernel",
-          "[.emulation]") {
-  emulating_runners();
+TEST_CASE("only the tiles that the guard rejects are recomputed, and each once", "[.emulation]") {
+  if (emulating_runners().empty()) return;
   const Runner& runner = automatic_runner(Element::f32, "NNN"_form, tg::Math::emulated);
   constexpr int64_t rows = 32768;
-  const Product product = probing_product(runner, rows);
-  struct Case {
-    int64_t first_bad_row;
-    int64_t end_bad_row;
-    bool gives_up;
-  };
-  for (const auto& [first, end, gives_up] : {Case{0, 0, false}, Case{0, 512, false}, Case{rows / 2, rows, false},
-                                             Case{0, rows / 4, true}, Case{0, rows, true}}) {
+  Product product = real_product(runner, {rows, 1024, 512});
+  product.options.beta = 1;  // so that a tile that is computed twice shows
+  for (const auto& [first, end] : {std::pair<int64_t, int64_t>{0, 0}, {0, 512}, {rows / 2, rows}, {0, rows}}) {
     Trial trial(product);
     trial.unbalance_inputs(first, end);
     CAPTURE(first, end);
@@ -154,8 +140,7 @@ TEST_CASE("after a probe that goes badly, and only then, the other tiles are lef
     const uint64_t digest = trial.output_digest();
 
     trial.reset_output();
-    const int64_t native_rows = rejected_tiles(runner, trial.product()) / (product.c.cols / 128) * 64;
-    CHECK((gives_up ? native_rows > rows / 2 : native_rows == end - first));
+    CHECK(rejected_tiles(runner, trial.product()) / (product.c.cols / 128) * 64 == end - first);
     CHECK(trial.output_digest() == digest);
   }
 }

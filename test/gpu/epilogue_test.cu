@@ -1,6 +1,7 @@
 // The shipped epilogues and a device lambda on the GPU.
 #include <tilegemm/tilegemm.cuh>
 
+#include "support/cases.hpp"
 #include "support/epilogue_cases.hpp"
 
 using namespace support;
@@ -43,9 +44,15 @@ TEST_CASE("the shipped epilogues compute their formulas") {
   check_shipped_epilogues<double>(RunWith<policy>{});
 }
 
+TEST_CASE("activations have a small relative error in their tails") {
+  constexpr tg::Policy policy{.block = {16, 16, 8}, .threads = {4, 8}};
+  check_activation_tails<float>(RunWith<policy>{});
+  check_activation_tails<double>(RunWith<policy>{});
+}
+
 TEST_CASE("a device lambda is an epilogue on every engine") {
   CHECK(check_lambda<tg::Policy{.engine = tg::Engine::simt, .block = {32, 32, 8}}>());
   CHECK(check_lambda<tg::Policy{.engine = tg::Engine::mma, .block = {32, 32, 16}}>());
   if (!check_lambda<tg::Policy{.engine = tg::Engine::wgmma, .block = {64, 64}}>())
-    WARN("Skipped wgmma, which cannot run here");
+    skip_kernel("wgmma needs an sm_90a build and a Hopper GPU");
 }

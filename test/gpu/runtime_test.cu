@@ -4,6 +4,7 @@
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
+#include "support/stream.hpp"
 
 using namespace support;
 
@@ -11,15 +12,6 @@ namespace {
 
 // Unaligned and deep, so that paths pack their inputs and split k where they can.
 constexpr Sizes needs_scratch{67, 65, 8191};
-
-struct Stream {
-  cudaStream_t handle = nullptr;
-
-  Stream() { require(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking)); }
-  ~Stream() { cudaStreamDestroy(handle); }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-};
 
 cudaGraphExec_t capture(const Runner& runner, Product product, cudaStream_t stream) {
   product.options.stream = stream;
@@ -107,7 +99,9 @@ TEST_CASE("two threads on two streams share nothing") {
   for (const Runner& runner : usable_runners()) {
     const bool longest = runner.automatic && runner.blank.a.element == Element::f16 && runner.form == "NNN"_form;
     const Product product = exact_product(runner, longest ? Sizes{128, 128, 32768} : Sizes{67, 65, 1023});
-    Trial trials[] = {Trial(product), Trial(product)};
+    Product other_data = product;
+    other_data.seed = 1;
+    Trial trials[] = {Trial(product), Trial(other_data)};
     require(cudaDeviceSynchronize());
     const Stream streams[2];
     bool all_ok[] = {true, true};
@@ -200,24 +194,10 @@ TEST_CASE("a pending error is neither reported nor cleared") {
   }
 }
 
-TEST_CASE("scratch memory that cannot be had is a status, and C is untouched") {
-  for (const Runner& runner : usable_runners()) {
-    if (runner.policy.split_k < 2 || runner.is_masked()) continue;
-    // No memory is touched before the partial sums are allocated, so the views can be larger than their buffers.
-    Trial trial(exact_product(runner, {16, 16, 16}));
-    Product vast = exact_product(runner, {1 << 19, 1 << 19, 64});
-    vast.a.buffer = vast.b.buffer = reinterpret_cast<void*>(0x100000);
-    vast.c.buffer = trial.product().c.buffer;
-    CHECK(runner.run(vast).code() == tg::StatusCode::out_of_memory);
-    CHECK(cudaGetLastError() == cudaErrorMemoryAllocation);
-    REQUIRE(run_and_judge(runner, trial) == "");
-  }
-}
-
 TEST_CASE("each device has its own set-up", "[.devices]") {
   int count = 0;
   require(cudaGetDeviceCount(&count));
-  if (count < 2) skip_all("this test needs two GPUs");
+  if (count < 2) return skip_test("this test needs two GPUs");
   for (const int device : {0, 1, 0}) {
     require(cudaSetDevice(device));
     for (const Runner& runner : usable_runners())

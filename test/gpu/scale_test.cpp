@@ -15,9 +15,7 @@ void check_large(const Runner& runner, const Product& product) {
 
 TEST_CASE("an output of more than 2^32 elements", "[.large]") {
   for (const Runner& runner : usable_runners()) {
-    const Product product = exact_product(runner, {65537, 65536, 16});
-    // The partial sums of an explicit split would not fit beside it.
-    if (runner.policy.split_k < 2) check_large(runner, product);
+    check_large(runner, exact_product(runner, {65537, 65536, 16}));
   }
 }
 
@@ -36,28 +34,40 @@ TEST_CASE("rows and batches that lie beyond 32-bit offsets", "[.large]") {
 
 TEST_CASE("more batches than a grid dimension holds") {
   for (const Runner& runner : usable_runners()) {
-    const Product product = exact_product(runner, {16, 16, 8, 65537});
-    // An explicit split keeps whole tiles of partial sums for every batch.
-    if (runner.plan(product).workspace_bytes < size_t{4} << 30U) check_large(runner, product);
+    check_large(runner, exact_product(runner, {16, 16, 8, 65537}));
   }
 }
 
-TEST_CASE("a batch goes through a small workspace in pieces") {
-  int in_pieces = 0;
+TEST_CASE("a large product goes through its workspace a window at a time", "[.large]") {
+  constexpr int64_t bytes = tg::detail::min_window_bytes;
+  const Buffer memory = allocate(bytes, 0xFF);
+  int in_windows = 0;
   for (const Runner& runner : usable_runners()) {
-    for (const bool shared : {false, true}) {
-      Product product = exact_product(runner, {131, 133, 135, 7});
-      if (shared) product.a.batches = 1;
-      Trial trial(product);
-      const size_t bytes = runner.plan(trial.product()).workspace_bytes * 9 / 10;
-      const Buffer memory = allocate(static_cast<int64_t>(bytes), 0xFF);
-      trial.product().options.workspace = {memory.get(), bytes};
-      const tg::Plan plan = runner.plan(trial.product());
-      if (!plan.status.ok() || plan.notes.launch.option.scratch.piece_batches == 7) continue;
-      REQUIRE(run_and_judge(runner, trial) == "");
-      ++in_pieces;
+    Product product = exact_product(runner, {5901, 5901, 5903});
+    product.options = {.beta = 1, .workspace = {memory.get(), bytes}};
+    product.probed = runner.blank.probed;
+    if (runner.blank.c.structure != tg::Structure::dense) product.c.option = tg::mirror_rest;
+    const tg::Plan plan = runner.plan(product);
+    REQUIRE(plan.status.ok());
+    if (plan.decision.choice.best.scratch.windows(plan.decision.request.shape) == 1) continue;
+    ++in_windows;
+    Trial trial(product);
+    if (plan.policy.math == tg::Math::emulated) {
+      trial.product().integers = false;
+      trial = Trial(trial.product());
+      trial.unbalance_inputs(3000, 5000);
     }
+    REQUIRE(run_and_judge(runner, trial, 1e9) == "");
   }
-  const auto is_wgmma = [](const Runner& runner) { return runner.policy.engine == tg::Engine::wgmma; };
-  CHECK((in_pieces > 0) == std::any_of(usable_runners().begin(), usable_runners().end(), is_wgmma));
+  CHECK(in_windows > 0);
+}
+
+TEST_CASE("copies beyond the pool's limit are made in pieces", "[.large]") {
+  for (const tg::Math math : {tg::Math::native, tg::Math::emulated}) {
+    const Runner& runner = automatic_runner(math == tg::Math::native ? Element::bf16 : Element::f32, "NNN"_form, math);
+    const Product product =
+        exact_product(runner, math == tg::Math::native ? Sizes{16384, 4096, 128257} : Sizes{12289, 12290, 12291});
+    CHECK(runner.plan(product).workspace_bytes <= size_t{1} << 30U);
+    check_large(runner, product);
+  }
 }

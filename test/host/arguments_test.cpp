@@ -51,7 +51,7 @@ void check_overlap(const Input& input, const Output& output, const float* base, 
   const std::vector<bool> written = touched(output, base, geometry_of(output).option == tg::zero_rest);
   bool shared = false;
   for (size_t i = 0; i < read.size(); ++i) shared = shared || (read[i] && written[i]);
-  const bool found = tg::detail::views_overlap(tg::detail::argument('A', input), tg::detail::argument('C', output));
+  const bool found = tg::detail::views_overlap(tg::detail::erase('A', input), tg::detail::erase('C', output));
   if (found != shared && (found || exact)) FAIL("found " << found << " for an overlap of " << shared);
 }
 
@@ -76,6 +76,19 @@ TEST_CASE_METHOD(Matrices, "bad strides and batches are refused") {
   refused("C's batches overlap each other: batch stride 0", a, b, c.batched(2, 0));
   refused("A is a pointer array but has batch stride 24", tg::row_major(tg::pointer_array(&pa, 2), 6, 4).batched(2, 24),
           b, c.batched(2, 30));
+}
+
+TEST_CASE_METHOD(Matrices, "absurd batches and blocks are refused, also where nothing is accessed") {
+  constexpr int64_t vast = int64_t{1} << 62;
+  refused("A's extent overflows", a.batched(4, vast), b, c.batched(4, 30));
+  refused("C's extent overflows", a, b, c.batched(INT32_MAX, vast));
+  refused("B's extent overflows", a.block(0, 0, 6, 0), b.block(0, 0, 0, 5).batched(4, vast), c.batched(4, 30));
+  refused("beyond the address space", tg::row_major(pa, 6, 4, vast).block(5, 0, 1, 4), b, c.block(0, 0, 1, 5));
+  refused("row bias has a batch stride that overflows", a, b, c.batched(4, 30), tg::Options{},
+          tg::epilogue::row_bias(pa, vast));
+  constexpr int side = 1 << 26;
+  refused("C's extent overflows", tg::row_major(pa, side, 0), tg::row_major(pb, 0, side),
+          tg::row_major(tg::pointer_array(&pc, INT32_MAX), side, side));
 }
 
 TEST_CASE_METHOD(Matrices, "bad pointers are refused") {

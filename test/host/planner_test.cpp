@@ -14,11 +14,11 @@ namespace {
 
 constexpr int kib = 1024;
 constexpr DeviceFacts h100{.code = {90, true}};
-constexpr DeviceFacts t4{75, 40, 64 * kib, 64 * kib, 200, {75}};
+constexpr DeviceFacts t4{75, 40, 64 * kib, 64 * kib, 200, {75}, false};
 constexpr DeviceFacts a100{80, 108, 163 * kib, 164 * kib, 1400, {80}};
-constexpr DeviceFacts rtx3090{86, 82, 99 * kib, 100 * kib, 550, {86}};
-constexpr DeviceFacts rtx4090{89, 128, 99 * kib, 100 * kib, 400, {89}};
-constexpr DeviceFacts rtx5090{120, 170, 99 * kib, 100 * kib, 740, {120}};
+constexpr DeviceFacts rtx3090{86, 82, 99 * kib, 100 * kib, 550, {86}, false};
+constexpr DeviceFacts rtx4090{89, 128, 99 * kib, 100 * kib, 400, {89}, false};
+constexpr DeviceFacts rtx5090{120, 170, 99 * kib, 100 * kib, 740, {120}, false};
 
 template <class T, class Selector = Automatic<native>>
 tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options = {}) {
@@ -33,6 +33,16 @@ tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options =
 }
 
 bool says(const tg::Plan& plan, const char* words) { return plan.describe().find(words) != std::string::npos; }
+
+// As if the plan's policy had been pasted into the call.
+bool is_pinned_by_its_policy(const tg::Plan& plan) {
+  const Candidate& chosen = plan.decision.choice.best.candidate;
+  const Candidate pasted{plan.policy, {}, chosen.kernel, chosen.method};
+  tg::Plan pinned = plan;
+  decide(pinned, {&pasted, 1, follow_policy, plan.decision.wanted});
+  // The description has the policy, the schedule, the pieces and the workspace.
+  return plan.describe().starts_with(pinned.describe());
+}
 
 constexpr Sizes large{4096, 4096, 4096};
 constexpr Sizes odd{8205, 5921, 2949};
@@ -54,7 +64,7 @@ TEST_CASE("each GPU gets its own best engine") {
   }
 }
 
-TEST_CASE("every plan fits its GPU, its workspace and max_sms") {
+TEST_CASE("every plan fits its GPU, its workspace and max_sms, and its policy pins it") {
   Random random(7);
   for (const DeviceFacts& facts : {h100, t4, a100, rtx3090, rtx4090, rtx5090}) {
     for (int i = 0; i < 150; ++i) {
@@ -66,13 +76,13 @@ TEST_CASE("every plan fits its GPU, its workspace and max_sms") {
                                    plan_on<bf16>(facts, sizes, options), plan_on<__half>(facts, sizes, options),
                                    plan_on<float, Automatic<tf32>>(facts, sizes, options),
                                    plan_on<float, Automatic<emulated>>(facts, sizes, options)}) {
-        const Launch& launch = plan.notes.launch;
-        const bool fits =
-            plan.status.ok() && launch.kernel.shared_bytes <= facts.shared_bytes_per_block &&
-            facts.code.includes(launch.kernel.needs) &&
-            (!options.workspace.given() || std::cmp_less_equal(plan.workspace_bytes, options.workspace.bytes())) &&
-            (options.max_sms == 0 || blocks_for(launch.kernel, launch.schedule) <= options.max_sms);
-        if (!fits) FAIL("sm_" << facts.sm << ": " << plan.describe());
+        const Candidate& chosen = plan.decision.choice.best.candidate;
+        const bool fits = plan.status.ok() && chosen.kernel.shared_bytes <= facts.shared_bytes_per_block &&
+                          facts.code.includes(chosen.kernel.needs) &&
+                          std::cmp_less_equal(plan.workspace_bytes,
+                                              options.workspace.given() ? options.workspace.bytes() : 1 << 30) &&
+                          (options.max_sms == 0 || blocks_for(chosen, plan.decision.schedule) <= options.max_sms);
+        if (!fits || !is_pinned_by_its_policy(plan)) FAIL("sm_" << facts.sm << ": " << plan.describe());
       }
     }
   }
@@ -84,8 +94,8 @@ TEST_CASE("shapes get the kernels that were made for them") {
   CHECK(plan_on<float>(h100, {32, 32, 4194304}).policy.split_k >= 132);
   CHECK(plan_on<bf16>(h100, {256, 256, 524288}).policy.split_k >= 16);
   CHECK(plan_on<float>(h100, {2048, 1, 524288}).policy.block.n <= 32);
-  CHECK(plan_on<float>(h100, {16, 16, 16, 100000}).notes.launch.kernel.teams == 4);
-  CHECK(plan_on<float>(h100, {24, 11104, 16}).notes.launch.kernel.teams == 1);
+  CHECK(plan_on<float>(h100, {16, 16, 16, 100000}).decision.choice.best.candidate.kernel.teams == 4);
+  CHECK(plan_on<float>(h100, {24, 11104, 16}).decision.choice.best.candidate.kernel.teams == 1);
 }
 
 TEST_CASE("the headline products need no workspace") {
@@ -130,10 +140,12 @@ TEST_CASE("emulation runs only where it pays, and the plan says so") {
                             Sizes{2049, 2047, 2051, 80}}) {
     CHECK(plan_on<float, Emulated>(h100, sizes).policy.math == emulated);
   }
-  const auto square = tg::row_major<float>(nullptr, 4096, 4096);
   Simulator::facts() = h100;
-  CHECK(call<Emulated, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{})
-            .policy.math == emulated);
+  for (const int side : {3584, 4088, 4096, 4097, 5000, 20000}) {
+    const auto square = tg::row_major<float>(nullptr, side, side);
+    CHECK(call<Emulated, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{})
+              .policy.math == emulated);
+  }
   Simulator::facts() = {};
   for (const tg::Plan& other : {plan_on<float, Emulated>(h100, {64, 64, 64}), plan_on<float, Emulated>(a100, large),
                                 plan_on<float, Emulated>(h100, large, no_workspace)}) {
@@ -141,13 +153,57 @@ TEST_CASE("emulation runs only where it pays, and the plan says so") {
   }
 }
 
-TEST_CASE("emulation starts with a probe where rejecting every tile would cost too much") {
-  using Emulated = Automatic<emulated>;
-  CHECK(!plan_on<float, Emulated>(h100, large).notes.launch.option.probes);
-  for (const Sizes sizes : {Sizes{512, 2048, 1024, 128}, Sizes{16384, 512, 512}}) {
-    const tg::Plan plan = plan_on<float, Emulated>(h100, sizes);
-    CHECK((plan.notes.launch.option.probes && says(plan, "first tiles")));
+TEST_CASE("a policy says which tiles are split and which inputs are packed") {
+  constexpr tg::Policy tail{.engine = wgmma, .cluster = {2, 1}, .split_k = 4, .split_tiles = 7, .pack = {false, true}};
+  const tg::Plan plan = plan_on<bf16, Explicit<tail>>(h100, {9464, 6192, 3728});
+  CHECK(says(plan, "7 of them split 4 ways"));
+  CHECK(says(plan, ".split_k = 4, .split_tiles = 7, .pack = {false, true}}"));
+  CHECK(plan.workspace_bytes / 4096 == (7 * 4 * 256 * 256 * 4 + 3728 * 6208 * 2) / 4096);
+}
+
+TEST_CASE("float runs on the FP64 cores only of parts that are known to have many") {
+  for (const char* name : {"NVIDIA H100 80GB HBM3", "NVIDIA GH200 480GB", "NVIDIA H200", "NVIDIA A100-SXM4-40GB"}) {
+    CHECK((has_fast_fp64(name, 2) && !has_fast_fp64(name, 64)));
   }
+  for (const char* name :
+       {"NVIDIA H20", "NVIDIA H20-3e", "NVIDIA H800", "NVIDIA RTX A1000", "NVIDIA Graphics Device"}) {
+    CHECK(!has_fast_fp64(name, 2));
+  }
+  constexpr DeviceFacts h20{.multiprocessors = 78, .code = {90, true}, .fast_fp64 = false};
+  for (const Sizes sizes : {large, Sizes{32768, 32768, 32}, Sizes{512, 512, 512}}) {
+    CHECK(plan_on<float>(h20, sizes).policy.engine == simt);
+  }
+}
+
+TEST_CASE("a GPU without memory pools gets kernels that need no scratch memory") {
+  constexpr DeviceFacts virtual_gpu{.code = {90, true}, .has_memory_pools = false};
+  for (const Sizes sizes : {odd, Sizes{64, 64, 65536}}) {
+    const tg::Plan plan = plan_on<bf16>(virtual_gpu, sizes);
+    CHECK((plan.status.ok() && plan.workspace_bytes == 0 && says(plan, "no memory pools")));
+  }
+  CHECK(plan_on<bf16>(virtual_gpu, odd, {.workspace = {nullptr, 1 << 30}}).policy.engine == wgmma);
+  CHECK(plan_on<bf16, Explicit<tg::Policy{.engine = wgmma}>>(virtual_gpu, odd).status.code() ==
+        tg::StatusCode::unsupported);
+}
+
+TEST_CASE("a share of a GPU gets only the clusters that fit it") {
+  constexpr DeviceFacts share{.multiprocessors = 16, .code = {90, true}, .resident_clusters = {0, 16, 8, 0, 0}};
+  Random random(3);
+  for (int i = 0; i < 50; ++i) {
+    const Sizes sizes{8 * random.log_uniform(32, 1024), 8 * random.log_uniform(32, 1024), 2048};
+    CHECK(cluster_size(plan_on<bf16>(share, sizes).policy) <= 2);
+  }
+  CHECK(says(plan_on<bf16, Explicit<tg::Policy{.engine = wgmma, .cluster = {2, 2}}>>(share, large), "need 4 together"));
+}
+
+TEST_CASE("a call takes at most 1 GiB from the pool, and little more than its inputs' size") {
+  const tg::Plan deep = plan_on<bf16>(h100, {16384, 4096, 128257});
+  CHECK((deep.policy.engine == wgmma && deep.workspace_bytes <= 1U << 30U && says(deep, "of C at a time")));
+  CHECK(plan_on<bf16>(h100, {16384, 4096, 128257}, {.workspace = {nullptr, int64_t{8} << 30}}).workspace_bytes >
+        1U << 30U);
+  CHECK(plan_on<bf16>(h100, {1, 1, 16777216}).workspace_bytes < 16U << 20U);
+  CHECK(plan_on<__half>(h100, {1073741825, 1, 2}).workspace_bytes == 0);
+  CHECK(plan_on<float, Explicit<tg::Policy{.split_k = 64}>>(h100, {16384, 16384, 4096}).workspace_bytes <= 1U << 30U);
 }
 
 TEST_CASE("scratch memory stays bounded as batches and k grow") {

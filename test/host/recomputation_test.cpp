@@ -14,32 +14,32 @@ constexpr Form form = "NNN ldd"_form;
 constexpr char dead_halves = '\xFF';
 
 // Returns whether the memory of each input's halves was overwritten.
-Packing recompute(const Product& p, bool rejected) {
+tg::Policy::Inputs recompute(const support::Product& p, bool rejected) {
   using V = Views<float, float, form>;
+  using Sig = Signature<float, float, Major::k, Major::line, true, tg::epilogue::Identity>;
   Simulator::facts() = {.multiprocessors = 3, .code = {90, true}};
   const tg::Plan plan = support::plan<tg::Policy{.engine = wgmma, .math = emulated}>(V::a(p), V::b(p), V::c(p),
                                                                                      p.options, V::epilogue(p));
+  Simulator::facts() = {};
   REQUIRE(plan.status.ok());
-  const Launch& launch = plan.notes.launch;
-  const ScratchLayout& layout = launch.option.scratch;
+  const ScratchLayout& layout = plan.decision.choice.best.scratch;
   const Buffer memory = allocate(layout.bytes, dead_halves);
-  char* const scratch = static_cast<char*>(memory.get());
-  auto problem = make_problem(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p));
-  problem.shape.batches = layout.piece_batches;
-  std::fill_n(scratch + layout.verdicts_at, verdict_index(problem.shape, layout.piece_batches, 0, 0), rejected);
-  new (scratch + layout.tally_at) Tally{.any_rejected = rejected};
+  const auto product = product_of({erase('A', V::a(p)), erase('B', V::b(p)), erase('C', V::c(p)), p.options}, 4);
+  const Piece piece(product, plan.decision, static_cast<char*>(memory.get()), 0);
+  std::fill_n(piece.at(c_side), Verdicts::count(layout.piece_rows, layout.piece_cols) * layout.piece_batches, rejected);
+  new (piece.at(method_state)) Tally{.any_rejected = rejected};
 
   Simulator device(nullptr);
-  CHECK(enqueue_recomputation(Piece(problem, launch.schedule, layout, scratch), launch, device).ok());
-  Simulator::facts() = {};
-  const auto overwritten = [&](const InputCopy& copy) {
-    return std::count(scratch + copy.at, scratch + copy.at + 4, dead_halves) < 4;
+  enqueue_recomputation<Sig>(piece, sink_of<Sig>(piece, {}), device);
+  CHECK(device.status().ok());
+  const auto overwritten = [&](ScratchPart part) {
+    return std::count(piece.at(part), piece.at(part) + 4, dead_halves) < 4;
   };
-  return {overwritten(layout.a), overwritten(layout.b)};
+  return {overwritten(a_copy), overwritten(b_copy)};
 }
 
-Product product_of(Sizes sizes) {
-  Product product = exact_product({blank_product(Element::f32, Element::f32, form, native)}, sizes);
+support::Product shared_b_product(Sizes sizes) {
+  auto product = exact_product({blank_product(Element::f32, Element::f32, form, native)}, sizes);
   product.b.batches = 1;
   return product;
 }
@@ -48,8 +48,8 @@ Product product_of(Sizes sizes) {
 
 TEST_CASE("rejected tiles are recomputed, from aligned copies of the inputs that need one") {
   for (const Sizes sizes : {Sizes{70, 131, 67, 2}, Sizes{70, 132, 67}, Sizes{70, 131, 68}, Sizes{70, 132, 68}}) {
-    Trial trial(product_of(sizes));
-    const Packing packed = recompute(trial.product(), true);
+    Trial trial(shared_b_product(sizes));
+    const tg::Policy::Inputs packed = recompute(trial.product(), true);
     CHECK(trial.faults() == "");
     CHECK(packed.a == (sizes.k % 4 != 0));
     CHECK(packed.b == (sizes.n % 4 != 0));
@@ -57,16 +57,16 @@ TEST_CASE("rejected tiles are recomputed, from aligned copies of the inputs that
 }
 
 TEST_CASE("if no tile is rejected, nothing is copied or written") {
-  Trial trial(product_of({70, 131, 67}));
+  Trial trial(shared_b_product({70, 131, 67}));
   const uint64_t before = trial.output_digest();
-  const Packing packed = recompute(trial.product(), false);
+  const tg::Policy::Inputs packed = recompute(trial.product(), false);
   CHECK((!packed.a && !packed.b));
   CHECK(trial.output_digest() == before);
 }
 
 TEST_CASE("a shared input's halves survive for the next piece of a batch") {
-  Trial trial(product_of({70, 131, 67, 4}));
+  Trial trial(shared_b_product({70, 131, 67, 4}));
   trial.product().options.workspace = {nullptr, 90'000};
-  const Packing packed = recompute(trial.product(), true);
+  const tg::Policy::Inputs packed = recompute(trial.product(), true);
   CHECK((packed.a && !packed.b));
 }

@@ -26,7 +26,9 @@ TEST_CASE("the simulator and the reference agree on a product worked by hand") {
 }
 
 TEST_CASE("the shipped epilogues compute their formulas on the host") {
-  support::check_shipped_epilogues<float>([](const auto& a, const auto& b, const auto& c, const auto& functor) {
+  const auto run = [](const auto& a, const auto& b, const auto& c, const auto& functor) {
     return tg::testing::simulate<tg::Policy{.block = {16, 16, 8}, .threads = {4, 4}}>(a, b, c, {}, functor);
-  });
+  };
+  support::check_shipped_epilogues<float>(run);
+  support::check_activation_tails<float>(run);
 }

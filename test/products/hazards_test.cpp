@@ -124,10 +124,65 @@ TEST_CASE("float is not silently rounded to TF32", "[products]") {
     assign(trial.product().a, [](int64_t /*row*/, int64_t /*k*/) { return 1024.75; });
     assign(trial.product().b, [](int64_t /*k*/, int64_t /*col*/) { return 1; });
     REQUIRE(runner.run(trial.product()).ok());
-    // Where TF32 is asked for, it rounds to nearest and does not truncate.
-    CHECK(values_of(trial.product().c)[0] ==
-          (runner.plan(trial.product()).policy.math == tg::Math::tf32 ? 1025 : 1024.75));
+    // Where TF32 runs, it rounds to nearest and does not truncate. For automatic choice it is only a permission.
+    const double found = values_of(trial.product().c)[0];
+    const bool asked = runner.blank.math == tg::Math::tf32;
+    CHECK((found == (asked ? 1025 : 1024.75) || (asked && runner.automatic && found == 1024.75)));
   }
+}
+
+TEST_CASE("interleaved batches, as of attention heads", "[products]") {
+  const int64_t length = on_gpu() ? 512 : 24;
+  const int64_t heads = on_gpu() ? 16 : 3;
+  const int64_t width = on_gpu() ? 64 : 16;
+  for (const Sizes sizes : {Sizes{length, length, width, heads}, Sizes{length, width, length, heads}}) {
+    for (const Runner& runner : usable_runners()) {
+      Product product = exact_product(runner, sizes);
+      product.probed = runner.blank.probed;
+      for (Matrix* matrix : {&product.a, &product.b, &product.c}) {
+        matrix->stride = matrix->length();
+        matrix->ld = heads * matrix->length();
+      }
+      REQUIRE(run_and_judge(runner, product) == "");
+      // As fast a path as for packed batches.
+      CHECK(runner.plan(product).policy == runner.plan(exact_product(runner, sizes)).policy);
+    }
+  }
+}
+
+TEST_CASE("with alpha = 0 and beta = 1, -0 stays -0", "[products]") {
+  for (const Runner& runner : usable_runners()) {
+    if (runner.blank.fused) continue;
+    for (const double beta : {1, 2}) {
+      Product product = exact_product(runner, {5, 5, 16});
+      product.options = {.alpha = 0, .beta = beta};
+      Trial trial(product);
+      assign(trial.product().c, [](int64_t /*row*/, int64_t /*col*/) { return -0.0; });
+      REQUIRE(runner.run(trial.product()).ok());
+      CHECK(std::signbit(values_of(trial.product().c)[0]));
+    }
+  }
+}
+
+TEST_CASE("a batch goes through a small workspace in pieces, and the epilogue still knows its batch", "[products]") {
+  int in_pieces = 0;
+  for (const Runner& runner : usable_runners()) {
+    for (const bool shared : {false, true}) {
+      Product product = exact_product(runner, on_gpu() ? Sizes{131, 133, 135, 7} : Sizes{21, 23, 35, 7});
+      product.probed = runner.blank.probed;
+      if (shared) product.a.batches = 1;
+      Trial trial(product);
+      const size_t bytes = runner.plan(trial.product()).workspace_bytes * 6 / 10;
+      const Buffer memory = allocate(static_cast<int64_t>(bytes), 0xFF);
+      trial.product().options.workspace = {memory.get(), bytes};
+      const tg::Plan plan = runner.plan(trial.product());
+      if (!plan.status.ok() || plan.decision.choice.best.scratch.piece_batches >= plan.decision.request.shape.batches)
+        continue;
+      REQUIRE(run_and_judge(runner, trial) == "");
+      if (product.probed) ++in_pieces;
+    }
+  }
+  CHECK(in_pieces > 0);
 }
 
 TEST_CASE("a workspace may have any address and contents, and is not overrun", "[products][sanitize]") {

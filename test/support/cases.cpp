@@ -9,6 +9,8 @@ namespace {
 
 using tg::detail::round_up;
 
+bool skipped = false;
+
 int64_t size_near(int64_t tile, int64_t tiles, Random& random) {
   const int64_t whole = tile * (1 + random.below(tiles));
   switch (random.below(6)) {
@@ -93,9 +95,16 @@ Product exact_product(const Runner& runner, Sizes sizes) {
   return product;
 }
 
-void skip_all(const char* reason) {
+void skip_test(const char* reason) {
   std::printf("Skipped: %s\n", reason);
-  std::exit(77);
+  skipped = true;
+}
+
+bool any_test_skipped() { return skipped; }
+
+void skip_kernel(const char* reason) {
+  if (gpu_is_required()) throw std::runtime_error(std::string("a kernel cannot run: ") + reason);
+  std::printf("Skipped a kernel: %s\n", reason);
 }
 
 std::string run_and_judge(const Runner& runner, Trial& trial, double max_terms) {
@@ -118,7 +127,7 @@ const std::vector<Runner>& usable_runners() {
       if (runner.automatic || status.code() != tg::StatusCode::unsupported) {
         found.push_back(runner);
       } else {
-        std::printf("Skipped a policy: %s\n", status.message());
+        skip_kernel(status.message());
       }
     }
     return found;

@@ -35,8 +35,12 @@ Product random_product(const Runner& runner, Sizes sizes, Random& random);
 // probing epilogue passes values on as they are.
 Product exact_product(const Runner& runner, Sizes sizes);
 
-// Ends the program with the status that CTest reports as skipped.
-[[noreturn]] void skip_all(const char* reason);
+// A test calls this and returns. If nothing fails, the program then ends with the status that CTest shows as skipped.
+void skip_test(const char* reason);
+bool any_test_skipped();
+
+// For a kernel that this GPU or this build lacks. Throws if a GPU is required.
+void skip_kernel(const char* reason);
 
 // Runs a product. Empty if the result is right, or else the fault and the product.
 std::string run_and_judge(const Runner& runner, Trial& trial, double max_terms = 2e10);

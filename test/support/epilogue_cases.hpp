@@ -1,6 +1,7 @@
 // Every shipped epilogue against its formula in double, for any way of running a product.
 #pragma once
 
+#include <limits>
 #include <tilegemm/epilogue/functors.hpp>
 
 #include "catch.hpp"
@@ -70,8 +71,8 @@ inline double shipped_formula(int which, double x, tg::Coord at, const std::vect
 template <class In, class Run>
 void check_shipped_epilogues(const Run& run, Sizes sizes = {20, 19, 16, 2}) {
   using Scalar = tg::detail::ScalarOf<In>;
-  constexpr Element wide = tg::detail::element_of<Scalar>;
-  Trial trial(Runner{blank_product(tg::detail::element_of<In>, wide, "NNT"_form, tg::Math::native)}.product(sizes));
+  constexpr Element wide = element_of<Scalar>;
+  Trial trial(Runner{blank_product(element_of<In>, wide, "NNT"_form, tg::Math::native)}.product(sizes));
   Trial operands(Runner{blank_product(wide, wide, "NNN"_form, tg::Math::native)}.product({1, 1, sizes.m * sizes.n}));
   const Product& p = trial.product();
   const Scalar* const vector = operands.product().a.data<Scalar>();
@@ -101,6 +102,34 @@ void check_shipped_epilogues(const Run& run, Sizes sizes = {20, 19, 16, 2}) {
     }
     CAPTURE(which);
     CHECK(wrong == 0);
+  }
+}
+
+// Far enough left that each activation's result runs through the whole range of normal numbers.
+template <class Scalar, class Run>
+void check_activation_tails(const Run& run) {
+  constexpr Element element = element_of<Scalar>;
+  constexpr int count = 4000;
+  Trial trial(Runner{blank_product(element, element, "NNT"_form, tg::Math::native)}.product({count, 1, 1}));
+  const Product& p = trial.product();
+  assign(p.a, [](int64_t row, int64_t /*k*/) { return -std::pow(800.0, static_cast<double>(row) / count); });
+  assign(p.b, [](int64_t /*k*/, int64_t /*col*/) { return 1; });
+  const std::vector<double> inputs = values_of(p.a);
+  for (const int which : {6, 7, 8}) {
+    REQUIRE(run(p.a.view<const Scalar, tg::Layout::row_major>(), p.b.view<const Scalar, tg::Layout::row_major>(),
+                p.c.view<Scalar, tg::Layout::col_major>(), AnyShipped<Scalar>{which, nullptr, {}})
+                .ok());
+    const std::vector<double> found = values_of(p.c);
+    for (int i = 0; i < count; ++i) {
+      const long double x = inputs[i];
+      const long double exponent = which == 7 ? 2 * std::sqrt(2 / M_PIl) * (x + 0.044715L * x * x * x) : x;
+      const long double expected = which == 6 ? x * std::erfc(-x / std::sqrt(2.0L)) / 2 : x / (1 + std::exp(-exponent));
+      if (std::abs(expected) < std::numeric_limits<Scalar>::min()) continue;
+      // Rounding the exponent alone costs as many units as it is large.
+      const long double units = 16 + 8 * std::abs(std::log(std::abs(expected)));
+      if (!(std::abs(found[i] / expected - 1) <= units * unit_roundoff(element)))
+        FAIL(which << " of " << x << " is " << found[i]);
+    }
   }
 }
 

@@ -9,7 +9,14 @@ namespace support {
 namespace tg = tilegemm;
 using std::int64_t;
 using std::uint64_t;
-using tg::detail::Element;
+
+enum class Element { f32, f64, f16, bf16 };
+
+template <class T>
+inline constexpr Element element_of = std::is_same_v<T, float>    ? Element::f32
+                                      : std::is_same_v<T, double> ? Element::f64
+                                      : std::is_same_v<T, __half> ? Element::f16
+                                                                  : Element::bf16;
 
 struct Position {
   bool inside;
@@ -39,7 +46,7 @@ struct Matrix {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t length() const { return row_major() ? cols : rows; }
   [[nodiscard]] int64_t span() const { return rows * cols == 0 ? 0 : (lines() - 1) * ld + length(); }
   [[nodiscard]] int64_t buffer_size() const { return offset + (batches - 1) * stride + span() + guard; }
-  [[nodiscard]] int element_bytes() const { return tg::detail::element_bytes(element); }
+  [[nodiscard]] int element_bytes() const { return element == Element::f64 ? 8 : element == Element::f32 ? 4 : 2; }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE bool keeps(int64_t row, int64_t col) const {
     return structure == tg::Structure::dense || (structure == tg::Structure::lower ? row >= col : row <= col);
@@ -53,11 +60,11 @@ struct Matrix {
     return offset + (batches > 1 ? batch * stride : 0) + (row_major() ? row * ld + col : col * ld + row);
   }
 
-  // The inverse of index(), for batches that do not interleave.
+  // The inverse of index(). Batches follow each other, or lie side by side within each line.
   [[nodiscard]] TILEGEMM_HOST_DEVICE Position position(int64_t index) const {
     index -= offset;
     if (index < 0 || rows * cols == 0) return {};
-    const int64_t batch = batches > 1 && stride > 0 ? index / stride : 0;
+    const int64_t batch = batches <= 1 || stride == 0 ? 0 : (stride < ld && lines() > 1 ? index % ld : index) / stride;
     const int64_t line = (index - batch * stride) / ld;
     const int64_t along = (index - batch * stride) % ld;
     return {batch < batches && line < lines() && along < length(), batch, row_major() ? line : along,

@@ -39,8 +39,14 @@ static tg::Plan plan(const Arguments&... arguments) {
 #endif
 }
 
-constexpr tg::Policy policy_of(tg::Math math, Element /*in*/) { return {.math = math}; }
-constexpr tg::Policy policy_of(const tg::Policy& policy, Element in) { return tg::detail::with_defaults(policy, in); }
+template <auto Kernel, class In>
+constexpr tg::Policy policy_of() {
+  if constexpr (std::is_same_v<decltype(Kernel), tg::Math>) {
+    return {.math = Kernel};
+  } else {
+    return tg::detail::EntryAt<tg::detail::Explicit<Kernel>, In, false, 0>::value;
+  }
+}
 
 template <class In, class Out, Form F>
 struct Views {
@@ -63,8 +69,8 @@ struct Views {
 template <auto Kernel, class In, Form F, class Out = In>
 static Runner runner() {
   using V = Views<In, Out, F>;
-  constexpr tg::Policy policy = policy_of(Kernel, tg::detail::element_of<In>);
-  return {blank_product(tg::detail::element_of<In>, tg::detail::element_of<Out>, F, policy.math),
+  constexpr tg::Policy policy = policy_of<Kernel, In>();
+  return {blank_product(element_of<In>, element_of<Out>, F, policy.math),
           F,
           std::is_same_v<decltype(Kernel), tg::Math>,
           policy,

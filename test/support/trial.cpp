@@ -1,5 +1,6 @@
 #include "trial.hpp"
 
+#include <cstdlib>
 #include <cstring>
 #include <sstream>
 #include <stdexcept>
@@ -112,7 +113,10 @@ bool on_gpu() { return true; }
 const char* why_unavailable() {
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
-  return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
+  const bool absent =
+      error == cudaErrorNoDevice || error == cudaErrorInsufficientDriver || error == cudaErrorStubLibrary;
+  if (!absent || gpu_is_required()) require(error);
+  return absent ? cudaGetErrorString(error) : nullptr;
 }
 
 std::string device_name() {
@@ -156,6 +160,11 @@ void copy_bytes(void* to, const void* from, int64_t bytes) {
 }
 
 #endif
+
+bool gpu_is_required() {
+  const char* const setting = std::getenv("TILEGEMM_REQUIRE_GPU");
+  return setting != nullptr && setting[0] == '1';
+}
 
 std::string describe(const Product& product) {
   std::ostringstream out;

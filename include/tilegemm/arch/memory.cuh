@@ -15,7 +15,7 @@ using Word =
     std::conditional_t<Bytes == 16, uint4,
                        std::conditional_t<Bytes == 8, uint2, std::conditional_t<Bytes == 4, uint32_t, uint16_t>>>;
 
-// A run of N elements moves in words of this size, and must be aligned to it.
+// An array of N elements moves in words of this size, and must be aligned to it.
 template <class T, int N>
 inline constexpr int word_bytes = gcd(N * bytes_of<T>, vector_bytes);
 
@@ -51,11 +51,11 @@ TILEGEMM_DEVICE void store_word(void* to, Word<Bytes> word) {
 }
 
 TILEGEMM_DEVICE Array<float, 4> load_for_last_time(const float* global) {
-  Array<float, 4> run;
+  Array<float, 4> values;
   asm volatile("ld.global.cs.v4.f32 {%0, %1, %2, %3}, [%4];"
-               : "=f"(run[0]), "=f"(run[1]), "=f"(run[2]), "=f"(run[3])
+               : "=f"(values[0]), "=f"(values[1]), "=f"(values[2]), "=f"(values[3])
                : "l"(global));
-  return run;
+  return values;
 }
 
 TILEGEMM_DEVICE uint32_t shared_address(const void* pointer) {
@@ -142,10 +142,10 @@ TILEGEMM_DEVICE Array<uint32_t, 4> vector_after(Array<uint32_t, 8> words, unsign
 
 // A streaming store tells the caches that the data will not be read soon.
 template <bool Streaming = false, class T, int N>
-TILEGEMM_DEVICE void store_array(T* to, const Array<T, N>& run) {
+TILEGEMM_DEVICE void store_array(T* to, const Array<T, N>& values) {
   constexpr int bytes = word_bytes<T, N>;
   constexpr int count = N * bytes_of<T> / bytes;
-  const auto words = bit_cast<Array<Word<bytes>, count>>(run);
+  const auto words = bit_cast<Array<Word<bytes>, count>>(values);
   TILEGEMM_UNROLL
   for (int i = 0; i < count; ++i) store_word<bytes, Streaming>(to + i * (N / count), words[i]);
 }

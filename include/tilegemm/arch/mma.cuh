@@ -8,74 +8,112 @@
 
 namespace tilegemm::detail::arch {
 
-// Deeper shapes are no faster, and their fragments take more registers.
-struct MmaF64 {
-  using Operand = double;
-  using Sum = double;
-  static constexpr int k = 4;
-  static constexpr int words = 1;
-  static constexpr Target needs{80};
+// An instruction has a depth, the words of B that a lane holds, and under CUDA `multiply_add`: sums += a * b.
+template <class OperandType, class SumType, int Depth, int Words>
+struct MmaShape {
+  using Operand = OperandType;
+  using Sum = SumType;
+  using A = Array<Operand, 2 * Words>;
+  using B = Array<Operand, Words>;
+  using Sums = Array<Sum, 4>;
+  static constexpr int k = Depth;
+  static constexpr int words = Words;
+
+  // From a word as it lies in memory.
+  static TILEGEMM_DEVICE Operand operand(Operand word) { return word; }
 };
 
-struct MmaTf32 {
-  using Operand = uint32_t;
-  using Sum = float;
-  static constexpr int k = 8;
-  static constexpr int words = 2;
-  static constexpr Target needs{80};
-};
-
-template <class T>
-struct Mma16 {
-  using Operand = uint32_t;
-  using Sum = float;
-  static constexpr int k = 16;
-  static constexpr int words = 2;
-  static constexpr Target needs{std::is_same_v<T, __half> ? 75 : 80};
-};
-
-template <class Mma>
-using MmaA = Array<typename Mma::Operand, 2 * Mma::words>;
-template <class Mma>
-using MmaB = Array<typename Mma::Operand, Mma::words>;
-template <class Mma>
-using MmaSums = Array<typename Mma::Sum, 4>;
-
-#ifdef __CUDACC__
-
-// sums += a * b
-template <class Mma>
-TILEGEMM_DEVICE void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>& b) {
 #define TILEGEMM_MMA(shape_and_types)                                                                        \
   asm("mma.sync.aligned." shape_and_types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                           \
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
-  if constexpr (std::is_same_v<Mma, MmaF64> && compiled_for.sm >= 90) {
+
+// Deeper shapes are no faster, and their fragments take more registers.
+struct MmaF64 : MmaShape<double, double, 4, 1> {
+  static constexpr Target needs{80};
+  static constexpr Throughput throughput{Unit::fp64_tensor};
+
+#ifdef __CUDACC__
+  static TILEGEMM_DEVICE void multiply_add(Sums& sums, const A& a, const B& b) {
+#if __CUDA_ARCH__ >= 900
     asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
         : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
         : "d"(a[0]), "d"(a[1]), "d"(b[0]));
-  } else if constexpr (std::is_same_v<Mma, MmaF64>) {
+#else
     TILEGEMM_UNROLL
     for (int i = 0; i < 2; ++i) {
       asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
           : "+d"(sums[2 * i]), "+d"(sums[2 * i + 1])
           : "d"(a[i]), "d"(b[0]));
     }
-  } else if constexpr (std::is_same_v<Mma, MmaTf32>) {
+#endif
+  }
+#endif
+};
+
+struct MmaTf32 : MmaShape<uint32_t, float, 8, 2> {
+  static constexpr Target needs{80};
+  static constexpr Throughput throughput{Unit::warp_tensor, 2};
+
+  // Rounds to nearest. The tensor cores themselves would truncate.
+  static TILEGEMM_DEVICE uint32_t operand(float x) {
+#if __CUDA_ARCH__ >= 800
+    uint32_t bits = 0;
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+    return bits;
+#else
+    const auto bits = bit_cast<uint32_t>(x);
+    return (bits & 0x7FFFFFFFU) > 0x7F800000U ? 0x7FFFE000U : (bits + 0x1000U) & ~0x1FFFU;
+#endif
+  }
+
+#ifdef __CUDACC__
+  static TILEGEMM_DEVICE void multiply_add(Sums& sums, const A& a, const B& b) {
     TILEGEMM_MMA("m16n8k8.row.col.f32.tf32.tf32.f32");
-  } else if constexpr (std::is_same_v<Mma, Mma16<__nv_bfloat16>>) {
-    TILEGEMM_MMA("m16n8k16.row.col.f32.bf16.bf16.f32");
-  } else if constexpr (compiled_for.sm >= 80) {
+  }
+#endif
+};
+
+struct MmaF16 : MmaShape<uint32_t, float, 16, 2> {
+  using Element = __half;
+  static constexpr Target needs{75};
+  static constexpr Throughput throughput{Unit::warp_tensor};
+
+#ifdef __CUDACC__
+  static TILEGEMM_DEVICE void multiply_add(Sums& sums, const A& a, const B& b) {
+#if __CUDA_ARCH__ >= 800
     TILEGEMM_MMA("m16n8k16.row.col.f32.f16.f16.f32");
-  } else {
+#else
     TILEGEMM_UNROLL
     for (int i = 0; i < 2; ++i) {
       asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
           : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
           : "r"(a[2 * i]), "r"(a[2 * i + 1]), "r"(b[i]));
     }
+#endif
   }
+#endif
+};
+
+struct MmaBf16 : MmaShape<uint32_t, float, 16, 2> {
+  using Element = __nv_bfloat16;
+  static constexpr Target needs{80};
+  static constexpr Throughput throughput{Unit::warp_tensor};
+
+#ifdef __CUDACC__
+  static TILEGEMM_DEVICE void multiply_add(Sums& sums, const A& a, const B& b) {
+    TILEGEMM_MMA("m16n8k16.row.col.f32.bf16.bf16.f32");
+  }
+#endif
+};
+
 #undef TILEGEMM_MMA
+
+#ifdef __CUDACC__
+
+template <class Mma>
+TILEGEMM_DEVICE void mma(typename Mma::Sums& sums, const typename Mma::A& a, const typename Mma::B& b) {
+  Mma::multiply_add(sums, a, b);
 }
 
 // Loads Count 8 x 8 matrices of 16-bit elements. Lanes 8 * i to 8 * i + 7 name the rows of matrix i.
@@ -104,24 +142,12 @@ TILEGEMM_DEVICE Array<uint32_t, Count> load_matrices(const void* row) {
   return r;
 }
 
-// To nearest. The tensor cores themselves would truncate.
-TILEGEMM_DEVICE uint32_t round_to_tf32(float x) {
-  uint32_t bits = 0;
-#if __CUDA_ARCH__ >= 800
-  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
-#else
-  bits = __float_as_uint(x);
-#endif
-  return bits;
-}
-
 #else
 
 template <class Mma>
-void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>& b);
+void mma(typename Mma::Sums& sums, const typename Mma::A& a, const typename Mma::B& b);
 template <int Count, bool Transposed>
 Array<uint32_t, Count> load_matrices(const void* row);
-inline uint32_t round_to_tf32(float x);
 
 #endif
 

@@ -40,6 +40,13 @@ TILEGEMM_DEVICE float quick_reciprocal(float x) {
   return x;
 }
 
+// Adds the magnitudes of x and y, cut to bfloat16, to the two halves of `sums`.
+TILEGEMM_DEVICE void add_magnitudes(uint32_t& sums, float x, float y) {
+  asm("{.reg .b32 pair; prmt.b32 pair, %1, %2, 0x7632; abs.bf16x2 pair, pair; add.rn.bf16x2 %0, %0, pair;}"
+      : "+r"(sums)
+      : "r"(__float_as_uint(x)), "r"(__float_as_uint(y)));
+}
+
 TILEGEMM_DEVICE int lowest_set_bit(uint64_t bits) { return __ffsll(static_cast<long long>(bits)) - 1; }
 TILEGEMM_DEVICE int highest_set_bit(uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }
 

@@ -2,21 +2,9 @@
 // functions in arch/ are only declared, and the simulator defines them.
 #pragma once
 
-#include "tilegemm/core/config.hpp"
+#include "tilegemm/core/target.hpp"
 
 namespace tilegemm::detail::arch {
-
-// An instruction set, as 10 * major + minor. Hopper's own instructions (sm_90a) are in no later one.
-struct Target {
-  int sm = 75;
-  bool hopper_only = false;
-
-  friend bool operator==(const Target&, const Target&) = default;
-
-  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool includes(Target needed) const {
-    return sm >= needed.sm && (hopper_only || !needed.hopper_only);
-  }
-};
 
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL)
 inline constexpr Target compiled_for{90, true};
@@ -29,6 +17,7 @@ inline constexpr Target compiled_for{90, false};
 #ifdef __CUDACC__
 
 TILEGEMM_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
+TILEGEMM_DEVICE int block_size() { return static_cast<int>(blockDim.x); }
 TILEGEMM_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }
 TILEGEMM_DEVICE int block_count() { return static_cast<int>(gridDim.x); }
 TILEGEMM_DEVICE void sync_block() { __syncthreads(); }
@@ -61,6 +50,7 @@ TILEGEMM_DEVICE void wait_for_previous_kernel() {
 #else
 
 inline int thread_index();
+inline int block_size();
 inline int block_index();
 inline int block_count();
 inline void sync_block();

@@ -9,6 +9,21 @@ namespace tilegemm::detail::arch {
 
 inline constexpr int warpgroup_size = 128;
 
+// An instruction. One that transposes also takes tiles whose rows lie along the lines.
+template <class T, int Turns, bool Transposes, bool RoundsFloats = false>
+struct WgmmaShape {
+  using Element = T;
+  static constexpr Target needs{90, true};
+  static constexpr Throughput throughput{Unit::warpgroup_tensor, Turns};
+  static constexpr bool transposes = Transposes;
+  // It would truncate, so the TMA is to round as it loads.
+  static constexpr bool rounds_floats = RoundsFloats;
+};
+
+struct WgmmaTf32 : WgmmaShape<float, 2, false, true> {};
+struct WgmmaF16 : WgmmaShape<__half, 1, true> {};
+struct WgmmaBf16 : WgmmaShape<__nv_bfloat16, 1, true> {};
+
 #ifdef __CUDACC__
 
 // Names a tile of 128-byte rows with the 128-byte swizzle. Groups of 8 rows are 1024 bytes apart. Where rows run along
@@ -46,18 +61,22 @@ TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address, uint32_t offset) {
                : TILEGEMM_SUMS_##n                                                                     \
                : "l"(a), "l"(b), "n"(int{Accumulate}), "n"(int{TransposeA}), "n"(int{TransposeB}))
 
-#define TILEGEMM_WGMMA_OF_WIDTH(n, inputs, transposes)                    \
-  if constexpr (N == (n) && std::is_same_v<T, float>) {                   \
-    TILEGEMM_WGMMA(n, "k8.f32.tf32.tf32", inputs ", 1, 1");               \
-  } else if constexpr (N == (n) && std::is_same_v<T, __half>) {           \
-    TILEGEMM_WGMMA(n, "k16.f32.f16.f16", inputs ", 1, 1, " transposes);   \
-  } else if constexpr (N == (n)) {                                        \
-    TILEGEMM_WGMMA(n, "k16.f32.bf16.bf16", inputs ", 1, 1, " transposes); \
+#define TILEGEMM_WGMMA_OF_WIDTH(n, inputs, transposes)                                \
+  if constexpr (N == (n)) {                                                           \
+    if constexpr (std::is_same_v<Wgmma, WgmmaTf32>) {                                 \
+      TILEGEMM_WGMMA(n, "k8.f32.tf32.tf32", inputs ", 1, 1");                         \
+    } else if constexpr (std::is_same_v<Wgmma, WgmmaF16>) {                           \
+      TILEGEMM_WGMMA(n, "k16.f32.f16.f16", inputs ", 1, 1, " transposes);             \
+    } else {                                                                          \
+      static_assert(std::is_same_v<Wgmma, WgmmaBf16>, "this instruction has no PTX"); \
+      TILEGEMM_WGMMA(n, "k16.f32.bf16.bf16", inputs ", 1, 1, " transposes);           \
+    }                                                                                 \
   }
 
-// Starts sums = a * b, or += if Accumulate. Only 16-bit inputs can be transposed, that is, have rows along the lines.
-template <class T, int N, bool TransposeA, bool TransposeB, bool Accumulate = true>
+// Starts sums = a * b, or += if Accumulate.
+template <class Wgmma, int N, bool TransposeA, bool TransposeB, bool Accumulate = true>
 TILEGEMM_DEVICE void wgmma(Array<float, N / 2>& registers, uint64_t a, uint64_t b) {
+  static_assert(N % 64 == 0 && N <= 256);
   float (&sums)[N / 2] = registers.values;
   TILEGEMM_WGMMA_OF_WIDTH(64, "%32, %33, %34", "%35, %36")
   TILEGEMM_WGMMA_OF_WIDTH(128, "%64, %65, %66", "%67, %68")

@@ -1,8 +1,15 @@
 // Function qualifiers and the integer helpers that host and device code share.
 #pragma once
 
+// Unlike #error, a missing header stops every compiler at once.
+#if __cplusplus < 202002L
+#include <tilegemm needs C++20: compile with -std=c++20>
+#endif
+
 #include <cstddef>
 #include <cstdint>
+
+#include "tilegemm/core/version.hpp"
 
 // Under a host compiler, device functions are ordinary ones: that is how the simulator runs the kernels' source.
 #ifdef __CUDACC__
@@ -20,6 +27,9 @@
 #endif
 #define TILEGEMM_UNROLL TILEGEMM_PRAGMA(unroll)
 #define TILEGEMM_NO_UNROLL TILEGEMM_PRAGMA(unroll 1)
+
+// For host code that many templates call, so that it is compiled once in a file, and quickly.
+#define TILEGEMM_OUTLINE __attribute__((noinline, cold))
 
 namespace tilegemm::detail {
 
@@ -69,6 +79,11 @@ TILEGEMM_HOST_DEVICE constexpr int gcd(int a, int b) {
     swap_values(a, b);
   }
   return a;
+}
+
+constexpr int largest_divisor(int x, int limit) {
+  while (x % limit != 0) --limit;
+  return limit;
 }
 
 template <class T>

@@ -1,4 +1,5 @@
-// The element types and the conversions between them.
+// The element types and the conversions between them. A type also has a row in arch/instructions.cuh, and a table in
+// method/plain/tables.hpp.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -10,43 +11,61 @@
 
 namespace tilegemm::detail {
 
-enum class Element { f32, f64, f16, bf16, unsupported };
+// Scalar is the type of alpha, beta, partial sums and an epilogue's argument.
+template <class T, bool IsElement>
+struct BuiltinTraits {
+  using Scalar = T;
+  static constexpr bool is_element = IsElement;
+
+  static TILEGEMM_HOST_DEVICE Scalar to_scalar(T x) { return x; }
+  static TILEGEMM_HOST_DEVICE T from_scalar(Scalar x) { return x; }
+};
+
+// Any other number converts, as a bias does, but cannot be multiplied.
+template <class T>
+struct ElementTraits : BuiltinTraits<T, false> {};
+
+template <>
+struct ElementTraits<float> : BuiltinTraits<float, true> {};
+
+template <>
+struct ElementTraits<double> : BuiltinTraits<double, true> {};
+
+// These use no conversion operator, because PyTorch builds switch those off.
+template <>
+struct ElementTraits<__half> {
+  using Scalar = float;
+  static constexpr bool is_element = true;
+
+  static TILEGEMM_HOST_DEVICE float to_scalar(__half x) { return __half2float(x); }
+  static TILEGEMM_HOST_DEVICE __half from_scalar(float x) { return __float2half_rn(x); }
+  static TILEGEMM_HOST_DEVICE __half2 from_scalars(float x, float y) { return __floats2half2_rn(x, y); }
+};
+
+template <>
+struct ElementTraits<__nv_bfloat16> {
+  using Scalar = float;
+  static constexpr bool is_element = true;
+
+  static TILEGEMM_HOST_DEVICE float to_scalar(__nv_bfloat16 x) { return __bfloat162float(x); }
+  static TILEGEMM_HOST_DEVICE __nv_bfloat16 from_scalar(float x) { return __float2bfloat16_rn(x); }
+  static TILEGEMM_HOST_DEVICE __nv_bfloat162 from_scalars(float x, float y) { return __floats2bfloat162_rn(x, y); }
+};
 
 template <class T>
-inline constexpr Element element_of = std::is_same_v<T, float>           ? Element::f32
-                                      : std::is_same_v<T, double>        ? Element::f64
-                                      : std::is_same_v<T, __half>        ? Element::f16
-                                      : std::is_same_v<T, __nv_bfloat16> ? Element::bf16
-                                                                         : Element::unsupported;
+using ScalarOf = typename ElementTraits<T>::Scalar;
 
-constexpr int element_bytes(Element element) {
-  if (element == Element::f64) return 8;
-  return element == Element::f32 ? 4 : 2;
-}
-
-// The type of alpha, beta and an epilogue's argument.
-template <class T>
-using ScalarOf = std::conditional_t<std::is_same_v<T, double>, double, float>;
-
-// Rounds to nearest. Uses no conversion operator of the 16-bit types, because PyTorch builds switch those off.
+// Rounds to nearest.
 template <class To, class From>
 TILEGEMM_HOST_DEVICE To convert(From x) {
   if constexpr (std::is_same_v<To, From>) {
     return x;
-  } else if constexpr (std::is_same_v<From, __half>) {
-    return convert<To>(__half2float(x));
-  } else if constexpr (std::is_same_v<From, __nv_bfloat16>) {
-    return convert<To>(__bfloat162float(x));
-  } else if constexpr (std::is_same_v<To, __half>) {
-    return __float2half_rn(static_cast<float>(x));
-  } else if constexpr (std::is_same_v<To, __nv_bfloat16>) {
-    return __float2bfloat16_rn(static_cast<float>(x));
   } else {
-    return static_cast<To>(x);
+    return ElementTraits<To>::from_scalar(static_cast<ScalarOf<To>>(ElementTraits<From>::to_scalar(x)));
   }
 }
 
-// N neighbouring elements, held in registers.
+// N elements in registers.
 template <class T, int N>
 struct Array {
   T values[N];
@@ -55,22 +74,19 @@ struct Array {
   TILEGEMM_HOST_DEVICE const T& operator[](int i) const { return values[i]; }
 };
 
+// One instruction rounds and packs two of these.
+template <class To, class From>
+concept ConvertsInPairs = std::is_same_v<From, ScalarOf<To>> && requires { &ElementTraits<To>::from_scalars; };
+
 template <class To, class From, int N>
 TILEGEMM_HOST_DEVICE Array<To, N> convert_array(const Array<From, N>& from) {
   Array<To, N> to;
-  if constexpr (sizeof(To) == 2 && std::is_same_v<From, float> && N % 2 == 0) {
-    // One instruction rounds and packs a pair.
+  if constexpr (N % 2 == 0 && ConvertsInPairs<To, From>) {
     TILEGEMM_UNROLL
     for (int i = 0; i < N; i += 2) {
-      const auto unpack = [&](const auto& pair) {
-        to[i] = pair.x;
-        to[i + 1] = pair.y;
-      };
-      if constexpr (std::is_same_v<To, __half>) {
-        unpack(__floats2half2_rn(from[i], from[i + 1]));
-      } else {
-        unpack(__floats2bfloat162_rn(from[i], from[i + 1]));
-      }
+      const auto pair = ElementTraits<To>::from_scalars(from[i], from[i + 1]);
+      to[i] = pair.x;
+      to[i + 1] = pair.y;
     }
   } else {
     TILEGEMM_UNROLL

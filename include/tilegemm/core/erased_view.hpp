@@ -1,11 +1,11 @@
-// A view with its type erased, so that argument checks are compiled once.
+// A view with its type erased: the one form of a matrix on the host, from the checks to the launch.
 #pragma once
 
-#include "tilegemm/core/view.hpp"
+#include "tilegemm/core/shape.hpp"
 
 namespace tilegemm::detail {
 
-struct Argument {
+struct ErasedView {
   char name;
   uintptr_t address;  // of the first element, or of a pointer array
   int element_bytes;
@@ -13,24 +13,67 @@ struct Argument {
   Structure structure;
   Geometry geometry;
 
-  // A line is a row of a row-major view, or a column of a column-major one.
-  [[nodiscard]] int64_t lines() const { return layout == Layout::row_major ? geometry.rows : geometry.cols; }
-  [[nodiscard]] int64_t line_length() const { return layout == Layout::row_major ? geometry.cols : geometry.rows; }
+  // The inner index runs through memory.
+  [[nodiscard]] int64_t outer_size() const { return layout == Layout::row_major ? geometry.rows : geometry.cols; }
+  [[nodiscard]] int64_t inner_size() const { return layout == Layout::row_major ? geometry.cols : geometry.rows; }
   [[nodiscard]] bool empty() const { return geometry.rows == 0 || geometry.cols == 0 || geometry.batch_count == 0; }
+  [[nodiscard]] Mask mask() const { return {structure, geometry.option}; }
+  // Of an input that is lines x k.
+  [[nodiscard]] Major major() const { return layout == Layout::row_major ? Major::k : Major::line; }
 
   // Whether the host knows where the elements are.
   [[nodiscard]] bool is_located() const { return address != 0 && !geometry.indirect; }
+  // Whether one matrix serves all batches.
+  [[nodiscard]] bool is_shared() const {
+    return geometry.indirect ? geometry.batch_count <= 1 : geometry.batch_stride == 0;
+  }
 
-  // Strides that are never used may hold anything, and read as 0 here.
-  [[nodiscard]] int64_t ld() const { return lines() > 1 ? geometry.ld : 0; }
-  [[nodiscard]] int64_t stride() const { return geometry.batch_count > 1 ? geometry.batch_stride : 0; }
+  void transpose() {
+    layout = flipped(layout);
+    structure = flipped(structure);
+    swap_values(geometry.rows, geometry.cols);
+  }
+
+  // Makes row `first` the first. It may be negative, for a copy that holds only the later rows of a matrix.
+  void start_at_row(int64_t first) {
+    const int64_t elements = layout == Layout::row_major ? first * geometry.ld : first;
+    geometry.rows -= first;
+    if (geometry.indirect) {
+      geometry.offset += elements;
+    } else {
+      address += elements * element_bytes;
+    }
+  }
+
+  void keep_rows(Range rows) {
+    start_at_row(rows.first);
+    geometry.rows = rows.count;
+  }
+
+  void keep_batches(Range batches) {
+    if (is_shared()) {
+      geometry.batch_count = 1;
+      return;
+    }
+    address += batches.first * (geometry.indirect ? int64_t{bytes_of<void*>} : geometry.batch_stride * element_bytes);
+    geometry.batch_count = batches.count;
+  }
 };
 
+// Strides that are never used may hold anything, so they are replaced by aligned ones.
+TILEGEMM_OUTLINE inline ErasedView without_unused_strides(ErasedView view) {
+  if (view.outer_size() <= 1 || view.empty())
+    view.geometry.ld = round_up<int64_t>(clamp<int64_t>(view.inner_size(), 0, INT32_MAX), vector_bytes);
+  if (view.geometry.batch_count <= 1) view.geometry.batch_stride = 0;
+  return view;
+}
+
 template <AnyView V>
-Argument argument(char name, const V& view) {
+ErasedView erase(char name, const V& view) {
   const Geometry& geometry = geometry_of(view);
   const void* const first = geometry.indirect ? geometry.pointers : view.data();
-  return {name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry};
+  return without_unused_strides(
+      {name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry});
 }
 
 }  // namespace tilegemm::detail

@@ -1,8 +1,13 @@
 // Policies: the compile-time description of a kernel.
 #pragma once
 
+#include <cstdarg>
 #include <cstdio>
+#include <cstring>
 #include <string>
+
+#include "tilegemm/core/config.hpp"
+#include "tilegemm/core/math.hpp"
 
 namespace tilegemm {
 
@@ -11,12 +16,6 @@ enum class Engine {
   mma,      // the tensor cores, a warp at a time
   wgmma,    // Hopper's tensor cores, a warpgroup at a time, fed by the tensor memory accelerator
   small_k,  // B stays in registers and C streams out; for k up to block.k
-};
-
-enum class Math {
-  native,    // no input is rounded
-  tf32,      // float inputs are rounded to 11 significant bits
-  emulated,  // float accuracy from three half-precision products
 };
 
 // A number left at 0 is the engine's choice. docs/policies.md gives each field's meaning on each engine.
@@ -34,52 +33,91 @@ struct Policy {
     friend constexpr bool operator==(const Grid&, const Grid&) = default;
   };
 
+  struct Inputs {
+    bool a = false;
+    bool b = false;
+    friend constexpr bool operator==(const Inputs&, const Inputs&) = default;
+  };
+
   Engine engine = Engine::simt;
   Math math = Math::native;
-  Block block = {};   // the tile of C that a block computes, and the depth of one step
-  Grid threads = {};  // the threads that share the tile; m spans its rows
-  int vector = 0;     // elements per global load
-  int stages = 0;     // steps that shared memory holds
-  Grid cluster = {};  // blocks that share their loads
-  int split_k = 0;    // slices of k that separate blocks sum; the engine's choice is 1
+  Block block = {};     // the tile of C that a block computes, and the depth of one step
+  Grid threads = {};    // the threads that share the tile; m spans its rows
+  int vector = 0;       // elements per global load
+  int stages = 0;       // steps that shared memory holds
+  Grid cluster = {};    // blocks that share their loads
+  int split_k = 0;      // slices of k that separate blocks sum; the engine's choice is 1
+  int split_tiles = 0;  // how many of the last tiles are cut into those slices; 0 is all of them
+  Inputs pack = {};     // copied to aligned scratch memory first, even if the engine could do without
 
   friend constexpr bool operator==(const Policy&, const Policy&) = default;
 };
 
 namespace detail {
 
+// No number in a policy but split_tiles may be larger.
+inline constexpr int max_policy_number = 4096;
+
 inline const char* name_of(Engine engine) {
   constexpr const char* names[] = {"simt", "mma", "wgmma", "small_k"};
   return names[static_cast<int>(engine)];
 }
 
+// Text that is built without allocating. What does not fit is dropped.
+class Text {
+ public:
+  TILEGEMM_OUTLINE __attribute__((format(printf, 2, 3))) void add(const char* format, ...) {
+    const size_t used = std::strlen(letters_);
+    va_list arguments;
+    va_start(arguments, format);
+    std::vsnprintf(letters_ + used, sizeof letters_ - used, format, arguments);
+    va_end(arguments);
+  }
+
+  [[nodiscard]] const char* c_str() const { return letters_; }
+
+ private:
+  char letters_[1280] = "";
+};
+
+inline void add_policy(Text& text, const Policy& p) {
+  text.add(
+      "{.engine = tg::Engine::%s, .math = tg::Math::%s, .block = {%d, %d, %d}, .threads = {%d, %d}, "
+      ".vector = %d, .stages = %d, .cluster = {%d, %d}, .split_k = %d",
+      name_of(p.engine), name_of(p.math), p.block.m, p.block.n, p.block.k, p.threads.m, p.threads.n, p.vector, p.stages,
+      p.cluster.m, p.cluster.n, p.split_k);
+  if (p.split_tiles != 0) text.add(", .split_tiles = %d", p.split_tiles);
+  if (p.pack.a || p.pack.b) text.add(", .pack = {%s, %s}", p.pack.a ? "true" : "false", p.pack.b ? "true" : "false");
+  text.add("}");
+}
+
+// nvcc cannot launch a kernel template that takes a Policy value, so kernels take this type. A policy's other fields
+// are run-time values: policies that differ only in them share a kernel.
+template <Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages>
+struct TileShape {
+  static constexpr Math math = M;
+  static constexpr int m = BlockM;
+  static constexpr int n = BlockN;
+  static constexpr int k = BlockK;
+  static constexpr int threads_m = ThreadsM;
+  static constexpr int threads_n = ThreadsN;
+  static constexpr int threads = ThreadsM * ThreadsN;
+  static constexpr int vector = Vector;
+  static constexpr int stages = Stages;
+};
+
+// Of the policy P::value.
+template <class P>
+using TileShapeOf = TileShape<P::value.math, P::value.block.m, P::value.block.n, P::value.block.k, P::value.threads.m,
+                              P::value.threads.n, P::value.vector, P::value.stages>;
+
 }  // namespace detail
 
 // The policy as an initializer that can be pasted into a program.
-inline std::string to_string(const Policy& p) {
-  constexpr const char* maths[] = {"native", "tf32", "emulated"};
-  char text[320];
-  std::snprintf(text, sizeof text,
-                "{.engine = tg::Engine::%s, .math = tg::Math::%s, .block = {%d, %d, %d}, .threads = {%d, %d}, "
-                ".vector = %d, .stages = %d, .cluster = {%d, %d}, .split_k = %d}",
-                detail::name_of(p.engine), maths[static_cast<int>(p.math)], p.block.m, p.block.n, p.block.k,
-                p.threads.m, p.threads.n, p.vector, p.stages, p.cluster.m, p.cluster.n, p.split_k);
-  return text;
+inline std::string to_string(const Policy& policy) {
+  detail::Text text;
+  detail::add_policy(text, policy);
+  return text.c_str();
 }
 
-namespace detail {
-
-// nvcc cannot launch a kernel template that takes a Policy value, so kernels take this type. Clusters and split_k are
-// run-time values: policies that differ only in them share a kernel.
-template <Engine E, Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages>
-struct FixedPolicy {
-  static constexpr Policy value{E, M, {BlockM, BlockN, BlockK}, {ThreadsM, ThreadsN}, Vector, Stages};
-};
-
-// The FixedPolicy of P::value.
-template <class P>
-using Fixed = FixedPolicy<P::value.engine, P::value.math, P::value.block.m, P::value.block.n, P::value.block.k,
-                          P::value.threads.m, P::value.threads.n, P::value.vector, P::value.stages>;
-
-}  // namespace detail
 }  // namespace tilegemm

@@ -1,82 +1,118 @@
-// Turns a call's checked arguments into the one form that kernels know.
+// A call's checked arguments in the one form that the rest of the library knows: a signature that picks the kernels,
+// and a product that has no types left.
 #pragma once
 
-#include "tilegemm/epilogue/identity.hpp"
-#include "tilegemm/epilogue/output.cuh"
+#include "tilegemm/core/element.hpp"
+#include "tilegemm/core/erased_view.hpp"
+#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/rule.hpp"
 
 namespace tilegemm::detail {
 
-template <class A, class B, class C>
-constexpr bool assert_types() {
+template <class InType, class OutType, Major A, Major B, bool Masked, class EpilogueType>
+struct Signature {
+  using In = InType;
+  using Out = OutType;
+  using Epilogue = EpilogueType;
+  static constexpr Major a_major = A;
+  static constexpr Major b_major = B;
+  static constexpr bool masked = Masked;  // false removes all masking code from the kernels
+};
+
+// A column-major C is computed as its transpose, so A and B change places.
+template <AnyView A, AnyView B, AnyView C, class Epilogue>
+struct SignatureFor {
+  static constexpr bool transposed = C::layout == Layout::col_major;
+  static constexpr Major a = A::layout == Layout::row_major ? Major::k : Major::line;
+  static constexpr Major b = B::layout == Layout::col_major ? Major::k : Major::line;
+  static constexpr bool masked =
+      A::structure != Structure::dense || B::structure != Structure::dense || C::structure != Structure::dense;
+
+  using Type = Signature<ValueOf<A>, ValueOf<C>, transposed ? b : a, transposed ? a : b, masked, Epilogue>;
+};
+
+template <bool Report, class A, class B, class C>
+constexpr bool check_types() {
   using In = ValueOf<A>;
   using Out = ValueOf<C>;
-  constexpr bool known = element_of<In> != Element::unsupported;
-  constexpr bool same = std::is_same_v<In, ValueOf<B>>;
-  constexpr bool fits = std::is_same_v<Out, In> || (sizeof(In) == 2 && std::is_same_v<Out, float>);
-  constexpr bool writable = !std::is_const_v<typename C::element_type>;
-  static_assert(known, "tilegemm: elements must be float, double, __half or __nv_bfloat16");
-  static_assert(!known || same, "tilegemm: A and B must have the same element type");
-  static_assert(!known || !same || fits, "tilegemm: C must have the inputs' element type, or float for 16-bit inputs");
-  static_assert(writable, "tilegemm: C must not be a view of const elements");
-  return known && same && fits && writable;
+  // clang-format off
+  TILEGEMM_RULE(ElementTraits<In>::is_element, "elements must be float, double, __half or __nv_bfloat16")
+  TILEGEMM_RULE((std::is_same_v<In, ValueOf<B>>), "A and B must have the same element type")
+  TILEGEMM_RULE((std::is_same_v<Out, In> || std::is_same_v<Out, ScalarOf<In>>),
+                "C must have the inputs' element type, or float for 16-bit inputs")
+  TILEGEMM_RULE(!std::is_const_v<typename C::element_type>, "C must not be a view of const elements")
+  return true;
+  // clang-format on
 }
+
+// What a call is given.
+struct Arguments {
+  ErasedView a;
+  ErasedView b;
+  ErasedView c;
+  Options options;
+};
+
+struct Product {
+  ErasedView a;  // m x k
+  ErasedView b;  // n x k
+  ErasedView c;  // row-major
+  double alpha;
+  double beta;
+  int scalar_bytes;
+  bool transposed;      // the caller's C is column-major
+  int folded_rows = 0;  // when batches were stacked into one tall product, the rows of each
+
+  [[nodiscard]] Shape shape() const {
+    const auto narrow = [](int64_t size) { return static_cast<int>(size); };
+    return {narrow(c.geometry.rows),
+            narrow(c.geometry.cols),
+            narrow(a.geometry.cols),
+            narrow(c.geometry.batch_count),
+            a.mask(),
+            b.mask(),
+            c.mask()};
+  }
+};
 
 // Batches of A and C that follow each other row after row, with one B, are one tall product with fewer ragged tiles.
-template <class Problem>
-void fold_batches(Problem& problem) {
-  Shape& shape = problem.shape;
-  const int64_t rows = int64_t{shape.m} * shape.batches;
-  if (shape.batches < 2 || rows > INT32_MAX || problem.b.stride != 0 || Problem::a_major != Major::k) return;
-  if (shape.a.side != Structure::dense || shape.c.side != Structure::dense) return;
-  const auto follow_on = [&](const auto& matrices, int length) {
-    if (matrices.pointers != nullptr) return false;
-    return shape.m == 1 ? matrices.stride >= length : matrices.stride == shape.m * matrices.ld;
+inline void fold_batches(Product& product) {
+  const int64_t rows = product.c.geometry.rows;
+  const int64_t all_rows = rows * product.c.geometry.batch_count;
+  if (all_rows == rows || all_rows > INT32_MAX || !product.b.is_shared()) return;
+  const auto follows_on = [&](const ErasedView& view) {
+    const Geometry& g = view.geometry;
+    if (g.indirect || view.layout != Layout::row_major || view.structure != Structure::dense) return false;
+    return rows == 1 ? g.batch_stride >= g.cols : g.batch_stride % rows == 0 && g.batch_stride / rows == g.ld;
   };
-  if (!follow_on(problem.a, shape.k) || !follow_on(problem.c, shape.n)) return;
-  problem.a = {problem.a.data, problem.a.stride / shape.m};
-  problem.c = {problem.c.data, problem.c.stride / shape.m};
-  problem.folded_rows = shape.m;
-  shape.m = static_cast<int>(rows);
-  shape.batches = 1;
+  if (!follows_on(product.a) || !follows_on(product.c)) return;
+  const auto fold = [&](Geometry& g) { g = {.rows = all_rows, .cols = g.cols, .ld = g.batch_stride / rows}; };
+  fold(product.a.geometry);
+  fold(product.c.geometry);
+  product.folded_rows = static_cast<int>(rows);
 }
 
-template <AnyView A, AnyView B, AnyView C, class Epilogue>
-auto make_problem(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor) {
-  if constexpr (C::layout == Layout::col_major) {
-    if constexpr (std::is_same_v<Epilogue, epilogue::Identity>) {
-      return make_problem(b.transposed(), a.transposed(), c.transposed(), options, functor);
-    } else {
-      return make_problem(b.transposed(), a.transposed(), c.transposed(), options,
-                          TransposedEpilogue<Epilogue>{functor});
-    }
-  } else {
-    using In = ValueOf<A>;
-    using Out = ValueOf<C>;
-    constexpr Major a_major = A::layout == Layout::row_major ? Major::k : Major::line;
-    constexpr Major b_major = B::layout == Layout::col_major ? Major::k : Major::line;
-    constexpr bool masked =
-        A::structure != Structure::dense || B::structure != Structure::dense || C::structure != Structure::dense;
-
-    const auto alpha = static_cast<ScalarOf<In>>(a.cols() == 0 ? 0 : options.alpha);
-    const Shape shape{static_cast<int>(c.rows()),
-                      static_cast<int>(c.cols()),
-                      alpha == 0 ? 0 : static_cast<int>(a.cols()),
-                      static_cast<int>(c.batch_count()),
-                      mask_of(a),
-                      mask_of(b.transposed()),
-                      mask_of(c)};
-    Problem<In, Out, a_major, b_major, masked, Epilogue> problem{shape,
-                                                                 matrices_of<const In>(a),
-                                                                 matrices_of<const In>(b),
-                                                                 matrices_of<Out>(c),
-                                                                 alpha,
-                                                                 static_cast<ScalarOf<In>>(options.beta),
-                                                                 0,
-                                                                 0,
-                                                                 functor};
-    if (shape.m > 0) fold_batches(problem);
-    return problem;
+TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scalar_bytes) {
+  const auto rounded = [&](double x) { return scalar_bytes == bytes_of<float> ? static_cast<float>(x) : x; };
+  Product product{arguments.a,
+                  arguments.b,
+                  arguments.c,
+                  rounded(arguments.options.alpha),
+                  rounded(arguments.options.beta),
+                  scalar_bytes,
+                  arguments.c.layout == Layout::col_major};
+  product.b.transpose();
+  if (product.transposed) {
+    swap_values(product.a, product.b);
+    product.c.transpose();
   }
+  if (product.alpha == 0 || product.a.geometry.cols == 0) {
+    product.a.geometry.cols = product.b.geometry.cols = 0;
+    // Adding -0 changes no number, but adding +0 would change -0.
+    product.alpha = product.beta == 0 ? 0.0 : -0.0;
+  }
+  fold_batches(product);
+  return product;
 }
 
 }  // namespace tilegemm::detail

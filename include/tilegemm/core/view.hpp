@@ -28,7 +28,10 @@ TILEGEMM_HOST_DEVICE constexpr Structure flipped(Structure structure) {
   return structure == Structure::lower ? Structure::upper : Structure::lower;
 }
 
-// A view's run-time values. Nothing is checked until the view is used.
+// No address space is larger, and sums of such extents cannot overflow.
+inline constexpr double max_extent_bytes = 0x1p56;
+
+// Sizes and strides as the host holds them. Nothing is checked until the view is used.
 struct Geometry {
   int64_t rows = 0;
   int64_t cols = 0;
@@ -111,9 +114,15 @@ class View {
     if (!within(row, rows, geometry_.rows) || !within(col, cols, geometry_.cols)) {
       result.geometry_.misfit = {true, row, col, rows, cols, geometry_.rows, geometry_.cols};
     } else if (rows > 0 && cols > 0) {
-      const std::int64_t offset = L == Layout::row_major ? row * ld() + col : col * ld() + row;
-      if (data_ != nullptr) result.data_ += offset;
-      if (geometry_.indirect) result.geometry_.offset += offset;
+      const std::int64_t outer = L == Layout::row_major ? row : col;
+      const std::int64_t inner = L == Layout::row_major ? col : row;
+      const double distance = static_cast<double>(outer) * static_cast<double>(ld()) + static_cast<double>(inner);
+      if (distance > detail::max_extent_bytes || distance < -detail::max_extent_bytes) {
+        result.geometry_.misfit = {true, row, col, rows, cols, geometry_.rows, geometry_.cols};
+        return result;
+      }
+      if (data_ != nullptr) result.data_ += outer * ld() + inner;
+      if (geometry_.indirect) result.geometry_.offset += outer * ld() + inner;
     }
     return result;
   }

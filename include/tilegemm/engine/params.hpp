@@ -1,54 +1,61 @@
-// What every product kernel is given.
+// From a piece of a product to what kernels are given: operands and a sink.
 #pragma once
 
-#include "tilegemm/epilogue/staged_store.cuh"
-#include "tilegemm/method/split_half/guard.hpp"
-#include "tilegemm/schedule/schedule.hpp"
+#include "tilegemm/epilogue/matrix_sink.cuh"
+#include "tilegemm/plan/piece.hpp"
+#include "tilegemm/tile/tile_loader.cuh"
 
 namespace tilegemm::detail {
 
-template <class Problem>
-struct ProductParams {
-  Schedule schedule;
-  typename Problem::Scalar* partials;  // one tile of sums for each slice of a split tile
-  Verdicts verdicts;                   // a pipelined kernel that is given any computes only the rejected tiles
-  Problem problem;
+template <class Sig>
+using GlobalA = GlobalOperand<typename Sig::In, Sig::a_major, Sig::masked>;
 
-  [[nodiscard]] TILEGEMM_DEVICE typename Problem::Scalar* partial_at(int64_t slice, int row, int col) const {
-    return partials + (slice * schedule.tile().m + row) * partials_ld(schedule.tile()) + col;
+template <class Sig>
+using GlobalB = GlobalOperand<typename Sig::In, Sig::b_major, Sig::masked>;
+
+template <class Sig>
+using SinkFor = MatrixSink<typename Sig::Out, ScalarOf<typename Sig::In>, Sig::masked, typename Sig::Epilogue>;
+
+template <class Sig>
+TILEGEMM_OUTLINE SinkFor<Sig> sink_of(const Piece& piece, const typename Sig::Epilogue& epilogue) {
+  using Scalar = ScalarOf<typename Sig::In>;
+  const Policy::Block& tile = piece.schedule.tile();
+  return {device_matrix<typename Sig::Out>(piece.c),
+          static_cast<Scalar>(piece.product.alpha),
+          static_cast<Scalar>(piece.product.beta),
+          piece.product.folded_rows,
+          piece.batches.first,
+          {reinterpret_cast<Scalar*>(piece.at(partial_sums)), tile.m, partials_ld(tile)},
+          epilogue};
+}
+
+// Kernels count lines from the matrix's first, whichever the piece begins with.
+template <class T>
+TILEGEMM_OUTLINE DeviceMatrix<const T> operand_of(const PieceInput& input) {
+  ErasedView view = input.readable();
+  view.start_at_row(-int64_t{input.first_line});
+  return device_matrix<const T>(view);
+}
+
+// Of the kernels whose own threads load the inputs.
+template <class Scheduler, class A, class B, class Sink>
+struct GlobalParams {
+  Scheduler scheduler;
+  A a;
+  B b;
+  Sink sink;
+
+  static TILEGEMM_OUTLINE GlobalParams of(const Piece& piece, const Scheduler& scheduler, const Sink& sink) {
+    return {scheduler, {operand_of<typename A::Element>(piece.a)}, {operand_of<typename B::Element>(piece.b)}, sink};
   }
 };
 
-// Sends a patch at (row, col) of its block's tile to C, or to the partial sums if the work is only a slice of k.
-template <class Team, class Params, class Patch>
-TILEGEMM_DEVICE void deliver_patch(const Params& params, const Work& work, const Patch& patch, int row, int col) {
-  if (work.slice < 0) {
-    store_patch<Team>(params.problem, patch, Coord{work.row + row, work.col + col, work.batch});
-  } else if (work.col + col < params.problem.shape.n) {
-    store_partial_patch<Team>(patch, params.partial_at(work.slice, work.inset.row + row, work.inset.col + col),
-                              partials_ld(params.schedule.tile()), params.problem.shape.m - work.row - row);
+// An engine whose kernels take GlobalParams.
+struct GlobalLoadEngine {
+  template <class Kernel, class Scheduler, class Sink, class Device>
+  static void launch(const Piece& piece, const Scheduler& scheduler, const Sink& sink, Device& device) {
+    device.template launch<Kernel>(piece.product_grid(), Kernel::Params::of(piece, scheduler, sink));
   }
-}
-
-// Calls body(index) from a branch in which the index is a constant, as it must be to pick registers.
-template <int Count, class Body>
-TILEGEMM_DEVICE void with_constant(int index, const Body& body) {
-  if constexpr (Count > 0) {
-    if (index == Count - 1) {
-      body(Count - 1);
-      arch::keep_branch();
-    } else {
-      with_constant<Count - 1>(index, body);
-    }
-  }
-}
-
-// The blocks to fit on a multiprocessor, which sets the compiler's register budget.
-constexpr int blocks_that_fit(int threads, int registers, int shared_bytes) {
-  // Each of four schedulers has its own 16384 registers.
-  const int warps = 4 * (16384 / (warp_size * round_up(min(registers, 255), 8)));
-  const int by_registers = min(warps, 32) / ceil_div(threads, warp_size);
-  return clamp(min(by_registers, 228 * 1024 / (shared_bytes + 1024)), 1, 16);
-}
+};
 
 }  // namespace tilegemm::detail

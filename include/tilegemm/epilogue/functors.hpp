@@ -4,8 +4,9 @@
 #include <cmath>
 
 #include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/epilogue/call_functor.cuh"
 #include "tilegemm/epilogue/identity.hpp"
-#include "tilegemm/epilogue/output.cuh"
 
 namespace tilegemm {
 namespace detail {
@@ -27,17 +28,16 @@ struct VectorEpilogue {
 
 template <class T, Layout L, Structure S>
 struct AddEpilogue {
-  Matrices<const T> matrices;
-  Mask mask;
+  DeviceMatrix<const T> matrix;
   double scale;
   View<const T, L, S> view;  // for the call to check
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
-    if (S != Structure::dense && !mask.stores(at.row - at.col))
+    if (S != Structure::dense && !matrix.mask.stores(at.row - at.col))
       return at.row == at.col ? x + static_cast<Scalar>(scale) : x;
-    const int64_t offset = L == Layout::row_major ? at.row * matrices.ld + at.col : at.col * matrices.ld + at.row;
-    return x + static_cast<Scalar>(scale) * convert<Scalar>(matrices.of_batch(static_cast<int>(at.batch))[offset]);
+    const int64_t offset = L == Layout::row_major ? at.row * matrix.ld + at.col : at.col * matrix.ld + at.row;
+    return x + static_cast<Scalar>(scale) * convert<Scalar>(matrix.of_batch(static_cast<int>(at.batch))[offset]);
   }
 };
 
@@ -52,16 +52,21 @@ struct ChainEpilogue {
   }
 };
 
-// x / (1 + 2^power). On the GPU, float takes two special-function instructions and is good to about 2^-21.
-TILEGEMM_HOST_DEVICE float logistic_share(float x, float power) {
-#ifdef __CUDA_ARCH__
-  return x * arch::quick_reciprocal(1 + arch::quick_exp2(power));
-#else
-  return x / (1 + exp2f(power));
-#endif
+// x / (1 + 2^(x * slope)), with no overflow while the result is a normal number. On the GPU, float takes two
+// special-function instructions.
+TILEGEMM_HOST_DEVICE double logistic_share(double x, double slope) {
+  const double power = x * slope;
+  const double small = exp2(-fabs(power));
+  return (power > 0 ? x * small : x) / (1 + small);
 }
 
-TILEGEMM_HOST_DEVICE double logistic_share(double x, double power) { return x / (1 + exp2(power)); }
+TILEGEMM_HOST_DEVICE float logistic_share(float x, float slope) {
+#ifdef __CUDA_ARCH__
+  return x * (0x1p-8F * arch::quick_reciprocal(0x1p-8F + arch::quick_exp2(fmaf(x, slope, -8))));
+#else
+  return static_cast<float>(logistic_share(double{x}, double{slope}));
+#endif
+}
 
 inline constexpr double log2_of_e = 1.4426950408889634;
 
@@ -97,7 +102,7 @@ TILEGEMM_HOST_DEVICE constexpr auto col_scale(const T* values, std::int64_t batc
 template <class T, Layout L, Structure S>
 auto add(const View<T, L, S>& view, double scale = 1) {
   using Value = std::remove_const_t<T>;
-  return detail::AddEpilogue<Value, L, S>{detail::matrices_of<const Value>(view), detail::mask_of(view), scale, view};
+  return detail::AddEpilogue<Value, L, S>{detail::device_matrix<const Value>(detail::erase('D', view)), scale, view};
 }
 
 // These all pass NaN on.
@@ -118,10 +123,11 @@ struct Clamp {
   }
 };
 
+// With erfc, since 1 + erf cancels in the negative tail.
 struct Gelu {
-  TILEGEMM_HOST_DEVICE float operator()(float x, Coord /*at*/) const { return 0.5F * x * (1 + erff(x * 0.70710678F)); }
+  TILEGEMM_HOST_DEVICE float operator()(float x, Coord /*at*/) const { return 0.5F * x * erfcf(x * -0.70710678F); }
   TILEGEMM_HOST_DEVICE double operator()(double x, Coord /*at*/) const {
-    return 0.5 * x * (1 + erf(x * 0.7071067811865476));
+    return 0.5 * x * erfc(x * -0.7071067811865476);
   }
 };
 
@@ -130,15 +136,14 @@ struct GeluTanh {
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
     constexpr double linear = -2 * 0.7978845608028654 * detail::log2_of_e;
-    return detail::logistic_share(x,
-                                  x * (static_cast<Scalar>(linear) + static_cast<Scalar>(linear * 0.044715) * x * x));
+    return detail::logistic_share(x, static_cast<Scalar>(linear) + static_cast<Scalar>(linear * 0.044715) * x * x);
   }
 };
 
 struct Silu {
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
-    return detail::logistic_share(x, static_cast<Scalar>(-detail::log2_of_e) * x);
+    return detail::logistic_share(x, static_cast<Scalar>(-detail::log2_of_e));
   }
 };
 

@@ -2,65 +2,68 @@
 // for other warps.
 #pragma once
 
-#include "tilegemm/engine/wgmma/layout.hpp"
+#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/work.hpp"
+#include "tilegemm/epilogue/tma_sink.hpp"
+#include "tilegemm/tile/staging_tile.cuh"
+#include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
 // Plain strips are finished in registers and leave through the TMA. What does not fit in shared memory at once is
-// held back until the next tile is under way. Every other strip goes through store_patch.
-template <class Layout>
-class WarpOutput {
-  using Params = typename Layout::Params;
-  using Problem = typename Layout::Problem;
-  using Out = typename Problem::Out;
-  using Sums = typename Layout::Sums;
+// held back until the next tile is under way. Every other strip is staged for the sink.
+template <class Tile, class Sink>
+class TmaWriter {
+  using Output = TmaSink<Sink>;
+  using Out = typename Sink::Out;
+  using Sums = typename Tile::Sums;
   using Warp = Team<warp_size>;
-  using Staging = Patch<float, output_box_rows, 64>;
+  using Staging = StagingTile<float, output_box_rows, 64>;
   // A lane's pairs of a box, in the order of the sums.
   static constexpr int box_cols = swizzle_bytes / bytes_of<Out>;
   using Pair = arch::Word<2 * sizeof(Out)>;
   using Box = Array<Pair, box_cols / 4>;
 
   static constexpr int box_bytes = output_box_rows * swizzle_bytes;
-  static constexpr int boxes = Layout::cols / box_cols;
-  static constexpr int held_boxes = Layout::strips == 1 && Layout::sum_registers <= 128 ? clamp(boxes - 2, 0, 2) : 0;
-  static_assert(Staging::bytes == wgmma_staging_bytes_per_warp && 2 * box_bytes == Staging::bytes);
+  static constexpr int boxes = Tile::cols / box_cols;
+  static constexpr int held_boxes = Tile::strips == 1 && Tile::sum_registers <= 128 ? clamp(boxes - 2, 0, 2) : 0;
+  static_assert(Staging::bytes == staging_bytes_per_warp && 2 * box_bytes == Staging::bytes);
 
  public:
-  TILEGEMM_DEVICE explicit WarpOutput(char* staging) : staging_(staging) {}
+  TILEGEMM_DEVICE explicit TmaWriter(char* staging) : staging_(staging) {}
 
   // `row` is where the warp's first strip begins in the tile.
-  TILEGEMM_DEVICE void store(const Params& params, const Work& work, int row, const Sums (&sums)[Layout::strips]) {
-    send_held(params);
-    const Shape& shape = params.product.problem.shape;
+  TILEGEMM_DEVICE void store(const Output& output, const Work& work, int row, const Sums (&sums)[Tile::strips]) {
+    send_held(output);
+    const auto& c = output.sink.c;
     const int64_t first = work.row + row;
     // The warps of a group decide alike, since they mirror together.
     const int64_t top = first - row % 64;
-    const bool inside = top + Layout::rows_per_warpgroup <= shape.m && work.col + Layout::cols <= shape.n;
-    const bool kept = !Problem::masked || shape.c.stores_all(top - work.col, Layout::rows_per_warpgroup, Layout::cols);
-    if (params.mapped >= (inside ? MappedTiles::whole : MappedTiles::all) && work.slice < 0 && kept) {
+    const bool inside = top + Tile::rows_per_warpgroup <= c.rows && work.col + Tile::cols <= c.cols;
+    const bool kept = !Sink::masked || c.mask.stores_all(top - work.col, Tile::rows_per_warpgroup, Tile::cols);
+    if (output.mapped >= (inside ? MappedTiles::whole : MappedTiles::all) && work.slice < 0 && kept) {
       TILEGEMM_UNROLL
-      for (int i = 0; i < Layout::strips; ++i) store_plain(params, {first + 64 * i, work.col, work.batch}, sums[i]);
+      for (int i = 0; i < Tile::strips; ++i) store_plain(output, {first + 64 * i, work.col, work.batch}, sums[i]);
     } else {
-      store_patches(params, work, row, sums);
+      store_through_staging(output, work, row, sums);
       // Overwritten, so that the compiler knows their registers were free meanwhile.
       for (Box& box : held_) box = {};
     }
   }
 
-  TILEGEMM_DEVICE void send_held(const Params& params) {
+  TILEGEMM_DEVICE void send_held(const Output& output) {
     if constexpr (held_boxes > 0) {
       if (held_at_.plane < 0) return;
       TILEGEMM_UNROLL
       for (int i = 0; i < held_boxes; ++i)
-        send(params, held_[i], {held_at_.col + i * box_cols, held_at_.row, held_at_.plane});
+        send(output, held_[i], {held_at_.col + i * box_cols, held_at_.row, held_at_.plane});
       held_at_.plane = -1;
     }
   }
 
   // Shared memory must outlive the stores that read it.
-  TILEGEMM_DEVICE void close(const Params& params) {
-    send_held(params);
+  TILEGEMM_DEVICE void close(const Output& output) {
+    send_held(output);
     wait_for_staging<0>();
   }
 
@@ -71,26 +74,25 @@ class WarpOutput {
     Warp::sync();
   }
 
-  TILEGEMM_DEVICE void store_plain(const Params& params, Coord first, const Sums& sums) {
-    const Problem& problem = params.product.problem;
+  TILEGEMM_DEVICE void store_plain(const Output& output, Coord first, const Sums& sums) {
     const int lane = Warp::member_afresh();
-    Array<float, Layout::cols / 4> rows[2];
+    Array<float, Tile::cols / 4> rows[2];
     TILEGEMM_UNROLL
-    for (int i = 0; i < Layout::cols / 2; ++i) rows[i / 2 % 2][i / 4 * 2 + i % 2] = sums[i];
+    for (int i = 0; i < Tile::cols / 2; ++i) rows[i / 2 % 2][i / 4 * 2 + i % 2] = sums[i];
     Box finished[boxes];
     TILEGEMM_UNROLL
     for (int half = 0; half < 2; ++half) {
       const Coord at{first.row + lane / 4 + 8 * half, first.col + lane % 4 * 2, first.batch};
-      rows[half] = finish_array<false, 2, 8>(problem, rows[half], {}, at);
+      rows[half] = output.sink.template finish<false, 2, 8>(rows[half], {}, at);
     }
     TILEGEMM_UNROLL
-    for (int pair = 0; pair < Layout::cols / 4; ++pair) {
+    for (int pair = 0; pair < Tile::cols / 4; ++pair) {
       const Array<float, 2> two{{rows[pair % 2][pair / 2 * 2], rows[pair % 2][pair / 2 * 2 + 1]}};
       finished[pair / (box_cols / 4)][pair % (box_cols / 4)] = arch::bit_cast<Pair>(convert_array<Out>(two));
     }
     arch::BoxCorner at{static_cast<int>(first.col), static_cast<int>(first.row), static_cast<int>(first.batch)};
     TILEGEMM_UNROLL
-    for (int i = 0; i < boxes - held_boxes; ++i, at.col += box_cols) send(params, finished[i], at);
+    for (int i = 0; i < boxes - held_boxes; ++i, at.col += box_cols) send(output, finished[i], at);
     if constexpr (held_boxes > 0) {
       TILEGEMM_UNROLL
       for (int i = 0; i < held_boxes; ++i) held_[i] = finished[boxes - held_boxes + i];
@@ -98,9 +100,9 @@ class WarpOutput {
     }
   }
 
-  TILEGEMM_DEVICE void send(const Params& params, const Box& box, arch::BoxCorner at) {
-    const Shape& shape = params.product.problem.shape;
-    if ((at.row & ~63) >= shape.m || at.col >= shape.n) return;
+  TILEGEMM_DEVICE void send(const Output& output, const Box& box, arch::BoxCorner at) {
+    const auto& c = output.sink.c;
+    if ((at.row & ~63) >= c.rows || at.col >= c.cols) return;
     const int lane = Warp::member_afresh();
     char* const buffer = next_buffer();
     if constexpr (sizeof(Out) == 2) {
@@ -117,13 +119,13 @@ class WarpOutput {
     }
     arch::publish_shared_writes();
     Warp::sync();
-    if (arch::is_elected()) arch::store_box(params.c, at, arch::shared_address(buffer));
-    if (Problem::masked && shape.c.option == MaskOption::mirror_rest) send_mirrored(params, box, at);
+    if (arch::is_elected()) arch::store_box(output.map, at, arch::shared_address(buffer));
+    if (Sink::masked && c.mask.option == MaskOption::mirror_rest) send_mirrored(output, box, at);
   }
 
   // The transpose of a warpgroup's four boxes is four boxes again. Each warp writes into all their buffers, because the
   // transpose of its own box has rows too short for the TMA to store quickly.
-  TILEGEMM_DEVICE void send_mirrored(const Params& params, const Box& box, arch::BoxCorner at) {
+  TILEGEMM_DEVICE void send_mirrored(const Output& output, const Box& box, arch::BoxCorner at) {
     constexpr int across = 64 / box_cols;
     const int thread = arch::opaque(arch::thread_index());
     const int lane = thread % warp_size;
@@ -154,7 +156,7 @@ class WarpOutput {
     sync_warpgroup();
     const arch::BoxCorner image{(at.row & ~63) + warp % across * box_cols, at.col + warp / across * output_box_rows,
                                 at.plane};
-    if (arch::is_elected()) arch::store_box(params.c, image, arch::shared_address(buffer));
+    if (arch::is_elected()) arch::store_box(output.map, image, arch::shared_address(buffer));
   }
 
   TILEGEMM_DEVICE char* next_buffer() {
@@ -163,27 +165,27 @@ class WarpOutput {
     return staging_ + turn_;
   }
 
-  TILEGEMM_DEVICE void store_patches(const Params& params, const Work& work, int row,
-                                     const Sums (&sums)[Layout::strips]) {
-    constexpr int across = Layout::cols / Staging::cols;
-    const Staging patch{reinterpret_cast<float*>(staging_)};
+  TILEGEMM_DEVICE void store_through_staging(const Output& output, const Work& work, int row,
+                                             const Sums (&sums)[Tile::strips]) {
+    constexpr int across = Tile::cols / Staging::cols;
+    const Staging staging{reinterpret_cast<float*>(staging_)};
     wait_for_staging<0>();
     // Not unrolled, so that the code for storing exists once.
     TILEGEMM_NO_UNROLL
-    for (int i = 0; i < Layout::strips * across; ++i) {
-      const Shape& shape = params.product.problem.shape;
-      if (work.row + row >= shape.m || work.col + i % across * Staging::cols >= shape.n) continue;
+    for (int i = 0; i < Tile::strips * across; ++i) {
+      const auto& c = output.sink.c;
+      if (work.row + row >= c.rows || work.col + i % across * Staging::cols >= c.cols) continue;
       const int lane = Warp::member_afresh();
-      with_constant<Layout::strips * across>(i, [&](int constant) {
+      with_constant<Tile::strips * across>(i, [&](int constant) {
         TILEGEMM_UNROLL
         for (int pair = 0; pair < Staging::cols / 4; ++pair) {
           const float* const two = &sums[constant / across][constant % across * Staging::cols / 2 + 2 * pair];
-          arch::store_array(patch.at(lane / 4 + pair % 2 * 8, pair / 2 * 8 + lane % 4 * 2),
+          arch::store_array(staging.at(lane / 4 + pair % 2 * 8, pair / 2 * 8 + lane % 4 * 2),
                             Array<float, 2>{{two[0], two[1]}});
         }
       });
       Warp::sync();
-      deliver_patch<Warp>(params.product, work, patch, row + i / across * 64, i % across * Staging::cols);
+      output.sink.template store<Warp>(work, staging, row + i / across * 64, i % across * Staging::cols);
       Warp::sync();
     }
   }

@@ -1,10 +1,9 @@
 // The cost model: an estimate, in clocks, of how long a kernel takes on a product.
 #pragma once
 
-#include <bit>
 #include <cmath>
 
-#include "tilegemm/plan/rates.hpp"
+#include "tilegemm/plan/costs.hpp"
 #include "tilegemm/plan/scratch_layout.hpp"
 
 namespace tilegemm::detail {
@@ -16,40 +15,49 @@ inline double overlapped(double x, double y) {
   return larger * (1 + 0.2 * ratio * ratio * ratio);
 }
 
+// The last `tiles` tiles are cut into `slices` along k.
+struct SplitK {
+  int64_t tiles = 0;
+  int slices = 1;
+};
+
 // No estimate for the kernel is below this, and it takes no time to work out.
-inline double least_clocks(const Candidate& kernel, const Request& request, const DeviceFacts& facts) {
+inline double min_clocks(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
   const Shape& shape = request.shape;
   if (shape.is_masked()) return 0;
-  const Policy::Block& block = kernel.policy.block;
+  const Policy::Block& block = candidate.policy.block;
+  const Timing& timing = candidate.timing;
   const double tiles = tiles_covering(shape, block) * shape.batches;
-  const double tile =
-      1.0 * block.m * block.n * shape.k / peak_rate(kernel.policy, request.in, facts.sm) / kernel.timing.busy +
-      kernel.timing.tile_clocks;
-  return tiles / usable_sms(request, facts) * tile +
-         (kernel.policy.engine == Engine::wgmma ? kernel.timing.tile_latency : 0);
+  const double tile = 1.0 * block.m * block.n * shape.k / facts.peak_rate(candidate.kernel.throughput) / timing.busy +
+                      timing.tile_clocks;
+  return tiles / usable_sms(request, facts) * tile + (candidate.kernel.persistent ? timing.tile_latency : 0);
 }
 
 class CostModel {
  public:
-  CostModel(const Candidate& kernel, Packing packing, const Request& request, const DeviceFacts& facts)
+  CostModel(const Candidate& candidate, const Request& request, const DeviceFacts& facts)
       : request_(request),
-        policy_(kernel.policy),
-        schedule_(schedule_for(kernel.policy, request.shape)),
-        places_(usable_clusters(kernel.policy, request, facts)),
-        resident_(resident_tiles(kernel, request, facts)),
+        candidate_(candidate),
+        policy_(candidate.policy),
+        kernel_(candidate.kernel),
+        schedule_(schedule_for(candidate, request.shape, {{0, request.shape.m}, {0, request.shape.n}})),
+        places_(max(usable_clusters(policy_, request, facts), 1)),
+        resident_(resident_tiles(kernel_, request, facts)),
         bytes_per_clock_(min(costs::bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request, facts))) {
     const Shape& shape = request.shape;
     const Policy::Block& block = policy_.block;
-    const double ideal = 1.0 * block.m * block.n * block.k / peak_rate(policy_, request.in, facts.sm);
-    const Loads a = loads_of(request.a, packing.a, min(block.m, shape.m), policy_.cluster.n);
-    const Loads b = loads_of(request.b, packing.b, min(block.n, shape.n), policy_.cluster.m);
+    const Timing& timing = candidate.timing;
+    const Policy::Inputs copies = copied_inputs(candidate, request);
+    const double ideal = 1.0 * block.m * block.n * block.k / facts.peak_rate(kernel_.throughput);
+    const Loads a = loads_of(request.a, copies.a, min(block.m, shape.m), policy_.cluster.n);
+    const Loads b = loads_of(request.b, copies.b, min(block.n, shape.n), policy_.cluster.m);
     const double blocks = tiles_covering(shape, schedule_.tile()) * cluster_size(policy_);
     const double outputs = 1.0 * shape.m * shape.n / blocks;
     const double scattered = request.c.aligned() ? 0 : store_clocks() * outputs;
-    stores_ = policy_.engine == Engine::wgmma ? costs::wgmma_byte * outputs * request.out_bytes : 0;
-    const double diagonal = shape.is_masked() && policy_.engine == Engine::wgmma ? costs::masked_tile : 0;
-    busy_ = {ideal / kernel.timing.busy + a.work + b.work, kernel.timing.tile_clocks + scattered + diagonal};
-    alone_ = {ideal / kernel.timing.alone + a.work + b.work + a.wait + b.wait, kernel.timing.tile_latency + scattered};
+    stores_ = kernel_.persistent ? costs::stored_byte * outputs * request.c.element_bytes : 0;
+    const double diagonal = shape.is_masked() && kernel_.uses_tma ? costs::masked_tile : 0;
+    busy_ = {ideal / timing.busy + a.work + b.work, timing.tile_clocks + scattered + diagonal};
+    alone_ = {ideal / timing.alone + a.work + b.work + a.wait + b.wait, timing.tile_latency + scattered};
     requests_ = (a.requests + b.requests) * costs::request * (shape.has_masked_input() ? costs::masked_request : 1);
 
     mean_steps_ = longest_steps_ = ceil_div(shape.k, block.k);
@@ -62,27 +70,23 @@ class CostModel {
   [[nodiscard]] int places() const { return places_; }
   [[nodiscard]] int resident() const { return resident_; }
 
-  // Of the tiles that have no terms.
-  [[nodiscard]] double empty_tile_clocks() const {
-    return static_cast<double>(schedule_.tiles() - schedule_.live_tiles()) / places_ * busy_.tile;
-  }
-
-  [[nodiscard]] double clocks(Split split) const {
+  [[nodiscard]] double clocks(SplitK split) const {
     const Shape& shape = request_.shape;
     const auto live = static_cast<double>(schedule_.live_tiles());
     const auto cut = min(live, static_cast<double>(split.tiles));
     const double partial_rows = min(policy_.block.m, shape.m);
-    const double partial_stores =
-        policy_.engine == Engine::wgmma ? costs::partial_store * partial_rows * policy_.block.n : 0;
+    const double partial_stores = kernel_.persistent ? costs::partial_store * partial_rows * policy_.block.n : 0;
     double work = waves(live - cut, 1, stores_) + waves(cut * split.slices, split.slices, partial_stores);
-    work += empty_tile_clocks();
+    // Tiles that have no terms.
+    work += (static_cast<double>(schedule_.tiles()) - live) / places_ * busy_.tile;
 
     const double inputs = input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
-    const double output = 1.0 * shape.batches * shape.m * shape.n * request_.out_bytes * (request_.reads_c ? 2 : 1);
+    const double output =
+        1.0 * shape.batches * shape.m * shape.n * request_.c.element_bytes * (request_.reads_c ? 2 : 1);
     if (shape.is_masked() && cluster_size(policy_) > 1) work *= costs::masked_cluster;
     double total = overlapped(work, (inputs + output) / bytes_per_clock_);
     // Persistent blocks pay a tile's latency once.
-    if (policy_.engine == Engine::wgmma) total += alone_.tile;
+    if (kernel_.persistent) total += alone_.tile;
     if (cut == 0) return total;
     const double partials =
         cut * split.slices * partial_rows * min(policy_.block.n, shape.n) * cluster_size(policy_) * 4;
@@ -90,19 +94,24 @@ class CostModel {
            costs::partial_traffic * partials / bytes_per_clock_;
   }
 
-  // What packing or splitting the inputs adds.
-  [[nodiscard]] double preparation_clocks(const ScratchLayout& scratch) const {
-    if (!scratch.a.exists() && !scratch.b.exists()) return 0;
+  // What copying the inputs and running in pieces add to a product of `product_clocks`.
+  [[nodiscard]] double scratch_clocks(const ScratchLayout& scratch, double product_clocks) const {
     const Shape& shape = request_.shape;
-    const bool emulated = policy_.math == Math::emulated;
-    const auto copied = [&](const InputCopy& copy, const MatrixFacts& input, const Mask& mask, int lines) {
-      return copy.exists() ? input_bytes(input, lines) * (emulated ? splitting_factor(input, mask) : 1) : 0;
+    const MethodModel& method = *candidate_.method;
+    const auto traffic = [&](bool copied, const MatrixFacts& input, const Mask& mask, int lines) {
+      return copied ? input_bytes(input, lines) * method.copy_traffic(input, mask, shape.k) : 0;
     };
-    const double bytes =
-        copied(scratch.a, request_.a, shape.a, shape.m) + copied(scratch.b, request_.b, shape.b, shape.n);
-    const int pieces = ceil_div(shape.batches, scratch.piece_batches);
-    return bytes * (emulated ? costs::split_traffic : costs::copy_traffic) / bytes_per_clock_ +
-           pieces * costs::launch * (emulated ? 3 : 1) + (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
+    // Pieces go down C first, so A is copied again for each column of them.
+    const int a_copies = scratch.pieces_down(shape) > 1 ? scratch.pieces_across(shape) : 1;
+    const double bytes = a_copies * traffic(scratch.copies.a, request_.a, shape.a, shape.m) +
+                         traffic(scratch.copies.b, request_.b, shape.b, shape.n);
+    const auto pieces = static_cast<double>(scratch.pieces(shape));
+    const double launches = bytes > 0 ? pieces * method.launches : pieces - 1;
+    // A window may have too few tiles to fill the GPU.
+    const double waves = static_cast<double>(schedule_.tiles()) / pieces / places_;
+    const double idle = scratch.windows(shape) > 1 ? std::ceil(waves) / waves - 1 : 0;
+    return bytes / bytes_per_clock_ + launches * costs::launch + idle * product_clocks +
+           (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
   }
 
  private:
@@ -120,15 +129,15 @@ class CostModel {
 
   [[nodiscard]] Loads loads_of(const MatrixFacts& input, bool packed, int lines, int sharers) const {
     const int alignment = packed ? 128 : input.alignment;
-    const int bytes = element_bytes(request_.in);
+    const int bytes = input.element_bytes;
     // The TMA is no faster at filling in zeros than at loading.
-    const int depth = policy_.engine == Engine::wgmma ? policy_.block.k : min(policy_.block.k, request_.shape.k);
-    const bool k_major = input.major == Major::k || needs_transposing(input, policy_);
+    const int depth = kernel_.uses_tma ? policy_.block.k : min(policy_.block.k, request_.shape.k);
+    const bool k_major = input.major == Major::k || kernel_.k_major_only;
     const double rows = k_major ? lines : depth;
     const int segments = ceil_div((k_major ? depth : lines) * bytes, 128);
-    const double straddling = alignment >= 128 ? 1 : alignment >= 32 ? costs::split_line : costs::split_sector;
+    const double straddling = alignment >= 128 ? 1 : alignment >= 32 ? costs::straddled_line : costs::straddled_sector;
     const double requests = rows * segments * straddling / sharers;
-    if (policy_.engine == Engine::wgmma) return {requests, 0, 0};
+    if (kernel_.uses_tma) return {requests, 0, 0};
     if (alignment >= vector_bytes) return {requests * costs::copy_request, 0, 0};
     const double elements = 1.0 * lines * policy_.block.k;
     if (alignment < 4) return {requests * costs::copy_request, costs::unaligned_half * elements, costs::unaligned_wait};
@@ -136,19 +145,10 @@ class CostModel {
             costs::narrow_wait};
   }
 
-  // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads walk
-  // along k in leaps of a power of two, and some idle in the last.
-  [[nodiscard]] double splitting_factor(const MatrixFacts& input, const Mask& mask) const {
-    if (mask.side != Structure::dense) return input.alignment >= 128 ? 0.6 : 1;
-    const auto k = static_cast<unsigned>(max(request_.shape.k, 1));
-    const double covered = max(512U, input.major == Major::k ? std::bit_ceil(k) : k);
-    return 1 + costs::idle_splitting * (covered / k - 1);
-  }
-
   [[nodiscard]] double store_clocks() const {
-    if (policy_.engine == Engine::small_k) return costs::small_k_store;
-    const double together = request_.out_bytes == 2 && request_.c.alignment > 2 ? 2 : 1;
-    return (policy_.engine == Engine::wgmma ? costs::wgmma_store : costs::unaligned_store) / together;
+    if (kernel_.streams_output) return costs::streamed_store;
+    const double together = request_.c.element_bytes == 2 && request_.c.alignment > 2 ? 2 : 1;
+    return (kernel_.persistent ? costs::persistent_store : costs::unaligned_store) / together;
   }
 
   // Every kernel samples tiles around the same points of C, so that all estimates err alike.
@@ -173,7 +173,7 @@ class CostModel {
   }
 
   [[nodiscard]] double input_bytes(const MatrixFacts& input, int lines) const {
-    return 1.0 * lines * request_.shape.k * (input.shared ? 1 : request_.shape.batches) * element_bytes(request_.in);
+    return 1.0 * lines * request_.shape.k * (input.shared ? 1 : request_.shape.batches) * input.element_bytes;
   }
 
   // The busiest multiprocessor's time for `count` tiles or slices: its throughput, or else its tiles' latencies.
@@ -186,13 +186,15 @@ class CostModel {
     const double step = overlapped(busy_.step, requests_);
     const double throughput = each * (steps * step + busy_.tile + stores);
     const double latency = max(rounds * steps, longest_steps_ / slices) * (resident_ > 1 ? alone_.step : step);
-    if (policy_.engine == Engine::wgmma) return max(throughput, latency + busy_.tile + stores);
+    if (kernel_.persistent) return max(throughput, latency + busy_.tile + stores);
     const double waiting = latency + max(rounds, 1.0) * alone_.tile;
     return each > 1 ? overlapped(throughput, waiting) : max(throughput, waiting);
   }
 
   const Request& request_;
+  const Candidate& candidate_;
   const Policy& policy_;
+  const KernelTraits& kernel_;
   Schedule schedule_;
   int places_;
   int resident_;
@@ -200,7 +202,7 @@ class CostModel {
   Clocks busy_ = {};
   Clocks alone_ = {};
   double requests_ = 0;  // the clocks of a step's requests to L2
-  double stores_ = 0;    // and of a wgmma tile's stores to C
+  double stores_ = 0;    // and of a persistent block's stores to C
   double mean_steps_ = 0;
   double longest_steps_ = 0;
 };

@@ -5,8 +5,9 @@ namespace tilegemm::detail {
 
 struct Grid {
   int blocks;
+  bool starts_early;  // its blocks may take their places while the previous kernel is still running
   int cluster = 1;
-  bool starts_early = true;  // its blocks may take their places while the previous kernel is still running
+  int threads = 0;  // 0 is the kernel's own number
 };
 
 }  // namespace tilegemm::detail

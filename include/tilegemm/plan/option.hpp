@@ -1,49 +1,80 @@
-// What the planner weighs, and what it hands on for enqueueing.
+// One way to run a product, and what may rule it out.
 #pragma once
 
 #include "tilegemm/plan/scratch_layout.hpp"
 
 namespace tilegemm::detail {
 
-enum class Obstacle { none, not_compiled, old_device, shared_memory, workspace, too_deep, too_few_sms };
+enum class Obstacle {
+  none,
+  not_compiled,
+  old_device,
+  shared_memory,
+  workspace,
+  no_pool,
+  too_deep,
+  no_room_for_cluster
+};
 
-// One way to run one candidate.
 struct Option {
-  int candidate = -1;
-  Policy::Grid cluster;
-  Split split;
+  int entry = -1;       // in the table
+  Candidate candidate;  // with the policy's run-time fields filled in
   ScratchLayout scratch;
   double clocks = 1e300;
   Obstacle obstacle = Obstacle::none;
-  bool probes = false;  // emulation starts with a probe: see Phase
 };
 
 struct Choice {
-  Option best;      // candidate is -1 if nothing can run
+  Option best;      // its entry is -1 if nothing can run
   Option excluded;  // the cheapest option that cannot run
-};
 
-// All that enqueueing needs besides the problem.
-struct Launch {
-  Request request;
-  Candidate kernel;
-  Option option;
-  Schedule schedule;  // for a whole piece of the batch
-
-  void adopt(const Candidate& candidate, const Option& chosen, const DeviceFacts& facts) {
-    kernel = candidate;
-    kernel.policy.cluster = chosen.cluster;
-    option = chosen;
-    schedule = arrange(kernel, option.split, option.scratch.piece_batches, request, facts);
-  }
-
-  // Blocks that start early crowd onto whichever multiprocessors fall free first. That can double the time of a
-  // kernel with few, long blocks.
-  [[nodiscard]] Grid grid(const Schedule& of_piece, const DeviceFacts& facts) const {
-    const bool may_crowd = resident_tiles(kernel, request, facts) > 1 &&
-                           of_piece.size() < int64_t{3} * resident_workers(kernel, request, facts);
-    return {blocks_for(kernel, of_piece), cluster_size(kernel.policy), !may_crowd || option.clocks < 20000};
+  void offer(const Option& option) {
+    Option& rival = option.obstacle == Obstacle::none ? best : excluded;
+    if (option.clocks < rival.clocks) rival = option;
   }
 };
+
+// The kernels of one call, and how to pick among them.
+struct Candidates {
+  const Candidate* list;
+  int count;
+  Choice (*choose)(const Candidates& candidates, const Request& request, const DeviceFacts& facts);
+  Math wanted;
+};
+
+inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
+  const KernelTraits& kernel = candidate.kernel;
+  if (!facts.best_code().includes(kernel.needs)) return Obstacle::old_device;
+  if (request.shape.k > kernel.max_k) return Obstacle::too_deep;
+  if (kernel.shared_bytes > facts.shared_bytes_per_block) return Obstacle::shared_memory;
+  if (!facts.code.includes(kernel.needs)) return Obstacle::not_compiled;
+  if (usable_clusters(candidate.policy, request, facts) == 0) return Obstacle::no_room_for_cluster;
+  return Obstacle::none;
+}
+
+inline Obstacle obstacle_to(const ScratchLayout& scratch, const Request& request, const DeviceFacts& facts) {
+  if (workspace_for(scratch.bytes) <= request.workspace_limit) return Obstacle::none;
+  return request.pooled && !facts.has_memory_pools ? Obstacle::no_pool : Obstacle::workspace;
+}
+
+// Runs the one candidate as its policy says, even if a single tile's copies exceed the pool's limit.
+TILEGEMM_OUTLINE inline Choice follow_policy(const Candidates& candidates, const Request& request,
+                                             const DeviceFacts& facts) {
+  const Candidate& candidate = candidates.list[0];
+  Option option{0, candidate, lay_out_scratch(candidate, request, facts), 0, obstacle_to(candidate, request, facts)};
+  option.candidate.policy.split_k = max(candidate.policy.split_k, 1);
+  if (option.obstacle == Obstacle::none && !(request.pooled && facts.has_memory_pools)) {
+    option.obstacle = obstacle_to(option.scratch, request, facts);
+  }
+  // A policy has no measured timing, so its estimate is the roofline.
+  const Shape& shape = request.shape;
+  const double terms = 1.0 * shape.m * shape.n * shape.k;
+  const double bytes = (1.0 * shape.m + shape.n) * shape.k * request.a.element_bytes;
+  option.clocks = shape.batches * max(terms / facts.peak_rate(candidate.kernel.throughput) / usable_sms(request, facts),
+                                      bytes / facts.memory_bytes_per_clock);
+  Choice choice;
+  choice.offer(option);
+  return choice;
+}
 
 }  // namespace tilegemm::detail

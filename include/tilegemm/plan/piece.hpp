@@ -1,85 +1,119 @@
-// The batches that go through scratch memory together: usually all of them.
+// The part of a product that goes through scratch memory at once: usually all of it.
 #pragma once
 
-#include "tilegemm/engine/params.hpp"
-#include "tilegemm/plan/option.hpp"
+#include "tilegemm/plan/grid.hpp"
+#include "tilegemm/plan/plan.hpp"
 
 namespace tilegemm::detail {
 
-// An input, and its copy if it has one.
-template <class In>
+// The lines of an input that a piece reads.
 struct PieceInput {
-  Matrices<const In> source;
-  Major major;
-  Mask mask;
-  int lines;
-  int k;
-  int batches;
-  bool is_fresh;  // false for a shared input that an earlier piece has copied
-  InputCopy copy;
-  char* scratch;
+  ErasedView source;
+  ErasedView copy;  // its first plane, if `copied`; the others follow within each batch
+  char* side_data;
+  int first_line;
+  bool copied;
+  bool first_use;  // false if the piece before made the same copy
+  bool last_use;   // false if the next piece reads it too
 
-  [[nodiscard]] int batches_to_copy() const { return copy.exists() && is_fresh ? batches : 0; }
-
-  template <class T>
-  [[nodiscard]] Matrices<T> copied() const {
-    return {reinterpret_cast<T*>(scratch + copy.at), copy.ld, copy.matrix_bytes / bytes_of<T>};
-  }
-
-  // What a kernel reads, in the source's order.
-  [[nodiscard]] Matrices<const In> readable() const {
-    if (!copy.exists()) return source;
-    Matrices<const In> matrices = copied<const In>();
-    if (source.stride == 0) matrices.stride = 0;
-    return matrices;
-  }
-
-  template <class Scale>
-  [[nodiscard]] Matrices<Scale> scales() const {
-    return {reinterpret_cast<Scale*>(scratch + copy.scales_at), copy.scales, source.stride == 0 ? 0 : copy.scales};
+  [[nodiscard]] const ErasedView& readable() const { return copied ? copy : source; }
+  [[nodiscard]] int batches_to_copy() const {
+    return copied && first_use ? static_cast<int>(source.geometry.batch_count) : 0;
   }
 };
 
-template <class Problem>
-struct Piece {
-  using Input = PieceInput<typename Problem::In>;
+class Piece {
+ public:
+  // Pieces go down C, then across it, then through the batches.
+  TILEGEMM_OUTLINE Piece(const Product& whole, const Decision& decided, char* scratch, int64_t index)
+      : product(whole), decision(decided), candidate(decided.choice.best.candidate), c(whole.c), scratch_(scratch) {
+    const Place place = place_of(index);
+    const Place before = place_of(index - 1);
+    const Place after = place_of(index + 1);
+    window = place.window;
+    batches = place.batches;
+    c.keep_batches(batches);
+    schedule =
+        index == 0 ? decision.schedule : arrange(candidate, window, batches.count, decision.request, decision.facts);
 
-  ProductParams<Problem> params;
-  Input a;
-  Input b;
-
-  Piece(const Problem& problem, const Schedule& schedule, const ScratchLayout& layout, char* scratch)
-      : params{schedule,
-               reinterpret_cast<typename Problem::Scalar*>(scratch + layout.partials_at),
-               {reinterpret_cast<Tally*>(scratch + layout.tally_at),
-                reinterpret_cast<bool*>(scratch + layout.verdicts_at)},
-               problem},
-        a(input(problem.a, Problem::a_major, problem.shape.a, problem.shape.m, layout.a, scratch)),
-        b(input(problem.b, Problem::b_major, problem.shape.b, problem.shape.n, layout.b, scratch)) {}
-
-  // The problem, with each input's copy in its place.
-  [[nodiscard]] Problem on_copies() const {
-    Problem problem = params.problem;
-    problem.a = a.readable();
-    problem.b = b.readable();
-    return problem;
+    const auto input = [&](const ErasedView& view, const MatrixFacts& facts, Range Window::* lines, ScratchPart part,
+                           ScratchPart side, bool copied) {
+      const auto differs = [&](const Place& other) {
+        return other.batches.count <= 0 || other.window.*lines != window.*lines ||
+               (!facts.shared && other.batches != batches);
+      };
+      PieceInput result{view, {}, at(side), (window.*lines).first, copied, differs(before), differs(after)};
+      result.source.keep_batches(batches);
+      result.source.keep_rows(window.*lines);
+      result.copy = copy_at(part, result.source, facts);
+      return result;
+    };
+    a = input(whole.a, decision.request.a, &Window::rows, a_copy, a_side, layout().copies.a);
+    b = input(whole.b, decision.request.b, &Window::cols, b_copy, b_side, layout().copies.b);
   }
+
+  [[nodiscard]] char* at(ScratchPart part) const { return scratch_ + layout().offsets[part]; }
+
+  // Under max_sms, blocks that started early would wait on the multiprocessors that are to stay free.
+  [[nodiscard]] bool capped() const { return is_capped(decision.request, decision.facts); }
+
+  // Blocks that start early crowd onto whichever multiprocessors fall free first. That can double the time of a
+  // kernel with few, long blocks.
+  [[nodiscard]] TILEGEMM_OUTLINE Grid product_grid() const {
+    const bool may_crowd = resident_tiles(candidate.kernel, decision.request, decision.facts) > 1 &&
+                           schedule.size() < int64_t{3} * resident_workers(candidate, decision.request, decision.facts);
+    return {blocks_for(candidate, schedule), !capped() && (!may_crowd || decision.choice.best.clocks < 20000),
+            cluster_size(candidate.policy)};
+  }
+
+  // For kernels that loop over their work. Uncapped, the hardware hands blocks out as multiprocessors fall free.
+  [[nodiscard]] Grid grid_for(int64_t work) const {
+    return {static_cast<int>(min<int64_t>(work, capped() ? decision.request.max_sms : max_blocks)), !capped()};
+  }
+
+  const Product& product;
+  const Decision& decision;
+  const Candidate& candidate;
+  Window window;
+  Range batches;
+  Schedule schedule;
+  PieceInput a = {};
+  PieceInput b = {};
+  ErasedView c;  // all of each matrix
 
  private:
-  Input input(const Matrices<const typename Problem::In>& source, Major major, Mask mask, int lines,
-              const InputCopy& copy, char* scratch) const {
-    const Problem& problem = params.problem;
-    const bool shared = source.stride == 0;
-    return {source,
-            major,
-            mask,
-            lines,
-            problem.shape.k,
-            shared ? 1 : problem.shape.batches,
-            !shared || problem.first_batch == 0,
-            copy,
-            scratch};
+  struct Place {
+    Window window;
+    Range batches;  // none before the first piece and after the last
+  };
+
+  [[nodiscard]] const ScratchLayout& layout() const { return decision.choice.best.scratch; }
+
+  [[nodiscard]] TILEGEMM_OUTLINE Place place_of(int64_t index) const {
+    const Shape& shape = decision.request.shape;
+    if (index < 0 || index >= layout().pieces(shape)) return {};
+    const auto range = [](int64_t number, int length, int size) {
+      const auto first = static_cast<int>(number * length);
+      return Range{first, min(length, size - first)};
+    };
+    const int down = layout().pieces_down(shape);
+    return {{range(index % down, layout().piece_rows, shape.m),
+             range(index / down % layout().pieces_across(shape), layout().piece_cols, shape.n)},
+            range(index / layout().windows(shape), layout().piece_batches, shape.batches)};
   }
+
+  [[nodiscard]] ErasedView copy_at(ScratchPart part, const ErasedView& source, const MatrixFacts& facts) const {
+    ErasedView copy = copy_of(facts, static_cast<int>(source.geometry.rows), decision.request.shape.k, candidate);
+    copy.address = reinterpret_cast<uintptr_t>(at(part));
+    copy.structure = source.structure;
+    copy.geometry.option = source.geometry.option;
+    copy.geometry.batch_count = source.geometry.batch_count;
+    if (!facts.shared)
+      copy.geometry.batch_stride = copy.outer_size() * copy.geometry.ld * max(candidate.method->planes, 1);
+    return copy;
+  }
+
+  char* scratch_;
 };
 
 }  // namespace tilegemm::detail

@@ -1,13 +1,13 @@
-// The planner's inputs. They are plain values, so choosing a kernel is a pure function.
+// A product as the planner sees it. These are plain values, so choosing a kernel is a pure function.
 #pragma once
 
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/product.hpp"
 #include "tilegemm/plan/device_facts.hpp"
-#include "tilegemm/schedule/schedule.hpp"
 
 namespace tilegemm::detail {
 
 struct MatrixFacts {
+  int element_bytes = 4;
   Major major = Major::k;
   int alignment = 128;   // of every row of every batch, in bytes; a pointer array's matrices are assumed to be aligned
   bool shared = false;   // one matrix serves all batches
@@ -19,68 +19,39 @@ struct MatrixFacts {
 
 struct Request {
   Shape shape;
-  Element in = Element::f32;
-  int out_bytes = 4;
   MatrixFacts a;
   MatrixFacts b;
   MatrixFacts c;
+  int scalar_bytes = 4;
   bool reads_c = false;
-  int64_t workspace_limit = INT64_MAX;
+  bool pooled = true;  // the caller gave no workspace
+  int64_t workspace_limit = 0;
   int max_sms = 0;
 
   friend bool operator==(const Request&, const Request&) = default;
 };
 
-// How fast a kernel was measured to be.
-struct Timing {
-  double busy = 1;          // the share of its engine's peak rate that the main loop reaches on a full multiprocessor
-  double alone = 1;         // the same with a single tile on it
-  double tile_clocks = 0;   // that each tile takes from a full multiprocessor besides its steps
-  double tile_latency = 0;  // the same for a single tile
-};
-
-// A kernel that the program holds.
-struct Candidate {
-  Policy policy;
-  Timing timing;
-  bool exists = false;  // false if the policy does not apply to these views
-  arch::Target needs;
-  int shared_bytes = 0;
-  int blocks_per_sm = 1;
-  int teams = 1;  // the tiles that a block works on at once
-};
-
-template <class Kernel>
-constexpr Candidate candidate_for(const Policy& policy, const Timing& timing = {}) {
-  return {policy, timing, true, Kernel::needs, Kernel::shared_bytes, Kernel::blocks_per_sm, Kernel::teams};
-}
-
-struct Candidates {
-  const Candidate* list;
-  int count;
-  bool automatic;  // if not, there is one, and it runs as its policy says
-};
-
-template <class T>
-MatrixFacts facts_of(const Matrices<T>& matrices, Major major) {
-  const bool indirect = matrices.pointers != nullptr;
-  const auto spacing = static_cast<uintptr_t>(matrices.ld | (indirect ? matrices.offset : matrices.stride));
-  const uintptr_t bits = reinterpret_cast<uintptr_t>(matrices.data) | spacing * sizeof(T) | 128;
+TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
+  const Geometry& g = view.geometry;
+  const auto spacing = static_cast<uintptr_t>(g.ld | (g.indirect ? g.offset : g.batch_stride));
+  const uintptr_t bits = (g.indirect ? 0 : view.address) | spacing * view.element_bytes | 128;
   const auto alignment = static_cast<int>(bits & (0 - bits));
-  const bool near = max(matrices.ld, matrices.stride) < (int64_t{1} << 40) / bytes_of<T>;
-  return {major, alignment, matrices.stride == 0, alignment >= vector_bytes && near && !indirect};
+  const bool near = max(g.ld, g.batch_stride) < (int64_t{1} << 40) / view.element_bytes;
+  return {view.element_bytes, view.major(), alignment, view.is_shared(),
+          alignment >= vector_bytes && near && !g.indirect};
 }
 
-template <class Problem>
-Request request_of(const Problem& problem, const Options& options) {
-  return {problem.shape,
-          element_of<typename Problem::In>,
-          bytes_of<typename Problem::Out>,
-          facts_of(problem.a, Problem::a_major),
-          facts_of(problem.b, Problem::b_major),
-          facts_of(problem.c, Major::k),
-          problem.beta != 0,
-          options.workspace.given() ? options.workspace.bytes() : INT64_MAX,
+inline Request request_of(const Product& product, const Options& options, const DeviceFacts& facts) {
+  const bool pooled = !options.workspace.given();
+  const int64_t pool_limit = facts.has_memory_pools ? facts.pool_limit : 0;
+  return {product.shape(),
+          facts_of(product.a),
+          facts_of(product.b),
+          facts_of(product.c),
+          product.scalar_bytes,
+          product.beta != 0,
+          pooled,
+          pooled ? pool_limit : options.workspace.bytes(),
           options.max_sms};
 }
 

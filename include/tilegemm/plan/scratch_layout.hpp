@@ -1,7 +1,6 @@
-// What a call keeps in scratch memory, and where.
+// What a call keeps in scratch memory, where, and how much of the product goes through it at a time.
 #pragma once
 
-#include "tilegemm/method/split_half/guard.hpp"
 #include "tilegemm/plan/arrange.hpp"
 
 namespace tilegemm::detail {
@@ -9,92 +8,94 @@ namespace tilegemm::detail {
 // Scratch memory starts on this boundary, wherever the workspace does, and so does each of its parts.
 inline constexpr int64_t scratch_alignment = 256;
 
-// A batch whose copies would take more than this runs in pieces.
-inline constexpr int64_t piece_bytes = int64_t{512} << 20U;
+// A batch that would take more than this runs in pieces.
+inline constexpr int64_t max_batch_bytes = int64_t{512} << 20U;
+
+// A single product is not cut to fit less than this, since small pieces copy their inputs many times.
+inline constexpr int64_t min_window_bytes = int64_t{64} << 20U;
 
 constexpr int64_t workspace_for(int64_t scratch_bytes) {
   return scratch_bytes == 0 ? 0 : scratch_bytes + scratch_alignment - 1;
 }
 
-// An input's copy: packed, or split into halves.
-struct InputCopy {
-  int rows = 0;
-  int cols = 0;
-  bool transposed = false;
-  int64_t ld = 0;
-  int64_t matrix_bytes = 0;
-  int64_t scales = 0;  // for each matrix
-  int64_t at = 0;
-  int64_t scales_at = 0;
+// Rows of partial sums are padded to whole vectors.
+constexpr int partials_ld(const Policy::Block& tile) { return round_up(tile.n, 4); }
 
-  [[nodiscard]] bool exists() const { return rows > 0; }
-};
+enum ScratchPart { a_copy, b_copy, a_side, b_side, c_side, method_state, partial_sums, scratch_parts };
 
+// A piece is a window of C in some of the batches. Usually it is the whole product.
 struct ScratchLayout {
-  InputCopy a;
-  InputCopy b;
-  int64_t tally_at = 0;
-  int64_t verdicts_at = 0;
-  int64_t partials_at = 0;
+  int piece_rows = 0;
+  int piece_cols = 0;
   int piece_batches = 0;
+  Policy::Inputs copies = {};
+  int64_t offsets[scratch_parts] = {};
   int64_t bytes = 0;
+
+  [[nodiscard]] Window first_window() const { return {{0, piece_rows}, {0, piece_cols}}; }
+  [[nodiscard]] int pieces_down(const Shape& shape) const { return ceil_div(shape.m, piece_rows); }
+  [[nodiscard]] int pieces_across(const Shape& shape) const { return ceil_div(shape.n, piece_cols); }
+  [[nodiscard]] int64_t windows(const Shape& shape) const { return int64_t{pieces_down(shape)} * pieces_across(shape); }
+  [[nodiscard]] int64_t pieces(const Shape& shape) const {
+    return windows(shape) * ceil_div(shape.batches, piece_batches);
+  }
 };
 
-// More than any device has, and small enough to add up.
-inline int64_t saturated_product(int64_t x, int64_t y) {
-  return static_cast<double>(x) * static_cast<double>(y) < 0x1p58 ? x * y : int64_t{1} << 58U;
+inline bool must_copy(const MatrixFacts& input, const Candidate& candidate) {
+  return candidate.method->planes > 0 || (candidate.kernel.uses_tma && !input.mappable) ||
+         (candidate.kernel.k_major_only && input.major != Major::k);
 }
 
-// Which inputs are copied before the product.
-struct Packing {
-  bool a = false;
-  bool b = false;
-};
-
-// wgmma takes TF32 only along k.
-inline bool needs_transposing(const MatrixFacts& input, const Policy& policy) {
-  return policy.engine == Engine::wgmma && policy.math == Math::tf32 && input.major == Major::line;
+inline Policy::Inputs copied_inputs(const Candidate& candidate, const Request& request) {
+  if (request.shape.k == 0) return {};
+  return {candidate.policy.pack.a || must_copy(request.a, candidate),
+          candidate.policy.pack.b || must_copy(request.b, candidate)};
 }
 
-inline Packing needed_packing(const Policy& policy, const Request& request) {
-  if (policy.engine != Engine::wgmma || request.shape.k == 0) return {};
-  const auto needs = [&](const MatrixFacts& input) {
-    return !input.mappable || policy.math == Math::emulated || needs_transposing(input, policy);
-  };
-  return {needs(request.a), needs(request.b)};
-}
-
-inline InputCopy copy_of(const MatrixFacts& input, int lines, const Policy& policy, const Request& request) {
-  const bool emulated = policy.math == Math::emulated;
-  InputCopy copy{lines, request.shape.k, needs_transposing(input, policy)};
-  if (input.major == Major::line && !copy.transposed) swap_values(copy.rows, copy.cols);
+// The first plane of one matrix of an input's copy, with no address yet.
+TILEGEMM_OUTLINE inline ErasedView copy_of(const MatrixFacts& input, int lines, int k, const Candidate& candidate) {
+  const int bytes = candidate.method->planes > 0 ? candidate.method->plane_element_bytes : input.element_bytes;
+  const bool k_major = input.major == Major::k || candidate.kernel.k_major_only;
+  ErasedView copy{
+      'S', 0, bytes, k_major ? Layout::row_major : Layout::col_major, Structure::dense, {.rows = lines, .cols = k}};
   // Long rows start on a cache line, which the TMA reads fastest.
-  const int bytes = emulated ? 2 : element_bytes(request.in);
-  copy.ld = round_up<int64_t>(copy.cols, (copy.cols >= 256 ? 128 : vector_bytes) / bytes);
-  copy.matrix_bytes = saturated_product(copy.rows, copy.ld * element_bytes(request.in));
-  copy.scales = emulated ? round_up<int64_t>(lines, guard_tile.n) : 0;
+  copy.geometry.ld = round_up<int64_t>(copy.inner_size(), (copy.inner_size() >= 256 ? 128 : vector_bytes) / bytes);
   return copy;
 }
 
-inline ScratchLayout lay_out_scratch(const Policy& policy, Packing packing, Split split, const Request& request) {
+// Of all planes of one matrix. The input's extent has been checked, so this cannot overflow.
+inline int64_t copy_bytes(const MatrixFacts& input, int lines, int k, const Candidate& candidate) {
+  const ErasedView copy = copy_of(input, lines, k, candidate);
+  return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(candidate.method->planes, 1);
+}
+
+// For pieces of this window, with as many batches as fit.
+TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate, int rows, int cols,
+                                                     const Request& request) {
   const Shape& shape = request.shape;
-  ScratchLayout layout;
-  if (packing.a) layout.a = copy_of(request.a, shape.m, policy, request);
-  if (packing.b) layout.b = copy_of(request.b, shape.n, policy, request);
-  const Policy::Block tile = cluster_tile(policy);
-  const int64_t partial_bytes = int64_t{tile.m} * partials_ld(tile) * max(element_bytes(request.in), 4);
+  const Policy& policy = candidate.policy;
+  ScratchLayout layout{rows, cols, shape.batches, copied_inputs(candidate, request)};
+  const SideBytes side =
+      candidate.method->side_bytes == nullptr ? SideBytes{} : candidate.method->side_bytes(rows, cols);
+  int64_t partial_bytes = 0;
+  const bool splits_all = policy.split_tiles == 0;
+  if (policy.split_k > 1) {
+    const Policy::Block tile = cluster_tile(policy);
+    const int64_t tiles =
+        schedule_for(candidate, shape, layout.first_window()).tiles() / (splits_all ? shape.batches : 1);
+    partial_bytes = split_tiles_of(policy, tiles) * policy.split_k * tile.m * partials_ld(tile) * request.scalar_bytes;
+  }
   const struct {
-    int64_t* at;
     int64_t bytes;
     bool per_batch;
-  } parts[] = {
-      {&layout.a.at, layout.a.matrix_bytes, !request.a.shared},
-      {&layout.b.at, layout.b.matrix_bytes, !request.b.shared},
-      {&layout.a.scales_at, layout.a.scales * bytes_of<LineScale>, !request.a.shared},
-      {&layout.b.scales_at, layout.b.scales * bytes_of<LineScale>, !request.b.shared},
-      {&layout.tally_at, policy.math == Math::emulated ? bytes_of<Tally> : 0, false},
-      {&layout.verdicts_at, policy.math == Math::emulated ? verdict_index(shape, 1, 0, 0) : 0, true},
-      {&layout.partials_at, split.tiles * split.slices * partial_bytes, false},
+  } parts[scratch_parts] = {
+      {layout.copies.a ? copy_bytes(request.a, rows, shape.k, candidate) : 0, !request.a.shared},
+      {layout.copies.b ? copy_bytes(request.b, cols, shape.k, candidate) : 0, !request.b.shared},
+      {side.a, !request.a.shared},
+      {side.b, !request.b.shared},
+      {side.c, true},
+      {side.state, false},
+      {partial_bytes, splits_all},
   };
 
   int64_t fixed = 0;
@@ -103,30 +104,48 @@ inline ScratchLayout lay_out_scratch(const Policy& policy, Packing packing, Spli
     if (part.bytes > 0) fixed += scratch_alignment;
     (part.per_batch ? per_batch : fixed) += part.bytes;
   }
-  layout.piece_batches = shape.batches;
   if (per_batch > 0 && shape.batches > 1) {
-    const int64_t room = min(piece_bytes, request.workspace_limit - (scratch_alignment - 1) - fixed);
+    const int64_t room = min(max_batch_bytes, request.workspace_limit - (scratch_alignment - 1) - fixed);
     const auto fit = static_cast<int>(clamp<int64_t>(room / per_batch, 1, shape.batches));
     layout.piece_batches = ceil_div(shape.batches, ceil_div(shape.batches, fit));
   }
   layout.bytes = fixed + per_batch * layout.piece_batches;
 
   int64_t next = 0;
-  for (const auto& part : parts) {
-    *part.at = next;
-    next += round_up(part.bytes * (part.per_batch ? layout.piece_batches : 1), scratch_alignment);
+  for (int i = 0; i < scratch_parts; ++i) {
+    layout.offsets[i] = next;
+    next += round_up(parts[i].bytes * (parts[i].per_batch ? layout.piece_batches : 1), scratch_alignment);
   }
   return layout;
 }
 
-// After the emulated product an input's halves are dead, and their memory is just the size of an aligned copy for the
-// native kernel. But a shared input's halves serve later pieces too.
-inline Packing packing_to_recompute(const ScratchLayout& halves, const Request& request) {
-  const bool one_piece = halves.piece_batches == request.shape.batches;
-  const auto packs = [&](const MatrixFacts& input, const InputCopy& copy) {
-    return copy.exists() && !input.aligned() && (one_piece || !input.shared);
+// Cuts C into more and more windows, along the side that saves more, until one fits or is a single tile.
+TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate, const Request& request,
+                                                      const DeviceFacts& facts) {
+  const Shape& shape = request.shape;
+  const Policy::Block tile = cluster_tile(candidate.policy);
+  const int64_t limit = max(request.workspace_limit, min(min_window_bytes, facts.pool_limit));
+  const auto shorter = [](int side, int size, int tile_side) {
+    const int64_t cuts = ceil_div(size, side);
+    const int64_t even = round_up<int64_t>(ceil_div<int64_t>(size, cuts + 1 + cuts / 4), tile_side);
+    return static_cast<int>(min<int64_t>(even, (side - 1) / tile_side * tile_side));
   };
-  return {packs(request.a, halves.a), packs(request.b, halves.b)};
+  ScratchLayout layout = lay_out_window(candidate, shape.m, shape.n, request);
+  while (workspace_for(layout.bytes) > limit) {
+    const bool partials = candidate.policy.split_k > 1 && candidate.policy.split_tiles == 0;
+    int rows = layout.piece_rows;
+    int cols = layout.piece_cols;
+    const bool cuts_rows = rows > tile.m && (layout.copies.a || partials);
+    const bool cuts_cols = cols > tile.n && (layout.copies.b || partials);
+    if (!cuts_rows && !cuts_cols) break;
+    if (cuts_rows && (!cuts_cols || rows >= cols)) {
+      rows = shorter(rows, shape.m, tile.m);
+    } else {
+      cols = shorter(cols, shape.n, tile.n);
+    }
+    layout = lay_out_window(candidate, rows, cols, request);
+  }
+  return layout;
 }
 
 }  // namespace tilegemm::detail

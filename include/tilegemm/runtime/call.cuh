@@ -2,161 +2,105 @@
 #pragma once
 
 #include <cstdlib>
-#include <utility>
 
-#include "tilegemm/core/product.hpp"
-#include "tilegemm/method/plain/method.cuh"
-#include "tilegemm/method/plain/tables.hpp"
-#include "tilegemm/plan/plan.hpp"
 #include "tilegemm/runtime/check_epilogue.hpp"
+#include "tilegemm/runtime/selector.cuh"
 
 namespace tilegemm::detail {
 
-template <class Selector, int I, Element In>
-struct Resolved {
-  static constexpr Policy value = with_defaults(Selector::table(In).entries[I].policy, In);
-};
-
-// The two ways to name kernels. Each gives a table for the element type, and says at compile time what is wrong.
-template <Math M>
-struct Automatic {
-  static constexpr bool automatic = true;
-  static constexpr Math math = M;
-
-  static constexpr Table table(Element in) { return tuned_table(in, M); }
-
-  template <class Problem>
-  static constexpr bool assert_legal() {
-    return assert_rules<M == Math::native || std::is_same_v<typename Problem::In, float> ? Rule::none
-                                                                                         : Rule::math_type>();
-  }
-};
-
-template <Policy P>
-struct Explicit {
-  static constexpr bool automatic = false;
-  static constexpr Math math = P.math;
-
-  static constexpr Table table(Element /*in*/) { return {{{P}}, 1}; }
-
-  template <class Problem>
-  static constexpr int shared_bytes =
-      KernelFor<Fixed<Resolved<Explicit, 0, element_of<typename Problem::In>>>, Problem>::shared_bytes;
-
-  template <class Problem>
-  static constexpr bool assert_legal() {
-    constexpr Element in = element_of<typename Problem::In>;
-    if constexpr (assert_rules<first_broken_rule(P, in, Problem::masked)>()) {
-      constexpr bool fits = shared_bytes<Problem> <= max_shared_bytes;
-      static_assert(
-          fits, "tilegemm: the policy needs more than 227 KiB of shared memory: use a smaller block or fewer stages");
-      return fits;
-    } else {
-      return false;
-    }
-  }
-};
-
-// The kernels of a table, for one kind of problem.
-template <class Selector, class Problem>
-class Kernels {
-  static constexpr Element in = element_of<typename Problem::In>;
-  static constexpr Table table = Selector::table(in);
-  static constexpr int count = table.count;
-
-  template <int I>
-  using At = Resolved<Selector, I, in>;
-  template <int I>
-  static constexpr bool exists = table.entries[I].serves_masks || !Problem::masked;
-
- public:
-  static Candidates candidates() { return describe_all(std::make_integer_sequence<int, count>{}); }
-
-  template <class Device, int I = 0>
-  static Status run(const Problem& problem, const Launch& launch, char* scratch, Device& device) {
-    if constexpr (exists<I> && !(Device::simulated && At<I>::value.engine == Engine::wgmma)) {
-      constexpr bool may_pack = Selector::automatic || At<I>::value.engine == Engine::wgmma;
-      constexpr bool may_split = Selector::automatic || At<I>::value.split_k > 1;
-      if (launch.option.candidate == I)
-        return enqueue<Fixed<At<I>>, may_pack, may_split>(problem, launch, scratch, device);
-    }
-    if constexpr (I + 1 < count) {
-      return run<Device, I + 1>(problem, launch, scratch, device);
-    } else {
-      return TILEGEMM_REFUSAL(unsupported, "the simulator cannot run the wgmma engine");
-    }
-  }
-
- private:
-  template <int I>
-  static constexpr Candidate describe() {
-    if constexpr (exists<I>) {
-      return candidate_for<KernelFor<Fixed<At<I>>, Problem>>(At<I>::value, table.entries[I].timing);
-    } else {
-      return {};
-    }
-  }
-
-  template <int... I>
-  static Candidates describe_all(std::integer_sequence<int, I...> /*indices*/) {
-    static constexpr Candidate all[] = {describe<I>()...};
-    return {all, count, Selector::automatic};
-  }
-};
-
-inline void log_plan(const Plan& plan) {
-  static const bool wanted = [] {
-    const char* const setting = std::getenv("TILEGEMM_LOG");
-    return setting != nullptr && setting[0] == '1';
-  }();
-  if (wanted) std::fprintf(stderr, "tilegemm: %s\n", plan.describe().c_str());
+TILEGEMM_OUTLINE inline void log_plan(const Plan& plan) {
+  static const char* const setting = std::getenv("TILEGEMM_LOG");
+  static const bool wanted = setting != nullptr && setting[0] == '1';
+  if (wanted) std::fprintf(stderr, "tilegemm: %s\n", describe_plan(plan.status, plan.decision).c_str());
 }
 
-template <class Kernels, class Problem, class Device>
-Status run_with_scratch(const Problem& problem, const Plan& plan, const Workspace& workspace, Device& device) {
-  const auto bytes = static_cast<size_t>(plan.notes.launch.option.scratch.bytes);
-  const bool pooled = bytes > 0 && !workspace.given();
-  void* memory = workspace.data();
-  if (pooled) {
-    TILEGEMM_TRY(device.allocate(memory, bytes));
-  } else if (bytes > 0 && memory == nullptr) {
-    return TILEGEMM_REFUSAL(invalid_argument, "the workspace is a null pointer, but %zu bytes of it are needed",
-                            plan.workspace_bytes);
+// The typed part of a call, behind pointers. Without `enqueue` the call only plans.
+template <class Device>
+struct Kernels {
+  Candidates candidates;
+  int scalar_bytes = 0;
+  bool has_epilogue = false;
+  const void* epilogue = nullptr;
+  void (*enqueue)(const Piece& piece, const void* epilogue, Device& device) = nullptr;
+};
+
+// Takes the plan's scratch memory from the pool. While the device is too full, automatic choice plans again with less.
+template <class Device>
+void allocate_or_replan(void*& memory, Plan& plan, const Candidates& candidates, Device& device) {
+  // The pool grows in steps of this size.
+  constexpr int64_t granule = int64_t{32} << 20U;
+  for (int64_t bytes = 0; (bytes = plan.decision.choice.best.scratch.bytes) > 0;) {
+    plan.status = device.allocate(memory, bytes);
+    if (plan.status.code() != StatusCode::out_of_memory || candidates.count == 1) return;
+    plan.status = {};
+    plan.decision.request.workspace_limit = bytes / 4 < granule ? 0 : bytes / 4;
+    decide(plan, candidates);
   }
-  const size_t gap = bytes == 0 ? 0 : (0 - reinterpret_cast<uintptr_t>(memory)) % scratch_alignment;
-  const Status status = Kernels::run(problem, plan.notes.launch, static_cast<char*>(memory) + gap, device);
-  const Status released = pooled ? device.release(memory) : Status{};
-  return status.ok() ? released : status;
 }
 
-template <class Selector, class Device, bool Planning, class Problem>
-void plan_and_run(Plan& plan, const Problem& problem, const Options& options) {
-  plan.notes.launch.request = request_of(problem, options);
-  plan.notes.wanted = Selector::math;
+template <class Device>
+TILEGEMM_OUTLINE void plan_and_run(Plan& plan, const Arguments& arguments, const Kernels<Device>& kernels) {
+  const Options& options = arguments.options;
+  const Product product = product_of(arguments, kernels.scalar_bytes);
+  Decision& decision = plan.decision;
   Device device(options.stream);
-  plan.status = device.open();
-  if (plan.status.ok()) complete_plan(plan, Kernels<Selector, Problem>::candidates(), device.facts());
-  if constexpr (!Planning) {
-    if (plan.status.ok())
-      plan.status = run_with_scratch<Kernels<Selector, Problem>>(problem, plan, options.workspace, device);
+  plan.status = device.open(decision.facts);
+  if (!plan.status.ok()) return;
+  decision.request = request_of(product, options, decision.facts);
+  decide(plan, kernels.candidates);
+  const Shape& shape = decision.request.shape;
+  const bool leaves_c_alone =
+      shape.k == 0 && product.beta == 1 && !kernels.has_epilogue && shape.c.option == MaskOption::none;
+  if (!plan.status.ok() || kernels.enqueue == nullptr || leaves_c_alone) return;
+
+  void* pooled = nullptr;
+  if (decision.request.pooled) {
+    allocate_or_replan(pooled, plan, kernels.candidates, device);
+  } else if (plan.workspace_bytes > 0 && options.workspace.data() == nullptr) {
+    plan.status = TILEGEMM_REFUSAL(invalid_argument, "the workspace is a null pointer, but %zu bytes of it are needed",
+                                   plan.workspace_bytes);
   }
+  if (!plan.status.ok()) return;
+
+  char* scratch = static_cast<char*>(decision.request.pooled ? pooled : options.workspace.data());
+  if (plan.workspace_bytes > 0) scratch += (0 - reinterpret_cast<uintptr_t>(scratch)) % scratch_alignment;
+  const int64_t pieces = decision.choice.best.scratch.pieces(shape);
+  for (int64_t i = 0; i < pieces && device.status().ok(); ++i) {
+    kernels.enqueue(Piece(product, decision, scratch, i), kernels.epilogue, device);
+  }
+  if (pooled != nullptr) device.release(pooled);
+  plan.status = device.status();
 }
 
-// Plans a product, and runs it too unless Planning.
-template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue>
-Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& epilogue) {
-  const Argument output = argument('C', c);
-  Plan plan{check_arguments(argument('A', a), argument('B', b), output, options, Planning)};
-  if (plan.status.ok() && !output.empty() && !Planning)
-    plan.status = EpilogueCheck<Epilogue>::of(epilogue, output.geometry);
-  if constexpr (assert_types<A, B, C>()) {
-    if constexpr (Selector::template assert_legal<decltype(make_problem(a, b, c, options, epilogue))>()) {
-      if (plan.status.ok() && !output.empty()) {
-        plan_and_run<Selector, Device, Planning>(plan, make_problem(a, b, c, options, epilogue), options);
-      }
-    }
-  }
+// Plans a product, and runs it too unless Planning. `plan` brings the verdict on the arguments.
+template <class Selector, class Sig, class Device, bool Planning>
+void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epilogue& functor) {
+  using List = KernelList<Selector, Sig>;
+  Kernels<Device> kernels{List::candidates(), bytes_of<ScalarOf<typename Sig::In>>,
+                          !std::is_same_v<typename Sig::Epilogue, epilogue::Identity>, &functor};
+  if constexpr (!Planning) kernels.enqueue = List::template enqueue<Device>;
+  if (plan.status.ok() && !arguments.c.empty()) plan_and_run(plan, arguments, kernels);
   log_plan(plan);
+}
+
+template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue>
+Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor) {
+  constexpr bool transposes = C::layout == Layout::col_major && !std::is_same_v<Epilogue, epilogue::Identity>;
+  using Sig =
+      typename SignatureFor<A, B, C, std::conditional_t<transposes, TransposedEpilogue<Epilogue>, Epilogue>>::Type;
+  const Arguments arguments{erase('A', a), erase('B', b), erase('C', c), options};
+  Plan plan{check_arguments(arguments, Planning)};
+  if (plan.status.ok() && !arguments.c.empty() && !Planning)
+    plan.status = EpilogueCheck<Epilogue>::of(functor, arguments.c.geometry);
+  if constexpr (!check_types<false, A, B, C>()) {
+    check_types<true, A, B, C>();
+  } else if constexpr (!Selector::template check<false, Sig>()) {
+    Selector::template check<true, Sig>();
+  } else if constexpr (transposes) {
+    finish_call<Selector, Sig, Device, Planning>(plan, arguments, TransposedEpilogue<Epilogue>{functor});
+  } else {
+    finish_call<Selector, Sig, Device, Planning>(plan, arguments, functor);
+  }
   return plan;
 }
 

@@ -3,7 +3,7 @@
 
 #include <cinttypes>
 
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/product.hpp"
 #include "tilegemm/core/status.hpp"
 #include "tilegemm/runtime/overlap.hpp"
 
@@ -17,12 +17,12 @@ namespace detail {
 #define TILEGEMM_REQUIRE(condition, ...) \
   if (!(condition)) return TILEGEMM_REFUSAL(invalid_argument, __VA_ARGS__)
 
-inline Status check_sizes(const Argument& view) {
+TILEGEMM_OUTLINE inline Status check_sizes(const ErasedView& view) {
   const Geometry& g = view.geometry;
   const Geometry::Misfit& misfit = g.misfit;
   TILEGEMM_REQUIRE(!misfit.happened,
                    "%c is block(%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ") of a %" PRId64 "x%" PRId64
-                   " matrix: it does not fit",
+                   " matrix: it does not fit, or lies beyond the address space",
                    view.name, misfit.row, misfit.col, misfit.rows, misfit.cols, misfit.parent_rows, misfit.parent_cols);
   TILEGEMM_REQUIRE(g.rows >= 0 && g.cols >= 0, "%c is %" PRId64 "x%" PRId64 ": a size is negative", view.name, g.rows,
                    g.cols);
@@ -35,26 +35,37 @@ inline Status check_sizes(const Argument& view) {
   return {};
 }
 
-inline Status check_strides(const Argument& view) {
-  if (view.empty()) return {};
+inline double real(int64_t x) { return static_cast<double>(x); }
+
+// Whether the last batch's offset can be worked out, even if nothing is accessed there.
+inline bool batches_fit(int64_t count, int64_t stride, int element_bytes) {
+  const double bytes = real(max<int64_t>(count - 1, 0)) * real(stride) * element_bytes;
+  return bytes <= max_extent_bytes && bytes >= -max_extent_bytes;
+}
+
+TILEGEMM_OUTLINE inline Status check_strides(const ErasedView& view) {
   const Geometry& g = view.geometry;
-  TILEGEMM_REQUIRE(view.lines() == 1 || g.ld >= view.line_length(),
+  TILEGEMM_REQUIRE(batches_fit(g.batch_count, g.batch_stride, view.element_bytes),
+                   "%c's extent overflows the address space: batch count %" PRId64 " and batch stride %" PRId64,
+                   view.name, g.batch_count, g.batch_stride);
+  if (view.empty()) return {};
+  TILEGEMM_REQUIRE(g.ld >= view.inner_size(),
                    "%c has leading dimension %" PRId64 " but its %s have %" PRId64 " elements", view.name, g.ld,
-                   view.layout == Layout::row_major ? "rows" : "columns", view.line_length());
-  TILEGEMM_REQUIRE(view.stride() >= 0, "%c has batch stride %" PRId64 ": it must not be negative", view.name,
+                   view.layout == Layout::row_major ? "rows" : "columns", view.inner_size());
+  TILEGEMM_REQUIRE(g.batch_stride >= 0, "%c has batch stride %" PRId64 ": it must not be negative", view.name,
                    g.batch_stride);
-  TILEGEMM_REQUIRE(!g.indirect || view.stride() == 0, "%c is a pointer array but has batch stride %" PRId64, view.name,
+  TILEGEMM_REQUIRE(!g.indirect || g.batch_stride == 0, "%c is a pointer array but has batch stride %" PRId64, view.name,
                    g.batch_stride);
-  const auto real = [](int64_t x) { return static_cast<double>(x); };
-  const double extent = real(view.lines() - 1) * real(view.ld()) + real(g.batch_count - 1) * real(view.stride());
-  TILEGEMM_REQUIRE(extent * view.element_bytes <= 0x1p56,
+  const double extent =
+      real(view.outer_size() - 1) * real(view.geometry.ld) + real(g.batch_count - 1) * real(g.batch_stride);
+  TILEGEMM_REQUIRE(extent * view.element_bytes <= max_extent_bytes,
                    "%c's extent overflows the address space: %" PRId64 "x%" PRId64 " with leading dimension %" PRId64
                    ", batch count %" PRId64 " and batch stride %" PRId64,
                    view.name, g.rows, g.cols, g.ld, g.batch_count, g.batch_stride);
   return {};
 }
 
-inline Status check_input(const Argument& input, const Geometry& c) {
+inline Status check_input(const ErasedView& input, const Geometry& c) {
   const Geometry& g = input.geometry;
   TILEGEMM_REQUIRE(g.batch_count == 1 || g.batch_count == c.batch_count,
                    "%c has %" PRId64 " batches but C has %" PRId64
@@ -64,7 +75,7 @@ inline Status check_input(const Argument& input, const Geometry& c) {
   return {};
 }
 
-inline Status check_shapes(const Argument& a, const Argument& b, const Argument& c) {
+inline Status check_shapes(const ErasedView& a, const ErasedView& b, const ErasedView& c) {
   const Geometry& ga = a.geometry;
   const Geometry& gb = b.geometry;
   const Geometry& gc = c.geometry;
@@ -81,7 +92,7 @@ inline Status check_shapes(const Argument& a, const Argument& b, const Argument&
   return check_input(b, gc);
 }
 
-inline Status check_pointer(const Argument& view, bool may_be_null) {
+inline Status check_pointer(const ErasedView& view, bool may_be_null) {
   TILEGEMM_REQUIRE(view.address != 0 || may_be_null,
                    "%c is a null pointer, but its %" PRId64 "x%" PRId64 " elements are needed", view.name,
                    view.geometry.rows, view.geometry.cols);
@@ -92,9 +103,9 @@ inline Status check_pointer(const Argument& view, bool may_be_null) {
 }
 
 // `planning` allows null pointers, since nothing will be accessed.
-inline Status check_arguments(const Argument& a, const Argument& b, const Argument& c, const Options& options,
-                              bool planning) {
-  for (const Argument* view : {&a, &b, &c}) {
+TILEGEMM_OUTLINE inline Status check_arguments(const Arguments& arguments, bool planning) {
+  const auto& [a, b, c, options] = arguments;
+  for (const ErasedView* view : {&a, &b, &c}) {
     TILEGEMM_TRY(check_sizes(*view));
     TILEGEMM_TRY(check_strides(*view));
   }
@@ -105,12 +116,16 @@ inline Status check_arguments(const Argument& a, const Argument& b, const Argume
   if (c.empty()) return {};
 
   TILEGEMM_TRY(check_pointer(c, planning));
+  TILEGEMM_REQUIRE(real(c.geometry.rows) * real(c.geometry.cols) * real(c.geometry.batch_count) * c.element_bytes <=
+                       max_extent_bytes,
+                   "C's extent overflows the address space: %" PRId64 " batches of %" PRId64 "x%" PRId64,
+                   c.geometry.batch_count, c.geometry.rows, c.geometry.cols);
   TILEGEMM_REQUIRE(c.geometry.indirect || !batches_overlap(c),
                    "C's batches overlap each other: batch stride %" PRId64 " for %" PRId64 "x%" PRId64
                    " with leading dimension %" PRId64,
                    c.geometry.batch_stride, c.geometry.rows, c.geometry.cols, c.geometry.ld);
   if (options.alpha == 0 || a.empty()) return {};
-  for (const Argument* input : {&a, &b}) {
+  for (const ErasedView* input : {&a, &b}) {
     TILEGEMM_TRY(check_pointer(*input, planning));
     TILEGEMM_REQUIRE(!input->is_located() || !c.is_located() || !views_overlap(*input, c),
                      "C at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR

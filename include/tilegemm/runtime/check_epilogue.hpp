@@ -13,14 +13,17 @@ struct EpilogueCheck {
 
 template <class T, Axis A, Combination C>
 struct EpilogueCheck<VectorEpilogue<T, A, C>> {
-  static Status of(const VectorEpilogue<T, A, C>& epilogue, const Geometry& /*c*/) {
-    if (epilogue.values != nullptr && reinterpret_cast<uintptr_t>(epilogue.values) % sizeof(T) == 0) return {};
-    return TILEGEMM_REFUSAL(invalid_argument, "the epilogue's %s %s is a null or misaligned pointer",
-                            A == Axis::row ? "row" : "column", C == Combination::add ? "bias" : "scale");
+  static Status of(const VectorEpilogue<T, A, C>& epilogue, const Geometry& c) {
+    const bool aligned = epilogue.values != nullptr && reinterpret_cast<uintptr_t>(epilogue.values) % sizeof(T) == 0;
+    if (aligned && batches_fit(c.batch_count, epilogue.batch_stride, bytes_of<T>)) return {};
+    return TILEGEMM_REFUSAL(
+        invalid_argument, "the epilogue's %s %s %s", A == Axis::row ? "row" : "column",
+        C == Combination::add ? "bias" : "scale",
+        aligned ? "has a batch stride that overflows the address space" : "is a null or misaligned pointer");
   }
 };
 
-inline Status check_addend(const Argument& addend, const Geometry& c) {
+inline Status check_addend(const ErasedView& addend, const Geometry& c) {
   const Geometry& g = addend.geometry;
   TILEGEMM_TRY(check_sizes(addend));
   TILEGEMM_TRY(check_strides(addend));
@@ -35,7 +38,7 @@ inline Status check_addend(const Argument& addend, const Geometry& c) {
 template <class T, Layout L, Structure S>
 struct EpilogueCheck<AddEpilogue<T, L, S>> {
   static Status of(const AddEpilogue<T, L, S>& epilogue, const Geometry& c) {
-    const Status status = check_addend(argument('D', epilogue.view), c);
+    const Status status = check_addend(erase('D', epilogue.view), c);
     return status.ok() ? status : TILEGEMM_REFUSAL(invalid_argument, "in the epilogue add(D), %s", status.message());
   }
 };

@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "tilegemm/core/config.hpp"
 #include "tilegemm/core/status.hpp"
 
 namespace tilegemm::detail {
@@ -10,7 +11,7 @@ namespace tilegemm::detail {
 // Per-device state lives in arrays of this length.
 inline constexpr int max_devices = 64;
 
-inline Status cuda_status(cudaError_t error, const char* doing) {
+TILEGEMM_OUTLINE inline Status cuda_status(cudaError_t error, const char* doing) {
   if (error == cudaSuccess) return {};
   if (error == cudaErrorInsufficientDriver || error == cudaErrorNoDevice || error == cudaErrorStubLibrary) {
     return {StatusCode::cuda_error, error, "no CUDA driver or GPU is available: %s", cudaGetErrorString(error)};

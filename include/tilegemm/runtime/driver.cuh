@@ -1,4 +1,5 @@
-// The few driver functions that the library needs. The runtime finds them, so nothing links to libcuda.
+// The driver functions that the library needs. The runtime finds them, so nothing links to libcuda. Unlike the
+// runtime's own, they leave the caller's pending error alone.
 #pragma once
 
 #include <cuda.h>
@@ -7,31 +8,73 @@
 
 namespace tilegemm::detail {
 
-// Fills `slot` with the named function, unless an earlier call has.
-inline Status find_driver_function(const char* name, void*& slot) {
-  if (published(slot) != nullptr) return {};
-  void* function = nullptr;
-  cudaDriverEntryPointQueryResult found = {};
-#if CUDART_VERSION >= 12050
-  const cudaError_t error = cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, &found);
-#else
-  const cudaError_t error = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault, &found);
-#endif
-  TILEGEMM_TRY(cuda_status(error, "looking up a driver function"));
-  if (found != cudaDriverEntryPointSuccess) return TILEGEMM_REFUSAL(unsupported, "the driver lacks %s", name);
-  publish(slot, function);
-  return {};
-}
+class Driver {
+ public:
+  static const Driver& get() {
+    static const Driver driver;
+    return driver;
+  }
 
-// cudaFuncSetAttribute would do, but it clears the caller's pending error.
-inline Status allow_shared_bytes(const void* kernel, int bytes) {
-  static void* slot = nullptr;
-  TILEGEMM_TRY(find_driver_function("cuFuncSetAttribute", slot));
-  cudaFunction_t function = nullptr;
-  TILEGEMM_TRY(cuda_status(cudaGetFuncBySymbol(&function, kernel), "loading a kernel"));
-  const auto set = reinterpret_cast<decltype(&cuFuncSetAttribute)>(published(slot));
-  const CUresult result = set(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes);
-  return cuda_status(static_cast<cudaError_t>(result), "reserving shared memory");
+  Status status;  // of looking the functions up
+
+  decltype(&cuStreamGetCtx) stream_context = nullptr;
+  decltype(&cuCtxGetId) context_id = nullptr;
+  decltype(&cuCtxPushCurrent) push_context = nullptr;
+  decltype(&cuCtxPopCurrent) pop_context = nullptr;
+  decltype(&cuDeviceGetName) device_name = nullptr;
+  decltype(&cuFuncSetAttribute) set_attribute = nullptr;
+  decltype(&cuOccupancyMaxActiveClusters) resident_clusters = nullptr;
+  decltype(&cuTensorMapEncodeTiled) encode_tensor_map = nullptr;
+  decltype(&cuMemPoolCreate) create_pool = nullptr;
+  decltype(&cuMemAllocFromPoolAsync) allocate_from_pool = nullptr;
+
+ private:
+  // Each function is asked for as it was in this version, whichever runtime is loaded.
+  static constexpr int version = 12000;
+
+  TILEGEMM_OUTLINE Driver() {
+    // A program built with CUDA 12.5 to 12.9 may load the 12.4 runtime, which lacks the newer call.
+#if CUDART_VERSION >= 13000
+    const cudaError_t error =
+        cudaGetDriverEntryPointByVersion("cuGetProcAddress", &look_up_, version, cudaEnableLegacyStream, nullptr);
+#else
+    const cudaError_t error = cudaGetDriverEntryPoint("cuGetProcAddress", &look_up_, cudaEnableLegacyStream, nullptr);
+#endif
+    status = cuda_status(error, "looking up the driver's functions");
+    find(stream_context, "cuStreamGetCtx");
+    find(context_id, "cuCtxGetId");
+    find(push_context, "cuCtxPushCurrent");
+    find(pop_context, "cuCtxPopCurrent");
+    find(device_name, "cuDeviceGetName");
+    find(set_attribute, "cuFuncSetAttribute");
+    find(resident_clusters, "cuOccupancyMaxActiveClusters");
+    find(encode_tensor_map, "cuTensorMapEncodeTiled");
+    find(create_pool, "cuMemPoolCreate");
+    find(allocate_from_pool, "cuMemAllocFromPoolAsync");
+  }
+
+  template <class Function>
+  void find(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(address_of(name));
+  }
+
+  TILEGEMM_OUTLINE void* address_of(const char* name) {
+    void* address = nullptr;
+    if (!status.ok()) return address;
+    if (look_up_ != nullptr) {
+      reinterpret_cast<decltype(&cuGetProcAddress)>(look_up_)(name, &address, version,
+                                                              CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    }
+    if (address == nullptr) status = TILEGEMM_REFUSAL(unsupported, "the driver lacks %s", name);
+    return address;
+  }
+
+  void* look_up_ = nullptr;
+};
+
+// The two kinds of error share their numbers.
+inline Status cuda_status(CUresult result, const char* doing) {
+  return cuda_status(static_cast<cudaError_t>(result), doing);
 }
 
 }  // namespace tilegemm::detail

@@ -1,10 +1,11 @@
 // The current GPU as a place to run kernels. The simulator offers the same interface.
 #pragma once
 
-#include "tilegemm/plan/device_facts.hpp"
 #include "tilegemm/plan/grid.hpp"
-#include "tilegemm/runtime/driver.cuh"
+#include "tilegemm/runtime/read_facts.cuh"
 #include "tilegemm/runtime/scratch.cuh"
+#include "tilegemm/runtime/stream.hpp"
+#include "tilegemm/runtime/tensor_map.cuh"
 
 namespace tilegemm::detail {
 
@@ -28,48 +29,87 @@ __global__ void __launch_bounds__(Kernel::threads, Kernel::blocks_per_sm)
 template <class = void>
 __global__ void __launch_bounds__(arch::compiled_for.hopper_only ? 64 : 1) probe_kernel() {}
 
+// After a launch has failed, the others do nothing, and status() tells why.
 template <class = void>
 class Gpu {
  public:
-  static constexpr bool simulated = false;
+  static constexpr bool can_run(Target /*needs*/) { return true; }
 
-  explicit Gpu(cudaStream_t stream) : stream_(stream) {}
+  explicit Gpu(cudaStream_t stream) : stream_(named_stream(stream)) {}
 
-  Status open() {
-    TILEGEMM_TRY(cuda_status(cudaGetDevice(&device_), "finding the current device"));
-    if (device_ >= max_devices) {
-      return TILEGEMM_REFUSAL(unsupported, "the current device is %d, and the limit is %d devices", device_,
-                              max_devices);
+  // The facts are those of the stream's context, which may be a green one with a share of the GPU.
+  Status open(DeviceFacts& facts) {
+    TILEGEMM_TRY(driver_.status);
+    CUcontext context = nullptr;
+    unsigned long long id = 0;
+    const auto identify = [&] {
+      const CUresult result = driver_.stream_context(stream_, &context);
+      return result == CUDA_SUCCESS ? driver_.context_id(context, &id) : result;
+    };
+    if (identify() != CUDA_SUCCESS) {
+      // A new host thread, or one that has reset its device, has no context until a runtime call needs one.
+      TILEGEMM_TRY(cuda_status(cudaFree(nullptr), "creating a context"));
+      TILEGEMM_TRY(cuda_status(identify(), "finding the stream's context"));
     }
-    static const DeviceFacts* known[max_devices] = {};
-    if (published(known[device_]) == nullptr) {
-      DeviceFacts facts;
-      TILEGEMM_TRY(read_facts(facts));
-      const auto* kept = new DeviceFacts(facts);
-      if (!publish(known[device_], kept)) delete kept;
+    static const Context* first = nullptr;
+    for (const Context** slot = &first;; slot = &context_->next) {
+      if (published(*slot) == nullptr) TILEGEMM_TRY(add_context(*slot, context, id));
+      context_ = published(*slot);
+      if (context_->id == id) break;
     }
-    facts_ = published(known[device_]);
+    facts = context_->facts;
     return {};
   }
 
-  [[nodiscard]] const DeviceFacts& facts() const { return *facts_; }
+  [[nodiscard]] const Status& status() const { return status_; }
 
-  Status allocate(void*& memory, size_t bytes) const { return allocate_scratch(memory, bytes, device_, stream_); }
-  Status release(void* memory) const { return cuda_status(cudaFreeAsync(memory, stream_), "freeing scratch memory"); }
+  Status allocate(void*& memory, size_t bytes) const {
+    return allocate_scratch(memory, bytes, context_->device, context_->facts.pool_limit, stream_);
+  }
+
+  void release(void* memory) { note(cudaFreeAsync(memory, stream_), "freeing scratch memory"); }
+
+  void encode(arch::TensorMap& map, const ErasedView& view, int planes, int box_rows, bool rounds_to_tf32) {
+    CUresult result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32);
+    // A new host thread may have been given a stream, and still have no context.
+    if (result == CUDA_ERROR_INVALID_CONTEXT && cudaFree(nullptr) == cudaSuccess) {
+      result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32);
+    }
+    note(static_cast<cudaError_t>(result), "making a tensor map");
+  }
 
   template <class Kernel>
-  Status launch(Grid grid, const typename Kernel::Params& params) const {
-    return launch(reinterpret_cast<const void*>(&kernel_entry<Kernel>), grid, Kernel::threads, Kernel::shared_bytes,
-                  &params);
+  void launch(Grid grid, const typename Kernel::Params& params) {
+    if (grid.threads == 0) grid.threads = Kernel::threads;
+    launch(reinterpret_cast<const void*>(&kernel_entry<Kernel>), grid, Kernel::shared_bytes, &params);
   }
 
  private:
-  Status launch(const void* kernel, Grid grid, int threads, int shared_bytes, const void* params) const {
+  // In a list that only grows. No two contexts of a process ever have one id.
+  struct Context {
+    unsigned long long id = 0;
+    int device = 0;
+    DeviceFacts facts;
+    mutable const Context* next = nullptr;
+  };
+
+  TILEGEMM_OUTLINE void note(cudaError_t error, const char* doing) {
+    if (error != cudaSuccess && status_.ok()) status_ = cuda_status(error, doing);
+  }
+
+  TILEGEMM_OUTLINE void launch(const void* kernel, Grid grid, int shared_bytes, const void* params) {
     // Set at every launch: it is cheap, and a remembered setting would be wrong after cudaDeviceReset.
-    if (shared_bytes > 48 * 1024) TILEGEMM_TRY(allow_shared_bytes(kernel, shared_bytes));
+    if (shared_bytes > 48 * 1024 && status_.ok()) {
+      cudaFunction_t function = nullptr;
+      note(cudaGetFuncBySymbol(&function, kernel), "loading a kernel");
+      note(static_cast<cudaError_t>(
+               driver_.set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)),
+           "reserving shared memory");
+    }
+    if (!status_.ok()) return;
     cudaLaunchAttribute attributes[2] = {};
     unsigned count = 0;
-    if (grid.starts_early && facts_->code.sm >= 90) {
+    if (grid.starts_early && context_->facts.code.sm >= 90) {
       attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attributes[count++].val.programmaticStreamSerializationAllowed = 1;
     }
@@ -77,42 +117,52 @@ class Gpu {
       attributes[count].id = cudaLaunchAttributeClusterDimension;
       attributes[count++].val.clusterDim = {static_cast<unsigned>(grid.cluster), 1, 1};
     }
-    const cudaLaunchConfig_t config{dim3(grid.blocks), dim3(threads), static_cast<size_t>(shared_bytes),
-                                    stream_,           attributes,    count};
+    const cudaLaunchConfig_t config{dim3(grid.blocks), dim3(grid.threads), static_cast<size_t>(shared_bytes),
+                                    stream_,           attributes,         count};
     void* arguments[] = {const_cast<void*>(params)};
-    return cuda_status(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
+    note(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
   }
 
-  Status read_facts(DeviceFacts& facts) const {
-    cudaError_t error = cudaSuccess;
-    const auto read = [&](cudaDeviceAttr attribute) {
-      int value = 0;
-      if (error == cudaSuccess) error = cudaDeviceGetAttribute(&value, attribute, device_);
-      return value;
-    };
-    facts.sm = 10 * read(cudaDevAttrComputeCapabilityMajor) + read(cudaDevAttrComputeCapabilityMinor);
-    facts.multiprocessors = read(cudaDevAttrMultiProcessorCount);
-    facts.shared_bytes_per_block = read(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-    facts.shared_bytes_per_sm = read(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+  // Another thread may fill the slot first.
+  TILEGEMM_OUTLINE Status add_context(const Context*& slot, CUcontext handle, unsigned long long id) const {
+    Context context{id, 0, {}, nullptr};
+    TILEGEMM_TRY(cuda_status(driver_.push_context(handle), "entering the stream's context"));
+    const Status status = read_context(context);
+    driver_.pop_context(&handle);
+    if (!status.ok()) return status;
+    const auto* kept = new Context(context);
+    if (!publish(slot, kept)) delete kept;
+    return {};
+  }
 
-    const double kilobytes_per_second = read(cudaDevAttrMemoryClockRate) / 4.0 * read(cudaDevAttrGlobalMemoryBusWidth);
-    facts.memory_bytes_per_clock = max(kilobytes_per_second / max(read(cudaDevAttrClockRate), 1), 32.0);
-    TILEGEMM_TRY(cuda_status(error, "reading the device's attributes"));
+  Status read_context(Context& context) const {
+    DeviceFacts& facts = context.facts;
+    TILEGEMM_TRY(cuda_status(cudaGetDevice(&context.device), "finding the current device"));
+    if (context.device >= max_devices) {
+      return TILEGEMM_REFUSAL(unsupported, "the current device is %d, and the limit is %d devices", context.device,
+                              max_devices);
+    }
+    TILEGEMM_TRY(read_device_facts(facts, context.device));
 
-    cudaFuncAttributes probe = {};
-    error = cudaFuncGetAttributes(&probe, reinterpret_cast<const void*>(&probe_kernel<>));
+    const auto* const probe = reinterpret_cast<const void*>(&probe_kernel<>);
+    cudaFuncAttributes attributes = {};
+    cudaError_t error = cudaFuncGetAttributes(&attributes, probe);
     if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction) {
       return {StatusCode::unsupported, error, "the program holds no code for this GPU: compile with -arch=sm_%d%s",
               facts.sm, facts.sm == 90 ? "a" : ""};
     }
-    facts.code = {probe.ptxVersion, probe.maxThreadsPerBlock > 32};
+    facts.code = {attributes.ptxVersion, attributes.maxThreadsPerBlock > 32};
+    cudaFunction_t function = nullptr;
+    if (error == cudaSuccess) error = cudaGetFuncBySymbol(&function, probe);
+    if (error == cudaSuccess && facts.sm >= 90) count_resident_clusters(facts, function, stream_);
     return cuda_status(error, "loading the kernels");
   }
 
   RelaxedCapture relaxed_;
+  const Driver& driver_ = Driver::get();
   cudaStream_t stream_;
-  int device_ = 0;
-  const DeviceFacts* facts_ = nullptr;
+  const Context* context_ = nullptr;
+  Status status_;
 };
 
 }  // namespace

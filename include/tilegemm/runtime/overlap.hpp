@@ -41,7 +41,7 @@ struct Footprint {
   }
 };
 
-inline Footprint footprint_of(const Argument& view) {
+inline Footprint footprint_of(const ErasedView& view) {
   const MaskOption option = view.geometry.option;
   const bool writes_rest = view.name == 'C' && option != MaskOption::none;
   const int64_t nearest = option == MaskOption::unit_diagonal ? 1 : 0;
@@ -53,8 +53,9 @@ inline Footprint footprint_of(const Argument& view) {
       diagonals.first = nearest;
     }
   }
-  const int64_t pitch = max(view.ld(), view.line_length()) * view.element_bytes;
-  return {static_cast<int64_t>(view.address), pitch, view.lines(), view.line_length(), view.element_bytes, diagonals};
+  const int64_t pitch = (view.outer_size() > 1 ? view.geometry.ld : view.inner_size()) * view.element_bytes;
+  return {
+      static_cast<int64_t>(view.address), pitch, view.outer_size(), view.inner_size(), view.element_bytes, diagonals};
 }
 
 // Two matrices on one grid of elements, y after x. A line of y may run on into the grid's next line.
@@ -101,9 +102,9 @@ struct Batches {
   int64_t stride;
   int64_t count;
 
-  explicit Batches(const Argument& view)
+  explicit Batches(const ErasedView& view)
       : first(footprint_of(view)),
-        stride(view.stride() * view.element_bytes),
+        stride(view.geometry.batch_stride * view.element_bytes),
         count(stride == 0 ? 1 : view.geometry.batch_count) {}
 
   [[nodiscard]] Footprint at(int64_t batch) const {
@@ -126,7 +127,7 @@ struct Batches {
   }
 };
 
-inline bool views_overlap(const Argument& input, const Argument& output) {
+inline bool views_overlap(const ErasedView& input, const ErasedView& output) {
   const Batches x(input);
   const Batches y(output);
   if (x.end() <= y.first.start || y.end() <= x.first.start) return false;
@@ -137,7 +138,7 @@ inline bool views_overlap(const Argument& input, const Argument& output) {
   return false;
 }
 
-inline bool batches_overlap(const Argument& output) {
+inline bool batches_overlap(const ErasedView& output) {
   if (output.geometry.batch_count < 2) return false;
   const Batches batches(output);
   if (batches.stride >= batches.first.size()) return false;

@@ -1,34 +1,39 @@
 // Scratch memory, from one stream-ordered pool for each device.
 #pragma once
 
-#include "tilegemm/core/config.hpp"
-#include "tilegemm/runtime/cuda_calls.cuh"
+#include "tilegemm/runtime/driver.cuh"
 
 namespace tilegemm {
 namespace detail {
 
 inline cudaMemPool_t scratch_pools[max_devices] = {};
 
-inline Status create_scratch_pool(int device) {
-  cudaMemPoolProps properties = {};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location.type = cudaMemLocationTypeDevice;
+inline CUresult create_scratch_pool(int device, uint64_t kept_when_idle) {
+  CUmemPoolProps properties = {};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
   properties.location.id = device;
   cudaMemPool_t pool = nullptr;
-  TILEGEMM_TRY(cuda_status(cudaMemPoolCreate(&pool, &properties), "creating the scratch pool"));
-  uint64_t kept_when_idle = uint64_t{1} << 30;
+  if (const CUresult result = Driver::get().create_pool(&pool, &properties); result != CUDA_SUCCESS) return result;
   const cudaError_t error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_when_idle);
   if (error != cudaSuccess || !publish(scratch_pools[device], pool)) cudaMemPoolDestroy(pool);
-  return cuda_status(error, "configuring the scratch pool");
+  return static_cast<CUresult>(error);
 }
 
-inline Status allocate_scratch(void*& memory, size_t bytes, int device, cudaStream_t stream) {
-  if (published(scratch_pools[device]) == nullptr) TILEGEMM_TRY(create_scratch_pool(device));
-  const cudaError_t error = cudaMallocFromPoolAsync(&memory, bytes, published(scratch_pools[device]), stream);
-  if (error == cudaErrorMemoryAllocation) {
-    return {StatusCode::out_of_memory, error, "the device has no room for %zu bytes of scratch memory", bytes};
+// A failure sets no error in the runtime, so the call may still succeed in another way.
+TILEGEMM_OUTLINE inline Status allocate_scratch(void*& memory, size_t bytes, int device, int64_t pool_limit,
+                                                cudaStream_t stream) {
+  CUresult result =
+      published(scratch_pools[device]) == nullptr ? create_scratch_pool(device, pool_limit) : CUDA_SUCCESS;
+  CUdeviceptr address = 0;
+  if (result == CUDA_SUCCESS)
+    result = Driver::get().allocate_from_pool(&address, bytes, published(scratch_pools[device]), stream);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    return {StatusCode::out_of_memory, cudaErrorMemoryAllocation,
+            "the device has no room for %zu bytes of scratch memory", bytes};
   }
-  return cuda_status(error, "allocating scratch memory");
+  memory = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return cuda_status(result, "allocating scratch memory");
 }
 
 }  // namespace detail

@@ -2,64 +2,32 @@
 #pragma once
 
 #include "tilegemm/arch/tma.cuh"
-#include "tilegemm/core/problem.hpp"
+#include "tilegemm/core/erased_view.hpp"
 #include "tilegemm/runtime/driver.cuh"
 
 namespace tilegemm::detail {
 
-// Row-major matrices that the TMA moves in boxes of `box_rows` x 128 bytes.
-struct Tensor {
-  const void* data;
-  CUtensorMapDataType type;
-  int element_bytes;
-  int64_t ld;
-  int64_t stride;
-  int rows;
-  int cols;
-  int planes;
-  int box_rows;
-};
-
-// The TFLOAT32 type rounds floats to nearest as they are loaded; wgmma itself would truncate.
-template <bool Rounding, class T>
-Tensor tensor_of(const Matrices<T>& matrices, int rows, int cols, int planes, int box_rows) {
-  constexpr auto wide = Rounding ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
-  return {matrices.data,
-          sizeof(T) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : wide,
-          bytes_of<T>,
-          matrices.ld,
-          planes > 1 ? matrices.stride : matrices.ld,
-          rows,
-          cols,
-          planes,
-          box_rows};
-}
-
-__attribute__((noinline)) inline Status encode(arch::TensorMap& map, const Tensor& tensor) {
-  static void* function = nullptr;
-  TILEGEMM_TRY(find_driver_function("cuTensorMapEncodeTiled", function));
+// The TMA moves the view in boxes of `box_rows` x 128 bytes. Each matrix is `planes` such, one after the other.
+TILEGEMM_OUTLINE inline CUresult encode_tensor_map(arch::TensorMap& map, const ErasedView& view, int planes,
+                                                   int box_rows, bool rounds_to_tf32) {
+  const Geometry& g = view.geometry;
   const auto unsign = [](int64_t x) { return static_cast<cuuint64_t>(x); };
-  const cuuint64_t sizes[] = {unsign(tensor.cols), unsign(tensor.rows), unsign(tensor.planes)};
-  const cuuint64_t strides[] = {unsign(tensor.ld * tensor.element_bytes), unsign(tensor.stride * tensor.element_bytes)};
-  const cuuint32_t box[] = {static_cast<cuuint32_t>(128 / tensor.element_bytes),
-                            static_cast<cuuint32_t>(tensor.box_rows), 1};
+  const int64_t plane_stride = planes > 1 ? view.outer_size() * g.ld : g.batch_count > 1 ? g.batch_stride : g.ld;
+  const cuuint64_t sizes[] = {unsign(view.inner_size()), unsign(view.outer_size()), unsign(g.batch_count * planes)};
+  const cuuint64_t strides[] = {unsign(g.ld * view.element_bytes), unsign(plane_stride * view.element_bytes)};
+  const cuuint32_t box[] = {static_cast<cuuint32_t>(128 / view.element_bytes), static_cast<cuuint32_t>(box_rows), 1};
   const cuuint32_t spacing[] = {1, 1, 1};
+  const CUtensorMapDataType words[] = {CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                                       CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};
   CUtensorMap encoded;
-  const auto attempt = [&] {
-    return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(published(function))(
-        &encoded, tensor.type, 3, const_cast<void*>(tensor.data), sizes, strides, box, spacing,
-        CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  };
-  CUresult result = attempt();
-  if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
-    // A new host thread has no context until a runtime call needs one.
-    TILEGEMM_TRY(cuda_status(cudaFree(nullptr), "creating a context"));
-    result = attempt();
-  }
+  const CUresult result = Driver::get().encode_tensor_map(
+      &encoded, rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : words[__builtin_ctz(view.element_bytes)], 3,
+      reinterpret_cast<void*>(view.address),  // NOLINT(performance-no-int-to-ptr)
+      sizes, strides, box, spacing, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   static_assert(sizeof map == sizeof encoded);
   memcpy(&map, &encoded, sizeof map);
-  return cuda_status(static_cast<cudaError_t>(result), "making a tensor map");
+  return result;
 }
 
 }  // namespace tilegemm::detail

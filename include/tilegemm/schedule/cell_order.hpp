@@ -1,14 +1,9 @@
 // The order in which a grid of cells is visited. Any position maps to its cell without a table.
 #pragma once
 
-#include "tilegemm/core/config.hpp"
+#include "tilegemm/core/work.hpp"
 
 namespace tilegemm::detail {
-
-struct Cell {
-  int row;
-  int col;
-};
 
 // Panels of `width` columns, each row by row, so that cells visited together share their inputs in L2.
 TILEGEMM_HOST_DEVICE Cell rectangle_by_panels(int64_t index, int rows, int cols, int width) {

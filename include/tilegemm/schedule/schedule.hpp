@@ -3,47 +3,32 @@
 #pragma once
 
 #include "tilegemm/core/policy.hpp"
-#include "tilegemm/core/problem.hpp"
+#include "tilegemm/core/shape.hpp"
 #include "tilegemm/schedule/cell_order.hpp"
 
 namespace tilegemm::detail {
-
-// A tile of C, or a slice of its k-range.
-struct Work {
-  int64_t row = 0;
-  int64_t col = 0;
-  int batch = 0;
-  int first_step = 0;  // in units of the tile's k
-  int steps = 0;
-  int slice = -1;       // where a slice's partial sums go; -1 for a whole tile, which goes to C
-  bool exists = false;  // false where there is nothing to write
-  Cell inset = {};      // of a block's part, in a tile that a cluster shares
-
-  TILEGEMM_HOST_DEVICE void move_within_tile(int down, int across) {
-    inset = {down, across};
-    row += down;
-    col += across;
-  }
-};
-
-// Rows of partial sums are padded to whole vectors.
-TILEGEMM_HOST_DEVICE constexpr int partials_ld(const Policy::Block& tile) { return (tile.n + 3) / 4 * 4; }
 
 class Schedule {
  public:
   Schedule() = default;
 
   // `panel` is the width, in tiles, of the strips of C that are walked one after another.
-  Schedule(const Shape& shape, const Policy::Block& tile, int panel) : shape_(shape), tile_(tile), panel_(panel) {
-    const Structure live = live_half(shape);
+  Schedule(const Shape& shape, const Policy::Block& tile, int panel)
+      : Schedule(shape, tile, panel, {{0, shape.m}, {0, shape.n}}) {}
+
+  // The tiles of a window, whose sides are whole tiles unless they reach C's. A window is walked as a rectangle.
+  Schedule(const Shape& shape, const Policy::Block& tile, int panel, const Window& window)
+      : shape_(shape), tile_(tile), origin_{window.rows.first, window.cols.first}, panel_(panel) {
+    const bool whole = window.rows.count == shape.m && window.cols.count == shape.n;
+    const Structure live = whole ? live_half(shape) : Structure::dense;
     triangular_ = live != Structure::dense;
     if (triangular_) {
       // Triangles are counted in square cells of whole tiles.
       const int divisor = gcd(tile.m, tile.n);
       per_cell_ = {tile.n / divisor, tile.m / divisor};
     }
-    rows_ = ceil_div(shape.m, tile.m * per_cell_.m);
-    cols_ = ceil_div(shape.n, tile.n * per_cell_.n);
+    rows_ = ceil_div(window.rows.count, tile.m * per_cell_.m);
+    cols_ = ceil_div(window.cols.count, tile.n * per_cell_.n);
 
     // Panels run across the masked input, starting from its long end.
     transposed_ = triangular_ ? live == Structure::upper : shape.a.side != Structure::dense;
@@ -91,7 +76,6 @@ class Schedule {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t whole_tiles() const { return whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t split_tiles() const { return tiles() - whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t size() const { return whole_tiles_ + split_tiles() * slices_; }
-  [[nodiscard]] int64_t rounds() const { return ceil_div<int64_t>(size(), workers_); }
 
   // The position of a worker's work in a round. The worker is done once that is size() or more.
   template <bool Masked>
@@ -128,8 +112,8 @@ class Schedule {
       limit_to_masks(work);
     } else {
       const Cell cell = rectangle_by_panels(index, rows_, cols_, panel_);
-      work.row = int64_t{cell.row} * tile_.m;
-      work.col = int64_t{cell.col} * tile_.n;
+      work.row = origin_.row + int64_t{cell.row} * tile_.m;
+      work.col = origin_.col + int64_t{cell.col} * tile_.n;
       work.steps = ceil_div(shape_.k, tile_.k);
       work.exists = true;
     }
@@ -167,8 +151,8 @@ class Schedule {
     const auto within = static_cast<int>(index - cell_index * tiles_per_cell);
     Cell cell = cell_at(cell_index);
     if (transposed_) swap_values(cell.row, cell.col);
-    work.row = (int64_t{cell.row} * per_cell_.m + within / per_cell_.n) * tile_.m;
-    work.col = (int64_t{cell.col} * per_cell_.n + within % per_cell_.n) * tile_.n;
+    work.row = origin_.row + (int64_t{cell.row} * per_cell_.m + within / per_cell_.n) * tile_.m;
+    work.col = origin_.col + (int64_t{cell.col} * per_cell_.n + within % per_cell_.n) * tile_.n;
   }
 
   TILEGEMM_HOST_DEVICE void limit_to_masks(Work& work) const {
@@ -184,6 +168,7 @@ class Schedule {
 
   Shape shape_ = {};
   Policy::Block tile_ = {};
+  Cell origin_ = {};
   Policy::Grid per_cell_ = {1, 1};
   int panel_ = 1;
   int rows_ = 0;  // of cells, after any transposition
@@ -198,6 +183,23 @@ class Schedule {
   int64_t live_cells_ = 0;
   int64_t tiles_per_batch_ = 0;
   int64_t whole_tiles_ = 0;
+};
+
+// What a main loop asks for its work. Every scheduler has these two functions. This one follows a Schedule.
+template <bool Masked>
+struct TileScheduler {
+  static constexpr bool masked = Masked;
+
+  Schedule schedule;
+
+  [[nodiscard]] TILEGEMM_DEVICE int workers() const { return schedule.workers(); }
+
+  // A worker's work in a round. A scheduler that needs them may use the worker's team and its idle shared memory.
+  template <class Team>
+  [[nodiscard]] TILEGEMM_DEVICE Work next(int worker, int64_t round, char* /*shared*/) const {
+    const int64_t position = schedule.position<Masked>(worker, round);
+    return position < schedule.size() ? schedule.at<Masked>(position) : Work{.steps = Work::no_more};
+  }
 };
 
 }  // namespace tilegemm::detail

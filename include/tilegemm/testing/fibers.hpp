@@ -84,6 +84,7 @@ class Block {
   const char* run(int index, int count, int threads, const std::function<void()>& body) {
     index_ = index;
     count_ = count;
+    size_ = threads;
     body_ = &body;
     fault_ = nullptr;
     while (static_cast<int>(fibers_.size()) < threads) fibers_.push_back(std::make_unique<Fiber>());
@@ -106,6 +107,7 @@ class Block {
 
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int thread() const { return thread_; }
   Fiber& fiber() { return *fibers_[thread_]; }
   Fiber& lane(int lane) { return *fibers_[thread_ / warp_size * warp_size + lane]; }
@@ -162,6 +164,7 @@ class Block {
   const char* fault_ = nullptr;
   int index_ = 0;
   int count_ = 0;
+  int size_ = 0;
   int thread_ = 0;
 };
 

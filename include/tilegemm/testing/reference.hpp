@@ -46,10 +46,10 @@ namespace testing {
 // Takes gemm's arguments, and refuses what gemm refuses.
 template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogue = epilogue::Identity>
 [[nodiscard]] Status reference(const A& a, const B& b, const C& c, const Options& options = {}, Epilogue functor = {}) {
-  using detail::argument;
   using detail::element_at;
+  using detail::erase;
   using Out = detail::ValueOf<C>;
-  TILEGEMM_TRY(detail::check_arguments(argument('A', a), argument('B', b), argument('C', c), options, false));
+  TILEGEMM_TRY(detail::check_arguments({erase('A', a), erase('B', b), erase('C', c), options}, false));
   const MaskOption rest = geometry_of(c).option;
   for (std::int64_t batch = 0; batch < c.batch_count(); ++batch) {
     for (std::int64_t row = 0; row < c.rows(); ++row) {
@@ -60,8 +60,8 @@ template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogu
           continue;
         }
         const Coord at{row, col, batch};
-        long double x = options.alpha == 0 || a.cols() == 0 ? 0 : options.alpha * detail::dot(a, b, at);
-        if (options.beta != 0) x += static_cast<long double>(options.beta) * detail::convert<double>(out);
+        long double x = options.beta == 0 ? 0 : static_cast<long double>(options.beta) * detail::convert<double>(out);
+        if (options.alpha != 0 && a.cols() != 0) x += options.alpha * detail::dot(a, b, at);
         out = detail::convert<Out>(functor(static_cast<detail::ScalarOf<Out>>(x), at));
         if (rest == mirror_rest) element_at(c, batch, col, row) = out;
       }

@@ -39,8 +39,8 @@ inline double word_product(arch::MmaTf32 /*mma*/, uint32_t a, uint32_t b) {
   return double{arch::bit_cast<float>(a & ~0x1FFFU)} * arch::bit_cast<float>(b & ~0x1FFFU);
 }
 
-template <class T>
-double word_product(arch::Mma16<T> /*mma*/, uint32_t a, uint32_t b) {
+template <class Mma, class T = typename Mma::Element>
+double word_product(Mma /*mma*/, uint32_t a, uint32_t b) {
   const auto x = convert_array<double>(arch::bit_cast<Array<T, 2>>(a));
   const auto y = convert_array<double>(arch::bit_cast<Array<T, 2>>(b));
   return x[0] * y[0] + x[1] * y[1];
@@ -57,6 +57,7 @@ T atomic_add(T* counter, T x) {
 }
 
 inline int thread_index() { return sim::Block::current().thread(); }
+inline int block_size() { return sim::Block::current().size(); }
 inline int block_index() { return sim::Block::current().index(); }
 inline int block_count() { return sim::Block::current().count(); }
 inline void sync_block() { sim::Block::current().wait(sim::State::at_block_barrier); }
@@ -103,18 +104,18 @@ void wait_for_copies() {
 }
 
 template <class Mma>
-void mma(MmaSums<Mma>& sums, const MmaA<Mma>& a, const MmaB<Mma>& b) {
+void mma(typename Mma::Sums& sums, const typename Mma::A& a, const typename Mma::B& b) {
   struct Operands {
-    MmaA<Mma> a;
-    MmaB<Mma> b;
+    typename Mma::A a;
+    typename Mma::B b;
   };
   const auto of_lane = sim::show_to_warp(Operands{a, b});
   const int lane = thread_index() % warp_size;
   Array<double, 4> totals = convert_array<double>(sums);
   for (int t = 0; t < 4; ++t) {
-    const MmaA<Mma> rows = of_lane(lane / 4 * 4 + t).a;
+    const typename Mma::A rows = of_lane(lane / 4 * 4 + t).a;
     for (int j = 0; j < 2; ++j) {
-      const MmaB<Mma> column = of_lane((lane % 4 * 2 + j) * 4 + t).b;
+      const typename Mma::B column = of_lane((lane % 4 * 2 + j) * 4 + t).b;
       for (int i = 0; i < 2 * Mma::words; ++i)
         totals[i % 2 * 2 + j] += sim::word_product(Mma{}, rows[i], column[i / 2]);
     }
@@ -137,11 +138,6 @@ Array<uint32_t, Count> load_matrices(const void* row) {
     words[i] = bit_cast<uint32_t>(pair);
   }
   return words;
-}
-
-inline uint32_t round_to_tf32(float x) {
-  const auto bits = bit_cast<uint32_t>(x);
-  return std::isnan(x) ? 0x7FFFE000U : (bits + 0x1000U) & ~0x1FFFU;
 }
 
 }  // namespace arch

@@ -12,49 +12,61 @@ namespace detail {
 
 class Simulator {
  public:
-  static constexpr bool simulated = true;
+  static constexpr bool can_run(Target needs) { return !needs.hopper_only; }
 
-  // The GPU that this thread pretends to have.
+  // The GPU that this thread pretends to have, and the scratch memory that is free on it.
   static DeviceFacts& facts() {
     thread_local DeviceFacts pretended;
     return pretended;
   }
 
+  static size_t& free_bytes() {
+    thread_local size_t pretended = SIZE_MAX;
+    return pretended;
+  }
+
   explicit Simulator(cudaStream_t /*stream*/) {}
 
-  static Status open() { return {}; }
+  static Status open(DeviceFacts& found) {
+    found = facts();
+    return {};
+  }
+
+  [[nodiscard]] const Status& status() const { return status_; }
 
   static Status allocate(void*& memory, size_t bytes) {
-    memory = ::operator new(bytes, alignment, std::nothrow);
+    memory = bytes > free_bytes() ? nullptr : ::operator new(bytes, alignment, std::nothrow);
     if (memory == nullptr) return TILEGEMM_REFUSAL(out_of_memory, "the host has no room for %zu bytes", bytes);
     memset(memory, sim::poison, bytes);
     return {};
   }
 
-  static Status release(void* memory) {
-    ::operator delete(memory, alignment);
-    return {};
+  static void release(void* memory) { ::operator delete(memory, alignment); }
+
+  void refuse_kernel() {
+    status_ = TILEGEMM_REFUSAL(unsupported, "the simulator cannot run Hopper's own instructions");
   }
 
   template <class Kernel>
-  static Status launch(Grid grid, const typename Kernel::Params& params) {
-    return run(grid.blocks, Kernel::threads, Kernel::shared_bytes, [&](char* shared) { Kernel::run(params, shared); });
+  void launch(Grid grid, const typename Kernel::Params& params) {
+    run(grid.blocks, grid.threads == 0 ? Kernel::threads : grid.threads, Kernel::shared_bytes,
+        [&](char* shared) { Kernel::run(params, shared); });
   }
 
  private:
   static constexpr std::align_val_t alignment{1024};
 
-  static Status run(int blocks, int threads, int shared_bytes, const std::function<void(char*)>& kernel) {
-    for (int block = 0; block < blocks; ++block) {
-      void* shared = nullptr;
-      TILEGEMM_TRY(allocate(shared, shared_bytes));
+  void run(int blocks, int threads, int shared_bytes, const std::function<void(char*)>& kernel) {
+    const std::unique_ptr<void, void (*)(void*)> shared(::operator new(shared_bytes, alignment), release);
+    for (int block = 0; block < blocks && status_.ok(); ++block) {
+      memset(shared.get(), sim::poison, shared_bytes);
       const char* const fault =
-          sim::Block::current().run(block, blocks, threads, [&] { kernel(static_cast<char*>(shared)); });
-      release(shared);
-      if (fault != nullptr) return {StatusCode::cuda_error, cudaErrorLaunchFailure, "block %d: %s", block, fault};
+          sim::Block::current().run(block, blocks, threads, [&] { kernel(static_cast<char*>(shared.get())); });
+      if (fault != nullptr) status_ = {StatusCode::cuda_error, cudaErrorLaunchFailure, "block %d: %s", block, fault};
     }
-    return {};
   }
+
+  Status status_;
 };
 
 }  // namespace detail

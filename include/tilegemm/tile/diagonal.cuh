@@ -1,7 +1,9 @@
 // The TMA cannot mask, so a tile that meets its input's diagonal is put right in shared memory.
 #pragma once
 
-#include "tilegemm/engine/wgmma/layout.hpp"
+#include "tilegemm/core/work.hpp"
+#include "tilegemm/tile/team.cuh"
+#include "tilegemm/tile/tma_operand.hpp"
 
 namespace tilegemm::detail {
 
@@ -43,7 +45,7 @@ TILEGEMM_DEVICE void mask_tile(char* tile, const Mask& mask, int corner, int k_l
 }
 
 // The steps of a tile in which neither input meets its diagonal.
-struct PlainSteps {
+struct UnmaskedSteps {
   int begin = 0;
   int end = INT32_MAX;
 
@@ -56,19 +58,19 @@ struct PlainSteps {
 };
 
 // All consumers call this together, on a stage that has just arrived.
-template <class Layout>
-TILEGEMM_DEVICE void mask_stage(char* stage, const Shape& shape, const Work& work, int k) {
-  using T = typename Layout::Operand;
-  const int a = near_corner(work.row - k);
-  const int b = near_corner(work.col - k);
-  if (!shape.a.stores_all(a, Layout::rows, Layout::depth)) {
-    mask_tile<T, Layout::a_major, Layout::rows, Layout::consumers>(stage, shape.a, a, shape.k - k);
+template <class Tile>
+TILEGEMM_DEVICE void mask_stage(char* stage, const TmaSource& a, const TmaSource& b, const Work& work, int k) {
+  using T = typename Tile::Element;
+  const int a_corner = near_corner(work.row - k);
+  const int b_corner = near_corner(work.col - k);
+  if (!a.mask.stores_all(a_corner, Tile::rows, Tile::depth)) {
+    mask_tile<T, Tile::a_major, Tile::rows, Tile::consumers>(stage, a.mask, a_corner, a.k - k);
   }
-  if (!shape.b.stores_all(b, Layout::cols, Layout::depth)) {
-    mask_tile<T, Layout::b_major, Layout::cols, Layout::consumers>(stage + Layout::a_bytes, shape.b, b, shape.k - k);
+  if (!b.mask.stores_all(b_corner, Tile::cols, Tile::depth)) {
+    mask_tile<T, Tile::b_major, Tile::cols, Tile::consumers>(stage + Tile::a_bytes, b.mask, b_corner, b.k - k);
   }
   arch::publish_shared_writes();
-  arch::sync_group<Layout::consumers>(masking_barrier);
+  arch::sync_group<Tile::consumers>(masking_barrier);
 }
 
 }  // namespace tilegemm::detail

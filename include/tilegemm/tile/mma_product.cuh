@@ -1,19 +1,18 @@
 // The mma engine's arithmetic: each warp keeps a grid of 16 x 8 tensor-core accumulators.
 #pragma once
 
-#include "tilegemm/arch/mma.cuh"
-#include "tilegemm/core/policy_defaults.hpp"
-#include "tilegemm/tile/tile_loader.cuh"
+#include "tilegemm/arch/instructions.cuh"
+#include "tilegemm/core/policy.hpp"
+#include "tilegemm/tile/shared_tile.hpp"
 
 namespace tilegemm::detail {
 
-template <class In, Math M>
-using MmaFor = std::conditional_t<sizeof(In) == 2, arch::Mma16<In>,
-                                  std::conditional_t<M == Math::tf32, arch::MmaTf32, arch::MmaF64>>;
+// How lanes are laid over a tensor-core accumulator.
+inline constexpr Policy::Grid warp_lanes{8, 4};
 
 // One input as a warp sees it. A fragment is Groups groups of 8 lines, each Mma::words words deep for a lane.
 template <class T, class Mma, Major M, int Lines, int Depth, int Groups>
-struct MmaOperand {
+struct MmaReader {
   static constexpr bool packed = sizeof(T) == 2;
   // What a warp reads from one row of shared memory at a time.
   static constexpr int piece_bytes = packed || (sizeof(T) == 4 && M == Major::k) ? 16 : 32;
@@ -46,32 +45,24 @@ struct MmaOperand {
     }
   }
 
-  static TILEGEMM_DEVICE typename Mma::Operand operand(Word word) {
-    if constexpr (std::is_same_v<Mma, arch::MmaTf32>) {
-      return arch::round_to_tf32(word);
-    } else {
-      return word;
-    }
-  }
-
-  static TILEGEMM_DEVICE arch::MmaB<Mma> operands(const Array<Word, Mma::words>& words) {
-    arch::MmaB<Mma> result;
+  static TILEGEMM_DEVICE typename Mma::B operands(const Array<Word, Mma::words>& words) {
+    typename Mma::B result;
     TILEGEMM_UNROLL
-    for (int w = 0; w < Mma::words; ++w) result[w] = operand(words[w]);
+    for (int w = 0; w < Mma::words; ++w) result[w] = Mma::operand(words[w]);
     return result;
   }
 };
 
-template <class Fixed, class Problem>
+template <class Tile, class OperandA, class OperandB>
 class MmaProduct {
-  using In = typename Problem::In;
-  using Mma = MmaFor<In, Fixed::value.math>;
-  static constexpr int warps_m = Fixed::value.threads.m / warp_lanes.m;
-  static constexpr int warps_n = Fixed::value.threads.n / warp_lanes.n;
-  static constexpr int tiles_m = Fixed::value.block.m / (16 * warps_m);
-  static constexpr int tiles_n = Fixed::value.block.n / (8 * warps_n);
-  using A = MmaOperand<In, Mma, Problem::a_major, Fixed::value.block.m, Fixed::value.block.k, 2 * tiles_m>;
-  using B = MmaOperand<In, Mma, Problem::b_major, Fixed::value.block.n, Fixed::value.block.k, tiles_n>;
+  using In = typename OperandA::Element;
+  using Mma = arch::MmaFor<In, Tile::math>;
+  static constexpr int warps_m = Tile::threads_m / warp_lanes.m;
+  static constexpr int warps_n = Tile::threads_n / warp_lanes.n;
+  static constexpr int tiles_m = Tile::m / (16 * warps_m);
+  static constexpr int tiles_n = Tile::n / (8 * warps_n);
+  using A = MmaReader<In, Mma, OperandA::major, Tile::m, Tile::k, 2 * tiles_m>;
+  using B = MmaReader<In, Mma, OperandB::major, Tile::n, Tile::k, tiles_n>;
 
  public:
   using Sum = typename Mma::Sum;
@@ -83,15 +74,16 @@ class MmaProduct {
     typename B::Fragment b;
   };
 
-  static constexpr arch::Target needs = Mma::needs;
-  static constexpr int parts = Fixed::value.block.k / Mma::k;
+  static constexpr Target needs = Mma::needs;
+  static constexpr Throughput throughput = Mma::throughput;
+  static constexpr int parts = Tile::k / Mma::k;
   // Warps take turns down the tile, 16 rows each, so one accumulator row of every warp is a contiguous slab.
   static constexpr int slab_rows = 16 * warps_m;
   // Sums, two sets of fragments and addresses, or else what the careful loader needs.
   static constexpr int registers =
       max(tiles_m * tiles_n * bytes_of<Sum> + (2 * tiles_m + tiles_n) * Mma::words * bytes_of<Sum> / 2 + 56,
           A::packed ? 88 : 0) +
-      (Problem::masked ? 16 : 0);
+      (OperandA::masked ? 16 : 0);
 
   TILEGEMM_DEVICE explicit MmaProduct(unsigned thread)
       : lane_(static_cast<int>(thread % warp_size)),
@@ -104,35 +96,35 @@ class MmaProduct {
   }
 
   TILEGEMM_DEVICE void multiply(const Fragments& fragments, int /*part*/) {
-    arch::MmaB<Mma> b[tiles_n];
+    typename Mma::B b[tiles_n];
     TILEGEMM_UNROLL
     for (int j = 0; j < tiles_n; ++j) b[j] = B::operands(fragments.b[j]);
     TILEGEMM_UNROLL
     for (int i = 0; i < tiles_m; ++i) {
-      arch::MmaA<Mma> a;
+      typename Mma::A a;
       TILEGEMM_UNROLL
-      for (int w = 0; w < 2 * Mma::words; ++w) a[w] = A::operand(fragments.a[2 * i + w % 2][w / 2]);
+      for (int w = 0; w < 2 * Mma::words; ++w) a[w] = Mma::operand(fragments.a[2 * i + w % 2][w / 2]);
       TILEGEMM_UNROLL
       for (int j = 0; j < tiles_n; ++j) arch::mma<Mma>(sums_[i][j], a, b[j]);
     }
   }
 
-  // Lays slab `index` in the patch, from `row` down.
-  template <class Patch>
-  TILEGEMM_DEVICE void lay_out(const Patch& patch, int row, int index) const {
+  // Lays slab `index` in the staging tile, from `row` down.
+  template <class Staging>
+  TILEGEMM_DEVICE void lay_out(const Staging& staging, int row, int index) const {
     TILEGEMM_UNROLL
     for (int j = 0; j < tiles_n; ++j) {
       TILEGEMM_UNROLL
       for (int half = 0; half < 2; ++half) {
         const Array<Sum, 2> pair{{sums_[index][j][2 * half], sums_[index][j][2 * half + 1]}};
-        arch::store_array(patch.at(row + row_ + 8 * half + lane_ / 4, col_ + 8 * j + lane_ % 4 * 2),
-                          convert_array<typename Patch::Sum>(pair));
+        arch::store_array(staging.at(row + row_ + 8 * half + lane_ / 4, col_ + 8 * j + lane_ % 4 * 2),
+                          convert_array<typename Staging::Sum>(pair));
       }
     }
   }
 
  private:
-  arch::MmaSums<Mma> sums_[tiles_m][tiles_n] = {};
+  typename Mma::Sums sums_[tiles_m][tiles_n] = {};
   int lane_;
   int row_;
   int col_;

@@ -24,7 +24,7 @@ class Ring {
   [[nodiscard]] TILEGEMM_DEVICE uint32_t empty_barrier() const { return full_barrier() + 8; }
 
   TILEGEMM_DEVICE void wait_until_full() const { arch::wait_for_phase(full_barrier(), phase_); }
-  // On the first lap this asks for the phase before the first, which counts as over.
+  // The first time round this asks for the phase before the first, which counts as over.
   TILEGEMM_DEVICE void wait_until_empty() const { arch::wait_for_phase(empty_barrier(), phase_ ^ 1U); }
 
   TILEGEMM_DEVICE void advance() {

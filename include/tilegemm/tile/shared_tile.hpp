@@ -1,7 +1,7 @@
 // The layout of an input's tile in shared memory.
 #pragma once
 
-#include "tilegemm/core/problem.hpp"
+#include "tilegemm/core/shape.hpp"
 
 namespace tilegemm::detail {
 

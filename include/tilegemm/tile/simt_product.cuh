@@ -2,26 +2,25 @@
 #pragma once
 
 #include "tilegemm/arch/scalar.cuh"
-#include "tilegemm/core/policy.hpp"
-#include "tilegemm/tile/tile_loader.cuh"
+#include "tilegemm/tile/shared_tile.hpp"
 
 namespace tilegemm::detail {
 
 // One input as a thread sees it: Lines / Threads of the tile's lines.
 template <class T, Major M, int Lines, int Depth, int Threads>
-struct SimtOperand {
+struct SimtReader {
   static constexpr int count = Lines / Threads;
   static constexpr int widest = min(4, vector_bytes / bytes_of<T>);
-  static constexpr int run = gcd(count, widest);
+  static constexpr int width = gcd(count, widest);
   // A read takes several k of one line, or one k of several lines: whichever are neighbours in memory.
   static constexpr int depth = M == Major::k ? gcd(Depth, widest) : 1;
 
   using Tile = SharedTile<T, M, Lines, Depth, M == Major::k ? vector_bytes : 128>;
   using Fragment = Array<Array<ScalarOf<T>, depth>, count>;
 
-  // Neighbouring threads read neighbouring rows or runs of shared memory, which avoids bank conflicts.
+  // Neighbouring threads read neighbouring rows or vectors of shared memory, which avoids bank conflicts.
   static TILEGEMM_DEVICE int line(int thread, int i) {
-    return M == Major::k ? i * Threads + thread : (i / run * Threads + thread) * run + i % run;
+    return M == Major::k ? i * Threads + thread : (i / width * Threads + thread) * width + i % width;
   }
 
   static TILEGEMM_DEVICE void read(Fragment& fragment, const T* tile, int thread, int k) {
@@ -34,22 +33,22 @@ struct SimtOperand {
       }
     } else {
       TILEGEMM_UNROLL
-      for (int i = 0; i < count; i += run) {
-        const auto values = arch::load_array<run>(Tile::at(tile, line(thread, 0), 0, line(0, i), k));
+      for (int i = 0; i < count; i += width) {
+        const auto values = arch::load_array<width>(Tile::at(tile, line(thread, 0), 0, line(0, i), k));
         TILEGEMM_UNROLL
-        for (int j = 0; j < run; ++j) fragment[i + j][0] = convert<ScalarOf<T>>(values[j]);
+        for (int j = 0; j < width; ++j) fragment[i + j][0] = convert<ScalarOf<T>>(values[j]);
       }
     }
   }
 };
 
-template <class Fixed, class Problem>
+template <class Tile, class OperandA, class OperandB>
 class SimtProduct {
-  using In = typename Problem::In;
-  static constexpr int threads_m = Fixed::value.threads.m;
-  static constexpr int threads_n = Fixed::value.threads.n;
-  using A = SimtOperand<In, Problem::a_major, Fixed::value.block.m, Fixed::value.block.k, threads_m>;
-  using B = SimtOperand<In, Problem::b_major, Fixed::value.block.n, Fixed::value.block.k, threads_n>;
+  using In = typename OperandA::Element;
+  static constexpr int threads_m = Tile::threads_m;
+  static constexpr int threads_n = Tile::threads_n;
+  using A = SimtReader<In, OperandA::major, Tile::m, Tile::k, threads_m>;
+  using B = SimtReader<In, OperandB::major, Tile::n, Tile::k, threads_n>;
 
  public:
   using Sum = ScalarOf<In>;
@@ -61,12 +60,13 @@ class SimtProduct {
     typename B::Fragment b;
   };
 
-  static constexpr arch::Target needs{75};
-  static constexpr int parts = Fixed::value.block.k;
-  static constexpr int slab_rows = A::run * threads_m;
+  static constexpr Target needs{75};
+  static constexpr Throughput throughput{sizeof(Sum) == 8 ? Unit::fp64 : Unit::fp32};
+  static constexpr int parts = Tile::k;
+  static constexpr int slab_rows = A::width * threads_m;
   static constexpr int registers =
       (A::count * B::count + A::count * (A::depth + 1) + B::count * (B::depth + 1)) * bytes_of<Sum> / 4 + 48 +
-      (Problem::masked ? 16 : 0);
+      (OperandA::masked ? 16 : 0);
 
   TILEGEMM_DEVICE explicit SimtProduct(unsigned thread) {
     if constexpr (threads_m % 4 == 0 && threads_n % 8 == 0) {
@@ -98,14 +98,15 @@ class SimtProduct {
     }
   }
 
-  // Lays slab `index` in the patch, from `row` down.
-  template <class Patch>
-  TILEGEMM_DEVICE void lay_out(const Patch& patch, int row, int index) const {
+  // Lays slab `index` in the staging tile, from `row` down.
+  template <class Staging>
+  TILEGEMM_DEVICE void lay_out(const Staging& staging, int row, int index) const {
     TILEGEMM_UNROLL
-    for (int i = 0; i < A::run; ++i) {
+    for (int i = 0; i < A::width; ++i) {
       // One by one: a vector store would tie the sums to neighbouring registers, and so to conflicting banks.
       TILEGEMM_UNROLL
-      for (int j = 0; j < B::count; ++j) *patch.at(row + A::line(m_, i), B::line(n_, j)) = sums_[index * A::run + i][j];
+      for (int j = 0; j < B::count; ++j)
+        *staging.at(row + A::line(m_, i), B::line(n_, j)) = sums_[index * A::width + i][j];
     }
   }
 

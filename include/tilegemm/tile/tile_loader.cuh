@@ -2,12 +2,13 @@
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
+#include "tilegemm/core/device_matrix.hpp"
 #include "tilegemm/tile/shared_tile.hpp"
 #include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
-// Shares the runs of Width in a Rows x Cols array among a team, row by row.
+// Shares the vectors of Width in a Rows x Cols array among a team, row by row.
 template <int Threads, int Rows, int Cols, int Width>
 struct VectorLayout {
   static constexpr int per_row = Cols / Width;
@@ -35,21 +36,21 @@ template <class Tile, class Team, int Vector, bool Masked>
 class TileLoader {
   using T = typename Tile::Element;
   template <int Width>
-  using Runs = VectorLayout<Team::size, Tile::rows, Tile::cols, Width>;
-  using Vectors = Runs<Vector>;
+  using Layout = VectorLayout<Team::size, Tile::rows, Tile::cols, Width>;
+  using Vectors = Layout<Vector>;
 
   static constexpr bool k_major = Tile::major == Major::k;
   // Whether a thread walks down one column of the tile with constant strides.
   template <int Width>
-  static constexpr bool regular = Runs<Width>::keeps_column;
+  static constexpr bool regular = Layout<Width>::keeps_column;
   // Two 16-bit elements are the least that an asynchronous copy moves.
   static constexpr int pair = Vector == 8 ? 2 : 1;
   static constexpr bool can_shift = Vector == 8 && regular<Vector> && Vectors::row_step % Vector == 0;
 
  public:
-  // The first tile is at `line`, of `line_count` in the matrix, and at `k`.
-  TILEGEMM_DEVICE TileLoader(const Matrices<const T>& input, int batch, int64_t line, int line_count, int k)
-      : line_(static_cast<int>(line)), lines_(static_cast<int>(min<int64_t>(Tile::lines, line_count - line))) {
+  // The first tile is at (line, k).
+  TILEGEMM_DEVICE TileLoader(const DeviceMatrix<const T>& input, int batch, int64_t line, int k)
+      : line_(static_cast<int>(line)), lines_(static_cast<int>(min<int64_t>(Tile::lines, input.rows - line))) {
     const T* const first = input.of_batch(batch) + input_offset<Tile::major>(line, k, input.ld);
     mine_ = first + own_offset(input.ld);
     aligned_ = rows_aligned(first, input.ld, arch::word_bytes<T, Vector>);
@@ -75,7 +76,7 @@ class TileLoader {
         if (pass * shares / Vectors::passes != share) continue;
         const int down = pass * Vectors::row_step;
         const bool in_range = (!k_major && Tile::rows % Vectors::row_step == 0 ? 0 : down) < rows_left;
-        copy_run<Vector, arch::Otherwise::skip>(shared, row, col, down, mine_ + down * ld, in_range);
+        copy_vector<Vector, arch::Otherwise::skip>(shared, row, col, down, mine_ + down * ld, in_range);
       }
     }
   }
@@ -83,7 +84,7 @@ class TileLoader {
   // Starts the whole of any tile.
   TILEGEMM_DEVICE void copy_carefully(T* shared, int64_t ld, const Mask& mask, int k, int k_left) const {
     if constexpr (can_shift) {
-      // Shifting reads a little before and after each run, so the matrix must go on at both ends.
+      // Shifting reads a little before and after each vector, so the matrix must go on at both ends.
       const bool inner = k_left >= Tile::depth + 2 * Vector && (k > 0 || line_ > 0 || starts_aligned_);
       if (!aligned_ && !has_pairs(ld) && inner && !meets_diagonal(mask, k))
         return copy_shifted(shared, ld, k_left - Tile::depth);
@@ -124,7 +125,7 @@ class TileLoader {
   }
 
   template <int Width, arch::Otherwise Otherwise = arch::Otherwise::zero>
-  static TILEGEMM_DEVICE void copy_run(T* shared, int row, int col, int down, const T* from, bool in_range) {
+  static TILEGEMM_DEVICE void copy_vector(T* shared, int row, int col, int down, const T* from, bool in_range) {
     constexpr int bytes = arch::word_bytes<T, Width>;
     TILEGEMM_UNROLL
     for (int i = 0; i < Width; i += bytes / bytes_of<T>) {
@@ -134,32 +135,32 @@ class TileLoader {
 
   template <int Width>
   static TILEGEMM_DEVICE void copy_clipped(T* shared, const T* first, int64_t ld, int rows, int cols) {
-    using R = Runs<Width>;
+    using Vs = Layout<Width>;
     const int member = Team::member_afresh();
     if constexpr (regular<Width>) {
-      const int row = R::row(member, 0);
-      const int col = R::col(member, 0);
+      const int row = Vs::row(member, 0);
+      const int col = Vs::col(member, 0);
       const int rows_left = col < cols ? rows - row : 0;
       const T* from = first + row * ld + col;
       TILEGEMM_PRAGMA(unroll 16)
-      for (int pass = 0; pass < R::passes; ++pass, from = arch::opaque(from + R::row_step * ld)) {
-        const int down = pass * R::row_step;
-        if (Tile::rows % R::row_step != 0 && row + down >= Tile::rows) break;
-        copy_run<Width>(shared, row, col, down, from, down < rows_left);
+      for (int pass = 0; pass < Vs::passes; ++pass, from = arch::opaque(from + Vs::row_step * ld)) {
+        const int down = pass * Vs::row_step;
+        if (Tile::rows % Vs::row_step != 0 && row + down >= Tile::rows) break;
+        copy_vector<Width>(shared, row, col, down, from, down < rows_left);
       }
     } else {
       TILEGEMM_PRAGMA(unroll 4)
-      for (int pass = 0; pass < R::passes; ++pass) {
-        const int row = R::row(member, pass);
-        const int col = R::col(member, pass);
+      for (int pass = 0; pass < Vs::passes; ++pass) {
+        const int row = Vs::row(member, pass);
+        const int col = Vs::col(member, pass);
         if (row >= Tile::rows) break;
-        copy_run<Width>(shared, row, col, 0, first + row * ld + col, row < rows && col < cols);
+        copy_vector<Width>(shared, row, col, 0, first + row * ld + col, row < rows && col < cols);
       }
     }
   }
 
-  // Single 16-bit loads cost ten instructions each, so each run is cut out of the two aligned words that hold it. A
-  // thread's runs all lie equally far into their words.
+  // Single 16-bit loads cost ten instructions each, so each vector is cut out of the two aligned words that hold it. A
+  // thread's vectors all lie equally far into their words.
   TILEGEMM_DEVICE void copy_shifted(T* shared, int64_t ld, int k_after) const {
     constexpr int together = Vectors::passes % 2 == 0 ? 2 : 1;
     const int member = Team::member_afresh();
@@ -183,7 +184,7 @@ class TileLoader {
         arch::store_array(reinterpret_cast<uint32_t*>(Tile::stored_at(shared, row, col, down)),
                           arch::vector_after(words[i], skipped));
       }
-      arch::keep_branch();  // or the compiler would load every run at once, and spill
+      arch::keep_branch();  // or the compiler would load every vector at once, and spill
     }
     // The next step then waits only for L2.
     if (col % 32 == 0 && (!k_major || col < k_after)) {
@@ -203,14 +204,15 @@ class TileLoader {
     const int implied = mask.has_unit_diagonal() ? 0 : INT32_MIN;
     const int member = Team::member_afresh();
     TILEGEMM_PRAGMA(unroll 8)
-    for (int pass = 0; pass < Runs<1>::passes; ++pass) {
-      const int row = Runs<1>::row(member, pass);
-      const int col = Runs<1>::col(member, pass);
+    for (int pass = 0; pass < Layout<1>::passes; ++pass) {
+      const int row = Layout<1>::row(member, pass);
+      const int col = Layout<1>::col(member, pass);
       if (Tile::rows * Tile::cols % Team::size != 0 && row >= Tile::rows) break;
       const int inside = row < rows && col < cols ? distance + sign * (k_major ? row - col : col - row) : -1;
       // Two predicated writes and no branch.
       if (inside < 0 || inside == implied) *Tile::stored_at(shared, row, col) = convert<T>(inside < 0 ? 0.0F : 1.0F);
-      copy_run<1, arch::Otherwise::skip>(shared, row, col, 0, first + row * ld + col, inside >= 0 && inside != implied);
+      copy_vector<1, arch::Otherwise::skip>(shared, row, col, 0, first + row * ld + col,
+                                            inside >= 0 && inside != implied);
     }
   }
 
@@ -219,6 +221,17 @@ class TileLoader {
   int lines_;
   bool aligned_;
   bool starts_aligned_;
+};
+
+// An input of lines x k in global memory, which a block's own threads load.
+template <class T, Major M, bool Masked>
+struct GlobalOperand : DeviceMatrix<const T> {
+  using Element = T;
+  static constexpr Major major = M;
+  static constexpr bool masked = Masked;
+
+  template <class Tile, class Team, int Vector>
+  using Loader = TileLoader<Tile, Team, Vector, Masked>;
 };
 
 }  // namespace tilegemm::detail

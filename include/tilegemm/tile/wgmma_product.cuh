@@ -1,51 +1,62 @@
 // The wgmma engine's arithmetic on inputs that the tensor cores take as they are.
 #pragma once
 
-#include "tilegemm/engine/wgmma/layout.hpp"
+#include "tilegemm/core/work.hpp"
+#include "tilegemm/tile/wgmma_tile.hpp"
 
 namespace tilegemm::detail {
 
 // Starts sums += a * b over the depth of a stage, or sums = a * b if Fresh.
-template <class Layout, bool Fresh = false>
-TILEGEMM_DEVICE void multiply_tiles(typename Layout::Sums& sums, uint32_t a, uint32_t b) {
-  using T = typename Layout::Operand;
-  constexpr bool transpose_a = Layout::a_major == Major::line;
-  constexpr bool transpose_b = Layout::b_major == Major::line;
+template <class Tile, bool Fresh = false>
+TILEGEMM_DEVICE void multiply_tiles(typename Tile::Sums& sums, uint32_t a, uint32_t b) {
+  using Wgmma = typename Tile::Wgmma;
+  constexpr bool transpose_a = Tile::a_major == Major::line;
+  constexpr bool transpose_b = Tile::b_major == Major::line;
   // An instruction takes 32 bytes of k: across the rows, or 16 rows down.
   constexpr uint32_t a_step = transpose_a ? 16 * swizzle_bytes : 32;
   constexpr uint32_t b_step = transpose_b ? 16 * swizzle_bytes : 32;
-  arch::wgmma<T, Layout::cols, transpose_a, transpose_b, !Fresh>(sums, arch::tile_descriptor(a, 0),
-                                                                 arch::tile_descriptor(b, 0));
+  arch::wgmma<Wgmma, Tile::cols, transpose_a, transpose_b, !Fresh>(sums, arch::tile_descriptor(a, 0),
+                                                                   arch::tile_descriptor(b, 0));
   TILEGEMM_UNROLL
   for (int i = 1; i < swizzle_bytes / 32; ++i) {
-    arch::wgmma<T, Layout::cols, transpose_a, transpose_b>(sums, arch::tile_descriptor(a, i * a_step),
-                                                           arch::tile_descriptor(b, i * b_step));
+    arch::wgmma<Wgmma, Tile::cols, transpose_a, transpose_b>(sums, arch::tile_descriptor(a, i * a_step),
+                                                             arch::tile_descriptor(b, i * b_step));
   }
 }
 
-template <class Layout>
+// The consumers make one of these for each tile. A method may bring its own, with the same members.
+template <class TileType>
 struct WgmmaProduct {
+  using Tile = TileType;
+  struct Params {};
+
   // Steps that may still be running when the next one starts.
   static constexpr int steps_in_flight = 1;
+  // Whether it looks at sums outside C, whose lines must then arrive as zeros.
+  static constexpr bool reads_all_sums = false;
 
-  typename Layout::Sums sums[Layout::strips] = {};
+  typename Tile::Sums sums[Tile::strips] = {};
 
+  // Before a consumer's first tile, and after its last.
   static TILEGEMM_DEVICE void open(int /*warp*/) {}
   static TILEGEMM_DEVICE void close(int /*warp*/) {}
+
+  // An input's producer calls this as it starts on a tile.
+  static TILEGEMM_DEVICE void prefetch(const Params& /*params*/, bool /*of_a*/, const Work& /*work*/) {}
 
   TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b, int /*warp*/) {
     arch::begin_wgmma_group();
     TILEGEMM_UNROLL
-    for (int i = 0; i < Layout::strips; ++i) multiply_tiles<Layout>(sums[i], a + i * 64 * swizzle_bytes, b);
+    for (int i = 0; i < Tile::strips; ++i) multiply_tiles<Tile>(sums[i], a + i * 64 * swizzle_bytes, b);
     arch::commit_wgmma_group();
   }
 
   TILEGEMM_DEVICE void end_step() {}
 
   // Whether the sums, now complete, are to be stored.
-  TILEGEMM_DEVICE bool finish(const typename Layout::Params& /*params*/, const Work& /*work*/, int /*warp*/) {
+  TILEGEMM_DEVICE bool finish(const Params& /*params*/, const Work& /*work*/, int /*warp*/) {
     TILEGEMM_UNROLL
-    for (int i = 0; i < Layout::strips; ++i) arch::pin(sums[i]);
+    for (int i = 0; i < Tile::strips; ++i) arch::pin(sums[i]);
     return true;
   }
 };

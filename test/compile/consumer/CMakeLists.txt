@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(consumer LANGUAGES CUDA)
+project(consumer LANGUAGES CXX CUDA)
 
 if(REPOSITORY)
   include(FetchContent)
@@ -18,3 +18,8 @@ endif()
 add_executable(consumer main.cu)
 target_link_libraries(consumer PRIVATE tilegemm::tilegemm)
 target_compile_options(consumer PRIVATE -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
+
+if(LINK_COMPILED)
+  add_executable(linked linked.cpp)
+  target_link_libraries(linked PRIVATE tilegemm::compiled)
+endif()

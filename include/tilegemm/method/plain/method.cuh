@@ -1,116 +1,50 @@
-// From a policy to its kernel, and from a plan to launches.
+// The plain method: an engine multiplies the inputs as they are. Packing may come before it, and adding up the slices
+// of k after it.
 #pragma once
 
-#include "tilegemm/core/policy_rules.hpp"
-#include "tilegemm/core/status.hpp"
-#include "tilegemm/engine/multistage.cuh"
-#include "tilegemm/engine/small_k.cuh"
-#include "tilegemm/engine/wgmma/layout.hpp"
+#include "tilegemm/engine/engines.cuh"
 #include "tilegemm/method/plain/pack.cuh"
 #include "tilegemm/method/plain/reduce.cuh"
-#include "tilegemm/plan/piece.hpp"
-#include "tilegemm/tile/mma_product.cuh"
-#include "tilegemm/tile/simt_product.cuh"
-
-#ifdef __CUDACC__
-#include "tilegemm/engine/wgmma/engine.cuh"
-#endif
+#include "tilegemm/method/plain/tables.hpp"
 
 namespace tilegemm::detail {
 
-// For wgmma this is only the kernel's description, which a host compiler can read too.
-template <class Fixed, class Problem>
-constexpr auto kernel_identity() {
-  if constexpr (Fixed::value.engine == Engine::simt) {
-    return std::type_identity<MultistageKernel<Fixed, Problem, SimtProduct<Fixed, Problem>>>{};
-  } else if constexpr (Fixed::value.engine == Engine::mma) {
-    return std::type_identity<MultistageKernel<Fixed, Problem, MmaProduct<Fixed, Problem>>>{};
-  } else if constexpr (Fixed::value.engine == Engine::wgmma) {
-    return std::type_identity<WgmmaLayout<Fixed, Problem>>{};
-  } else {
-    return std::type_identity<SmallKKernel<Fixed, Problem>>{};
+struct PlainMethod {
+  static double copy_traffic(const MatrixFacts& /*input*/, const Mask& /*mask*/, int /*k*/) { return 1.9; }
+  static constexpr MethodModel model{.copy_traffic = copy_traffic};
+
+  template <class In, Math M>
+  static constexpr void add_kernels(Table& table) {
+    PlainKernels<In>::add(table, M);
   }
-}
 
-template <class Fixed, class Problem>
-using KernelFor = typename decltype(kernel_identity<Fixed, Problem>())::type;
+  template <Engine E, class In, Math M>
+  static constexpr Policy with_defaults(Policy policy) {
+    EngineNamed<E>::template fill_defaults<In, M>(policy);
+    fill_common_defaults(policy, bytes_of<In>);
+    return policy;
+  }
 
-struct Recomputing {
-  static constexpr Policy value = with_defaults(recompute_policy, Element::f32);
+  template <bool Report, Policy P, class Sig>
+  static constexpr bool check() {
+    return EngineNamed<P.engine>::template check<Report, P, Sig>();
+  }
+
+  template <Engine E, class Tile, class Sig>
+  using Kernel = typename EngineNamed<E>::template Kernel<Tile, Sig, TileScheduler<Sig::masked>>;
+
+  template <Engine E, class Tile, class Sig>
+  static constexpr KernelTraits traits = Kernel<E, Tile, Sig>::traits;
+
+  // False for MayPack or MaySplit leaves that kernel out of the program.
+  template <Engine E, class Tile, class Sig, bool MayPack, bool MaySplit, class Device>
+  static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
+    if constexpr (MayPack) enqueue_packing<arch::Word<sizeof(typename Sig::In)>>(piece, nullptr, device);
+    const SinkFor<Sig> sink = sink_of<Sig>(piece, epilogue);
+    EngineNamed<E>::template launch<Kernel<E, Tile, Sig>>(piece, TileScheduler<Sig::masked>{piece.schedule}, sink,
+                                                          device);
+    if constexpr (MaySplit) enqueue_reduction(piece, sink, device);
+  }
 };
-
-template <class In, class Device>
-Status enqueue_packing(const PieceInput<In>& a, const PieceInput<In>& b, const bool* wanted, const Request& request,
-                       Device& device) {
-  using Word = arch::Word<sizeof(In)>;
-  using Kernel = PackKernel<Word>;
-  const auto job = [](const PieceInput<In>& input) {
-    return Kernel::job(input.source.template as<const Word>(), input.template copied<Word>(), input.copy.rows,
-                       input.copy.cols, input.batches_to_copy(), input.copy.transposed);
-  };
-  const typename Kernel::Params params{{job(a), job(b)}, wanted};
-  int64_t blocks = params.jobs[0].parts() + params.jobs[1].parts();
-  // A copy that may be unwanted gets few blocks, which find that out soonest.
-  if (wanted != nullptr) blocks = min<int64_t>(blocks, device.facts().multiprocessors * Kernel::blocks_per_sm);
-  return blocks == 0 ? Status{} : device.template launch<Kernel>(grid_for(blocks, request, device.facts()), params);
-}
-
-// The native kernel, on the tiles that emulation rejected.
-template <class Problem, class Device>
-Status enqueue_recomputation(Piece<Problem> piece, const Launch& launch, Device& device) {
-  const Packing packing = packing_to_recompute(launch.option.scratch, launch.request);
-  if (!packing.a) piece.a.copy = {};
-  if (!packing.b) piece.b.copy = {};
-  const Verdicts& verdicts = piece.params.verdicts;
-  TILEGEMM_TRY(enqueue_packing(piece.a, piece.b, &verdicts.tally->any_rejected, launch.request, device));
-  const Problem problem = piece.on_copies();
-
-  using Kernel = KernelFor<Fixed<Recomputing>, Problem>;
-  constexpr Candidate kernel = candidate_for<Kernel>(Recomputing::value);
-  Schedule schedule = arrange(kernel, {}, problem.shape.batches, launch.request, device.facts());
-  schedule.deal_to(min(schedule.workers(), resident_workers(kernel, launch.request, device.facts())));
-  return device.template launch<Kernel>({blocks_for(kernel, schedule)}, {schedule, nullptr, verdicts, problem});
-}
-
-template <class Fixed, bool MayPack, bool MayReduce, class Problem, class Device>
-Status enqueue_piece(const Piece<Problem>& piece, const Launch& launch, Device& device) {
-  constexpr bool emulated = Fixed::value.math == Math::emulated;
-  const ProductParams<Problem>& params = piece.params;
-  if constexpr (MayPack && !emulated) TILEGEMM_TRY(enqueue_packing(piece.a, piece.b, nullptr, launch.request, device));
-  if constexpr (Fixed::value.engine == Engine::wgmma) {
-    TILEGEMM_TRY(enqueue_wgmma(Fixed{}, piece, launch, device));
-  } else {
-    TILEGEMM_TRY(device.template launch<KernelFor<Fixed, Problem>>(
-        launch.grid(params.schedule, device.facts()), {params.schedule, params.partials, {}, piece.on_copies()}));
-  }
-  if constexpr (emulated) {
-    return enqueue_recomputation(piece, launch, device);
-  } else if constexpr (MayReduce) {
-    if (params.schedule.split_tiles() == 0) return {};
-    using Kernel = ReduceKernel<Problem>;
-    const int64_t patches = params.schedule.split_tiles() * Kernel::patches_per_tile(params);
-    return device.template launch<Kernel>(grid_for(patches, launch.request, device.facts()), params);
-  } else {
-    return {};
-  }
-}
-
-// False for MayPack or MayReduce leaves that kernel out of the program.
-template <class Fixed, bool MayPack, bool MayReduce, class Problem, class Device>
-Status enqueue(Problem problem, const Launch& launch, char* scratch, Device& device) {
-  const ScratchLayout& layout = launch.option.scratch;
-  for (int left = problem.shape.batches;; left -= layout.piece_batches) {
-    problem.shape.batches = min(left, layout.piece_batches);
-    const Schedule schedule = left < layout.piece_batches
-                                  ? arrange(launch.kernel, launch.option.split, left, launch.request, device.facts())
-                                  : launch.schedule;
-    TILEGEMM_TRY(enqueue_piece<Fixed, MayPack, MayReduce>(Piece(problem, schedule, layout, scratch), launch, device));
-    if (left <= layout.piece_batches) return {};
-    problem.first_batch += layout.piece_batches;
-    problem.a.skip_batches(layout.piece_batches);
-    problem.b.skip_batches(layout.piece_batches);
-    problem.c.skip_batches(layout.piece_batches);
-  }
-}
 
 }  // namespace tilegemm::detail

@@ -2,57 +2,62 @@
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
-#include "tilegemm/core/problem.hpp"
+#include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/plan/piece.hpp"
 
 namespace tilegemm::detail {
 
 // T is an unsigned word of the elements' size.
 template <class T>
 struct PackKernel {
-  static constexpr arch::Target needs{75};
-  static constexpr int threads = 256;
+  static constexpr Target needs{75};
+  // A block has one team, or under max_sms, when it is alone on its multiprocessor, all that fit.
+  static constexpr int team_size = 256;
+  static constexpr int threads = 4 * team_size;
   static constexpr int shared_bytes = 0;
-  static constexpr int blocks_per_sm = 4;
+  static constexpr int blocks_per_sm = 1;
 
   static constexpr int width = vector_bytes / bytes_of<T>;
   static constexpr int rows_per_thread = 4;
 
-  // Sizes are those of the copy. A block takes one part of it at a time.
+  // The copy is row-major here. A team takes one part of it at a time.
   struct Job {
-    Matrices<const T> from;
-    Matrices<T> to;
-    int rows = 0;
-    int cols = 0;
+    DeviceMatrix<const T> from;
+    DeviceMatrix<T> to;
     int batches = 0;
     bool transposes = false;
     int lanes_shift = 0;  // 2 to this power threads lie along a row
 
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int part_rows() const { return (threads >> lanes_shift) * rows_per_thread; }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int part_rows() const { return (team_size >> lanes_shift) * rows_per_thread; }
     [[nodiscard]] TILEGEMM_HOST_DEVICE int part_cols() const { return width << lanes_shift; }
     [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t parts() const {
-      return int64_t{ceil_div(rows, part_rows())} * ceil_div(cols, part_cols()) * batches;
+      return int64_t{ceil_div(to.rows, part_rows())} * ceil_div(to.cols, part_cols()) * batches;
     }
   };
 
   struct Params {
     Job jobs[2];
-    const bool* wanted;  // if not null, the kernel copies only if this is set by the time it runs
+    const bool* wanted;  // if not null, the kernel copies only if this is set by the time it vectors
   };
 
-  static Job job(const Matrices<const T>& from, const Matrices<T>& to, int rows, int cols, int batches,
-                 bool transposes) {
-    Job job{from, to, rows, cols, batches, transposes};
+  static TILEGEMM_OUTLINE Job job(const PieceInput& input) {
+    ErasedView copy = input.copy;
+    if (copy.layout == Layout::col_major) copy.transpose();
+    Job job{device_matrix<const T>(input.source), device_matrix<T>(copy), input.batches_to_copy(),
+            input.source.layout != input.copy.layout};
     // A transposing warp reads 32 neighbours along the copy's columns.
-    while (job.lanes_shift < (transposes ? 2 : 5) && job.part_cols() < cols) ++job.lanes_shift;
+    while (job.lanes_shift < (job.transposes ? 2 : 5) && job.part_cols() < job.to.cols) ++job.lanes_shift;
     return job;
   }
 
   static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
     const int64_t first_parts = params.jobs[0].parts();
     const int64_t parts = first_parts + params.jobs[1].parts();
+    const int64_t teams = arch::block_size() / team_size;
     arch::wait_for_previous_kernel();
     if (params.wanted != nullptr && !*params.wanted) return;
-    for (int64_t part = arch::block_index(); part < parts; part += arch::block_count()) {
+    for (int64_t part = arch::block_index() * teams + arch::thread_index() / team_size; part < parts;
+         part += arch::block_count() * teams) {
       const bool second = part >= first_parts;
       copy_part(params.jobs[second ? 1 : 0], second ? part - first_parts : part);
     }
@@ -60,26 +65,26 @@ struct PackKernel {
 
  private:
   static TILEGEMM_DEVICE void copy_part(const Job& job, int64_t part) {
-    const int across = ceil_div(job.cols, job.part_cols());
-    const int down = ceil_div(job.rows, job.part_rows());
+    const int across = ceil_div(job.to.cols, job.part_cols());
+    const int down = ceil_div(job.to.rows, job.part_rows());
     const int64_t band = part / across;
     const auto batch = static_cast<int>(band / down);
-    const int thread = arch::thread_index();
+    const int thread = arch::thread_index() % team_size;
     const int64_t row =
         (band - int64_t{batch} * down) * job.part_rows() + (thread >> job.lanes_shift) * rows_per_thread;
     const int64_t col = (part - band * across) * job.part_cols() + (thread & ((1 << job.lanes_shift) - 1)) * width;
-    if (row >= job.rows || col >= job.cols) return;
+    if (row >= job.to.rows || col >= job.to.cols) return;
 
-    const auto rows = static_cast<int>(min<int64_t>(rows_per_thread, job.rows - row));
-    const auto cols = static_cast<int>(min<int64_t>(width, job.cols - col));
+    const auto rows = static_cast<int>(min<int64_t>(rows_per_thread, job.to.rows - row));
+    const auto cols = static_cast<int>(min<int64_t>(width, job.to.cols - col));
     const T* const from = job.from.of_batch(batch);
-    Array<T, width> runs[rows_per_thread] = {};
+    Array<T, width> vectors[rows_per_thread] = {};
     const auto gather = [&](const T* first, int64_t row_step, int64_t col_step) {
       TILEGEMM_UNROLL
       for (int i = 0; i < rows_per_thread; ++i) {
         TILEGEMM_UNROLL
         for (int j = 0; j < width; ++j) {
-          if (i < rows && j < cols) runs[i][j] = first[i * row_step + j * col_step];
+          if (i < rows && j < cols) vectors[i][j] = first[i * row_step + j * col_step];
         }
       }
     };
@@ -91,9 +96,23 @@ struct PackKernel {
     T* const to = job.to.data + batch * job.to.stride + row * job.to.ld + col;
     TILEGEMM_UNROLL
     for (int i = 0; i < rows_per_thread; ++i) {
-      if (i < rows) arch::store_array(to + i * job.to.ld, runs[i]);
+      if (i < rows) arch::store_array(to + i * job.to.ld, vectors[i]);
     }
   }
 };
+
+template <class T, class Device>
+TILEGEMM_OUTLINE void enqueue_packing(const Piece& piece, const bool* wanted, Device& device) {
+  using Kernel = PackKernel<T>;
+  if (piece.a.batches_to_copy() == 0 && piece.b.batches_to_copy() == 0) return;
+  const typename Kernel::Params params{{Kernel::job(piece.a), Kernel::job(piece.b)}, wanted};
+  const int teams = piece.capped() ? Kernel::threads / Kernel::team_size : 1;
+  int64_t blocks = ceil_div<int64_t>(params.jobs[0].parts() + params.jobs[1].parts(), teams);
+  // A copy that may be unwanted gets few blocks, which find that out soonest.
+  if (wanted != nullptr) blocks = min<int64_t>(blocks, piece.decision.facts.multiprocessors * 4);
+  Grid grid = piece.grid_for(blocks);
+  grid.threads = teams * Kernel::team_size;
+  device.template launch<Kernel>(grid, params);
+}
 
 }  // namespace tilegemm::detail

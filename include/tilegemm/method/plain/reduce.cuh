@@ -1,66 +1,70 @@
 // Adds up the slices of split tiles, always in the same order, and stores the totals through the epilogue.
 #pragma once
 
-#include "tilegemm/engine/params.hpp"
+#include "tilegemm/epilogue/staged_store.cuh"
+#include "tilegemm/plan/piece.hpp"
+#include "tilegemm/tile/staging_tile.cuh"
 
 namespace tilegemm::detail {
 
-// A block takes a patch of a tile. The more slices there are, the fewer rows a patch has, and the more groups of
+// A block takes a part of a tile. The more slices there are, the fewer rows a part has, and the more groups of
 // threads share its slices.
-template <class Problem>
+template <class Sink>
 struct ReduceKernel {
-  using Params = ProductParams<Problem>;
-  using Sum = typename Problem::Scalar;
-  using Totals = Patch<Sum, 32, 32>;
+  struct Params {
+    Schedule schedule;
+    Sink sink;
+  };
+
+  using Sum = typename Sink::Scalar;
+  using Totals = StagingTile<Sum, 32, 32>;
   using Sums = Array<Sum, 4>;
 
-  static constexpr arch::Target needs{75};
+  static constexpr Target needs{75};
   static constexpr int threads = 256;
   static constexpr int shared_bytes = Totals::bytes;
-  static constexpr int blocks_per_sm = 4;
+  static constexpr int blocks_per_sm = sizeof(Sum) == 8 ? 3 : 4;
   static constexpr int loads_in_flight = 32 / bytes_of<Sum>;
 
-  static TILEGEMM_HOST_DEVICE int patch_rows(const Schedule& schedule) {
+  static TILEGEMM_HOST_DEVICE int part_rows(const Schedule& schedule) {
     int rows = Totals::rows;
     while (rows > 1 && schedule.slices() * rows > loads_in_flight * Totals::rows) rows /= 2;
     return rows;
   }
 
-  static TILEGEMM_HOST_DEVICE int patches_per_tile(const Params& params) {
+  static TILEGEMM_HOST_DEVICE int parts_per_tile(const Params& params) {
     const Policy::Block& tile = params.schedule.tile();
-    const Shape& shape = params.problem.shape;
-    return ceil_div(min(tile.m, shape.m), patch_rows(params.schedule)) * patches_across(params);
+    return ceil_div(min(tile.m, params.sink.c.rows), part_rows(params.schedule)) * parts_across(params);
   }
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const Schedule& schedule = params.schedule;
     const Policy::Block& tile = schedule.tile();
     const Totals totals{reinterpret_cast<Sum*>(shared)};
-    const int height = patch_rows(schedule);
-    const int per_tile = patches_per_tile(params);
-    const int across = patches_across(params);
+    const int height = part_rows(schedule);
+    const int per_tile = parts_per_tile(params);
+    const int across = parts_across(params);
     for (int64_t index = arch::block_index(); index < schedule.split_tiles() * per_tile; index += arch::block_count()) {
       const int64_t split = index / per_tile;
-      const Work work = schedule.template whole_tile<Problem::masked>(schedule.whole_tiles() + split);
-      const auto patch = static_cast<int>(index - split * per_tile);
-      const int row = patch / across * height;
-      const int col = patch % across * Totals::cols;
-      const auto rows =
-          static_cast<int>(min<int64_t>(min(height, tile.m - row), params.problem.shape.m - work.row - row));
+      const Work work = schedule.template whole_tile<Sink::masked>(schedule.whole_tiles() + split);
+      const auto part = static_cast<int>(index - split * per_tile);
+      const int row = part / across * height;
+      const int col = part % across * Totals::cols;
+      const auto rows = static_cast<int>(min<int64_t>(min(height, tile.m - row), params.sink.c.rows - work.row - row));
       const auto cols =
-          static_cast<int>(min<int64_t>(min(Totals::cols, tile.n - col), params.problem.shape.n - work.col - col));
+          static_cast<int>(min<int64_t>(min(Totals::cols, tile.n - col), params.sink.c.cols - work.col - col));
       arch::wait_for_previous_kernel();
       if (!work.exists || rows <= 0 || cols <= 0) continue;
 
-      add_slices(params, totals, params.partial_at(split, row, col), height, rows, cols);
-      store_patch<Team<threads>>(params.problem, totals, Coord{work.row + row, work.col + col, work.batch}, rows, cols);
+      add_slices(params, totals, params.sink.partials.at(split, row, col), height, rows, cols);
+      store_staged<Team<threads>>(params.sink, totals, Coord{work.row + row, work.col + col, work.batch}, rows, cols);
       arch::sync_block();
     }
   }
 
  private:
-  static TILEGEMM_HOST_DEVICE int patches_across(const Params& params) {
-    return ceil_div(min(params.schedule.tile().n, params.problem.shape.n), Totals::cols);
+  static TILEGEMM_HOST_DEVICE int parts_across(const Params& params) {
+    return ceil_div(min(params.schedule.tile().n, params.sink.c.cols), Totals::cols);
   }
 
   static TILEGEMM_DEVICE void add(Sums& sums, const Sums& more) {
@@ -75,8 +79,8 @@ struct ReduceKernel {
     const int row = own_row & (height - 1);
     const int col = arch::thread_index() % 8 * 4;
     const int groups = Totals::rows / height;
-    const int64_t slice_stride = params.partial_at(schedule.split_tiles(), 0, 0) - params.partials;
-    const Sum* const from = first + row * partials_ld(schedule.tile()) + col;
+    const int64_t slice_stride = params.sink.partials.at(schedule.split_tiles(), 0, 0) - params.sink.partials.data;
+    const Sum* const from = first + row * params.sink.partials.ld + col;
 
     Sums sums = {};
     TILEGEMM_NO_UNROLL
@@ -100,5 +104,13 @@ struct ReduceKernel {
     }
   }
 };
+
+template <class Sink, class Device>
+TILEGEMM_OUTLINE void enqueue_reduction(const Piece& piece, const Sink& sink, Device& device) {
+  using Kernel = ReduceKernel<Sink>;
+  if (piece.schedule.split_tiles() == 0) return;
+  const typename Kernel::Params params{piece.schedule, sink};
+  device.template launch<Kernel>(piece.grid_for(piece.schedule.split_tiles() * Kernel::parts_per_tile(params)), params);
+}
 
 }  // namespace tilegemm::detail

@@ -8,22 +8,23 @@
 
 namespace tilegemm::detail {
 
-struct SplitJob {
-  Matrices<const float> from;
-  Matrices<__half> high;       // in the input's own order; each low matrix is half a stride on
-  Matrices<LineScale> scales;  // a row for each batch, padded to whole tiles
+struct DecomposeJob {
+  DeviceMatrix<const float> from;  // lines x k
+  DeviceMatrix<__half> high;       // in the input's own order
+  int64_t low_offset = 0;
+  DeviceMatrix<LineScale> scales;
   Major major = Major::k;
-  Mask mask;
-  int lines = 0;
-  int k = 0;
+  int first_line = 0;  // of the whole matrix, by which the mask counts
   int batches = 0;
   int reach = 1;        // the lines of a product's tile, a power of two: so far past the diagonal, zeros are read
   int lanes_shift = 0;  // 2 to this power threads lie along a row of memory
 };
 
 template <bool Masked>
-struct SplitKernel {
-  static constexpr arch::Target needs{90, true};
+struct DecomposeKernel {
+  using Job = DecomposeJob;
+
+  static constexpr Target needs{90, true};
   // Larger blocks keep fewer bundles in L2 at once, and smaller ones even out the unequal bundles of a triangle.
   static constexpr int threads_shift = Masked ? 9 : 10;
   static constexpr int threads = 1 << threads_shift;
@@ -38,9 +39,8 @@ struct SplitKernel {
   static constexpr int shared_bytes = bytes_of<Bundle>;
 
   struct Params {
-    SplitJob jobs[2];
-    Verdicts verdicts;
-    int64_t tiles;
+    DecomposeJob jobs[2];
+    Tally* tally;  // to clear
   };
 
   // Along k, the most threads that a line keeps busy.
@@ -50,14 +50,14 @@ struct SplitKernel {
     return shift;
   }
 
-  static TILEGEMM_HOST_DEVICE int bundle_shift(const SplitJob& job) {
+  static TILEGEMM_HOST_DEVICE int bundle_shift(const DecomposeJob& job) {
     static_assert(width == 1 << 2);
     return job.major == Major::k ? threads_shift - job.lanes_shift : 2 + job.lanes_shift;
   }
 
-  static TILEGEMM_HOST_DEVICE int bundle_lines(const SplitJob& job) { return 1 << bundle_shift(job); }
+  static TILEGEMM_HOST_DEVICE int bundle_lines(const DecomposeJob& job) { return 1 << bundle_shift(job); }
 
-  static TILEGEMM_HOST_DEVICE int64_t bundles(const SplitJob& job) {
+  static TILEGEMM_HOST_DEVICE int64_t bundles(const DecomposeJob& job) {
     return (job.scales.ld >> bundle_shift(job)) * job.batches;
   }
 
@@ -66,28 +66,20 @@ struct SplitKernel {
     const int64_t first_bundles = bundles(params.jobs[0]);
     const int64_t all = first_bundles + bundles(params.jobs[1]);
     arch::wait_for_previous_kernel();
-    reset_verdicts(params);
+    if (arch::block_index() == 0 && arch::thread_index() == 0) *params.tally = {};
     for (int64_t index = arch::block_index(); index < all; index += arch::block_count()) {
       const bool second = index >= first_bundles;
-      const SplitJob& job = params.jobs[second ? 1 : 0];
+      const DecomposeJob& job = params.jobs[second ? 1 : 0];
       if (job.major == Major::k) {
-        Walker<Major::k>(job, second ? index - first_bundles : index).split(bundle);
+        Walker<Major::k>(job, second ? index - first_bundles : index).decompose(bundle);
       } else {
-        Walker<Major::line>(job, second ? index - first_bundles : index).split(bundle);
+        Walker<Major::line>(job, second ? index - first_bundles : index).decompose(bundle);
       }
     }
   }
 
  private:
-  static TILEGEMM_DEVICE void reset_verdicts(const Params& params) {
-    const int64_t first = int64_t{arch::block_index()} * threads + arch::thread_index();
-    if (first == 0) *params.verdicts.tally = {};
-    TILEGEMM_NO_UNROLL
-    for (int64_t i = first; i < params.tiles; i += int64_t{arch::block_count()} * threads)
-      params.verdicts.rejected[i] = true;
-  }
-
-  // One thread's walk along k, a run of four neighbours at a time.
+  // One thread's walk along k, a vector of four neighbours at a time.
   template <Major M>
   class Walker {
     static constexpr bool k_major = M == Major::k;
@@ -95,7 +87,7 @@ struct SplitKernel {
     using Values = Array<float, width>;
 
    public:
-    TILEGEMM_DEVICE Walker(const SplitJob& job, int64_t index) : job_(job) {
+    TILEGEMM_DEVICE Walker(const DecomposeJob& job, int64_t index) : job_(job) {
       const auto per_batch = static_cast<int>(job.scales.ld >> bundle_shift(job));
       batch_ = job.batches == 1 ? 0 : static_cast<int>(index / per_batch);
       first_line_ = static_cast<int>(index - int64_t{batch_} * per_batch) * bundle_lines(job);
@@ -104,16 +96,17 @@ struct SplitKernel {
       slot_ = k_major ? down : along;
       stride_ = k_major ? width << job.lanes_shift : threads >> job.lanes_shift;
 
-      const int tile = first_line_ & -job.reach;
-      const bool lower = Masked && job.mask.side == Structure::lower;
-      begin_ = static_cast<unsigned>(Masked && job.mask.side == Structure::upper ? tile : 0) + (k_major ? along : down);
-      end_ = lower ? static_cast<int>(min<int64_t>(job.k, int64_t{tile} + job.reach)) : job.k;
-      if (line() >= job.lines) end_ = 0;
+      const int tile = job.first_line + (first_line_ & -job.reach);
+      const bool lower = Masked && job.from.mask.side == Structure::lower;
+      begin_ =
+          static_cast<unsigned>(Masked && job.from.mask.side == Structure::upper ? tile : 0) + (k_major ? along : down);
+      end_ = lower ? static_cast<int>(min<int64_t>(job.from.cols, int64_t{tile} + job.reach)) : job.from.cols;
+      if (line() >= job.from.rows) end_ = 0;
       from_ = job.from.of_batch(batch_) + input_offset<M>(line(), 0, job.from.ld);
-      vectors_ = rows_aligned(from_, job.from.ld, vector_bytes) && job.lines - line() >= own_lines;
+      vectors_ = rows_aligned(from_, job.from.ld, vector_bytes) && job.from.rows - line() >= own_lines;
     }
 
-    TILEGEMM_DEVICE void split(Bundle& bundle) const {
+    TILEGEMM_DEVICE void decompose(Bundle& bundle) const {
       const int thread = arch::thread_index();
       if (thread < bundle_lines(job_)) bundle.peaks[thread] = bundle.lossy[thread] = 0;
       arch::sync_block();
@@ -123,9 +116,10 @@ struct SplitKernel {
       arch::sync_block();
       if (thread < bundle_lines(job_)) {
         const uint32_t peak = bundle.peaks[thread];
-        const float doubt = peak == 0 ? -INFINITY : doubt_per_lossy_entry * static_cast<float>(bundle.lossy[thread]);
+        const float threshold =
+            peak == 0 ? -INFINITY : threshold_per_lossy_entry * static_cast<float>(bundle.lossy[thread]);
         job_.scales.data[batch_ * job_.scales.stride + first_line_ + thread] = {exponent_for(peak),
-                                                                                is_finite(peak) ? doubt : INFINITY};
+                                                                                is_finite(peak) ? threshold : INFINITY};
       }
     }
 
@@ -144,10 +138,10 @@ struct SplitKernel {
 
     [[nodiscard]] TILEGEMM_DEVICE int line() const { return first_line_ + slot_; }
 
-    // Calls use(k, values) for each of this thread's runs. Walking back meets what the caches still hold, and lets it
-    // go.
+    // Calls use(k, values) for each of this thread's vectors. Walking back meets what the caches still hold, and lets
+    // it go.
     template <bool Backward, class Use>
-    TILEGEMM_DEVICE void for_each_run(const Use& use) const {
+    TILEGEMM_DEVICE void for_each_vector(const Use& use) const {
       const int leap = together * stride_;
       const auto end = static_cast<unsigned>(end_);
       if (begin_ >= end) return;
@@ -174,19 +168,22 @@ struct SplitKernel {
       }
     }
 
-    [[nodiscard]] TILEGEMM_DEVICE Mask mask() const { return Masked ? job_.mask : Mask{}; }
+    [[nodiscard]] TILEGEMM_DEVICE int distance_to_diagonal(int k) const {
+      return near_corner(int64_t{job_.first_line} + line() - k);
+    }
+    [[nodiscard]] TILEGEMM_DEVICE Mask mask() const { return Masked ? job_.from.mask : Mask{}; }
     [[nodiscard]] TILEGEMM_DEVICE const float* at(int k) const { return from_ + input_offset<M>(0, k, job_.from.ld); }
 
-    // Whether all runs of the leap from k are whole, aligned and stored.
+    // Whether all vectors of the leap from k are whole, aligned and stored.
     [[nodiscard]] TILEGEMM_DEVICE bool is_plain(int k) const {
       const int span = (together - 1) * stride_ + width / own_lines;
-      return vectors_ && span <= end_ - k && mask().stores_all(near_corner(int64_t{line()} - k), own_lines, span);
+      return vectors_ && span <= end_ - k && mask().stores_all(distance_to_diagonal(k), own_lines, span);
     }
 
     // Masked entries and those out of range are not read.
     [[nodiscard]] TILEGEMM_DEVICE Values load_carefully(int k, bool wanted) const {
-      const int left = !wanted ? 0 : k_major ? job_.k - k : job_.lines - line();
-      const int corner = near_corner(int64_t{line()} - k);
+      const int left = !wanted ? 0 : k_major ? job_.from.cols - k : job_.from.rows - line();
+      const int corner = distance_to_diagonal(k);
       Values values;
       TILEGEMM_UNROLL
       for (int i = 0; i < width; ++i) {
@@ -199,7 +196,7 @@ struct SplitKernel {
 
     TILEGEMM_DEVICE void find_peaks(Bundle& bundle) const {
       uint32_t peaks[own_lines] = {};
-      for_each_run<false>([&](int /*k*/, const Values& values) {
+      for_each_vector<false>([&](int /*k*/, const Values& values) {
         TILEGEMM_UNROLL
         for (int i = 0; i < width; ++i) {
           peaks[i % own_lines] = max(peaks[i % own_lines], arch::bit_cast<uint32_t>(values[i]) & 0x7FFFFFFFU);
@@ -217,7 +214,7 @@ struct SplitKernel {
       for (int i = 0; i < own_lines; ++i) exponents[i] = exponent_for(bundle.peaks[slot_ + i]);
       __half* const high = job_.high.data + batch_ * job_.high.stride;
       uint32_t lossy[own_lines] = {};
-      for_each_run<true>([&](int k, const Values& values) {
+      for_each_vector<true>([&](int k, const Values& values) {
         Values rest;
         TILEGEMM_UNROLL
         for (int i = 0; i < width; ++i) {
@@ -229,7 +226,7 @@ struct SplitKernel {
         arch::store_array<true>(to, first);
         TILEGEMM_UNROLL
         for (int i = 0; i < width; ++i) rest[i] -= convert<float>(first[i]);
-        arch::store_array<true>(to + job_.high.stride / 2, convert_array<__half>(rest));
+        arch::store_array<true>(to + job_.low_offset, convert_array<__half>(rest));
       });
       TILEGEMM_UNROLL
       for (int i = 0; i < own_lines; ++i) {
@@ -237,7 +234,7 @@ struct SplitKernel {
       }
     }
 
-    const SplitJob& job_;
+    const DecomposeJob& job_;
     const float* from_;  // this thread's first line
     unsigned begin_;
     int end_;

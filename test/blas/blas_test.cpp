@@ -1,4 +1,4 @@
-// The BLAS routines against cuBLAS, with every flag. Small integers make both exact.
+// The BLAS routines of tilegemm::compiled against cuBLAS, with every flag. Small integers make both exact.
 #include <cublas_v2.h>
 
 #include <tilegemm/blas.cuh>

@@ -1,0 +1,35 @@
+// The table of matrix instructions: which one multiplies each element type under each kind of math.
+#pragma once
+
+#include "tilegemm/arch/mma.cuh"
+#include "tilegemm/arch/wgmma.cuh"
+#include "tilegemm/core/math.hpp"
+
+namespace tilegemm::detail::arch {
+
+template <class MmaType, class WgmmaType = void>
+struct InstructionRow {
+  using Mma = MmaType;
+  using Wgmma = WgmmaType;
+};
+
+// A type that has no row is a compile error.
+template <class T, Math M>
+struct Instructions;
+
+// clang-format off
+template <> struct Instructions<double,        Math::native> : InstructionRow<MmaF64> {};
+template <> struct Instructions<float,         Math::native> : InstructionRow<MmaF64> {};
+template <> struct Instructions<float,         Math::tf32>   : InstructionRow<MmaTf32, WgmmaTf32> {};
+template <> struct Instructions<__half,        Math::native> : InstructionRow<MmaF16,  WgmmaF16> {};
+template <> struct Instructions<__nv_bfloat16, Math::native> : InstructionRow<MmaBf16, WgmmaBf16> {};
+// clang-format on
+
+template <class T, Math M>
+using MmaFor = typename Instructions<T, M>::Mma;
+
+// void if there is none.
+template <class T, Math M>
+using WgmmaFor = typename Instructions<T, M>::Wgmma;
+
+}  // namespace tilegemm::detail::arch

@@ -1,0 +1,51 @@
+// The one form of a matrix in a kernel.
+#pragma once
+
+#include "tilegemm/core/erased_view.hpp"
+
+namespace tilegemm::detail {
+
+// A batch of matrices. The layout is in the type of whatever holds it.
+template <class T>
+struct DeviceMatrix {
+  T* data = nullptr;
+  int64_t ld = 0;
+  int64_t stride = 0;            // through the data, or else the pointers; 0 when all batches share one matrix
+  T* const* pointers = nullptr;  // in place of data
+  int64_t offset = 0;            // from each of the pointers
+  int rows = 0;
+  int cols = 0;
+  Mask mask = {};
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE T* of_batch(int batch) const {
+    return pointers != nullptr ? pointers[batch * stride] + offset : data + batch * stride;
+  }
+};
+
+// T may be any type of the elements' size.
+template <class T>
+DeviceMatrix<T> device_matrix(const ErasedView& view) {
+  const Geometry& g = view.geometry;
+  void* const first = reinterpret_cast<void*>(view.address);  // NOLINT(performance-no-int-to-ptr)
+  return {g.indirect ? nullptr : static_cast<T*>(first),
+          g.ld,
+          g.indirect && !view.is_shared() ? 1 : g.batch_stride,
+          g.indirect ? static_cast<T* const*>(first) : nullptr,
+          g.offset,
+          static_cast<int>(g.rows),
+          static_cast<int>(g.cols),
+          view.mask()};
+}
+
+// Whether every row of the matrix at `first` starts on a multiple of `bytes`.
+template <class T>
+TILEGEMM_HOST_DEVICE bool rows_aligned(const T* first, int64_t ld, int bytes) {
+  return (reinterpret_cast<uintptr_t>(first) | static_cast<uintptr_t>(ld) * sizeof(T)) % bytes == 0;
+}
+
+template <Major M>
+TILEGEMM_HOST_DEVICE constexpr int64_t input_offset(int64_t line, int64_t k, int64_t ld) {
+  return M == Major::k ? line * ld + k : k * ld + line;
+}
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,20 @@
+// The kinds of arithmetic that a call may permit. method/methods.cuh says which method serves each.
+#pragma once
+
+namespace tilegemm {
+
+enum class Math {
+  native,    // no input is rounded
+  tf32,      // float inputs are rounded to 11 significant bits
+  emulated,  // float accuracy from three half-precision products
+};
+
+namespace detail {
+
+inline const char* name_of(Math math) {
+  constexpr const char* names[] = {"native", "tf32", "emulated"};
+  return names[static_cast<int>(math)];
+}
+
+}  // namespace detail
+}  // namespace tilegemm

@@ -1,0 +1,33 @@
+// What a scheduler hands to a main loop.
+#pragma once
+
+#include "tilegemm/core/config.hpp"
+
+namespace tilegemm::detail {
+
+struct Cell {
+  int row;
+  int col;
+};
+
+// A tile of C, or a slice of its k-range.
+struct Work {
+  static constexpr int no_more = -1;  // the steps of the work past a worker's last
+
+  int64_t row = 0;
+  int64_t col = 0;
+  int batch = 0;
+  int first_step = 0;  // in units of the tile's k
+  int steps = 0;
+  int slice = -1;       // where a slice's partial sums go; -1 for a whole tile, which goes to C
+  bool exists = false;  // false where there is nothing to write
+  Cell inset = {};      // of a block's part, in a tile that a cluster shares
+
+  TILEGEMM_HOST_DEVICE void move_within_tile(int down, int across) {
+    inset = {down, across};
+    row += down;
+    col += across;
+  }
+};
+
+}  // namespace tilegemm::detail

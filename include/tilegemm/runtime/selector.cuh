@@ -1,0 +1,114 @@
+// The two ways to name kernels, and the list of kernels that one gives for a signature.
+#pragma once
+
+#include <utility>
+
+#include "tilegemm/method/methods.cuh"
+#include "tilegemm/plan/choose.hpp"
+
+namespace tilegemm::detail {
+
+// An entry of a selector's table, with its defaults filled in.
+template <class Selector, class In, bool Masked, int I>
+struct EntryAt {
+  static constexpr TableEntry entry = Selector::template table<In, Masked>.entries[I];
+  static constexpr Engine engine = entry.policy.engine;
+  using Method = MethodFor<In, entry.policy.math>;
+  static constexpr Policy value = Method::template with_defaults<engine, In, entry.policy.math>(entry.policy);
+};
+
+template <class Entry, class Sig>
+inline constexpr KernelTraits traits_of = Entry::Method::template traits<Entry::engine, TileShapeOf<Entry>, Sig>;
+
+template <class In, Math M>
+constexpr Table automatic_table(bool masked) {
+  Table table{masked};
+  MethodFor<In, M>::template add_kernels<In, M>(table);
+  return table;
+}
+
+template <Math M>
+struct Automatic {
+  static constexpr bool automatic = true;
+  static constexpr Math math = M;
+
+  template <class In, bool Masked>
+  static constexpr Table table = automatic_table<In, M>(Masked);
+
+  static Choice choose(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
+    return choose_cheapest(candidates, request, facts);
+  }
+
+  template <bool Report, class Sig>
+  static constexpr bool check() {
+    return check_math<Report, typename Sig::In, M>();
+  }
+};
+
+template <Policy P>
+struct Explicit {
+  static constexpr bool automatic = false;
+  static constexpr Math math = P.math;
+
+  template <class In, bool Masked>
+  static constexpr Table table{Masked, 1, {{P}}};
+
+  static Choice choose(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
+    return follow_policy(candidates, request, facts);
+  }
+
+  template <bool Report, class Sig>
+  static constexpr bool check() {
+    using Entry = EntryAt<Explicit, typename Sig::In, Sig::masked, 0>;
+    // clang-format off
+    TILEGEMM_RULE(has_numbers_in_range(P), "every number in a policy must be in 0...4096, or for split_tiles 0 or more")
+    TILEGEMM_RULES(check_math, typename Sig::In, P.math)
+    TILEGEMM_RULES(Entry::Method::template check, Entry::value, Sig)
+    TILEGEMM_RULE((traits_of<Entry, Sig>.shared_bytes <= max_shared_bytes),
+                  "the policy needs more than 227 KiB of shared memory: use a smaller block or fewer stages")
+    return true;
+    // clang-format on
+  }
+};
+
+template <class Selector, class Sig,
+          class Indices =
+              std::make_integer_sequence<int, Selector::template table<typename Sig::In, Sig::masked>.count>>
+class KernelList;
+
+template <class Selector, class Sig, int... I>
+class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
+  template <int Index>
+  using At = EntryAt<Selector, typename Sig::In, Sig::masked, Index>;
+
+ public:
+  static Candidates candidates() {
+    static constexpr Candidate list[] = {
+        {At<I>::value, At<I>::entry.timing, traits_of<At<I>, Sig>, &At<I>::Method::model}...};
+    return {list, sizeof...(I), Selector::choose, Selector::math};
+  }
+
+  // Only this puts kernels in the program. `epilogue` points to the signature's.
+  template <class Device>
+  static void enqueue(const Piece& piece, const void* epilogue, Device& device) {
+    (enqueue_if_chosen<I>(piece, *static_cast<const typename Sig::Epilogue*>(epilogue), device), ...);
+  }
+
+ private:
+  template <int Index, class Device>
+  static void enqueue_if_chosen(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
+    using Entry = At<Index>;
+    constexpr KernelTraits traits = traits_of<Entry, Sig>;
+    constexpr bool may_pack = Selector::automatic || traits.uses_tma || Entry::value.pack.a || Entry::value.pack.b;
+    constexpr bool may_split = Selector::automatic || Entry::value.split_k > 1;
+    if (piece.decision.choice.best.entry != Index) return;
+    if constexpr (Device::can_run(traits.needs)) {
+      Entry::Method::template enqueue<Entry::engine, TileShapeOf<Entry>, Sig, may_pack, may_split>(piece, epilogue,
+                                                                                                   device);
+    } else {
+      device.refuse_kernel();
+    }
+  }
+};
+
+}  // namespace tilegemm::detail

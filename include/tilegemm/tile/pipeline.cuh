@@ -1,0 +1,104 @@
+// One tile's walk along k: a ring of stages in shared memory, filled by asynchronous copies, and fragments in registers
+// read one step ahead. The block product says how fragments are read and multiplied.
+#pragma once
+
+#include "tilegemm/core/work.hpp"
+#include "tilegemm/tile/tile_loader.cuh"
+
+namespace tilegemm::detail {
+
+template <class Tile, class BlockProduct, class Team>
+class Pipeline {
+  using TileA = typename BlockProduct::TileA;
+  using TileB = typename BlockProduct::TileB;
+
+  static constexpr int stages = Tile::stages;
+  static constexpr int depth = Tile::k;
+  static constexpr int parts = BlockProduct::parts;
+  static constexpr int stage_bytes = TileA::bytes + TileB::bytes;
+  // With two stages the copies are needed at the end of the same step, so they all start at once.
+  static constexpr int copying_parts = stages > 2 ? max(parts - 1, 1) : 1;
+
+ public:
+  static constexpr int shared_bytes = stages * stage_bytes;
+
+  // Adds the work's steps, of which there must be some, to the product's sums. Shared memory is free afterwards.
+  template <class A, class B>
+  static TILEGEMM_DEVICE void accumulate(const A& a, const B& b, const Work& work, BlockProduct& product,
+                                         char* shared) {
+    int k = work.first_step * depth;
+    int k_left = static_cast<int>(min<int64_t>(a.cols - k, int64_t{work.steps} * depth));
+    typename A::template Loader<TileA, Team, Tile::vector> a_loader(a, work.batch, work.row, k);
+    typename B::template Loader<TileB, Team, Tile::vector> b_loader(b, work.batch, work.col, k);
+    bool plain_a = false;
+    bool plain_b = false;
+
+    // A stage is filled in three moves. Past the end its group of copies is empty, so that counting stays valid.
+    const auto begin_fill = [&](char* stage) {
+      plain_a = a_loader.is_plain(a.mask, k, k_left);
+      plain_b = b_loader.is_plain(b.mask, k, k_left);
+      if (k_left <= 0 || (plain_a && plain_b)) return;
+      if (!plain_a) a_loader.copy_carefully(a_of(stage), a.ld, a.mask, k, k_left);
+      if (!plain_b) b_loader.copy_carefully(b_of(stage), b.ld, b.mask, k, k_left);
+    };
+    const auto continue_fill = [&](char* stage, int share, int shares) {
+      a_loader.copy_plain(a_of(stage), a.ld, plain_a, share, shares);
+      b_loader.copy_plain(b_of(stage), b.ld, plain_b, share, shares);
+    };
+    const auto end_fill = [&] {
+      arch::commit_copies();
+      a_loader.advance(a.ld);
+      b_loader.advance(b.ld);
+      k_left -= depth;
+      if (k_left > 0) k += depth;
+    };
+    const auto fill = [&](char* stage) {
+      begin_fill(stage);
+      continue_fill(stage, 0, 1);
+      end_fill();
+    };
+
+    TILEGEMM_NO_UNROLL
+    for (int i = 0; i < max(stages - 1, 1); ++i) fill(shared + i * stage_bytes);
+    arch::wait_for_copies<max(stages - 2, 0)>();
+    Team::sync();
+
+    int reading = 0;
+    int filling = (stages - 1) * stage_bytes;
+    typename BlockProduct::Fragments next;
+    product.read(next, a_of(shared), b_of(shared), 0);
+    TILEGEMM_NO_UNROLL
+    for (int step = 0; step < work.steps; ++step) {
+      if constexpr (stages > 1) begin_fill(shared + filling);
+      TILEGEMM_UNROLL
+      for (int part = 0; part < parts; ++part) {
+        const typename BlockProduct::Fragments now = next;
+        if (stages > 1 && part < copying_parts) continue_fill(shared + filling, part, copying_parts);
+        if (part == parts - 1) {
+          if constexpr (stages > 1) {
+            end_fill();
+          } else {
+            Team::sync();
+            fill(shared);
+          }
+          // One barrier says both that this stage has been read and that the next has arrived.
+          arch::wait_for_copies<max(stages - 2, 0)>();
+          Team::sync();
+          filling = reading;
+          reading = reading == (stages - 1) * stage_bytes ? 0 : reading + stage_bytes;
+        }
+        product.read(next, a_of(shared + reading), b_of(shared + reading), (part + 1) % parts);
+        product.multiply(now, part);
+      }
+    }
+    Team::sync();
+  }
+
+ private:
+  static TILEGEMM_DEVICE auto* a_of(char* stage) { return reinterpret_cast<typename TileA::Element*>(stage); }
+  static TILEGEMM_DEVICE auto* b_of(char* stage) {
+    return reinterpret_cast<typename TileB::Element*>(stage + TileA::bytes);
+  }
+};
+
+}  // namespace tilegemm::detail

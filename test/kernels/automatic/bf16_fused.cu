@@ -1,0 +1,10 @@
+// Automatic choice for bfloat16 with an epilogue.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{runner<native, bf16, "NTN dddg"_form>()};
+
+}  // namespace
+}  // namespace support

@@ -1,0 +1,10 @@
+// Automatic choice for half with a row-major A.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{runner<native, f16, "NNN"_form>(), runner<native, f16, "NTN"_form>()};
+
+}  // namespace
+}  // namespace support

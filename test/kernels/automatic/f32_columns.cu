@@ -1,0 +1,11 @@
+// Automatic choice for float with a column-major A. A column-major C shares its kernels with another layout.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{runner<native, float, "TNN"_form>(), runner<native, float, "TTN"_form>(),
+                     runner<native, float, "NNT"_form>()};
+
+}  // namespace
+}  // namespace support

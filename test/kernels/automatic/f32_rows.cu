@@ -1,0 +1,11 @@
+// Automatic choice for float with a row-major A and a column-major B.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{runner<native, float, "NTN"_form>(), runner<native, float, "NTN ddl"_form>(),
+                     runner<emulated, float, "NTN"_form>()};
+
+}  // namespace
+}  // namespace support
