@@ -42,9 +42,8 @@ TILEGEMM_DEVICE float quick_reciprocal(float x) {
 
 // Adds the magnitudes of x and y, cut to bfloat16, to the two halves of `sums`.
 TILEGEMM_DEVICE void add_magnitudes(uint32_t& sums, float x, float y) {
-  asm("{.reg .b32 pair; prmt.b32 pair, %1, %2, 0x7632; abs.bf16x2 pair, pair; add.rn.bf16x2 %0, %0, pair;}"
-      : "+r"(sums)
-      : "r"(__float_as_uint(x)), "r"(__float_as_uint(y)));
+  const uint32_t pair = __byte_perm(__float_as_uint(x), __float_as_uint(y), 0x7632) & 0x7FFF7FFFU;
+  asm("add.rn.bf16x2 %0, %0, %1;" : "+r"(sums) : "r"(pair));
 }
 
 TILEGEMM_DEVICE int lowest_set_bit(uint64_t bits) { return __ffsll(static_cast<long long>(bits)) - 1; }

@@ -68,6 +68,20 @@ TILEGEMM_HOST_DEVICE constexpr T ceil_div(T x, T divisor) {
   return x == 0 ? 0 : (x - 1) / divisor + 1;
 }
 
+// x / divisor, for x >= 0 and a quotient below 2^31. A 64-bit division is a subroutine on the GPU, and with -rdc=true
+// any call makes a kernel's wgmma instructions wait for each other.
+TILEGEMM_HOST_DEVICE constexpr int small_quotient(int64_t x, int64_t divisor) {
+  if ((x | divisor) >> 32 == 0) return static_cast<int>(static_cast<uint32_t>(x) / static_cast<uint32_t>(divisor));
+  int quotient = 0;
+  TILEGEMM_NO_UNROLL
+  for (int bit = 30; bit >= 0; --bit) {
+    if (x >> bit < divisor) continue;
+    x -= divisor << bit;
+    quotient += 1 << bit;
+  }
+  return quotient;
+}
+
 template <class T>
 TILEGEMM_HOST_DEVICE constexpr T round_up(T x, T multiple) {
   return ceil_div(x, multiple) * multiple;

@@ -9,10 +9,10 @@ namespace tilegemm::detail {
 TILEGEMM_HOST_DEVICE Cell rectangle_by_panels(int64_t index, int rows, int cols, int width) {
   if (index == 0) return {0, 0};  // spares a batch of one-tile products the divisions
   const int64_t per_panel = int64_t{rows} * width;
-  const auto panel = static_cast<int>(index / per_panel);
+  const int panel = small_quotient(index, per_panel);
   const int64_t rest = index - panel * per_panel;
   const int panel_cols = min(width, cols - panel * width);
-  const auto row = static_cast<int>(rest / panel_cols);
+  const int row = small_quotient(rest, panel_cols);
   return {row, panel * width + static_cast<int>(rest - int64_t{row} * panel_cols)};
 }
 

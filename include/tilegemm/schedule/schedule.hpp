@@ -105,7 +105,8 @@ class Schedule {
   template <bool Masked>
   [[nodiscard]] TILEGEMM_HOST_DEVICE Work whole_tile(int64_t index) const {
     Work work;
-    if (shape_.batches > 1) work.batch = static_cast<int>(tiles_per_batch_ == 1 ? index : index / tiles_per_batch_);
+    if (shape_.batches > 1)
+      work.batch = tiles_per_batch_ == 1 ? static_cast<int>(index) : small_quotient(index, tiles_per_batch_);
     index -= work.batch * tiles_per_batch_;
     if constexpr (Masked) {
       locate_masked(index, work);
@@ -147,7 +148,9 @@ class Schedule {
 
   TILEGEMM_HOST_DEVICE void locate_masked(int64_t index, Work& work) const {
     const int tiles_per_cell = per_cell_.m * per_cell_.n;
-    const int64_t cell_index = index / tiles_per_cell;
+    // The quotient may be large, so it comes in two parts.
+    const int64_t high = int64_t{small_quotient(index >> 31, tiles_per_cell)} << 31;
+    const int64_t cell_index = high + small_quotient(index - high * tiles_per_cell, tiles_per_cell);
     const auto within = static_cast<int>(index - cell_index * tiles_per_cell);
     Cell cell = cell_at(cell_index);
     if (transposed_) swap_values(cell.row, cell.col);
