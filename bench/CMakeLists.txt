@@ -21,6 +21,14 @@ target_link_libraries(bench PRIVATE ampere_policy)
 add_executable(accuracy accuracy.cpp)
 target_link_libraries(accuracy PRIVATE race gpu_support headline_kernels automatic_kernels)
 
+add_executable(fit_sample fit/sample.cpp)
+target_include_directories(fit_sample PRIVATE .)
+target_link_libraries(fit_sample PRIVATE race workloads gpu_support headline_kernels automatic_kernels)
+
+add_executable(fit_solve fit/solve.cpp)
+target_link_libraries(fit_solve PRIVATE strict)
+add_gpu_test(fit sh -c "$<TARGET_FILE:fit_sample> samples 20 1 && $<TARGET_FILE:fit_solve> samples fitted.hpp")
+
 add_executable(demo demo.cpp)
 target_link_libraries(demo PRIVATE race workloads gpu_support headline_kernels)
 add_gpu_test(demo demo)

@@ -1,4 +1,4 @@
-// The benchmark. Takes --seed=N for the sweeps, and Google Benchmark's flags.
+// The benchmark. Takes --seed=N for the sweeps and the neighbours, and Google Benchmark's flags.
 #include <benchmark/benchmark.h>
 
 #include <charconv>
@@ -41,15 +41,15 @@ void report(benchmark::State& state, double ours_ms, double peer_ms, double must
   state.counters["must"] = must;
 }
 
-void add_workload(const Workload& workload) {
+void add_workload(const Workload& workload, bool with_cublaslt) {
   add(workload.name, [=](benchmark::State& state) {
-    const Measurement result = measure(workload, workload.must > 0 && !workload.name.starts_with("sweep"));
+    const Measurement result = measure(workload, with_cublaslt);
     report(state, result.ours_ms, result.peer_ms, workload.must, workload.peer);
     state.counters["cublaslt_ms"] = result.cublaslt_ms;
     state.counters["floor_ms"] = result.floor_ms;
+    state.counters["roofline_must"] = workload.roofline_must;
     state.counters["workspace_bytes"] = static_cast<double>(result.plan.workspace_bytes);
-    const std::string plan = result.plan.describe();
-    state.SetLabel(plan.substr(0, plan.find(';')));
+    state.SetLabel(tg::to_string(result.plan.policy));
   });
 }
 
@@ -68,11 +68,11 @@ void add_host_times() {
   }
 }
 
-// A line for each workload. A sweep shows only its misses, and its summary at the end.
+// A line for each workload. Neighbours and sweeps are judged together, at the end.
 class RatioTable : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override {
-    std::printf("%-42s %9s %9s %6s %5s %9s %9s\n", "workload", "ms", "peer", "ratio", "must", "cuBLASLt", "floor");
+    std::printf("%-50s %9s %9s %6s %5s %9s %9s\n", "workload", "ms", "peer", "ratio", "must", "cuBLASLt", "floor");
     return true;
   }
 
@@ -83,11 +83,18 @@ class RatioTable : public benchmark::BenchmarkReporter {
       };
       const std::string& name = run.run_name.function_name;
       const double ratio = counter("ratio");
-      const bool missed = ratio < counter("must");
-      failed = failed || missed;
-      if (name.starts_with("sweep")) sweeps_[name.substr(0, name.find('/'))].push_back(ratio);
-      if (ratio == 0 || (name.starts_with("sweep") && !missed)) continue;
-      std::printf("%-42s %9.4f %9.4f %6.3f %5.2f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(),
+      const bool neighbour = name.starts_with("neighbours");
+      const bool sweep = name.starts_with("sweep");
+      if (neighbour || sweep) {
+        Group& group = groups_[name.substr(0, name.rfind('/'))];
+        group.ratios.push_back(ratio);
+        group.must = neighbour ? 0.95 * counter("must") : name.starts_with("sweep/bf16, multiples") ? 1.06 : 1.1;
+      }
+      const bool missed =
+          ratio < counter("must") || counter("floor_ms") < counter("roofline_must") * run.GetAdjustedRealTime();
+      failed = failed || (missed && !neighbour);
+      if (ratio == 0 || neighbour || (sweep && !missed)) continue;
+      std::printf("%-50s %9.4f %9.4f %6.3f %5.2f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(),
                   run.GetAdjustedRealTime() * ratio, ratio, counter("must"), counter("cublaslt_ms"),
                   counter("floor_ms"), missed ? "  MISS" : "");
       std::fflush(stdout);
@@ -95,20 +102,26 @@ class RatioTable : public benchmark::BenchmarkReporter {
   }
 
   void Finalize() override {
-    for (const auto& [name, ratios] : sweeps_) {
+    for (const auto& [name, group] : groups_) {
+      const std::vector<double>& ratios = group.ratios;
       double logs = 0;
       for (const double ratio : ratios) logs += std::log(ratio);
       const double mean = std::exp(logs / static_cast<double>(ratios.size()));
-      const double must = name.starts_with("sweep_8") ? 0.97 : 1.1;
-      failed = failed || mean < must;
-      std::printf("%-16s %zu shapes: geometric mean %.3f (must %.2f), worst %.3f (must 0.70)%s\n", name.c_str(),
-                  ratios.size(), mean, must, *std::min_element(ratios.begin(), ratios.end()),
-                  mean < must ? "  MISS" : "");
+      const auto slow = std::ranges::count_if(ratios, [](double ratio) { return ratio < 0.95; });
+      const bool missed = mean < group.must || (name.starts_with("sweep") && 10 * slow > std::ssize(ratios));
+      failed = failed || missed;
+      std::printf("%-50s mean %.3f (must %.2f), worst %.3f, %td of %zu under 0.95%s\n", name.c_str(), mean, group.must,
+                  std::ranges::min(ratios), slow, ratios.size(), missed ? "  MISS" : "");
     }
   }
 
  private:
-  std::map<std::string, std::vector<double>> sweeps_;
+  struct Group {
+    std::vector<double> ratios;
+    double must = 0;  // of their geometric mean
+  };
+
+  std::map<std::string, Group> groups_;
 };
 
 }  // namespace
@@ -129,9 +142,10 @@ int main(int argc, char** argv) try {
 
   benchmark::AddCustomContext("gpu", support::device_name());
   benchmark::AddCustomContext("seed", std::to_string(seed));
-  for (const bench::Workload& workload : bench::fixed_workloads()) bench::add_workload(workload);
+  for (const bench::Workload& workload : bench::fixed_workloads()) bench::add_workload(workload, workload.must > 0);
+  for (const bench::Workload& workload : bench::cliff_workloads(seed)) bench::add_workload(workload, false);
   bench::add_host_times();
-  for (const bench::Workload& workload : bench::sweep_workloads(seed)) bench::add_workload(workload);
+  for (const bench::Workload& workload : bench::sweep_workloads(seed)) bench::add_workload(workload, false);
   bench::RatioTable table;
   benchmark::RunSpecifiedBenchmarks(&table);
   return bench::failed ? 1 : 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <tuple>
 
 #include "race.hpp"
 #include "support/cases.hpp"
@@ -14,7 +15,7 @@ namespace {
 using namespace support;
 
 const Runner& runner_for(const Workload& workload) {
-  if (!workload.engine) return automatic_runner(workload.element, workload.form, workload.math);
+  if (!workload.engine) return automatic_runner(workload.element, workload.form, workload.math, workload.float_output);
   for (const Runner& runner : runners()) {
     if (!runner.automatic && runner.policy.engine == *workload.engine) return runner;
   }
@@ -25,6 +26,8 @@ Trial checked_trial(const Workload& workload, const Runner& runner) {
   Product product = runner.product(workload.sizes);
   product.poisoned = false;
   product.c.option = workload.rest;
+  product.options.beta = workload.beta;
+  product.a.indirect = product.b.indirect = product.c.indirect = workload.pointer_arrays;
   if (workload.shared_b) product.b.batches = 1;
   Trial trial(product);
   if (workload.b_is_a_transposed) trial.share_inputs();
@@ -35,6 +38,12 @@ Trial checked_trial(const Workload& workload, const Runner& runner) {
 
 Routine peer_for(const Workload& workload, const Product& product) {
   if (product.fused) return cublaslt_candidates(product).at(0);
+  if (product.adds_residual) {
+    return [](Product in_place) {
+      in_place.options.beta = 1;
+      cublas_gemm(in_place);
+    };
+  }
   if (workload.peer == Peer::gemm) return cublas_gemm;
   if (workload.peer == Peer::native) return routine_of(automatic_runner(workload.element, workload.form));
   return workload.peer == Peer::trmm ? cublas_trmm : cublas_syrk;
@@ -45,7 +54,8 @@ double floor_ms(const Product& p, tg::Math math) {
   const auto bytes = [](const Matrix& m) {
     return static_cast<double>(m.rows * m.cols * m.batches * m.element_bytes());
   };
-  const double read = share(p.a) * bytes(p.a) + (p.b.buffer == p.a.buffer ? 0 : share(p.b) * bytes(p.b));
+  const double read = share(p.a) * bytes(p.a) + (p.b.buffer == p.a.buffer ? 0 : share(p.b) * bytes(p.b)) +
+                      (p.options.beta != 0 || p.adds_residual ? bytes(p.c) : 0);
   const double written = bytes(p.c) * (p.c.option == tg::MaskOption::none ? share(p.c) : 1);
   const double terms = share(p.a) + share(p.b) == 1 ? 1.0 / 6 : share(p.a) * share(p.b) * share(p.c);
   const double flops =
@@ -55,15 +65,49 @@ double floor_ms(const Product& p, tg::Math math) {
   return std::max(flops / rate, read / 3.13e9 + written / 3.26e9);
 }
 
+// One graph, in which each product reads the one before. The times are a layer's.
+Measurement measure_decode_chain(Workload workload, const Runner& runner) {
+  constexpr int layers = 4;
+  const auto [tokens, inner, hidden, batches] = workload.sizes;
+  const Sizes layer[] = {
+      {tokens, hidden * 3 / 2, hidden}, {tokens, hidden, hidden}, {tokens, 2 * inner, hidden}, {tokens, hidden, inner}};
+  std::vector<Trial> trials;
+  Measurement result;
+  for (int i = 0; i < 4 * layers; ++i) {
+    workload.sizes = layer[i % 4];
+    Product& product = trials.emplace_back(checked_trial(workload, runner)).product();
+    product.options.alpha = 1.0 / 32;
+    result.floor_ms += floor_ms(product, tg::Math::native) / layers;
+    if (i == 0) continue;
+    product.a.buffer = trials[i - 1].product().c.buffer;
+    product.a.ld = trials[i - 1].product().c.ld;
+  }
+  const auto chain = [&](const Routine& routine) -> Routine {
+    return [&trials, routine](const Product& first) {
+      for (Trial& trial : trials) {
+        trial.product().options.stream = first.options.stream;
+        routine(trial.product());
+      }
+    };
+  };
+  const Race race(trials[0].product(), true);
+  std::ignore = race.run({cublas_gemm}, 0, 1);
+  const std::vector<double> times = race.run({chain(routine_of(runner)), chain(cublas_gemm)}, 1, 31);
+  return {times[0] / layers, times[1] / layers, 0, result.floor_ms, runner.plan(trials[1].product())};
+}
+
 }  // namespace
 
 Measurement measure(const Workload& workload, bool with_cublaslt) {
   const Runner& runner = runner_for(workload);
+  if (workload.decode_chain) return measure_decode_chain(workload, runner);
   Trial trial = checked_trial(workload, runner);
   const Product& product = trial.product();
-  const Race race(product);
+  const Race race(product, workload.warm || workload.pointer_arrays);
   const std::vector<double> times =
-      race.run({routine_of(runner), peer_for(workload, product)}, with_cublaslt ? 0.2 : 0.02);
+      race.run({routine_of(runner), peer_for(workload, product)}, with_cublaslt                        ? 0.2
+                                                                  : workload.name.starts_with("sweep") ? 0.01
+                                                                                                       : 0.05);
   Measurement result{times[0], times[1], 0, 0, runner.plan(product)};
   result.floor_ms = floor_ms(product, result.plan.policy.math);
   if (with_cublaslt && workload.peer == Peer::gemm) {

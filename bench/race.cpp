@@ -67,19 +67,21 @@ support::Routine routine_of(const support::Runner& runner) {
   };
 }
 
-Race::Race(const support::Product& product) {
+Race::Race(const support::Product& product, bool warm) {
   int device = 0;
   int l2_bytes = 0;
   require(cudaGetDevice(&device));
   require(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, device));
-  const int64_t bytes = padded_bytes(product.a) + padded_bytes(product.b) + padded_bytes(product.c);
-  copies_.assign(std::min<int64_t>(64, 3 * int64_t{l2_bytes} / bytes + 1), product);
+  const int64_t bytes =
+      padded_bytes(product.a) + padded_bytes(product.b) + padded_bytes(product.c) * (product.adds_residual ? 2 : 1);
+  copies_.assign(warm ? 1 : std::min<int64_t>(64, 3 * int64_t{l2_bytes} / bytes + 1), product);
   for (support::Product& copy : copies_) copy.options.stream = race_stream();
   if (copies_.size() == 1) return;
 
   auto* next = static_cast<char*>(buffers_.emplace_back(support::allocate(bytes * std::ssize(copies_), 0)).get());
   for (support::Product& copy : copies_) {
-    for (support::Matrix* matrix : {&copy.a, &copy.b, &copy.c}) {
+    for (support::Matrix* matrix : {&copy.a, &copy.b, &copy.c, &copy.residual}) {
+      if (matrix->buffer == nullptr) continue;
       require(cudaMemcpyAsync(next, matrix->buffer, matrix->buffer_size() * matrix->element_bytes(), cudaMemcpyDefault,
                               race_stream()));
       matrix->buffer = next;
@@ -90,24 +92,24 @@ Race::Race(const support::Product& product) {
 }
 
 std::vector<double> Race::run(const std::vector<support::Routine>& routines, double seconds) const {
+  const std::vector<double> rough = run(routines, 0, 3);
+  const bool short_calls = *std::min_element(rough.begin(), rough.end()) < 0.05;
+  const int calls = short_calls ? tilegemm::detail::round_up(16, static_cast<int>(copies_.size())) : 0;
+  const double round_seconds = std::accumulate(rough.begin(), rough.end(), 0.0) * std::max(calls, 1) / 1e3;
+  return run(routines, calls, static_cast<int>(std::clamp(seconds / round_seconds, 5.0, 101.0)));
+}
+
+std::vector<double> Race::run(const std::vector<support::Routine>& routines, int calls, int rounds) const {
   size_t turn = 0;
   std::vector<Sample> samples;
   samples.reserve(routines.size());
-  for (const support::Routine& routine : routines)
-    samples.emplace_back([&] { routine(copies_[turn++ % copies_.size()]); });
-
-  for (const Sample& sample : samples) sample();
-  const std::vector<double> rough = median_milliseconds(samples, 3);
-  int calls = 1;
-  if (*std::min_element(rough.begin(), rough.end()) < 0.05) {
-    const auto copies = static_cast<int>(copies_.size());
-    calls = tilegemm::detail::round_up(16, copies);
-    for (Sample& sample : samples) (sample = as_graph(sample, calls))();
+  for (const support::Routine& routine : routines) {
+    const Sample call = [&] { routine(copies_[turn++ % copies_.size()]); };
+    samples.push_back(calls > 0 ? as_graph(call, calls) : call);
   }
-  const double round_seconds = std::accumulate(rough.begin(), rough.end(), 0.0) * calls / 1e3;
-  std::vector<double> medians =
-      median_milliseconds(samples, static_cast<int>(std::clamp(seconds / round_seconds, 5.0, 101.0)));
-  for (double& median : medians) median /= calls;
+  for (const Sample& sample : samples) sample();
+  std::vector<double> medians = median_milliseconds(samples, rounds);
+  for (double& median : medians) median /= std::max(calls, 1);
   return medians;
 }
 

@@ -14,12 +14,15 @@ support::Routine routine_of(const support::Runner& runner);
 
 class Race {
  public:
-  // Takes a product that has its data. If that fits in L2, runs rotate through copies of it.
-  explicit Race(const support::Product& product);
+  // Takes a product that has its data. If that fits in L2, runs rotate through copies of it, unless it is to be warm.
+  explicit Race(const support::Product& product, bool warm = false);
 
   // The median milliseconds of each routine. They warm up and then take turns, for about `seconds` in all. If any
   // is under 50 microseconds, all are timed as graph replays.
   [[nodiscard]] std::vector<double> run(const std::vector<support::Routine>& routines, double seconds) const;
+
+  // The same with a given number of rounds. Each routine is a graph of `calls` calls, or is called directly for 0.
+  [[nodiscard]] std::vector<double> run(const std::vector<support::Routine>& routines, int calls, int rounds) const;
 
  private:
   std::vector<support::Product> copies_;

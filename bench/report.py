@@ -1,13 +1,18 @@
-"""Draws docs/speed.svg and rewrites the tables in docs/performance.md from bench/results.json."""
+"""Draws docs/speed.svg and rewrites the tables in docs/performance.md from bench/results.json.
+
+Given the file that the benchmark's --benchmark_out wrote, it first keeps that file's figures in bench/results.json.
+"""
 
 import json
 import math
 import re
 import statistics
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+RESULTS = ROOT / "bench/results.json"
 GROUPS = {
     "core": "Float and double",
     "emulated": "Emulated float",
@@ -22,28 +27,43 @@ ROW_HEIGHT, COLUMN_WIDTH, PARITY_X, PIXELS_PER_DOUBLING = 17, 480, 270, 44
 class Result:
     group: str
     name: str
-    ms: float
+    case: str  # of a sweep, or of a row's neighbours
     ratio: float
-    values: dict[str, float]
+    ms: float = 0
+    cublaslt_ms: float = 0
+    floor_ms: float = 0
+    workspace_bytes: float = 0
+
+
+def keep_results(output: Path) -> None:
+    report = json.loads(output.read_text())
+    lines = []
+    for run in report["benchmarks"]:
+        name = run["name"].split("/iterations")[0]
+        keys = (
+            ["ratio"] if name.count("/") == 2 else ["ratio", "real_time", "cublaslt_ms", "floor_ms", "workspace_bytes"]
+        )
+        lines.append(json.dumps([name, *(float(f"{run.get(key, 0):.4g}") for key in keys)]))
+    context = f'"gpu": {json.dumps(report["context"]["gpu"])}, "seed": {report["context"]["seed"]}'
+    RESULTS.write_text("{" + context + ', "results": [\n' + ",\n".join(lines) + "\n]}\n")
 
 
 def read_results() -> tuple[str, list[Result]]:
-    report = json.loads((ROOT / "bench/results.json").read_text())
+    report = json.loads(RESULTS.read_text())
     results = []
-    for run in report["benchmarks"]:
-        group, name = run["name"].split("/")[:2]
-        results.append(Result(group, name, run["real_time"], run["ratio"], run))
-    return report["context"]["gpu"], results
+    for path, *figures in report["results"]:
+        group, name, *case = path.split("/")
+        results.append(Result(group, name, "".join(case), *figures))
+    return report["gpu"], results
 
 
-def sweeps(results: list[Result]) -> dict[str, list[Result]]:
-    """Each sweep's shapes, slowest first."""
-    found: dict[str, list[Result]] = {}
+def cases(results: list[Result], group: str) -> dict[str, list[Result]]:
+    """The cases of each sweep, or the neighbours of each row, slowest first."""
+    found: dict[str, list[Result]] = {result.name: [] for result in results if result.group == group}
     for result in sorted(results, key=lambda r: r.ratio):
-        if result.group.startswith("sweep"):
-            _, sizes, element = result.group.split("_")
-            found.setdefault(f"{element}, {'any sizes' if sizes == 'any' else 'multiples of 8'}", []).append(result)
-    return dict(sorted(found.items()))
+        if result.group == group:
+            found[result.name].append(result)
+    return found
 
 
 def mean_ratio(results: list[Result]) -> float:
@@ -64,9 +84,9 @@ def bar(left: int, y: int, name: str, ratio: float) -> str:
 
 def chart(gpu: str, results: list[Result]) -> str:
     sections = {title: [(r.name, r.ratio) for r in results if r.group == group] for group, title in GROUPS.items()}
-    sections["100 random shapes each"] = [
+    sections["200 random shapes each"] = [
         row
-        for name, shapes in sweeps(results).items()
+        for name, shapes in cases(results, "sweep").items()
         for row in ((f"{name}: mean", mean_ratio(shapes)), (f"{name}: worst", shapes[0].ratio))
     ]
     parts = [text(16, 26, f"cuBLAS's time over tilegemm's on {gpu} (log scale)", 'font-size="15" font-weight="bold"')]
@@ -95,24 +115,40 @@ def figure(value: float) -> str:
 def tables(results: list[Result]) -> dict[str, str]:
     def of(group: str, header: str, *columns: str, scale: float = 1) -> str:
         rows = [
-            [r.name, figure(r.ms * scale), figure(r.values["cublas_ms"] * scale), f"{r.ratio:.2f}"]
-            + [figure(r.values[column]) for column in columns]
+            [r.name, figure(r.ms * scale), figure(r.ms * r.ratio * scale), f"{r.ratio:.2f}"]
+            + [figure(getattr(r, column)) for column in columns]
             for r in results
             if r.group == group
         ]
         return table(header, rows)
 
-    header = "workload | ms | cuBLAS ms | ratio | target | best cuBLASLt ms | floor ms"
-    found = {group: of(group, header, "must", "cublaslt_ms", "floor_ms") for group in GROUPS}
+    header = "workload | ms | cuBLAS ms | ratio | best cuBLASLt ms | floor ms"
+    found = {group: of(group, header, "cublaslt_ms", "floor_ms") for group in GROUPS}
+    neighbours = cases(results, "neighbours")
+    found["cliffs"] = table(
+        "workload | ms | cuBLAS ms | ratio | its neighbours' mean | floor ms",
+        [
+            [
+                r.name,
+                figure(r.ms),
+                figure(r.ms * r.ratio),
+                f"{r.ratio:.2f}",
+                f"{mean_ratio(neighbours[r.name]):.2f}",
+                figure(r.floor_ms),
+            ]
+            for r in results
+            if r.group == "cliffs"
+        ],
+    )
     found["host"] = of("host", "call | µs | cuBLAS µs | ratio", scale=1000)
     found["scaling"] = table(
         "workload | ms | workspace MiB",
-        [[r.name, figure(r.ms), f"{r.values['workspace_bytes'] / 2**20:.0f}"] for r in results if r.group == "scaling"],
+        [[r.name, figure(r.ms), f"{r.workspace_bytes / 2**20:.0f}"] for r in results if r.group == "scaling"],
     )
     found["rejected"] = table(
         "workload | ms | native ms | times native",
         [
-            [r.name, figure(r.ms), figure(r.values["native_ms"]), f"{1 / r.ratio:.2f}"]
+            [r.name, figure(r.ms), figure(r.ms * r.ratio), f"{1 / r.ratio:.2f}"]
             for r in results
             if r.group == "rejected"
         ],
@@ -120,14 +156,16 @@ def tables(results: list[Result]) -> dict[str, str]:
     found["sweeps"] = table(
         "sweep | geometric mean | shapes below 0.95 | worst | its shape",
         [
-            [name, f"{mean_ratio(s):.2f}", str(sum(r.ratio < 0.95 for r in s)), f"{s[0].ratio:.2f}", s[0].name]
-            for name, s in sweeps(results).items()
+            [name, f"{mean_ratio(s):.2f}", str(sum(r.ratio < 0.95 for r in s)), f"{s[0].ratio:.2f}", s[0].case]
+            for name, s in cases(results, "sweep").items()
         ],
     )
     return found
 
 
 def main() -> None:
+    if len(sys.argv) > 1:
+        keep_results(Path(sys.argv[1]))
     gpu, results = read_results()
     (ROOT / "docs/speed.svg").write_text(chart(gpu, results))
     page = ROOT / "docs/performance.md"

@@ -37,7 +37,7 @@ constexpr Space space_of() {
   };
   const int line = 128 / tg::detail::bytes_of<In>;
   for (const tg::Policy::Grid tile :
-       {tg::Policy::Grid{128, 256}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}}) {
+       {tg::Policy::Grid{128, 256}, {256, 128}, {128, 192}, {192, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}}) {
     add(wgmma, {tile.m, tile.n});
   }
   for (const tg::Policy::Grid tile : {tg::Policy::Grid{128, 256},
@@ -62,7 +62,7 @@ constexpr Space space_of() {
   for (const int k : {32, 64}) add(small_k, {256, 0, k});
   const tg::detail::Table table = tg::detail::automatic_table<In, M>(false);
   for (int i = 0; i < table.count; ++i) {
-    if (table.entries[i].policy.math == M) space.add(table.entries[i].policy);
+    if (table.entries[i].math == M) space.add(table.entries[i]);
   }
   return space;
 }

@@ -1,6 +1,6 @@
 #include "workloads.hpp"
 
-#include "support/cases.hpp"
+#include <cmath>
 
 namespace bench {
 namespace {
@@ -22,7 +22,9 @@ constexpr Sizes tensor_times_matrix{1024, 768, 2048, 16};
 constexpr Sizes long_batch{512, 2048, 1024, 128};
 constexpr Sizes odd{8205, 5921, 2949};
 
-std::string type_name(Element element) { return element == f32 ? "f32" : element == f16 ? "f16" : "bf16"; }
+std::string type_name(Element element) {
+  return element == f32 ? "f32" : element == f64 ? "f64" : element == f16 ? "f16" : "bf16";
+}
 std::string layout_name(Form form) { return {letter_of(form, 0), letter_of(form, 1)}; }
 
 std::vector<Workload> core() {
@@ -152,7 +154,72 @@ std::vector<Workload> scaling() {
   return all;
 }
 
+std::string size_name(Sizes s) { return std::to_string(s.m) + "x" + std::to_string(s.n) + "x" + std::to_string(s.k); }
+
+std::vector<Workload> cliffs() {
+  std::vector<Workload> all;
+  const auto add = [&](const std::string& what, Element element, Form form, Sizes sizes, double must) -> Workload& {
+    return all.emplace_back("cliffs/" + type_name(element) + " " + what + " " + size_name(sizes), element, form, sizes,
+                            must);
+  };
+  add("beta 1", bf16, nn, {5248, 2944, 448}, 0.95).beta = 1;
+  add("NT residual", bf16, "NTN dddr"_form, {8192, 4096, 1024}, 0.95);
+  add("beta 1", f32, nn, {8192, 8192, 64}, 1).beta = 1;
+  add("beta 1", f64, nn, {8191, 8191, 32}, 0.95).beta = 1;
+  add("square", f64, nn, cube(4096), 1);
+  constexpr int64_t many = 4194304;
+  for (const Sizes sizes : {Sizes{many, 8, 8},
+                            {many, 1, 1},
+                            {many, 3, 5},
+                            {many, 17, 2},
+                            {many, 2, 32},
+                            {many, 16, 16},
+                            {many, 31, 29},
+                            {1, many, 16}}) {
+    add("panel", f32, nn, sizes, 0.95).roofline_must = 0.7;
+  }
+  for (const int64_t k : {4, 20, 32}) add("tall-skinny", f32, nn, {31000, 29004, k}, 1.4);
+  for (const Element element : {f32, bf16}) add("dot", element, nn, {1, 1, 16777216}, 0.9);
+  add("to float", bf16, nn, {16384, 16384, 32}, 0.95).float_output = true;
+  add("NT", bf16, nt, {513, 8192, 8192}, 0.92);
+  add("NT", bf16, nt, {4096, 1152, 4304}, 0.92);
+  add("TN", bf16, tn, {6152, 568, 1992}, 0.92);
+  add("NN", bf16, nn, {264, 768, 10272}, 0.92);
+  for (const Sizes sizes : {Sizes{32, 4096, 4096}, {16, 2560, 2560}}) {
+    for (const Form form : {nn, nt}) add(layout_name(form) + " warm", bf16, form, sizes, 0.97).warm = true;
+  }
+  for (const Sizes sizes : {Sizes{512, 1, 512}, {1, 3072, 1024}}) add("vector", f32, nn, sizes, 0.95);
+  add("8 pointers", bf16, nn, {2048, 2048, 2048, 8}, 0.92).pointer_arrays = true;
+  for (const int64_t m : {1, 8}) add("decode chain", bf16, nt, {m, 14336, 4096}, 1).decode_chain = true;
+  add("lower x lower", bf16, lower_lower, cube(4096), 3.6);
+  return all;
+}
+
+// Keeps the size's remainder by 8, and by 32 where that puts a row of floats on or off a cache line.
+int64_t neighbour_of(int64_t size, Random& random) {
+  const int64_t step = size % 32 == 0 ? 32 : 8;
+  const int64_t reach = size * 15 / 100 / step;
+  const int64_t moved = size + step * (random.below(2 * reach + 1) - reach);
+  return moved % 32 == 0 && step == 8 ? size : moved;
+}
+
 }  // namespace
+
+std::vector<Workload> cliff_workloads(uint64_t seed) {
+  Random random(seed);
+  std::vector<Workload> all;
+  for (const Workload& row : cliffs()) {
+    all.push_back(row);
+    for (int i = 0; i < 3; ++i) {
+      Workload& neighbour = all.emplace_back(row);
+      Sizes& s = neighbour.sizes;
+      s = {neighbour_of(s.m, random), neighbour_of(s.n, random), neighbour_of(s.k, random), s.batches};
+      if (row.form == lower_lower) s = cube(s.m);
+      neighbour.name = "neighbours" + row.name.substr(row.name.find('/')) + "/" + size_name(s);
+    }
+  }
+  return all;
+}
 
 std::vector<Workload> fixed_workloads() {
   std::vector<Workload> all;
@@ -161,20 +228,40 @@ std::vector<Workload> fixed_workloads() {
   return all;
 }
 
+Sizes sweep_sizes(Random& random, int64_t multiple) {
+  const auto size = [&](int64_t low, int64_t high) {
+    return std::max(multiple, (random.log_uniform(low, high) + multiple / 2) / multiple * multiple);
+  };
+  Sizes sizes{size(16, 16384), size(16, 16384), size(16, 16384)};
+  if (random.one_in(4)) (random.one_in(2) ? sizes.m : sizes.n) = size(1, 128);
+  return sizes;
+}
+
 std::vector<Workload> sweep_workloads(uint64_t seed) {
+  const struct {
+    const char* name;
+    Element element;
+    int64_t multiple;
+    double betas[2];
+  } sweeps[] = {
+      {"bf16, multiples of 8, beta 0", bf16, 8, {0, 0}},
+      {"bf16, multiples of 8, beta 1", bf16, 8, {1, 1}},
+      {"bf16, any sizes", bf16, 1, {0, 1}},
+      {"f32, multiples of 8", f32, 8, {0, 1}},
+      {"f32, any sizes", f32, 1, {0, 1}},
+      {"f64, any sizes", f64, 1, {0, 1}},
+  };
   Random random(seed);
   std::vector<Workload> all;
-  for (const int64_t multiple : {8, 1}) {
-    const auto size = [&] { return (random.log_uniform(16, 16384) + multiple / 2) / multiple * multiple; };
-    for (const Element element : {f32, bf16}) {
-      const std::string group = std::string(multiple == 8 ? "sweep_8_" : "sweep_any_") + type_name(element) + "/";
-      for (int i = 0; i < 100; ++i) {
-        const Form form = random.pick({nn, nt, tn, tt});
-        const Sizes s{size(), size(), size()};
-        const std::string name =
-            layout_name(form) + " " + std::to_string(s.m) + "x" + std::to_string(s.n) + "x" + std::to_string(s.k);
-        all.push_back({group + name, element, form, s, 0.7});
-      }
+  for (const auto& sweep : sweeps) {
+    for (int i = 0; i < 200; ++i) {
+      const Form form = random.pick({nn, nt, tn, tt});
+      Workload workload{"", sweep.element, form, sweep_sizes(random, sweep.multiple), 0.8};
+      workload.beta = sweep.betas[i % 2];
+      workload.warm = i / 2 % 2 == 1;
+      workload.name = std::string("sweep/") + sweep.name + "/" + layout_name(form) + " " + size_name(workload.sizes) +
+                      (workload.beta != 0 ? " beta 1" : "") + (workload.warm ? " warm" : "");
+      all.push_back(workload);
     }
   }
   return all;

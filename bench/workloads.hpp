@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "support/form.hpp"
+#include "support/cases.hpp"
 
 namespace bench {
 
@@ -25,11 +25,21 @@ struct Workload {
   tilegemm::MaskOption rest = tilegemm::MaskOption::none;
   std::optional<tilegemm::Engine> engine;  // an explicit policy in place of automatic choice
   bool unbalanced = false;                 // inputs on which emulation's guard rejects every tile
+  double beta = 0;
+  bool float_output = false;
+  bool pointer_arrays = false;
+  bool warm = false;          // in L2, where it fits
+  bool decode_chain = false;  // four layers of a language model, for sizes.m tokens
+  double roofline_must = 0;   // the floor's time over ours
 };
 
 std::vector<Workload> fixed_workloads();
 
-// 100 random shapes in each of f32 and bf16, with sizes that are multiples of 8 and with any sizes.
+// Calls a step away from the usual ones, each followed by three neighbours whose sizes differ by up to 15%.
+std::vector<Workload> cliff_workloads(std::uint64_t seed);
+
+// 200 random shapes in each sweep. Half are warm, and in a quarter m or n is at most 128.
 std::vector<Workload> sweep_workloads(std::uint64_t seed);
+support::Sizes sweep_sizes(support::Random& random, std::int64_t multiple);
 
 }  // namespace bench

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <tilegemm/blas.cuh>
 #include <tilegemm/tilegemm.cuh>
+#include <tilegemm/tune.cuh>
 
 namespace tg = tilegemm;
 

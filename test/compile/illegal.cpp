@@ -67,11 +67,11 @@ int main() {
   dense<tg::Policy{.engine = mma, .block = {64, 64, 4}}>();  // says on mma block.m must be
   dense<tg::Policy{.engine = mma, .block = {128, 128, 128}}>();  // says more than 227 KiB
   planned<tg::Policy{.engine = wgmma}, float>();  // says wgmma takes 16-bit inputs
-  planned<tg::Policy{.engine = wgmma, .threads = {16, 16}}>();  // says one or two warpgroups
+  planned<tg::Policy{.engine = wgmma, .threads = {16, 16}}>();  // says one to four warpgroups
   planned<tg::Policy{.engine = wgmma, .block = {128, 100}}>();  // says on wgmma block.m must be
   planned<tg::Policy{.engine = wgmma, .block = {128, 128, 32}}>();  // says block.k must be 64
-  planned<tg::Policy{.engine = wgmma, .block = {256, 256}}>();  // says at most 128 outputs
-  planned<tg::Policy{.engine = wgmma, .cluster = {3, 1}}>();  // says 1, 2 or 4 blocks
+  planned<tg::Policy{.engine = wgmma, .block = {256, 256}}>();  // says at most 192 outputs
+  planned<tg::Policy{.engine = wgmma, .cluster = {3, 1}}>();  // says cluster.m * cluster.n must be
   planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 256}}, float>();  // says must be 64 x 128
   dense<tg::Policy{.engine = small_k, .threads = {8, 16}}>();  // says threads.m must be 4
   dense<tg::Policy{.engine = small_k, .block = {64, 0, 128}}>();  // says block.k at most 64
@@ -88,6 +88,12 @@ int main() {
   dense<tg::Policy{.engine = small_k, .math = tf32}>();  // says has only Math::native
   dense<tg::Policy{.engine = mma, .stages = 9}>();  // says 1...8 on mma
   planned<tg::Policy{.engine = wgmma, .stages = 1}>();  // says 2...12 on wgmma
+  dense<tg::Policy{.cluster_k = 9}>();  // says at most 8 blocks
+  dense<tg::Policy{.engine = small_k, .cluster_k = 2}>();  // says has no cluster_k
+  dense<tg::Policy{.engine = panel, .math = tf32}>();  // says take Math::native and dense views
+  dense<tg::Policy{.engine = gemv, .stages = 2}>();  // says threads must be {1, 256}
+  dense<tg::Policy{.engine = panel, .block = {64, 8, 64}}>();  // says block.k at most 32
+  dense<tg::Policy{.engine = gemv, .block = {8, 8}}>();  // says one of block.m and block.n must be 1
   // clang-format on
 #endif
   return dense<legal>() && planned<legal>() ? 0 : 1;

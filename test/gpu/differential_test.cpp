@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <map>
 #include <span>
-#include <tilegemm/runtime/selector.cuh>
+#include <tilegemm/plan/options.hpp>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
@@ -30,15 +30,10 @@ Sizes any_sizes(Random& random, double max_terms) {
   }
 }
 
-std::string kernel_name(Element element, tg::Policy policy) {
-  policy = {policy.engine, policy.math, policy.block, policy.threads, policy.vector, policy.stages};
-  return std::to_string(static_cast<int>(element)) + tg::to_string(policy);
-}
-
 // With integer data cuBLAS is exact too.
 bool cublas_can_run(const Runner& runner, const Product& p) {
-  return p.integers && !runner.is_masked() && !p.a.indirect && !p.b.indirect && !p.c.indirect && p.options.alpha != 0 &&
-         p.options.beta == 0 && p.a.offset % 8 + p.b.offset % 8 + p.c.offset % 8 == 0;
+  return p.integers && !p.adds_residual && !runner.is_masked() && !p.a.indirect && !p.b.indirect && !p.c.indirect &&
+         p.options.alpha != 0 && p.options.beta == 0 && p.a.offset % 8 + p.b.offset % 8 + p.c.offset % 8 == 0;
 }
 
 }  // namespace
@@ -50,13 +45,11 @@ TEST_CASE("automatic choice agrees with the reference and with cuBLAS") {
   Random random(setting("TILEGEMM_SEED", 1));
   const int64_t workspace_bytes = 1 << 26;
   const Buffer workspace = allocate(workspace_bytes + 256, 0xFF);
-  std::map<std::string, int> reached;
   int compared = 0;
 
   const auto check = [&](const Runner& runner, const Product& product) {
     Trial trial(product);
     REQUIRE(run_and_judge(runner, trial, 2e7) == "");
-    ++reached[kernel_name(product.a.element, runner.plan(trial.product()).policy)];
     if (!cublas_can_run(runner, product)) return;
     const uint64_t ours = trial.output_digest();
     trial.reset_output();
@@ -78,30 +71,35 @@ TEST_CASE("automatic choice agrees with the reference and with cuBLAS") {
     const Runner& runner = automatic[random.below(std::ssize(automatic))];
     check(runner, draw(runner, 1e9));
   }
-  // Planning is cheap, so many more cases are planned, and run if they choose a kernel that is still rare.
-  for (int i = 0; i < 100'000; ++i) {
-    const Runner& runner = automatic[random.below(std::ssize(automatic))];
-    const Product product = draw(runner, 5e10);
-    if (product.a.indirect || product.b.indirect || product.c.indirect) continue;
-    if (reached[kernel_name(product.a.element, runner.plan(product).policy)] < 3) check(runner, product);
-  }
   CHECK(compared > 0);
+}
 
-  // On Hopper that reaches every kernel in the tables, but for the simt ones, which are there for other GPUs.
-  const Runner& sample = automatic_runner(Element::bf16, "NNN"_form);
-  if (sample.plan(sample.product({4096, 4096, 4096})).policy.engine != tg::Engine::wgmma) return;
-  const auto check_reached = [&]<class In, tg::Math M>() {
-    using namespace tg::detail;
-    const Candidates table =
-        KernelList<Automatic<M>, Signature<In, In, Major::k, Major::k, false, tg::epilogue::Identity>>::candidates();
-    for (const Candidate& candidate : std::span(table.list, table.count)) {
-      const std::string name = kernel_name(element_of<In>, candidate.policy);
-      if (candidate.policy.engine != tg::Engine::simt && reached[name]++ == 0) FAIL_CHECK("never chosen: " << name);
+TEST_CASE("every option that automatic choice considers is right") {
+  Random random(setting("TILEGEMM_SEED", 1));
+  for (const Runner& runner : runners()) {
+    if (!runner.automatic) continue;
+    // Until each kernel of the table has run with a few of its tiles, clusters and splits.
+    std::map<int, int> runs;
+    int kernels = 1;
+    for (int i = 0; std::ranges::count_if(runs, [](const auto& entry) { return entry.second >= 6; }) < kernels; ++i) {
+      REQUIRE(i < 2000);
+      Trial trial(random_product(runner, any_sizes(random, 2e9), random));
+      const tg::detail::Decision decision = runner.plan(trial.product()).decision;
+      kernels = 0;
+      for (const tg::detail::Candidate& entry : std::span(decision.candidates.list, decision.candidates.count)) {
+        const tg::detail::Request any{.shape = {1, 1, 1}};
+        kernels += obstacle_to(entry, any, decision.facts) == tg::detail::Obstacle::none ? 1 : 0;
+      }
+      const std::vector<tg::detail::Option> options = tg::detail::promising_options(decision, 4);
+      for (int j = 0; j < 12; ++j) {
+        const tg::detail::Candidate& option = options[random.below(std::ssize(options))].candidate;
+        if (runs[option.entry] >= (option.kernel.shapes == nullptr ? 6 : 24)) continue;
+        ++runs[option.entry];
+        INFO(describe(trial.product()) << "\n" << tg::to_string(option.policy));
+        trial.reset_output();
+        REQUIRE(runner.run_as(trial.product(), option).ok());
+        REQUIRE(trial.faults(2e7) == "");
+      }
     }
-  };
-  check_reached.operator()<float, tg::Math::emulated>();
-  check_reached.operator()<float, tg::Math::tf32>();
-  check_reached.operator()<double, tg::Math::native>();
-  check_reached.operator()<__half, tg::Math::native>();
-  check_reached.operator()<__nv_bfloat16, tg::Math::native>();
+  }
 }

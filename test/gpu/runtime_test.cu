@@ -133,7 +133,7 @@ TEST_CASE("the same data gives the same bits") {
 
 TEST_CASE("a call sees what the call before it wrote") {
   for (const Runner& runner : usable_runners()) {
-    if (runner.blank.fused) continue;
+    if (runner.blank.fused || runner.blank.adds_residual) continue;
     Product product = exact_product(runner, {200, 264, 512});
     product.options.beta = 1;
     Trial trial(product);

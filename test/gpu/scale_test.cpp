@@ -15,6 +15,11 @@ void check_large(const Runner& runner, const Product& product) {
 
 TEST_CASE("an output of more than 2^32 elements", "[.large]") {
   for (const Runner& runner : usable_runners()) {
+    // Billions of tiles would take minutes, and a residual of doubles more memory than a GPU has.
+    const tg::Policy::Block& block = runner.policy.block;
+    if ((!runner.automatic && block.m * block.n < 32) ||
+        (runner.blank.adds_residual && runner.blank.c.element == Element::f64))
+      continue;
     check_large(runner, exact_product(runner, {65537, 65536, 16}));
   }
 }

@@ -34,12 +34,16 @@ tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options =
 
 bool says(const tg::Plan& plan, const char* words) { return plan.describe().find(words) != std::string::npos; }
 
+bool uses_fmas(const tg::Plan& plan) {
+  return plan.decision.choice.best.candidate.kernel.throughput.unit == Unit::fp32;
+}
+
 // As if the plan's policy had been pasted into the call.
 bool is_pinned_by_its_policy(const tg::Plan& plan) {
   const Candidate& chosen = plan.decision.choice.best.candidate;
-  const Candidate pasted{plan.policy, {}, chosen.kernel, chosen.method};
+  const Candidate pasted{plan.policy, chosen.kernel, chosen.method, 0};
   tg::Plan pinned = plan;
-  decide(pinned, {&pasted, 1, follow_policy, plan.decision.wanted});
+  decide(pinned, {&pasted, 1, follow_policy, plan.decision.candidates.wanted});
   // The description has the policy, the schedule, the pieces and the workspace.
   return plan.describe().starts_with(pinned.describe());
 }
@@ -58,7 +62,7 @@ TEST_CASE("each GPU gets its own best engine") {
   CHECK(plan_on<bf16>(t4, large).policy.engine == simt);
   for (const DeviceFacts& consumer : {rtx3090, rtx4090, rtx5090}) {
     CHECK(plan_on<float>(consumer, large).policy.engine == simt);
-    CHECK(plan_on<float>(consumer, {32768, 32768, 32}).policy.engine == simt);
+    CHECK(uses_fmas(plan_on<float>(consumer, {32768, 32768, 32})));
     CHECK(plan_on<bf16>(consumer, large).policy.engine == mma);
     CHECK(plan_on<float, Automatic<tf32>>(consumer, large).policy.math == tf32);
   }
@@ -94,6 +98,9 @@ TEST_CASE("shapes get the kernels that were made for them") {
   CHECK(plan_on<float>(h100, {32, 32, 4194304}).policy.split_k >= 132);
   CHECK(plan_on<bf16>(h100, {256, 256, 524288}).policy.split_k >= 16);
   CHECK(plan_on<float>(h100, {2048, 1, 524288}).policy.block.n <= 32);
+  CHECK(plan_on<bf16>(h100, {1, 1, 16777216}).policy.engine == gemv);
+  CHECK(plan_on<float>(h100, {4194304, 3, 5}).policy.engine == panel);
+  CHECK(plan_on<bf16>(h100, {4096, 1152, 4304}).decision.schedule.tiles() <= 132);
   CHECK(plan_on<float>(h100, {16, 16, 16, 100000}).decision.choice.best.candidate.kernel.teams == 4);
   CHECK(plan_on<float>(h100, {24, 11104, 16}).decision.choice.best.candidate.kernel.teams == 1);
 }
@@ -171,7 +178,7 @@ TEST_CASE("float runs on the FP64 cores only of parts that are known to have man
   }
   constexpr DeviceFacts h20{.multiprocessors = 78, .code = {90, true}, .fast_fp64 = false};
   for (const Sizes sizes : {large, Sizes{32768, 32768, 32}, Sizes{512, 512, 512}}) {
-    CHECK(plan_on<float>(h20, sizes).policy.engine == simt);
+    CHECK(uses_fmas(plan_on<float>(h20, sizes)));
   }
 }
 

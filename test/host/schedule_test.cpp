@@ -1,8 +1,10 @@
 // The scheduler against the definition of a masked product, for every structure and all small sizes.
 #include <algorithm>
 #include <tilegemm/schedule/schedule.hpp>
+#include <tuple>
 #include <vector>
 
+#include "support/cases.hpp"
 #include "support/catch.hpp"
 
 using namespace tilegemm;
@@ -118,4 +120,25 @@ TEST_CASE("the last tile of the largest product is found") {
   CHECK(last.row == (int64_t{1} << 31) - 128);
   CHECK(last.col == (int64_t{1} << 31) - 128);
   CHECK(last.steps == 1 << 25);
+}
+
+TEST_CASE("the quick way through a dense schedule is the same as the general one") {
+  support::Random random(5);
+  const auto size = [&](int high) { return static_cast<int>(random.log_uniform(1, high)); };
+  int quick = 0;
+  for (int i = 0; i < 2000; ++i) {
+    Schedule schedule({size(INT32_MAX), size(100000), size(INT32_MAX), size(50)}, {size(256), size(256), size(64)},
+                      size(40));
+    schedule.split_last(random.below(std::min<int64_t>(schedule.tiles(), 5000) + 1), size(300));
+    schedule.deal_to(1);
+    for (int j = 0; j < 20 && schedule.quick_size() > 0; ++j, ++quick) {
+      const int64_t position =
+          j % 2 == 0 ? random.below(schedule.size()) : schedule.size() - size(static_cast<int>(schedule.size()));
+      const auto fields = [](const Work& w) {
+        return std::tuple(w.row, w.col, w.batch, w.first_step, w.steps, w.slice);
+      };
+      if (fields(schedule.quickly_at(position)) != fields(schedule.at<false>(position))) FAIL("case " << i);
+    }
+  }
+  CHECK(quick > 10000);
 }

@@ -41,9 +41,43 @@ TEST_CASE("views that the TMA cannot read", "[products]") {
   });
 }
 
+TEST_CASE("pointer arrays in which only some matrices are aligned", "[products][sanitize]") {
+  const Sizes sizes = on_gpu() ? Sizes{264, 320, 136, 9} : Sizes{16, 24, 16, 3};
+  check_on_every_path(sizes, [](Product& p) {
+    p.options.beta = 1;
+    int64_t gap = 1;
+    for (Matrix* matrix : {&p.a, &p.b, &p.c}) {
+      matrix->indirect = true;
+      matrix->stride += gap;
+      gap *= 2;
+    }
+  });
+}
+
 TEST_CASE("a batch stride of 0, and one that is never used", "[products]") {
   check_on_every_path({32, 64, 32, 3}, [](Product& p) { p.b.stride = 0; });
   check_on_every_path({32, 32, 32}, [](Product& p) { p.a.stride = p.b.stride = p.c.stride = 7; });
+}
+
+TEST_CASE("many short sums, into rows that begin at different places in a cache line", "[products][sanitize]") {
+  const auto offset_rows = [](int64_t ld, int64_t offset, double beta) {
+    return [=](Product& p) {
+      set_ld(p.c, tg::detail::round_up<int64_t>(p.c.length(), 32) + ld);
+      p.c.offset += offset;
+      p.options.beta = beta;
+    };
+  };
+  const auto check = [](Sizes sizes, const auto& change) {
+    for (const Runner& runner : usable_runners()) {
+      if (!on_gpu() && runner.policy.engine != tg::Engine::small_k) continue;
+      Product product = exact_product(runner, sizes);
+      product.probed = runner.blank.probed;
+      change(product);
+      REQUIRE(run_and_judge(runner, product) == "");
+    }
+  };
+  check(on_gpu() ? Sizes{4500, 1052, 7} : Sizes{140, 156, 3}, offset_rows(16, 0, 0));
+  check(on_gpu() ? Sizes{4500, 1055, 7} : Sizes{275, 159, 3}, offset_rows(on_gpu() ? 1 : 8, 3, 1));
 }
 
 TEST_CASE("stores end where a ragged row does", "[products]") {
@@ -89,9 +123,9 @@ TEST_CASE("blocks of one matrix are accepted: C22 -= A21 * A12", "[products]") {
     // The three matrices move into one buffer, and C moves back to be judged.
     const auto move_lines = [](const Matrix& to, const Matrix& from) {
       const int64_t bytes = to.element_bytes();
-      for (int line = 0; line < 24; ++line) {
+      for (int line = 0; line < from.lines(); ++line) {
         copy_bytes(static_cast<char*>(to.buffer) + (to.offset + line * to.ld) * bytes,
-                   static_cast<char*>(from.buffer) + (from.offset + line * from.ld) * bytes, 24 * bytes);
+                   static_cast<char*>(from.buffer) + (from.offset + line * from.ld) * bytes, from.length() * bytes);
       }
     };
     for (const auto& [matrix, offset] : {std::pair{&p.a, 24 * 48}, {&p.b, 24}, {&p.c, 24 * 48 + 24}}) {
@@ -152,7 +186,7 @@ TEST_CASE("interleaved batches, as of attention heads", "[products]") {
 
 TEST_CASE("with alpha = 0 and beta = 1, -0 stays -0", "[products]") {
   for (const Runner& runner : usable_runners()) {
-    if (runner.blank.fused) continue;
+    if (runner.blank.fused || runner.blank.adds_residual) continue;
     for (const double beta : {1, 2}) {
       Product product = exact_product(runner, {5, 5, 16});
       product.options = {.alpha = 0, .beta = beta};

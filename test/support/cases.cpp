@@ -83,6 +83,8 @@ Product random_product(const Runner& runner, Sizes sizes, Random& random) {
   product.options.alpha = random.one_in(20) ? 0 : random.pick({1.0, 1.0, -2.0, 0.5});
   product.options.beta = random.pick({0.0, 0.0, 0.0, 1.0, -0.5});
   product.options.max_sms = random.pick({0, 0, 4, 7});
+  if (product.options.max_sms > 0)
+    product.options.max_sms = std::max(product.options.max_sms, tg::detail::cluster_size(runner.policy));
   return product;
 }
 
@@ -123,7 +125,7 @@ const std::vector<Runner>& usable_runners() {
   static const std::vector<Runner> usable = [] {
     std::vector<Runner> found;
     for (const Runner& runner : runners()) {
-      const tg::Status status = runner.plan(runner.product({16, 16, 16})).status;
+      const tg::Status status = runner.plan(runner.product({16, 16, 4})).status;
       if (runner.automatic || status.code() != tg::StatusCode::unsupported) {
         found.push_back(runner);
       } else {

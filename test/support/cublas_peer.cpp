@@ -106,7 +106,12 @@ void cublas_gemm(const Product& product) {
   const int m = narrow(c.length());
   const int n = narrow(c.lines());
   const int k = narrow(product.a.cols);
-  if (c.batches == 1) {
+  if (c.indirect) {
+    const auto array = [](const Matrix& matrix) { return static_cast<void* const*>(matrix.pointers); };
+    require(cublasGemmBatchedEx(handle, call.operation(l), call.operation(r), m, n, k, call.scalar(0), array(l),
+                                type_of(l), ld_of(l), array(r), type_of(r), ld_of(r), call.scalar(1), array(c),
+                                type_of(c), ld_of(c), narrow(c.batches), call.compute, CUBLAS_GEMM_DEFAULT));
+  } else if (c.batches == 1) {
     require(cublasGemmEx(handle, call.operation(l), call.operation(r), m, n, k, call.scalar(0), first_of(l), type_of(l),
                          ld_of(l), first_of(r), type_of(r), ld_of(r), call.scalar(1), first_of(c), type_of(c), ld_of(c),
                          call.compute, CUBLAS_GEMM_DEFAULT));

@@ -8,7 +8,8 @@
 namespace support {
 
 // Layouts of A, B and C (N is row-major, T column-major), then optionally their structures (d, l, u), then
-// optionally "+" for the probing epilogue or "g" for bias and GELU: "NTN", "NNT lud", "TNN ddd+".
+// optionally "+" for the probing epilogue "g" for bias and GELU or "r" for adding a residual: "NTN", "NNT lud", "TNN
+// ddd+".
 using Form = uint64_t;
 
 constexpr Form operator""_form(const char* letters, size_t count) {
@@ -20,6 +21,7 @@ constexpr Form operator""_form(const char* letters, size_t count) {
 constexpr char letter_of(Form form, int i) { return static_cast<char>(form >> (8 * i)); }
 constexpr bool is_probed(Form form) { return letter_of(form, 7) == '+'; }
 constexpr bool is_fused(Form form) { return letter_of(form, 7) == 'g'; }
+constexpr bool has_residual(Form form) { return letter_of(form, 7) == 'r'; }
 
 constexpr tg::Layout layout_of(Form form, int matrix) {
   return letter_of(form, matrix) == 'N' ? tg::Layout::row_major : tg::Layout::col_major;
@@ -38,6 +40,7 @@ inline Product blank_product(Element in, Element out, Form form, tg::Math math) 
   product.math = math;
   product.probed = is_probed(form);
   product.fused = is_fused(form);
+  product.adds_residual = has_residual(form);
   return product;
 }
 
@@ -55,13 +58,17 @@ struct Runner {
   tg::Policy policy;  // unless automatic
   tg::Status (*run)(const Product&);
   tg::Plan (*plan)(const Product&);
+  // Runs one of the options that automatic choice has.
+  tg::Status (*run_as)(const Product&, const tg::detail::Candidate&);
 
   [[nodiscard]] bool is_masked() const {
     constexpr tg::Structure dense = tg::Structure::dense;
     return blank.a.structure != dense || blank.b.structure != dense || blank.c.structure != dense;
   }
 
-  [[nodiscard]] int64_t max_k() const { return policy.engine == tg::Engine::small_k ? policy.block.k : INT32_MAX; }
+  [[nodiscard]] int64_t max_k() const {
+    return policy.engine == tg::Engine::small_k || policy.engine == tg::Engine::panel ? policy.block.k : INT32_MAX;
+  }
 
   // Tightly packed matrices of these sizes.
   [[nodiscard]] Product product(Sizes sizes) const {

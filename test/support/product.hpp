@@ -64,10 +64,12 @@ struct Product {
   bool integers = false;  // small integers, for which the result must be exact
   bool poisoned = true;   // false puts numbers in masked halves, for a peer that reads them
   uint64_t seed = 0;
-  bool probed = false;  // the epilogue is `probe`
-  bool fused = false;   // the epilogue adds `bias` to each row and applies the tanh form of GELU
+  bool probed = false;         // the epilogue is `probe`
+  bool fused = false;          // the epilogue adds `bias` to each row and applies the tanh form of GELU
+  bool adds_residual = false;  // the epilogue adds `residual`, which has C's geometry
   Probe probe;
   Matrix bias;
+  Matrix residual;
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE double random(uint64_t matrix, int64_t index) const {
     const double x = uniform(hash(seed * 4 + matrix) + static_cast<uint64_t>(index));
@@ -136,7 +138,8 @@ TILEGEMM_HOST_DEVICE double relative_bound(const Product& p) {
 TILEGEMM_HOST_DEVICE Expectation expected_at(const Product& p, tg::Coord at) {
   const Dot dot = exact_dot(p, at);
   const double old = p.options.beta == 0 ? 0 : p.options.beta * p.initial_output(p.c.index(at.batch, at.row, at.col));
-  const double bias = p.fused ? p.bias.get(at.col) : p.probed ? Probe::bias(at) : 0;
+  double bias = p.fused ? p.bias.get(at.col) : p.probed ? Probe::bias(at) : 0;
+  if (p.adds_residual) bias = p.residual.get(p.residual.index(at.batch, at.row, at.col));
   double value = p.options.alpha * dot.value + old + bias;
   if (p.integers) return {p.c.rounded(value), 0};
   const double scalar = unit_roundoff(p.c.element == Element::f64 ? Element::f64 : Element::f32);

@@ -15,9 +15,11 @@ inline std::vector<Runner>& runners() {
 }
 
 // Automatic choice for these types and views.
-inline const Runner& automatic_runner(Element in, Form form, tg::Math math = tg::Math::native) {
+inline const Runner& automatic_runner(Element in, Form form, tg::Math math = tg::Math::native,
+                                      bool float_output = false) {
   for (const Runner& runner : runners()) {
-    if (runner.automatic && runner.blank.a.element == in && runner.form == form && runner.blank.math == math)
+    if (runner.automatic && runner.blank.a.element == in && runner.form == form && runner.blank.math == math &&
+        runner.blank.c.element == (float_output ? Element::f32 : in))
       return runner;
   }
   throw std::runtime_error("no such automatic call is registered in test/kernels");

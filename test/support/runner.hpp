@@ -39,6 +39,26 @@ static tg::Plan plan(const Arguments&... arguments) {
 #endif
 }
 
+#ifdef __CUDACC__
+using Device = tg::detail::Gpu<>;
+#else
+using Device = tg::detail::Simulator;
+#endif
+
+template <auto Kernel, class... Arguments>
+static tg::Status gemm_as(const tg::detail::Candidate& option, const Arguments&... arguments) {
+  using namespace tg::detail;
+  if constexpr (std::is_same_v<decltype(Kernel), tg::Math>) {
+    const auto force = [&](tg::Plan& plan, const tg::detail::Arguments& erased, Kernels<Device> kernels) {
+      kernels.candidates = only(option);
+      plan_and_run(plan, erased, kernels);
+    };
+    return call<Automatic<Kernel>, Device, false>(arguments..., force).status;
+  } else {
+    return gemm<Kernel>(arguments...);
+  }
+}
+
 template <auto Kernel, class In>
 constexpr tg::Policy policy_of() {
   if constexpr (std::is_same_v<decltype(Kernel), tg::Math>) {
@@ -59,6 +79,8 @@ struct Views {
       return p.probe;
     } else if constexpr (is_fused(F)) {
       return tg::epilogue::chain(tg::epilogue::col_bias(p.bias.data<const Out>()), tg::epilogue::GeluTanh{});
+    } else if constexpr (has_residual(F)) {
+      return tg::epilogue::add(p.residual.view<const Out, layout_of(F, 2)>());
     } else {
       return tg::epilogue::Identity{};
     }
@@ -75,7 +97,10 @@ static Runner runner() {
           std::is_same_v<decltype(Kernel), tg::Math>,
           policy,
           [](const Product& p) { return gemm<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); },
-          [](const Product& p) { return plan<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); }};
+          [](const Product& p) { return plan<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); },
+          [](const Product& p, const tg::detail::Candidate& option) {
+            return gemm_as<Kernel>(option, V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p));
+          }};
 }
 
 }  // namespace support

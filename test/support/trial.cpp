@@ -208,7 +208,14 @@ void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>&
 
 Trial::Trial(const Product& product) : product_(product) {
   const auto own = [&](int64_t bytes) { return buffers_.emplace_back(allocate(bytes, 0)).get(); };
-  for (Matrix* matrix : {&product_.a, &product_.b, &product_.c}) {
+  std::vector<Matrix*> matrices{&product_.a, &product_.b, &product_.c};
+  if (product_.adds_residual) {
+    product_.residual = product_.c;
+    product_.residual.structure = tg::Structure::dense;
+    product_.residual.option = tg::MaskOption::none;
+    matrices.push_back(&product_.residual);
+  }
+  for (Matrix* matrix : matrices) {
     matrix->buffer = own(matrix->buffer_size() * matrix->element_bytes());
     if (!matrix->indirect) continue;
     std::vector<char*> pointers(matrix->batches);
@@ -218,11 +225,12 @@ Trial::Trial(const Product& product) : product_(product) {
     matrix->pointers = own(matrix->batches * 8);
     copy_bytes(matrix->pointers, static_cast<const void*>(pointers.data()), matrix->batches * 8);
   }
+  Product unpoisoned = product_;
+  unpoisoned.poisoned = false;
+  if (product_.adds_residual) for_each(product_.residual.buffer_size(), FillInput{unpoisoned, product_.residual, 3});
   if (product_.fused) {
     product_.bias = {.element = product_.c.element, .rows = 1, .cols = product_.c.cols, .ld = product_.c.cols};
     product_.bias.buffer = own(product_.bias.cols * product_.bias.element_bytes());
-    Product unpoisoned = product_;
-    unpoisoned.poisoned = false;
     for_each(product_.bias.cols, FillInput{unpoisoned, product_.bias, 3});
   }
   if (product_.probed) {

@@ -18,8 +18,8 @@ template <class T, Math M>
 struct Instructions;
 
 // clang-format off
-template <> struct Instructions<double,        Math::native> : InstructionRow<MmaF64> {};
-template <> struct Instructions<float,         Math::native> : InstructionRow<MmaF64> {};
+template <> struct Instructions<double,        Math::native> : InstructionRow<MmaF64<8>> {};
+template <> struct Instructions<float,         Math::native> : InstructionRow<MmaF64<4>> {};
 template <> struct Instructions<float,         Math::tf32>   : InstructionRow<MmaTf32, WgmmaTf32> {};
 template <> struct Instructions<__half,        Math::native> : InstructionRow<MmaF16,  WgmmaF16> {};
 template <> struct Instructions<__nv_bfloat16, Math::native> : InstructionRow<MmaBf16, WgmmaBf16> {};

@@ -27,6 +27,8 @@ TILEGEMM_DEVICE To bit_cast(const From& from) {
   return to;
 }
 
+inline constexpr int line_bytes = 128;
+
 // What an unwanted copy does to its target.
 enum class Otherwise { zero, skip };
 
@@ -87,6 +89,11 @@ TILEGEMM_DEVICE void copy_if(bool wanted, void* shared, const void* global) {
 
 TILEGEMM_DEVICE void prefetch_line(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
+// Of one sector. The prefetch instruction stops at L2, so this is a load that cannot be optimised away.
+TILEGEMM_DEVICE void prefetch_to_l1(const void* global) {
+  asm volatile("{.reg .b16 unused; ld.relaxed.cta.global.u8 unused, [%0];}" ::"l"(global));
+}
+
 // Ends a group of copies.
 TILEGEMM_DEVICE void commit_copies() {
 #if __CUDA_ARCH__ >= 800
@@ -111,6 +118,7 @@ void store_word(void* to, Word<Bytes> word);
 template <int Bytes, Otherwise Else>
 void copy_if(bool wanted, void* shared, const void* global);
 inline void prefetch_line(const void* /*global*/) {}
+inline void prefetch_to_l1(const void* /*global*/) {}
 inline void commit_copies();
 template <int InFlight>
 void wait_for_copies();

@@ -28,23 +28,32 @@ struct MmaShape {
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                           \
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
 
-// Deeper shapes are no faster, and their fragments take more registers.
-struct MmaF64 : MmaShape<double, double, 4, 1> {
+// The deeper shape is a little faster, but its fragments leave no registers for widening floats.
+template <int Depth>
+struct MmaF64 : MmaShape<double, double, Depth, Depth / 4> {
   static constexpr Target needs{80};
   static constexpr Throughput throughput{Unit::fp64_tensor};
 
 #ifdef __CUDACC__
-  static TILEGEMM_DEVICE void multiply_add(Sums& sums, const A& a, const B& b) {
+  static TILEGEMM_DEVICE void multiply_add(Array<double, 4>& sums, const Array<double, Depth / 2>& a,
+                                           const Array<double, Depth / 4>& b) {
 #if __CUDA_ARCH__ >= 900
-    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-        : "d"(a[0]), "d"(a[1]), "d"(b[0]));
+    if constexpr (Depth == 8) {
+      asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
+          "%3};"
+          : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+          : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+    } else {
+      asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+          : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+          : "d"(a[0]), "d"(a[1]), "d"(b[0]));
+    }
 #else
     TILEGEMM_UNROLL
-    for (int i = 0; i < 2; ++i) {
+    for (int i = 0; i < Depth / 2; ++i) {
       asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-          : "+d"(sums[2 * i]), "+d"(sums[2 * i + 1])
-          : "d"(a[i]), "d"(b[0]));
+          : "+d"(sums[i % 2 * 2]), "+d"(sums[i % 2 * 2 + 1])
+          : "d"(a[i]), "d"(b[i / 2]));
     }
 #endif
   }

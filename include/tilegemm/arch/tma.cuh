@@ -47,7 +47,7 @@ TILEGEMM_DEVICE void arrive_expecting(uint32_t barrier, int bytes) {
 // Arrives at the barrier with the same address in a block of this cluster.
 TILEGEMM_DEVICE void arrive_in_block_if(bool wanted, uint32_t barrier, int block) {
   asm volatile(
-      "{.reg .pred p; .reg .b32 there; setp.ne.u32 p, %2, 0; @p mapa.shared::cluster.u32 there, %0, %1;"
+      "{.reg .pred p; .reg .b32 there; setp.ne.u32 p, %2, 0; mapa.shared::cluster.u32 there, %0, %1;"
       "@p mbarrier.arrive.shared::cluster.b64 _, [there];}" ::"r"(barrier),
       "r"(block), "r"(wanted ? 1 : 0)
       : "memory");
@@ -59,11 +59,6 @@ TILEGEMM_DEVICE void wait_for_phase(uint32_t barrier, uint32_t parity) {
       "{.reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra again;}" ::"r"(barrier),
       "r"(parity)
       : "memory");
-}
-
-// Orders only what publish_barriers() has published.
-TILEGEMM_DEVICE void sync_cluster() {
-  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
 // A barrier for some of a block's warps. Barrier 0 is sync_block's.
@@ -93,6 +88,21 @@ TILEGEMM_DEVICE void publish_shared_writes() { asm volatile("fence.proxy.async.s
 
 TILEGEMM_DEVICE void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
+// Writes a map to global memory, for another matrix of the same size and strides.
+TILEGEMM_DEVICE void write_map(TensorMap& to, const TensorMap& like, const void* matrix) {
+  to = like;
+  asm volatile(
+      "tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1; fence.proxy.tensormap::generic.release.gpu;" ::
+          "l"(__cvta_generic_to_global(&to)),
+      "l"(matrix)
+      : "memory");
+}
+
+// One of its threads calls this before a block uses such a map.
+TILEGEMM_DEVICE void acquire_map(const TensorMap& map) {
+  asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(&map) : "memory");
+}
+
 // Copies a box to the blocks whose bits are set in `blocks`, or to this one alone if none is. What lies outside the
 // tensor arrives as zeros.
 TILEGEMM_DEVICE void load_box(uint32_t to, const TensorMap& map, BoxCorner at, uint32_t barrier, uint16_t blocks) {
@@ -111,8 +121,8 @@ TILEGEMM_DEVICE void load_box(uint32_t to, const TensorMap& map, BoxCorner at, u
 
 TILEGEMM_DEVICE void store_box(const TensorMap& map, BoxCorner at, uint32_t from) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; cp.async.bulk.commit_group;" ::
-          "l"(&map),
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; "
+      "cp.async.bulk.commit_group;" ::"l"(&map),
       "r"(at.col), "r"(at.row), "r"(at.plane), "r"(from)
       : "memory");
 }

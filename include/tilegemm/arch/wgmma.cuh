@@ -33,69 +33,77 @@ TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address, uint32_t offset) {
   return swizzle | uint64_t{1024 / 16} << 32U | ((address & 0x3FFFFU) / 16 + (offset / 16 + (8192 / 16 << 16U)));
 }
 
-#define TILEGEMM_NAMES_64                                                \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15" \
-  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define TILEGEMM_NAMES_128                                                           \
-  TILEGEMM_NAMES_64                                                                  \
-  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
-  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define TILEGEMM_NAMES_192                                                           \
-  TILEGEMM_NAMES_128                                                                 \
-  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
-  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define TILEGEMM_NAMES_256                                                                       \
-  TILEGEMM_NAMES_192                                                                             \
-  ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
-  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+// An instruction is given the sums of whole groups of 64 columns, and names those of its own width.
+#define TILEGEMM_FIRST_1(a, ...) a
+#define TILEGEMM_FIRST_2(a, b, ...) a b
+#define TILEGEMM_FIRST_3(a, b, c, ...) a b c
+#define TILEGEMM_FIRST_4(a, b, c, d, ...) a b c d
+#define TILEGEMM_FIRST_5(a, b, c, d, e, ...) a b c d e
+#define TILEGEMM_FIRST_6(a, b, c, d, e, f, ...) a b c d e f
+#define TILEGEMM_FIRST_7(a, b, c, d, e, f, g, ...) a b c d e f g
+#define TILEGEMM_FIRST_8(a, b, c, d, e, f, g, h) a b c d e f g h
+// clang-format off
+#define TILEGEMM_GROUP_1(first) first("%0,%1,%2,%3", ",%4,%5,%6,%7", ",%8,%9,%10,%11", ",%12,%13,%14,%15", \
+  ",%16,%17,%18,%19", ",%20,%21,%22,%23", ",%24,%25,%26,%27", ",%28,%29,%30,%31")
+#define TILEGEMM_GROUP_2(first) TILEGEMM_GROUP_1(TILEGEMM_FIRST_8) first(",%32,%33,%34,%35", ",%36,%37,%38,%39", \
+  ",%40,%41,%42,%43", ",%44,%45,%46,%47", ",%48,%49,%50,%51", ",%52,%53,%54,%55", ",%56,%57,%58,%59", \
+  ",%60,%61,%62,%63")
+#define TILEGEMM_GROUP_3(first) TILEGEMM_GROUP_2(TILEGEMM_FIRST_8) first(",%64,%65,%66,%67", ",%68,%69,%70,%71", \
+  ",%72,%73,%74,%75", ",%76,%77,%78,%79", ",%80,%81,%82,%83", ",%84,%85,%86,%87", ",%88,%89,%90,%91", \
+  ",%92,%93,%94,%95")
+#define TILEGEMM_GROUP_4(first) TILEGEMM_GROUP_3(TILEGEMM_FIRST_8) first(",%96,%97,%98,%99", ",%100,%101,%102,%103", \
+  ",%104,%105,%106,%107", ",%108,%109,%110,%111", ",%112,%113,%114,%115", ",%116,%117,%118,%119", \
+  ",%120,%121,%122,%123", ",%124,%125,%126,%127")
+// clang-format on
 
 #define TILEGEMM_FOUR(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define TILEGEMM_SIXTEEN(i) TILEGEMM_FOUR(i), TILEGEMM_FOUR((i) + 4), TILEGEMM_FOUR((i) + 8), TILEGEMM_FOUR((i) + 12)
-#define TILEGEMM_SUMS_64 TILEGEMM_SIXTEEN(0), TILEGEMM_SIXTEEN(16)
-#define TILEGEMM_SUMS_128 TILEGEMM_SUMS_64, TILEGEMM_SIXTEEN(32), TILEGEMM_SIXTEEN(48)
-#define TILEGEMM_SUMS_192 TILEGEMM_SUMS_128, TILEGEMM_SIXTEEN(64), TILEGEMM_SIXTEEN(80)
-#define TILEGEMM_SUMS_256 TILEGEMM_SUMS_192, TILEGEMM_SIXTEEN(96), TILEGEMM_SIXTEEN(112)
+#define TILEGEMM_SUMS_1 TILEGEMM_SIXTEEN(0), TILEGEMM_SIXTEEN(16)
+#define TILEGEMM_SUMS_2 TILEGEMM_SUMS_1, TILEGEMM_SIXTEEN(32), TILEGEMM_SIXTEEN(48)
+#define TILEGEMM_SUMS_3 TILEGEMM_SUMS_2, TILEGEMM_SIXTEEN(64), TILEGEMM_SIXTEEN(80)
+#define TILEGEMM_SUMS_4 TILEGEMM_SUMS_3, TILEGEMM_SIXTEEN(96), TILEGEMM_SIXTEEN(112)
 
-#define TILEGEMM_WGMMA(n, types, operands)                                                             \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n types " {" TILEGEMM_NAMES_##n "}, " operands ";" \
-               : TILEGEMM_SUMS_##n                                                                     \
-               : "l"(a), "l"(b), "n"(int{Accumulate}), "n"(int{TransposeA}), "n"(int{TransposeB}))
+// `width`, `inputs` and `transposes` name operands, whose numbers follow the sums'.
+#define TILEGEMM_WGMMA(groups, eighths, width, types, operands)                          \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" width types                           \
+               " {" TILEGEMM_GROUP_##groups(TILEGEMM_FIRST_##eighths) "}, " operands ";" \
+               : TILEGEMM_SUMS_##groups                                                  \
+               : "n"(N), "l"(a), "l"(b), "n"(int{Accumulate}), "n"(int{TransposeA}), "n"(int{TransposeB}))
 
-#define TILEGEMM_WGMMA_OF_WIDTH(n, inputs, transposes)                                \
-  if constexpr (N == (n)) {                                                           \
-    if constexpr (std::is_same_v<Wgmma, WgmmaTf32>) {                                 \
-      TILEGEMM_WGMMA(n, "k8.f32.tf32.tf32", inputs ", 1, 1");                         \
-    } else if constexpr (std::is_same_v<Wgmma, WgmmaF16>) {                           \
-      TILEGEMM_WGMMA(n, "k16.f32.f16.f16", inputs ", 1, 1, " transposes);             \
-    } else {                                                                          \
-      static_assert(std::is_same_v<Wgmma, WgmmaBf16>, "this instruction has no PTX"); \
-      TILEGEMM_WGMMA(n, "k16.f32.bf16.bf16", inputs ", 1, 1, " transposes);           \
-    }                                                                                 \
+#define TILEGEMM_WGMMA_OF_WIDTH(groups, eighths, width, inputs, transposes)                      \
+  if constexpr (N == ((groups) - 1) * 64 + (eighths) * 8) {                                      \
+    if constexpr (std::is_same_v<Wgmma, WgmmaTf32>) {                                            \
+      TILEGEMM_WGMMA(groups, eighths, width, "k8.f32.tf32.tf32", inputs ", 1, 1");               \
+    } else if constexpr (std::is_same_v<Wgmma, WgmmaF16>) {                                      \
+      TILEGEMM_WGMMA(groups, eighths, width, "k16.f32.f16.f16", inputs ", 1, 1, " transposes);   \
+    } else {                                                                                     \
+      static_assert(std::is_same_v<Wgmma, WgmmaBf16>, "this instruction has no PTX");            \
+      TILEGEMM_WGMMA(groups, eighths, width, "k16.f32.bf16.bf16", inputs ", 1, 1, " transposes); \
+    }                                                                                            \
   }
 
-// Starts sums = a * b, or += if Accumulate.
-template <class Wgmma, int N, bool TransposeA, bool TransposeB, bool Accumulate = true>
-TILEGEMM_DEVICE void wgmma(Array<float, N / 2>& registers, uint64_t a, uint64_t b) {
-  static_assert(N % 64 == 0 && N <= 256);
-  float (&sums)[N / 2] = registers.values;
-  TILEGEMM_WGMMA_OF_WIDTH(64, "%32, %33, %34", "%35, %36")
-  TILEGEMM_WGMMA_OF_WIDTH(128, "%64, %65, %66", "%67, %68")
-  TILEGEMM_WGMMA_OF_WIDTH(192, "%96, %97, %98", "%99, %100")
-  TILEGEMM_WGMMA_OF_WIDTH(256, "%128, %129, %130", "%131, %132")
-}
+#define TILEGEMM_WGMMA_OF_GROUPS(groups, ...)     \
+  TILEGEMM_WGMMA_OF_WIDTH(groups, 1, __VA_ARGS__) \
+  TILEGEMM_WGMMA_OF_WIDTH(groups, 2, __VA_ARGS__) \
+  TILEGEMM_WGMMA_OF_WIDTH(groups, 3, __VA_ARGS__) \
+  TILEGEMM_WGMMA_OF_WIDTH(groups, 4, __VA_ARGS__) \
+  TILEGEMM_WGMMA_OF_WIDTH(groups, 5, __VA_ARGS__) \
+  TILEGEMM_WGMMA_OF_WIDTH(groups, 6, __VA_ARGS__) \
+  TILEGEMM_WGMMA_OF_WIDTH(groups, 7, __VA_ARGS__) \
+  TILEGEMM_WGMMA_OF_WIDTH(groups, 8, __VA_ARGS__)
 
-#undef TILEGEMM_NAMES_64
-#undef TILEGEMM_NAMES_128
-#undef TILEGEMM_NAMES_192
-#undef TILEGEMM_NAMES_256
-#undef TILEGEMM_FOUR
-#undef TILEGEMM_SIXTEEN
-#undef TILEGEMM_SUMS_64
-#undef TILEGEMM_SUMS_128
-#undef TILEGEMM_SUMS_192
-#undef TILEGEMM_SUMS_256
-#undef TILEGEMM_WGMMA
-#undef TILEGEMM_WGMMA_OF_WIDTH
+// Starts sums = a * b, or += if Accumulate, on the first N columns.
+template <class Wgmma, int N, bool TransposeA, bool TransposeB, bool Accumulate = true, int Count>
+TILEGEMM_DEVICE void wgmma([[maybe_unused]] float (&sums)[Count], [[maybe_unused]] uint64_t a,
+                           [[maybe_unused]] uint64_t b) {
+  static_assert(N % 8 == 0 && N <= 256 && round_up(N, 64) <= 2 * Count);
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  TILEGEMM_WGMMA_OF_GROUPS(1, "%32", "%33, %34, %35", "%36, %37")
+  TILEGEMM_WGMMA_OF_GROUPS(2, "%64", "%65, %66, %67", "%68, %69")
+  TILEGEMM_WGMMA_OF_GROUPS(3, "%96", "%97, %98, %99", "%100, %101")
+  TILEGEMM_WGMMA_OF_GROUPS(4, "%128", "%129, %130, %131", "%132, %133")
+#endif
+}
 
 TILEGEMM_DEVICE void begin_wgmma_group() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 TILEGEMM_DEVICE void commit_wgmma_group() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }

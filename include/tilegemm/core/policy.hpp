@@ -16,6 +16,8 @@ enum class Engine {
   mma,      // the tensor cores, a warp at a time
   wgmma,    // Hopper's tensor cores, a warpgroup at a time, fed by the tensor memory accelerator
   small_k,  // B stays in registers and C streams out; for k up to block.k
+  panel,    // the same on the CUDA cores, for C of any narrow width or height
+  gemv,     // a matrix times a vector, read straight from global memory
 };
 
 // A number left at 0 is the engine's choice. docs/policies.md gives each field's meaning on each engine.
@@ -49,6 +51,7 @@ struct Policy {
   int split_k = 0;      // slices of k that separate blocks sum; the engine's choice is 1
   int split_tiles = 0;  // how many of the last tiles are cut into those slices; 0 is all of them
   Inputs pack = {};     // copied to aligned scratch memory first, even if the engine could do without
+  int cluster_k = 0;    // blocks of a cluster that each take a part of k, and add their sums in shared memory
 
   friend constexpr bool operator==(const Policy&, const Policy&) = default;
 };
@@ -58,8 +61,12 @@ namespace detail {
 // No number in a policy but split_tiles may be larger.
 inline constexpr int max_policy_number = 4096;
 
+// The blocks of a cluster that share one tile's k, and all of them.
+constexpr int cluster_depth(const Policy& policy) { return max(policy.cluster_k, 1); }
+constexpr int cluster_size(const Policy& policy) { return policy.cluster.m * policy.cluster.n * cluster_depth(policy); }
+
 inline const char* name_of(Engine engine) {
-  constexpr const char* names[] = {"simt", "mma", "wgmma", "small_k"};
+  constexpr const char* names[] = {"simt", "mma", "wgmma", "small_k", "panel", "gemv"};
   return names[static_cast<int>(engine)];
 }
 
@@ -88,12 +95,13 @@ inline void add_policy(Text& text, const Policy& p) {
       p.cluster.m, p.cluster.n, p.split_k);
   if (p.split_tiles != 0) text.add(", .split_tiles = %d", p.split_tiles);
   if (p.pack.a || p.pack.b) text.add(", .pack = {%s, %s}", p.pack.a ? "true" : "false", p.pack.b ? "true" : "false");
+  if (p.cluster_k != 0) text.add(", .cluster_k = %d", p.cluster_k);
   text.add("}");
 }
 
 // nvcc cannot launch a kernel template that takes a Policy value, so kernels take this type. A policy's other fields
-// are run-time values: policies that differ only in them share a kernel.
-template <Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages>
+// are run-time values: policies that differ only in them share a kernel. Automatic choice may also narrow the tile.
+template <Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages, bool Narrows>
 struct TileShape {
   static constexpr Math math = M;
   static constexpr int m = BlockM;
@@ -104,12 +112,13 @@ struct TileShape {
   static constexpr int threads = ThreadsM * ThreadsN;
   static constexpr int vector = Vector;
   static constexpr int stages = Stages;
+  static constexpr bool narrows = Narrows;
 };
 
 // Of the policy P::value.
-template <class P>
+template <class P, bool Narrows = false>
 using TileShapeOf = TileShape<P::value.math, P::value.block.m, P::value.block.n, P::value.block.k, P::value.threads.m,
-                              P::value.threads.n, P::value.vector, P::value.stages>;
+                              P::value.threads.n, P::value.vector, P::value.stages, Narrows>;
 
 }  // namespace detail
 

@@ -51,12 +51,16 @@ struct Arguments {
   ErasedView b;
   ErasedView c;
   Options options;
+  ErasedView addend = {};  // a matrix like C that the epilogue adds; with no address if there is none
+  int epilogue_bytes = 0;  // that the epilogue reads for each entry of C
 };
 
 struct Product {
-  ErasedView a;  // m x k
-  ErasedView b;  // n x k
-  ErasedView c;  // row-major
+  ErasedView a;       // m x k
+  ErasedView b;       // n x k
+  ErasedView c;       // row-major
+  ErasedView addend;  // laid out like C; a kernel may fetch it for the epilogue
+  int epilogue_bytes;
   double alpha;
   double beta;
   int scalar_bytes;
@@ -89,6 +93,11 @@ inline void fold_batches(Product& product) {
   const auto fold = [&](Geometry& g) { g = {.rows = all_rows, .cols = g.cols, .ld = g.batch_stride / rows}; };
   fold(product.a.geometry);
   fold(product.c.geometry);
+  if (follows_on(product.addend)) {
+    fold(product.addend.geometry);
+  } else {
+    product.addend = {};
+  }
   product.folded_rows = static_cast<int>(rows);
 }
 
@@ -97,6 +106,8 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
   Product product{arguments.a,
                   arguments.b,
                   arguments.c,
+                  arguments.addend,
+                  arguments.epilogue_bytes,
                   rounded(arguments.options.alpha),
                   rounded(arguments.options.beta),
                   scalar_bytes,
@@ -105,6 +116,7 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
   if (product.transposed) {
     swap_values(product.a, product.b);
     product.c.transpose();
+    product.addend.transpose();
   }
   if (product.alpha == 0 || product.a.geometry.cols == 0) {
     product.a.geometry.cols = product.b.geometry.cols = 0;

@@ -27,6 +27,9 @@ struct Throughput {
   int turns = 1;
 };
 
+// Larger clusters are not portable.
+inline constexpr int max_cluster_size = 8;
+
 // No GPU gives a block more.
 inline constexpr int max_shared_bytes = 227 * 1024;
 

@@ -23,6 +23,18 @@ struct Work {
   bool exists = false;  // false where there is nothing to write
   Cell inset = {};      // of a block's part, in a tile that a cluster shares
 
+  // Keeps one of `count` nearly equal parts of the steps.
+  TILEGEMM_HOST_DEVICE void keep_part(int part, int count) {
+    const auto share = static_cast<int>(static_cast<unsigned>(steps) / static_cast<unsigned>(count));
+    keep_part(part, share, steps - share * count);
+  }
+
+  // The first `longer` parts have one step more than `share`.
+  TILEGEMM_HOST_DEVICE void keep_part(int part, int share, int longer) {
+    first_step += part * share + min(part, longer);
+    steps = share + (part < longer ? 1 : 0);
+  }
+
   TILEGEMM_HOST_DEVICE void move_within_tile(int down, int across) {
     inset = {down, across};
     row += down;

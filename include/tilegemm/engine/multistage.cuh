@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tilegemm/engine/params.hpp"
+#include "tilegemm/tile/cluster_sum.cuh"
 #include "tilegemm/tile/pipeline.cuh"
 #include "tilegemm/tile/staging_tile.cuh"
 
@@ -27,27 +28,55 @@ struct MultistageKernel {
   static constexpr int team_bytes = round_up(max(Stages::shared_bytes, Staging::bytes), 128);
   static constexpr int teams = Workers::size == warp_size && team_bytes <= 12 * 1024 ? 4 : 1;
   static constexpr int threads = teams * Workers::size;
-  static constexpr int shared_bytes = teams * team_bytes;
+  // A kernel that is short of registers parks its work in shared memory during the main loop.
+  static constexpr bool parks_work =
+      teams == 1 && BlockProduct::registers > 200 && team_bytes + 128 <= max_shared_bytes;
+  static constexpr int shared_bytes = teams * team_bytes + (parks_work ? 128 : 0);
   static constexpr int blocks_per_sm = blocks_that_fit(threads, BlockProduct::registers, shared_bytes);
-  static constexpr KernelTraits traits{needs, BlockProduct::throughput, shared_bytes, blocks_per_sm, teams};
+  // Shares of a staging tile are whole vectors, in rows that keep their swizzle.
+  static constexpr bool sums_in_clusters = Workers::size > warp_size&& Staging::rows % 4 == 0;
+  static constexpr KernelTraits traits{.needs = needs,
+                                       .throughput = BlockProduct::throughput,
+                                       .shared_bytes = shared_bytes,
+                                       .blocks_per_sm = blocks_per_sm,
+                                       .teams = teams,
+                                       .sums_in_clusters = sums_in_clusters};
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int team = teams > 1 ? arch::thread_index() / warp_size : 0;
-    const int worker = arch::block_index() * teams + team;
+    const int blocks = sums_in_clusters ? params.cluster_k : 1;
     shared += team * team_bytes;
-    for (int64_t round = 0; worker < params.scheduler.workers(); ++round) {
-      const Work work = params.scheduler.template next<Workers>(worker, round, shared);
+    for (int64_t round = 0;; ++round) {
+      const int worker = ClusterSum::among(blocks).cluster_index() * teams + team;
+      if (worker >= params.scheduler.workers()) break;
+      Work work = params.scheduler.template next<Workers>(worker, round, shared);
       if (work.steps == Work::no_more) break;
+      if (blocks > 1) work.keep_part(ClusterSum::among(blocks).part, blocks);
       arch::wait_for_previous_kernel();
       if (!work.exists) continue;
+      const auto prefetch = [&] { params.sink.template prefetch<Workers>(work, Tile::m, Tile::n); };
       BlockProduct product(Workers::member_afresh());
-      if (work.steps > 0) Stages::accumulate(params.a, params.b, work, product, shared);
-      write_out(params.sink, work, product, shared);
+      if (work.steps > 0) {
+        Parked& parked = *reinterpret_cast<Parked*>(shared + team_bytes);
+        if (parks_work && Workers::member_afresh() == 0) parked = {work, round};
+        Stages::accumulate(params.a, params.b, work, product, shared, prefetch);
+        if constexpr (parks_work) {
+          work = parked.work;
+          round = parked.round;
+        }
+      }
+      write_out(params.sink, work, product, blocks, shared);
     }
   }
 
  private:
-  static TILEGEMM_DEVICE void write_out(const Sink& sink, const Work& work, const BlockProduct& product, char* shared) {
+  struct Parked {
+    Work work;
+    int64_t round;
+  };
+
+  static TILEGEMM_DEVICE void write_out(const Sink& sink, const Work& work, const BlockProduct& product, int blocks,
+                                        char* shared) {
     constexpr int turns = slabs / staged_slabs;
     const Staging staging{reinterpret_cast<Sum*>(shared)};
     // Not unrolled, so that the code for storing exists once.
@@ -57,10 +86,26 @@ struct MultistageKernel {
         TILEGEMM_UNROLL
         for (int s = 0; s < staged_slabs; ++s) product.lay_out(staging, s * slab_rows, constant * staged_slabs + s);
       });
+      Range rows{0, Staging::rows};
+      if (blocks > 1) rows = gather_share(staging, sink.c.rows - work.row - i * Staging::rows, blocks);
       Workers::sync();
-      sink.template store<Workers>(work, staging, i * Staging::rows, 0);
+      sink.template store<Workers>(work, Staging{staging.sums + rows.first * Staging::cols},
+                                   i * Staging::rows + rows.first, 0, rows.count);
+      if (blocks > 1) arch::wait_for_cluster();
       Workers::sync();
     }
+  }
+
+  // Leaves the cluster's totals in this block's share of the rows.
+  static TILEGEMM_DEVICE Range gather_share(const Staging& staging, int64_t rows_left, int blocks) {
+    const ClusterSum cluster = ClusterSum::among(blocks);
+    Work share{.steps = ceil_div(static_cast<int>(min<int64_t>(rows_left, Staging::rows)), 4)};
+    share.keep_part(cluster.part, blocks);
+    const Range rows{4 * share.first_step, 4 * share.steps};
+    arch::sync_cluster();
+    cluster.gather<Workers>(staging.sums + rows.first * Staging::cols, rows.count * Staging::cols);
+    arch::arrive_in_cluster();
+    return rows;
   }
 };
 

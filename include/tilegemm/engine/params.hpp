@@ -25,7 +25,7 @@ TILEGEMM_OUTLINE SinkFor<Sig> sink_of(const Piece& piece, const typename Sig::Ep
           static_cast<Scalar>(piece.product.beta),
           piece.product.folded_rows,
           piece.batches.first,
-          {reinterpret_cast<Scalar*>(piece.at(partial_sums)), tile.m, partials_ld(tile)},
+          {reinterpret_cast<Scalar*>(piece.at(partial_sums)), tile.m, tile.n, partials_ld(tile)},
           epilogue};
 }
 
@@ -43,15 +43,25 @@ struct GlobalParams {
   Scheduler scheduler;
   A a;
   B b;
+  int cluster_k;
   Sink sink;
 
   static TILEGEMM_OUTLINE GlobalParams of(const Piece& piece, const Scheduler& scheduler, const Sink& sink) {
-    return {scheduler, {operand_of<typename A::Element>(piece.a)}, {operand_of<typename B::Element>(piece.b)}, sink};
+    return {scheduler,
+            {operand_of<typename A::Element>(piece.a)},
+            {operand_of<typename B::Element>(piece.b)},
+            cluster_depth(piece.candidate.policy),
+            sink};
   }
 };
 
 // An engine whose kernels take GlobalParams.
 struct GlobalLoadEngine {
+  template <class Kernel>
+  static constexpr KernelTraits traits(const Policy& /*policy*/) {
+    return Kernel::traits;
+  }
+
   template <class Kernel, class Scheduler, class Sink, class Device>
   static void launch(const Piece& piece, const Scheduler& scheduler, const Sink& sink, Device& device) {
     device.template launch<Kernel>(piece.product_grid(), Kernel::Params::of(piece, scheduler, sink));

@@ -21,7 +21,7 @@ constexpr void fill(Policy::Block& block, const Policy::Block& choice) {
 // Defaults are worked out only for a policy that passes this.
 constexpr bool has_numbers_in_range(const Policy& p) {
   for (const int number : {p.block.m, p.block.n, p.block.k, p.threads.m, p.threads.n, p.vector, p.stages, p.cluster.m,
-                           p.cluster.n, p.split_k}) {
+                           p.cluster.n, p.split_k, p.cluster_k}) {
     if (number < 0 || number > max_policy_number) return false;
   }
   return p.split_tiles >= 0;
@@ -57,7 +57,19 @@ template <bool Report, Policy P>
 constexpr bool check_lone_block() {
   // clang-format off
   TILEGEMM_RULE(P.threads.m * P.threads.n <= 1024, "threads.m * threads.n must be at most 1024")
-  TILEGEMM_RULE(P.cluster.m * P.cluster.n == 1, "only the wgmma engine has clusters")
+  TILEGEMM_RULE(P.cluster.m * P.cluster.n == 1, "only the wgmma engine has clusters that share their loads")
+  return true;
+  // clang-format on
+}
+
+// For engines that lay their threads out to suit the product.
+template <bool Report, Policy P, class Sig, int Stages>
+constexpr bool check_streaming() {
+  // clang-format off
+  TILEGEMM_RULE(P.math == Math::native && !Sig::masked, "the panel and gemv engines take Math::native and dense views")
+  TILEGEMM_RULES(check_lone_block, P)
+  TILEGEMM_RULE(P.threads.m == 1 && P.threads.n == 256 && P.stages == Stages,
+                "on panel and gemv threads must be {1, 256}, and stages 2 on panel and 1 on gemv")
   return true;
   // clang-format on
 }

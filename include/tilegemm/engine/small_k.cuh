@@ -19,19 +19,24 @@ struct SmallKKernel {
   using TileA = typename A::Tile;
 
   static constexpr int parts = Tile::k / Mma::k;
-  static constexpr int width = vector_bytes / bytes_of<In>;  // a lane's columns
-  static constexpr int height = 16;                          // the rows that a warp finishes together
+  static constexpr int width = vector_bytes / bytes_of<In>;      // a lane's columns
+  static constexpr int together = vector_bytes / bytes_of<Out>;  // of which this many may be neighbours
+  static constexpr int height = 16;                              // the rows that a warp finishes together
+
+  static constexpr int lookahead = min(3 * height, Tile::m);  // the rows that are prefetched for the sink
 
   static constexpr Target needs = Mma::needs;
   static constexpr int threads = Tile::threads;
   static constexpr int shared_bytes = TileA::bytes;
-  static constexpr int blocks_per_sm = blocks_that_fit(threads, 2 * Tile::k + 96, shared_bytes);
+  static constexpr int blocks_per_sm =
+      blocks_that_fit(threads, 2 * Tile::k + 96 + 24 * Sink::Operands::bytes_per_entry, shared_bytes);
   static constexpr KernelTraits traits{.needs = needs,
                                        .throughput = Mma::throughput,
                                        .shared_bytes = shared_bytes,
                                        .blocks_per_sm = blocks_per_sm,
                                        .max_k = Tile::k,
                                        .splits_k = false,
+                                       .sums_in_clusters = false,
                                        .streams_output = true};
 
   using Workers = Team<threads>;
@@ -39,65 +44,127 @@ struct SmallKKernel {
   using Row = Array<typename Mma::Sum, width>;
   using Rows = Array<Row, 4>;
 
+  // Writes that straddle cache lines are slow. So where C's rows begin at different places in a line, a block takes
+  // only rows that begin alike, and moves its columns left to where a line begins. Such rows are `classes` apart, and
+  // as many of the schedule's tiles, one below the other, deal the classes out among them.
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    const Sink& sink = params.sink;
-    In* const a = reinterpret_cast<In*>(shared);
-    const int warp = Workers::member() / warp_size;
-    const int lane = Workers::member() % warp_size;
+    const DeviceMatrix<Out>& c = params.sink.c;
+    const bool shifts =
+        params.scheduler.covers_c() && can_shift_rows(OperandA::major, c.rows, c.cols, Tile::n, classes_of(c));
+    const int classes = shifts ? classes_of(c) : 1;
     arch::wait_for_previous_kernel();
     for (int64_t round = 0;; ++round) {
       const Work work = params.scheduler.template next<Workers>(arch::block_index(), round, shared);
       if (work.steps == Work::no_more) break;
-      typename OperandA::template Loader<TileA, Workers, Tile::vector>(params.a, work.batch, work.row, 0)
-          .copy_carefully(a, params.a.ld, {}, 0, params.a.cols);
-      arch::commit_copies();
-
-      // A lane's columns are neighbours if it can store them as one vector; otherwise lanes are.
-      Out* const c = sink.c.of_batch(work.batch);
-      const bool vectors = sink.c.cols % width == 0 && rows_aligned(c, sink.c.ld, vector_bytes);
-      const int64_t warp_col = work.col + warp * 8 * width;
-      const int64_t col = warp_col + lane / 4 * (vectors ? width : 1);
-      const Columns b = load_columns(params.b, work.batch, col, vectors ? 1 : 8, lane % 4);
-      arch::wait_for_copies<0>();
-      Workers::sync();
-
-      const int rows =
-          warp_col < sink.c.cols ? static_cast<int>(min<int64_t>(TileA::lines, sink.c.rows - work.row)) : 0;
-      const bool plain = vectors && sink.beta == 0 && col < sink.c.cols;
-      Coord first{work.row + lane % 4 * 2, col, work.batch};
-      Out* to = c + first.row * sink.c.ld + col;
+      const int index = static_cast<int>(work.row) / Tile::m & (classes - 1);
+      const int top = static_cast<int>(work.row) - index * Tile::m;
+      const int rows = min(classes * Tile::m, c.rows - top);
       TILEGEMM_NO_UNROLL
-      for (int row = 0; row < rows; row += height, first.row += height, to += height * sink.c.ld) {
-        const Rows sums = multiply(a, row, lane, b, params.a.cols);
-        if (plain && row + height <= rows) {
-          TILEGEMM_UNROLL
-          for (int i = 0; i < 4; ++i) {
-            const auto values = sink.template finish<false>(sums[i], {}, {first.row + down(i), col, work.batch});
-            arch::store_array<true>(to + down(i) * sink.c.ld, convert_array<Out>(values));
-          }
-        } else {
-          TILEGEMM_UNROLL
-          for (int i = 0; i < 4; ++i) {
-            store_carefully(sink, sums[i], to + down(i) * sink.c.ld, {first.row + down(i), col, work.batch}, vectors);
-          }
-        }
+      for (int mine = index; mine < min(classes, rows); mine += ceil_div(rows, Tile::m)) {
+        Work part{top + mine, work.col, work.batch};
+        if (shifts)
+          part.col -=
+              reinterpret_cast<uintptr_t>(c.of_batch(work.batch) + part.row * c.ld) % arch::line_bytes / sizeof(Out);
+        // The last tile across also takes the columns that moving left has uncovered.
+        const int64_t end = work.col + Tile::n < c.cols ? part.col + 1 : c.cols;
+        TILEGEMM_NO_UNROLL
+        for (; part.col < end; part.col += Tile::n)
+          stream_rows(params, part, ceil_div(rows - mine, classes), classes, reinterpret_cast<In*>(shared));
       }
-      Workers::sync();
     }
   }
 
  private:
+  static TILEGEMM_DEVICE int classes_of(const DeviceMatrix<Out>& c) {
+    const int bytes = static_cast<int>(c.ld % arch::line_bytes) * bytes_of<Out> | arch::line_bytes;
+    return arch::line_bytes / (bytes & -bytes);
+  }
+
+  // Of `rows` rows that are `row_step` apart. The first column may lie left of C.
+  static TILEGEMM_DEVICE void stream_rows(const Params& params, const Work& work, int rows, int row_step, In* a) {
+    const Sink& sink = params.sink;
+    const int warp = Workers::member_afresh() / warp_size;
+    const int lane = Workers::member_afresh() % warp_size;
+    const DeviceMatrix<const In> input{
+        .data = params.a.cols == 0
+                    ? nullptr
+                    : params.a.of_batch(work.batch) + input_offset<OperandA::major>(work.row, 0, params.a.ld),
+        .ld = params.a.ld * row_step,
+        .rows = rows};
+    typename OperandA::template Loader<TileA, Workers, Tile::vector>(input, 0, 0, 0)
+        .copy_carefully(a, input.ld, {}, 0, params.a.cols);
+    arch::commit_copies();
+
+    // A lane's columns are neighbours if it can store them as vectors; otherwise lanes are.
+    const int64_t ld = sink.c.ld * row_step;
+    const int64_t warp_col = work.col + warp * 8 * width;
+    Out* const corner = sink.c.of_batch(work.batch) + work.row * sink.c.ld + warp_col;
+    const bool inside = warp_col >= 0 && warp_col + 8 * width <= sink.c.cols;
+    const bool vectors = rows_aligned(corner, ld, vector_bytes) && (inside || (warp_col | sink.c.cols) % together == 0);
+    const int own_col = lane / 4 * (vectors ? together : 1);
+    const auto prefetch = [&](int row, int count) {
+      sink.template prefetch<Workers>({work.row + row * row_step, max<int64_t>(work.col, 0), work.batch}, count,
+                                      Tile::n, row_step);
+    };
+    prefetch(0, min(lookahead, rows));
+    const Columns b = load_columns(params.b, work.batch, warp_col + own_col, vectors, lane % 4);
+    arch::wait_for_copies<0>();
+    Workers::sync();
+
+    const bool plain = vectors && inside && sink.beta == 0;
+    Lane first{corner + lane % 4 * 2 * ld + own_col,
+               ld,
+               {work.row + lane % 4 * 2 * row_step, warp_col + own_col, work.batch},
+               row_step};
+    TILEGEMM_NO_UNROLL
+    for (int row = 0; row < rows; row += height, first.at.row += height * row_step, first.to += height * ld) {
+      if (sink.reads() && row + lookahead < rows) prefetch(row + lookahead, height);
+      if (warp_col >= sink.c.cols) continue;
+      // Two bodies, since a branch among the instructions would keep them from overlapping.
+      const Rows sums = Tile::k > 16 && params.a.cols <= 16 ? multiply<16 / Mma::k>(a, row, lane, b, 16)
+                                                            : multiply<parts>(a, row, lane, b, params.a.cols);
+      if (plain && row + height <= rows) {
+        store_plain(sink, sums, first);
+      } else if (vectors) {
+        store_carefully<together>(sink, sums, first, rows - row - lane % 4 * 2);
+      } else {
+        store_carefully<1>(sink, sums, first, rows - row - lane % 4 * 2);
+      }
+    }
+    Workers::sync();
+  }
+
+  // A lane's first element, and the way to its others.
+  struct Lane {
+    Out* to;
+    int64_t ld;
+    Coord at;
+    int row_step;
+
+    [[nodiscard]] TILEGEMM_DEVICE Out* address(int row, int col) const { return to + row * ld + col; }
+    [[nodiscard]] TILEGEMM_DEVICE Coord coord(int row, int col) const {
+      return {at.row + row * row_step, at.col + col, at.batch};
+    }
+  };
+
   // Where a lane's i-th row is, below its first.
   static TILEGEMM_HOST_DEVICE constexpr int down(int i) { return i / 2 * 8 + i % 2; }
 
-  static TILEGEMM_DEVICE Columns load_columns(const OperandB& input, int batch, int64_t col, int spacing, int t) {
+  // Where its j-th column is, after its first, if Together are neighbours.
+  template <int Together>
+  static TILEGEMM_HOST_DEVICE constexpr int across(int j) {
+    return j / Together * 8 * Together + j % Together;
+  }
+
+  static TILEGEMM_DEVICE Columns load_columns(const OperandB& input, int batch, int64_t first, bool vectors, int t) {
     constexpr int per_word = A::packed ? 2 : 1;
     const int64_t ld = input.ld;
     Columns b;
     TILEGEMM_UNROLL
-    for (int j = 0; j < width; ++j, col += spacing) {
+    for (int j = 0; j < width; ++j) {
+      const int64_t col = first + (vectors ? across<together>(j) : across<1>(j));
       const In* const from = input.of_batch(batch) + input_offset<OperandB::major>(col, t * per_word, ld);
-      const int valid = col < input.rows ? input.cols - t * per_word : 0;
+      const int valid = col >= 0 && col < input.rows ? input.cols - t * per_word : 0;
       TILEGEMM_UNROLL
       for (int word = 0; word < parts * Mma::words; ++word) {
         Array<In, per_word> elements = {};
@@ -113,10 +180,11 @@ struct SmallKKernel {
     return b;
   }
 
+  template <int Parts>
   static TILEGEMM_DEVICE Rows multiply(const In* a, int row, int lane, const Columns& b, int k) {
     typename Mma::Sums sums[2][width / 2] = {};
     TILEGEMM_UNROLL
-    for (int part = 0; part < parts; ++part) {
+    for (int part = 0; part < Parts; ++part) {
       if (part * Mma::k >= 32 && part * Mma::k % 16 == 0 && part * Mma::k >= k) break;
       typename A::Fragment fragment;
       A::template read<height>(fragment, a, row, lane, part * Mma::k);
@@ -136,15 +204,47 @@ struct SmallKKernel {
     return rows;
   }
 
-  // For edges, unaligned outputs and beta.
-  static TILEGEMM_DEVICE void store_carefully(const Sink& sink, const Row& sums, Out* to, Coord at, bool vectors) {
-    if (at.row >= sink.c.rows || at.col >= sink.c.cols) return;
-    if (vectors) return sink.store(to, sums, at);
+  template <int Together>
+  static TILEGEMM_DEVICE auto part_of(const Row& sums, int j) {
+    Array<typename Mma::Sum, Together> part;
     TILEGEMM_UNROLL
-    for (int j = 0; j < width; ++j, to += 8, at.col += 8) {
-      if (at.col >= sink.c.cols) break;
-      sink.store(to, Array<typename Mma::Sum, 1>{{sums[j]}}, at);
+    for (int i = 0; i < Together; ++i) part[i] = sums[j + i];
+    return part;
+  }
+
+  static TILEGEMM_DEVICE void store_plain(const Sink& sink, const Rows& sums, const Lane& lane) {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      TILEGEMM_UNROLL
+      for (int j = 0; j < width; j += together) {
+        const int col = across<together>(j);
+        const auto values = sink.template finish<false>(part_of<together>(sums[i], j), {}, lane.coord(down(i), col));
+        arch::store_array<true>(lane.address(down(i), col), convert_array<Out>(values));
+      }
     }
+  }
+
+  // For edges, unaligned outputs and beta. All loads start before any is needed.
+  template <int Together>
+  static TILEGEMM_DEVICE void store_carefully(const Sink& sink, const Rows& sums, const Lane& lane, int rows) {
+    constexpr int count = width / Together;
+    const auto for_each_inside = [&](const auto& visit) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 4 * count; ++i) {
+        const int row = down(i / count);
+        const int col = across<Together>(i % count * Together);
+        if (row < rows && static_cast<unsigned>(lane.at.col) + col < static_cast<unsigned>(sink.c.cols))
+          visit(i, row, col);
+      }
+    };
+    Array<Out, Together> old[4 * count] = {};
+    if (sink.beta != 0)
+      for_each_inside([&](int i, int row, int col) { old[i] = arch::load_array<Together>(lane.address(row, col)); });
+    for_each_inside([&](int i, int row, int col) {
+      const auto part = part_of<Together>(sums[i / count], i % count * Together);
+      arch::store_array(lane.address(row, col),
+                        convert_array<Out>(sink.template finish<true>(part, old[i], lane.coord(row, col))));
+    });
   }
 };
 

@@ -5,12 +5,12 @@
 
 namespace tilegemm::detail {
 
-template <class Team, int Rows, int Cols, int Width>
+template <class Team, int Rows, int Cols, int Width, int MaxGroup = 4>
 struct ColumnWalk {
   static constexpr int lanes = min(Cols / Width, Team::size);
   static constexpr int row_step = Team::size / lanes;
   // Rows are taken a group at a time, so that their latencies overlap.
-  static constexpr int group = Rows % row_step == 0 ? gcd(Rows / row_step, 4) : 1;
+  static constexpr int group = Rows % row_step == 0 ? gcd(Rows / row_step, MaxGroup) : 1;
 
   template <class Visit>
   static TILEGEMM_DEVICE void for_each_column(int cols, const Visit& visit) {

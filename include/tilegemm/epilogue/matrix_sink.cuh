@@ -2,8 +2,7 @@
 #pragma once
 
 #include "tilegemm/core/work.hpp"
-#include "tilegemm/epilogue/call_functor.cuh"
-#include "tilegemm/epilogue/identity.hpp"
+#include "tilegemm/epilogue/operands.cuh"
 #include "tilegemm/epilogue/partial_sums.cuh"
 #include "tilegemm/epilogue/staged_store.cuh"
 
@@ -13,9 +12,9 @@ template <class OutType, class ScalarType, bool Masked, class Epilogue>
 struct MatrixSink {
   using Out = OutType;
   using Scalar = ScalarType;
+  using Operands = EpilogueOperands<Epilogue, Out>;
   static constexpr bool masked = Masked;
-  // Whether finish() may be called for entries outside C.
-  static constexpr bool finishes_anywhere = std::is_same_v<Epilogue, epilogue::Identity>;
+  static constexpr bool is_bare = std::is_same_v<Epilogue, epilogue::Identity>;
 
   DeviceMatrix<Out> c;
   Scalar alpha;
@@ -28,23 +27,44 @@ struct MatrixSink {
   // a sink is the last of a kernel's parameters.
   alignas(16) alignas(Epilogue) Epilogue epilogue;
 
-  // Takes sums at (row, col) of the work's tile: to C, or to the partial sums if the work is only a slice of k. The
-  // team must synchronise before and after.
+  // Whether there is anything to prefetch.
+  [[nodiscard]] TILEGEMM_DEVICE bool reads() const { return beta != 0 || Operands::has_any; }
+
+  // Starts to bring what storing rows x cols of the work's tile will read. The rows may be `row_step` apart.
+  template <class Team>
+  TILEGEMM_DEVICE void prefetch(const Work& work, int rows, int cols, int row_step = 1) const {
+    if (!reads() || work.slice >= 0 || work.row >= c.rows || work.col >= c.cols) return;
+    PrefetchShare share{{work.row, work.col, work.batch},
+                        min(rows * row_step, c.rows - static_cast<int>(work.row)),
+                        min(cols, c.cols - static_cast<int>(work.col)),
+                        row_step,
+                        Team::member_afresh(),
+                        Team::size};
+    if (beta != 0) share.prefetch(c);
+    share.first = callers_coord(share.first);
+    if (folded_rows != 0) share.rows = min(share.rows, folded_rows - static_cast<int>(share.first.row));
+    Operands::prefetch(epilogue, share);
+  }
+
+  // Takes rows x cols sums at (row, col) of the work's tile: to C, or to the partial sums if the work is only a slice
+  // of k. The team must synchronise before and after.
   template <class Team, class Staging>
-  TILEGEMM_DEVICE void store(const Work& work, const Staging& staging, int row, int col) const {
+  TILEGEMM_DEVICE void store(const Work& work, const Staging& staging, int row, int col, int rows = Staging::rows,
+                             int cols = Staging::cols) const {
     if (work.slice < 0) {
-      store_staged<Team>(*this, staging, Coord{work.row + row, work.col + col, work.batch});
+      store_staged<Team>(*this, staging, Coord{work.row + row, work.col + col, work.batch}, rows, cols);
     } else if (work.col + col < c.cols) {
       partials.template store<Team>(staging, work.slice, work.inset.row + row, work.inset.col + col,
-                                    c.rows - work.row - row);
+                                    static_cast<int>(clamp<int64_t>(c.rows - work.row - row, 0, rows)), cols);
     }
   }
 
-  // Takes N neighbours in a row of C straight from registers. They must lie in C, and `to` be their aligned address.
-  template <class Sum, int N>
-  TILEGEMM_DEVICE void store(Out* to, const Array<Sum, N>& sums, Coord at) const {
-    const Array<Out, N> old = beta == 0 ? Array<Out, N>{} : arch::load_array<N>(to);
-    arch::store_array(to, convert_array<Out>(finish<true>(sums, old, at)));
+  // Takes one sum, which must lie in C, straight from a register.
+  TILEGEMM_DEVICE void store(const Work& work, int row, int col, Scalar sum) const {
+    if (work.slice >= 0) return partials.store(work.slice, row, col, work.col + col + 1 == c.cols, sum);
+    const Coord at{work.row + row, work.col + col, work.batch};
+    Out* const to = c.of_batch(work.batch) + at.row * c.ld + at.col;
+    *to = convert<Out>(finish<true>(Array<Scalar, 1>{{sum}}, {{beta == 0 ? Out{} : *to}}, at)[0]);
   }
 
   // The final values of N entries in a row of C, which come in groups of Together neighbours, Spacing columns apart.
@@ -62,6 +82,15 @@ struct MatrixSink {
           call_epilogue(epilogue, x, Coord{first.row, first.col + i / Together * Spacing + i % Together, first.batch});
     }
     return values;
+  }
+
+  // For a kernel that applies alpha and beta itself, and has fetched the addend if there is one. `at` is the caller's.
+  [[nodiscard]] TILEGEMM_DEVICE Scalar apply_epilogue(Scalar x, Coord at, Out addend) const {
+    if constexpr (Operands::has_addend) {
+      return Operands::call(epilogue, x, at, convert<Scalar>(addend));
+    } else {
+      return call_epilogue(epilogue, x, at);
+    }
   }
 
   // Undoes the stacking of batches, and the cutting of a long batch into pieces.

@@ -11,25 +11,32 @@ template <class Sum>
 struct PartialSums {
   Sum* data = nullptr;
   int rows = 0;
+  int cols = 0;
   int ld = 0;  // whole vectors of four
 
   [[nodiscard]] TILEGEMM_DEVICE Sum* at(int64_t slice, int row, int col) const {
     return data + (slice * rows + row) * ld + col;
   }
 
-  // Saves up to `wanted_rows` rows of the staging tile, from (first_row, first_col) of the slice's.
+  // Vectors are read whole, so the last sum of a row clears the rest of its own.
+  TILEGEMM_DEVICE void store(int slice, int row, int col, bool last_of_matrix, Sum sum) const {
+    *at(slice, row, col) = sum;
+    if (!last_of_matrix && col + 1 != cols) return;
+    while (++col % 4 != 0) *at(slice, row, col) = 0;
+  }
+
+  // Saves `count` rows and `wanted_cols` columns of the staging tile, from (first_row, first_col) of the slice's.
   template <class Team, class Staging>
-  TILEGEMM_DEVICE void store(const Staging& staging, int slice, int first_row, int first_col,
-                             int64_t wanted_rows) const {
+  TILEGEMM_DEVICE void store(const Staging& staging, int slice, int first_row, int first_col, int count,
+                             int wanted_cols) const {
     constexpr int width = gcd(Staging::cols, vector_bytes / bytes_of<Sum>);
-    constexpr int cols = round_up(Staging::cols, 4);
-    using Walk = ColumnWalk<Team, Staging::rows, cols, width>;
+    constexpr int padded = round_up(Staging::cols, 4);
+    using Walk = ColumnWalk<Team, Staging::rows, padded, width>;
     Sum* const to = at(slice, first_row, first_col);
-    const auto count = static_cast<int>(clamp<int64_t>(wanted_rows, 0, Staging::rows));
-    Walk::for_each_column(cols, [&](int row, int col) {
+    Walk::for_each_column(round_up(wanted_cols, 4), [&](int row, int col) {
       TILEGEMM_PRAGMA(unroll 2)
       for (; row < count; row += Walk::row_step) {
-        const bool padding = cols != Staging::cols && col >= Staging::cols;
+        const bool padding = padded != Staging::cols && col >= Staging::cols;
         arch::store_array(to + row * ld + col,
                           padding ? Array<Sum, width>{} : arch::load_array<width>(staging.at(row, col)));
       }

@@ -34,7 +34,9 @@ template <int Width, class Team, class Sink, class Staging>
 TILEGEMM_DEVICE void store_vectors(const Sink& sink, const Staging& staging, const StoreTarget& target,
                                    typename Sink::Out* first) {
   using Out = typename Sink::Out;
-  using Walk = ColumnWalk<Team, Staging::rows, Staging::cols, Width>;
+  // What an epilogue loads needs registers too.
+  using Walk =
+      ColumnWalk<Team, Staging::rows, Staging::cols, Width, (Sink::Operands::bytes_per_entry > 0 && Width > 4 ? 1 : 4)>;
   const int64_t stride = Walk::row_step * sink.c.ld;
   Walk::for_each_column(target.cols, [&](int top, int col) {
     const KeptRows kept(target.mask.side, col - target.corner, target.rows);
@@ -59,11 +61,14 @@ TILEGEMM_DEVICE void store_vectors(const Sink& sink, const Staging& staging, con
     }
     TILEGEMM_NO_UNROLL
     for (; top < target.rows; top += Walk::group * Walk::row_step) {
-      Array<typename Staging::Sum, Width> sums[Walk::group];
+      Array<typename Staging::Sum, Width> sums[Walk::group] = {};
       Array<Out, Width> old[Walk::group] = {};
       TILEGEMM_UNROLL
-      for (int i = 0; i < Walk::group; ++i)
-        sums[i] = arch::load_array<Width>(staging.at(top + i * Walk::row_step, col));
+      for (int i = 0; i < Walk::group; ++i) {
+        const int row = top + i * Walk::row_step;
+        // A block that has a share of a staging tile must keep within it. A warp always has a whole one.
+        if (Team::size == warp_size || row < target.rows) sums[i] = arch::load_array<Width>(staging.at(row, col));
+      }
       if (sink.beta != 0) {
         TILEGEMM_UNROLL
         for (int i = 0; i < Walk::group; ++i) {
@@ -79,7 +84,8 @@ TILEGEMM_DEVICE void store_vectors(const Sink& sink, const Staging& staging, con
         if (target.mask.option == MaskOption::zero_rest ? row < target.rows : kept.has(row)) {
           arch::store_array(to, convert_array<Out>(values));
         }
-        if (target.mask.option == MaskOption::mirror_rest) arch::store_array(staging.at(row, col), values);
+        if (target.mask.option == MaskOption::mirror_rest && row < target.rows)
+          arch::store_array(staging.at(row, col), values);
       }
     }
   });

@@ -1,69 +1,109 @@
-// A consumer warp's way from sums to C, through its own 4 KiB of shared memory and, unless it mirrors, without waiting
-// for other warps.
+// A consumer warp's way from sums to C, through its own few KiB of shared memory. Unless it mirrors, it
+// waits for no other warp.
 #pragma once
 
+#include "tilegemm/arch/mma.cuh"
 #include "tilegemm/core/options.hpp"
-#include "tilegemm/core/work.hpp"
 #include "tilegemm/epilogue/tma_sink.hpp"
+#include "tilegemm/tile/ring.cuh"
 #include "tilegemm/tile/staging_tile.cuh"
 #include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
-// Plain strips are finished in registers and leave through the TMA. What does not fit in shared memory at once is
-// held back until the next tile is under way. Every other strip is staged for the sink.
+// Plain boxes are finished in registers and leave through the TMA. What does not fit in shared memory at once is held
+// back until the next tile is under way. Everything else is staged for the sink.
 template <class Tile, class Sink>
 class TmaWriter {
   using Output = TmaSink<Sink>;
   using Out = typename Sink::Out;
   using Sums = typename Tile::Sums;
   using Warp = Team<warp_size>;
-  using Staging = StagingTile<float, output_box_rows, 64>;
+  static constexpr int buffers = staging_boxes(Tile::warpgroups, Tile::layers);
+  using Staging = StagingTile<float, output_box_rows, 32 * buffers>;
   // A lane's pairs of a box, in the order of the sums.
-  static constexpr int box_cols = swizzle_bytes / bytes_of<Out>;
+  static constexpr int box_cols = Output::box_cols;
   using Pair = arch::Word<2 * sizeof(Out)>;
   using Box = Array<Pair, box_cols / 4>;
+  static constexpr int per_box = box_cols / 2;
+  using Entries = Array<Out, per_box>;
+  using Values = Array<float, per_box>;
 
-  static constexpr int box_bytes = output_box_rows * swizzle_bytes;
-  static constexpr int boxes = Tile::cols / box_cols;
-  static constexpr int held_boxes = Tile::strips == 1 && Tile::sum_registers <= 128 ? clamp(boxes - 2, 0, 2) : 0;
-  static_assert(Staging::bytes == staging_bytes_per_warp && 2 * box_bytes == Staging::bytes);
+  static constexpr int boxes = Tile::strip_cols / box_cols;
+  // A functor's code for a whole tile would outgrow the instruction cache, but a loop keeps every sum in its register,
+  // which leaves no room for an addend or a third warpgroup.
+  static constexpr int unrolled_boxes = Sink::is_bare || Output::has_addend || Tile::warpgroups > 2 ? boxes : 1;
+  static constexpr bool has_spare_registers =
+      Tile::strips == 1 && Tile::sum_registers <= 128 && buffers == 2 && !Tile::is_light && Sink::is_bare;
+  static constexpr int held_boxes = has_spare_registers ? clamp(boxes - 2, 0, 2) : 0;
+  static constexpr int sent_boxes = boxes - held_boxes;
+  // If the others just fill the buffers, even handing them to the TMA waits.
+  static constexpr bool defers = held_boxes > 0 && sent_boxes == buffers && !Sink::masked;
+  static constexpr int handed_boxes = defers ? 0 : sent_boxes;
 
  public:
-  TILEGEMM_DEVICE explicit TmaWriter(char* staging) : staging_(staging) {}
+  TILEGEMM_DEVICE TmaWriter(char* staging, int warp) : staging_(staging + warp * Staging::bytes), warp_(warp) {}
 
-  // `row` is where the warp's first strip begins in the tile.
-  TILEGEMM_DEVICE void store(const Output& output, const Work& work, int row, const Sums (&sums)[Tile::strips]) {
-    send_held(output);
-    const auto& c = output.sink.c;
-    const int64_t first = work.row + row;
-    // The warps of a group decide alike, since they mirror together.
-    const int64_t top = first - row % 64;
-    const bool inside = top + Tile::rows_per_warpgroup <= c.rows && work.col + Tile::cols <= c.cols;
-    const bool kept = !Sink::masked || c.mask.stores_all(top - work.col, Tile::rows_per_warpgroup, Tile::cols);
-    if (output.mapped >= (inside ? MappedTiles::whole : MappedTiles::all) && work.slice < 0 && kept) {
-      TILEGEMM_UNROLL
-      for (int i = 0; i < Tile::strips; ++i) store_plain(output, {first + 64 * i, work.col, work.batch}, sums[i]);
-    } else {
-      store_through_staging(output, work, row, sums);
-      // Overwritten, so that the compiler knows their registers were free meanwhile.
-      for (Box& box : held_) box = {};
+  // Where a warp's boxes go. It is worked out during the main loop.
+  struct Target {
+    int plain;  // of the warpgroup's columns, how many lie in plain boxes; -1 if the tile is not mapped
+    arch::BoxCorner corner;
+  };
+
+  [[nodiscard]] TILEGEMM_DEVICE Target target_of(const Output& output, const Work& work, int width) const {
+    const int cols = Tile::narrows ? width : Tile::cols_per_warpgroup;
+    return {arch::uniform(output.maps(work) ? plain_cols(output, work, cols) : -1),
+            {arch::uniform(static_cast<int>(work.col + Tile::col_of(warp_))),
+             arch::uniform(static_cast<int>(work.row + own_row())), arch::uniform(work.batch)}};
+  }
+
+  // Stores a tile of `width` columns unless it is not `wanted`, and in any case frees the stages fetched for it.
+  TILEGEMM_DEVICE void store(const Output& output, const Work& work, const Target& target, int width,
+                             const Sums (&sums)[Tile::strips], bool wanted, StageRing& stages) {
+    const int plain = wanted ? max(target.plain, 0) : 0;
+    if (wanted && plain < (Tile::narrows ? width : Tile::cols_per_warpgroup))
+      store_through_staging(output.sink, work, plain, width, sums);
+    // Overwritten, so that the compiler knows their registers were free meanwhile.
+    for (Box& box : held_) box = {};
+    if (target.plain >= 0) store_plain(output, target.corner, plain, width, sums, stages);
+    if constexpr (held_boxes > 0) {
+      held_at_ = {target.corner.col + handed_boxes * box_cols, target.corner.row, target.corner.plane};
+      held_cols_ = plain - handed_boxes * box_cols;
+      staged_ = defers;
     }
   }
 
-  TILEGEMM_DEVICE void send_held(const Output& output) {
-    if constexpr (held_boxes > 0) {
-      if (held_at_.plane < 0) return;
-      TILEGEMM_UNROLL
-      for (int i = 0; i < held_boxes; ++i)
-        send(output, held_[i], {held_at_.col + i * box_cols, held_at_.row, held_at_.plane});
-      held_at_.plane = -1;
+  // Sends a little of what the last tile left behind: the boxes in shared memory, or else one from registers.
+  TILEGEMM_DEVICE void send_some(const Output& output) {
+    if (held_boxes == 0 || held_cols_ <= 0) return;
+    const auto move_on = [&] {
+      held_at_.col += box_cols;
+      held_cols_ -= box_cols;
+    };
+    if (staged_) {
+      publish();
+      TILEGEMM_NO_UNROLL
+      for (int i = 0; i < buffers; ++i, move_on()) {
+        if (held_cols_ > 0 && is_in_c(output, held_at_))
+          store_box(output, held_at_, staging_ + i * output_box_bytes, held_cols_);
+      }
+      staged_ = false;
+      turn_ = output_box_bytes;
+    } else {
+      send(output, held_[0], held_at_, held_cols_);
+      held_[0] = held_[max(held_boxes - 1, 0)];
+      move_on();
     }
+  }
+
+  TILEGEMM_DEVICE void send_rest(const Output& output) {
+    TILEGEMM_NO_UNROLL
+    while (held_boxes > 0 && held_cols_ > 0) send_some(output);
   }
 
   // Shared memory must outlive the stores that read it.
   TILEGEMM_DEVICE void close(const Output& output) {
-    send_held(output);
+    send_rest(output);
     wait_for_staging<0>();
   }
 
@@ -74,37 +114,132 @@ class TmaWriter {
     Warp::sync();
   }
 
-  TILEGEMM_DEVICE void store_plain(const Output& output, Coord first, const Sums& sums) {
+  // Of the warp's first strip, in the tile.
+  [[nodiscard]] TILEGEMM_DEVICE int own_row() const { return Tile::row_of(warp_) + warp_ % 4 * output_box_rows; }
+
+  // How many of the warpgroup's columns lie in plain boxes. Its warps decide alike, since they mirror together.
+  [[nodiscard]] TILEGEMM_DEVICE int plain_cols(const Output& output, const Work& work, int cols) const {
+    const auto& c = output.sink.c;
+    const int64_t top = work.row + Tile::row_of(warp_);
+    const int64_t left = work.col + Tile::col_of(warp_);
+    const bool kept = output.fetches() ? output.keeps(work.row, work.col, Tile::rows, Tile::cols)
+                                       : output.keeps(top, left, Tile::rows_per_warpgroup, cols);
+    // A strip's rows must be of one batch, which the epilogue is told once.
+    if (!Sink::is_bare && output.sink.folded_rows % output_box_rows != 0) return 0;
+    const bool clips = output.mapped == MappedBoxes::all;
+    if (!kept || (!clips && top + Tile::rows_per_warpgroup > c.rows)) return 0;
+    if (clips && (output.has_tail || left + cols >= c.cols)) return cols;
+    constexpr int unit = max(box_cols, Staging::cols);
+    return static_cast<int>(clamp<int64_t>(c.cols - left, 0, cols)) / unit * unit;
+  }
+
+  TILEGEMM_DEVICE void store_plain(const Output& output, arch::BoxCorner corner, int plain, int width,
+                                   const Sums (&sums)[Tile::strips], StageRing& stages) {
+    const Sink& sink = output.sink;
+    const int left = Tile::col_of(warp_);
     const int lane = Warp::member_afresh();
-    Array<float, Tile::cols / 4> rows[2];
-    TILEGEMM_UNROLL
-    for (int i = 0; i < Tile::cols / 2; ++i) rows[i / 2 % 2][i / 4 * 2 + i % 2] = sums[i];
-    Box finished[boxes];
-    TILEGEMM_UNROLL
-    for (int half = 0; half < 2; ++half) {
-      const Coord at{first.row + lane / 4 + 8 * half, first.col + lane % 4 * 2, first.batch};
-      rows[half] = output.sink.template finish<false, 2, 8>(rows[half], {}, at);
-    }
-    TILEGEMM_UNROLL
-    for (int pair = 0; pair < Tile::cols / 4; ++pair) {
-      const Array<float, 2> two{{rows[pair % 2][pair / 2 * 2], rows[pair % 2][pair / 2 * 2 + 1]}};
-      finished[pair / (box_cols / 4)][pair % (box_cols / 4)] = arch::bit_cast<Pair>(convert_array<Out>(two));
-    }
-    arch::BoxCorner at{static_cast<int>(first.col), static_cast<int>(first.row), static_cast<int>(first.batch)};
-    TILEGEMM_UNROLL
-    for (int i = 0; i < boxes - held_boxes; ++i, at.col += box_cols) send(output, finished[i], at);
-    if constexpr (held_boxes > 0) {
+    if constexpr (Tile::cols_per_warpgroup < Tile::cols) skip_panels(output, stages, left);
+    TILEGEMM_PRAGMA(unroll unrolled_boxes)
+    for (int box = 0; box < boxes; ++box, corner.col += box_cols) {
+      if (box * box_cols >= plain) break;
+      Values values[Tile::strips];
+      with_constant<boxes>(box, [&](int constant) {
+        TILEGEMM_UNROLL
+        for (int i = 0; i < Tile::strips * per_box; ++i)
+          values[i / per_box][i % per_box] = sink.alpha * sums[i / per_box][constant * per_box + i % per_box];
+      });
+      if (sink.beta != 0) add_old(sink.beta, values, stages);
+      if constexpr (Output::has_addend) stages.wait_until_full();
       TILEGEMM_UNROLL
-      for (int i = 0; i < held_boxes; ++i) held_[i] = finished[boxes - held_boxes + i];
-      held_at_ = at;
+      for (int strip = 0; strip < Tile::strips; ++strip) {
+        const Entries addend = Output::has_addend ? read_panel(stages, strip) : Entries{};
+        // What the TMA will clip borrows the coordinates of the nearest entry in C.
+        const int top = min(corner.row + 64 * strip, sink.c.rows - 1);
+        const Coord first = sink.callers_coord({top, 0, corner.plane});
+        TILEGEMM_UNROLL
+        for (int i = 0; i < per_box; ++i) {
+          int down = lane / 4 + i / 2 % 2 * 8;
+          int col = corner.col + lane % 4 * 2 + i / 4 * 8;
+          if constexpr (Sink::Operands::is_pure) {
+            down = min(down, sink.c.rows - 1 - top);
+            col = min(col, sink.c.cols - 2);
+          }
+          values[strip][i] =
+              sink.apply_epilogue(values[strip][i], {first.row + down, col + i % 2, first.batch}, addend[i]);
+        }
+        const auto finished = convert_array<Out>(values[strip]);
+        if (defers && box < sent_boxes) {
+          if (box == 0) wait_for_staging<0>();
+          write_box(staging_ + box * output_box_bytes, arch::bit_cast<Box>(finished));
+        } else if (held_boxes == 0 || box < sent_boxes) {
+          send(output, arch::bit_cast<Box>(finished), {corner.col, corner.row + 64 * strip, corner.plane},
+               plain - box * box_cols);
+        } else {
+          held_[max(box - sent_boxes, 0)] = arch::bit_cast<Box>(finished);
+        }
+      }
+    }
+    skip_panels(output, stages, width - left - round_up(plain, box_cols));
+  }
+
+  TILEGEMM_DEVICE void add_old(float beta, Values (&values)[Tile::strips], StageRing& stages) const {
+    stages.wait_until_full();
+    TILEGEMM_UNROLL
+    for (int strip = 0; strip < Tile::strips; ++strip) {
+      const Entries old = read_panel(stages, strip);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < per_box; ++i) values[strip][i] += beta * convert<float>(old[i]);
     }
   }
 
-  TILEGEMM_DEVICE void send(const Output& output, const Box& box, arch::BoxCorner at) {
-    const auto& c = output.sink.c;
-    if ((at.row & ~63) >= c.rows || at.col >= c.cols) return;
+  static TILEGEMM_DEVICE void skip_panels(const Output& output, StageRing& stages, int cols) {
+    const int count = ceil_div(max(cols, 0), box_cols) * ((output.sink.beta != 0 ? 1 : 0) + int{Output::has_addend});
+    TILEGEMM_NO_UNROLL
+    for (int i = 0; i < count; ++i, stages.advance()) {
+      stages.wait_until_full();
+      stages.release(stages.empty_barrier());
+    }
+  }
+
+  // Where a lane's i-th pair of a box of floats lies.
+  static TILEGEMM_DEVICE int pair_offset(int lane, int i) {
+    return swizzled(lane / 4 + i % 2 * 8, i / 2 * 2 + lane % 4 / 2) + lane % 2 * 8;
+  }
+
+  // From the stage that has arrived, which is freed after the warp's last strip.
+  [[nodiscard]] TILEGEMM_DEVICE Entries read_panel(StageRing& stages, int strip) const {
     const int lane = Warp::member_afresh();
-    char* const buffer = next_buffer();
+    const char* const from = stages.stage() + (own_row() + 64 * strip) * swizzle_bytes;
+    Box box;
+    if constexpr (sizeof(Out) == 2) {
+      Array<Array<uint32_t, 4>, 4> words;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 4; ++i)
+        words[i] = arch::load_matrices<4, false>(from + swizzled(lane % 16, 2 * i + lane / 16));
+      box = arch::bit_cast<Box>(words);
+    } else {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 8; ++i) box[i] = arch::load_word<sizeof(Pair)>(from + pair_offset(lane, i));
+    }
+    if (strip == Tile::strips - 1) {
+      // The TMA must not overwrite what these loads have yet to read.
+      publish();
+      stages.release(stages.empty_barrier());
+      stages.advance();
+    }
+    return arch::bit_cast<Entries>(box);
+  }
+
+  // `at` names a batch, and not yet a plane. The tile has `cols` columns from there on.
+  static TILEGEMM_DEVICE void store_box(const Output& output, arch::BoxCorner at, const char* buffer,
+                                        int cols = box_cols) {
+    const arch::TensorMap& map = cols < box_cols && output.has_tail ? output.tail : output.c.of_batch(at.plane);
+    if (arch::is_elected())
+      arch::store_box(map, {at.col, at.row, output.c.plane_of(at.plane)}, arch::shared_address(buffer));
+  }
+
+  static TILEGEMM_DEVICE void write_box(char* buffer, const Box& box) {
+    const int lane = Warp::member_afresh();
     if constexpr (sizeof(Out) == 2) {
       const auto words = arch::bit_cast<Array<Array<uint32_t, 4>, 4>>(box);
       TILEGEMM_UNROLL
@@ -112,15 +247,27 @@ class TmaWriter {
         arch::store_matrices<false>(arch::shared_address(buffer) + swizzled(lane % 16, 2 * i + lane / 16), words[i]);
     } else {
       TILEGEMM_UNROLL
-      for (int i = 0; i < 8; ++i) {
-        const int offset = swizzled(lane / 4 + i % 2 * 8, i / 2 * 2 + lane % 4 / 2) + lane % 2 * 8;
-        arch::store_word<sizeof(Pair), false>(buffer + offset, box[i]);
-      }
+      for (int i = 0; i < 8; ++i) arch::store_word<sizeof(Pair), false>(buffer + pair_offset(lane, i), box[i]);
     }
+  }
+
+  static TILEGEMM_DEVICE void publish() {
     arch::publish_shared_writes();
     Warp::sync();
-    if (arch::is_elected()) arch::store_box(output.map, at, arch::shared_address(buffer));
-    if (Sink::masked && c.mask.option == MaskOption::mirror_rest) send_mirrored(output, box, at);
+  }
+
+  // The warps of a group agree on this.
+  static TILEGEMM_DEVICE bool is_in_c(const Output& output, arch::BoxCorner at) {
+    return (at.row & ~63) < output.sink.c.rows && at.col < output.sink.c.cols;
+  }
+
+  TILEGEMM_DEVICE void send(const Output& output, const Box& box, arch::BoxCorner at, int cols) {
+    if (!is_in_c(output, at)) return;
+    char* const buffer = next_buffer();
+    write_box(buffer, box);
+    publish();
+    store_box(output, at, buffer, cols);
+    if (Sink::masked && output.sink.c.mask.option == MaskOption::mirror_rest) send_mirrored(output, box, at);
   }
 
   // The transpose of a warpgroup's four boxes is four boxes again. Each warp writes into all their buffers, because the
@@ -156,25 +303,29 @@ class TmaWriter {
     sync_warpgroup();
     const arch::BoxCorner image{(at.row & ~63) + warp % across * box_cols, at.col + warp / across * output_box_rows,
                                 at.plane};
-    if (arch::is_elected()) arch::store_box(output.map, image, arch::shared_address(buffer));
+    store_box(output, image, buffer);
   }
 
   TILEGEMM_DEVICE char* next_buffer() {
-    wait_for_staging<1>();
-    turn_ ^= box_bytes;
+    wait_for_staging<buffers - 1>();
+    if constexpr (buffers == 2) turn_ ^= output_box_bytes;
     return staging_ + turn_;
   }
 
-  TILEGEMM_DEVICE void store_through_staging(const Output& output, const Work& work, int row,
+  // Stores the warpgroup's columns from `first_col` on.
+  TILEGEMM_DEVICE void store_through_staging(const Sink& sink, const Work& work, int first_col, int width,
                                              const Sums (&sums)[Tile::strips]) {
-    constexpr int across = Tile::cols / Staging::cols;
+    constexpr int across = Tile::strip_cols / Staging::cols;
     const Staging staging{reinterpret_cast<float*>(staging_)};
     wait_for_staging<0>();
     // Not unrolled, so that the code for storing exists once.
     TILEGEMM_NO_UNROLL
     for (int i = 0; i < Tile::strips * across; ++i) {
-      const auto& c = output.sink.c;
-      if (work.row + row >= c.rows || work.col + i % across * Staging::cols >= c.cols) continue;
+      const int row = own_row() + i / across * 64;
+      const int col = Tile::col_of(warp_) + i % across * Staging::cols;
+      if (work.row + row >= sink.c.rows || work.col + col >= sink.c.cols || col >= width ||
+          i % across * Staging::cols < first_col)
+        continue;
       const int lane = Warp::member_afresh();
       with_constant<Tile::strips * across>(i, [&](int constant) {
         TILEGEMM_UNROLL
@@ -185,15 +336,18 @@ class TmaWriter {
         }
       });
       Warp::sync();
-      output.sink.template store<Warp>(work, staging, row + i / across * 64, i % across * Staging::cols);
+      sink.template store<Warp>(work, staging, row, col, Staging::rows, min(Staging::cols, width - col));
       Warp::sync();
     }
   }
 
   char* staging_;
+  int warp_;
   int turn_ = 0;
+  int held_cols_ = 0;
+  bool staged_ = false;
   Box held_[max(held_boxes, 1)] = {};
-  arch::BoxCorner held_at_ = {0, 0, -1};  // no plane while nothing is held
+  arch::BoxCorner held_at_ = {};
 };
 
 }  // namespace tilegemm::detail

@@ -16,8 +16,6 @@ inline bool is_capped(const Request& request, const DeviceFacts& facts) {
 
 inline constexpr int max_blocks = 1 << 30;
 
-inline int cluster_size(const Policy& policy) { return policy.cluster.m * policy.cluster.n; }
-
 // The tile of the schedule, which a cluster shares.
 inline Policy::Block cluster_tile(const Policy& policy) {
   return {policy.block.m * policy.cluster.m, policy.block.n * policy.cluster.n, policy.block.k};
@@ -37,6 +35,7 @@ inline int resident_tiles(const KernelTraits& kernel, const Request& request, co
 // 0 if not even one fits.
 inline int usable_clusters(const Policy& policy, const Request& request, const DeviceFacts& facts) {
   const int size = cluster_size(policy);
+  if (size > 1 && facts.code.sm < 90) return 0;
   return min(usable_sms(request, facts) / size, size == 1 ? INT32_MAX : facts.resident_clusters[size]);
 }
 

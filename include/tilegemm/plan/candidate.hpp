@@ -6,6 +6,11 @@
 
 namespace tilegemm::detail {
 
+struct Candidate;
+
+// The most tiles that one kernel offers for a product.
+inline constexpr int max_shapes = 16;
+
 struct KernelTraits {
   Target needs;
   Throughput throughput;
@@ -14,11 +19,21 @@ struct KernelTraits {
   int teams = 1;  // the tiles that a block works on at once
   int max_k = INT32_MAX;
   bool splits_k = true;
+  bool sums_in_clusters = true;
   bool persistent = false;      // its blocks stay, and load their next tile while they store this one
   bool uses_tma = false;        // so its inputs must be mappable, and a cluster can share their loads
   bool k_major_only = false;    // other inputs must be transposed first
   bool streams_output = false;  // its time goes into writing C, straight from registers
+  bool moves_elements = false;  // one at a time, so alignment makes no difference to it
+  // For a kernel whose tile is a run-time value: writes the ones worth trying, and returns how many.
+  int (*shapes)(const Candidate& entry, const Request& request, Candidate* shapes) = nullptr;
 };
+
+// Whether a kernel that streams its output moves each row's columns to where cache lines begin. Rows that begin alike
+// are `classes` apart, and A's must then be as easy to load.
+TILEGEMM_HOST_DEVICE constexpr bool can_shift_rows(Major a, int rows, int cols, int tile_cols, int classes) {
+  return (a == Major::k || classes == 1) && rows >= 64 * classes && cols >= 4 * tile_cols;
+}
 
 // The blocks to fit on a multiprocessor, which sets the compiler's register budget.
 constexpr int blocks_that_fit(int threads, int registers, int shared_bytes) {
@@ -27,14 +42,6 @@ constexpr int blocks_that_fit(int threads, int registers, int shared_bytes) {
   const int by_registers = min(warps, 32) / ceil_div(threads, warp_size);
   return clamp(min(by_registers, 228 * 1024 / (shared_bytes + 1024)), 1, 16);
 }
-
-// How fast a kernel was measured to be.
-struct Timing {
-  double busy = 1;          // the share of its unit's peak rate that the main loop reaches on a full multiprocessor
-  double alone = 1;         // the same with a single tile on it
-  double tile_clocks = 0;   // that each tile takes from a full multiprocessor besides its steps
-  double tile_latency = 0;  // the same for a single tile
-};
 
 // A method's own scratch memory: for each matrix of A, B and C, and once.
 struct SideBytes {
@@ -57,9 +64,9 @@ struct MethodModel {
 
 struct Candidate {
   Policy policy;
-  Timing timing;
   KernelTraits kernel;
   const MethodModel* method = nullptr;
+  int entry = -1;  // in the call's table
 };
 
 }  // namespace tilegemm::detail

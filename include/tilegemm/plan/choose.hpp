@@ -1,59 +1,70 @@
 // Automatic choice: picks the cheapest way to run a product, and remembers what kept a cheaper one out.
 #pragma once
 
+#include "tilegemm/plan/calibration.hpp"
 #include "tilegemm/plan/cost.hpp"
 #include "tilegemm/plan/option.hpp"
 
 namespace tilegemm::detail {
 
+// Hears of every option that can run and is estimated at under `slack` times the best so far.
+struct Listener {
+  void (*hear)(void* context, const Option& option) = nullptr;
+  void* context = nullptr;
+  double slack = 1;
+};
+
 // Tries each candidate with the values of its policy's run-time fields that might pay.
 class Search {
  public:
-  Search(const Request& request, const DeviceFacts& facts) : request_(request), facts_(facts) {}
+  Search(const Request& request, const DeviceFacts& facts, const Listener& listener = {})
+      : request_(request), facts_(facts), listener_(listener), calibration_(calibration_for(facts.sm)) {}
 
   [[nodiscard]] const Choice& choice() const { return choice_; }
 
-  void try_entry(int entry, const Candidate& candidate) {
-    option_.entry = entry;
-    option_.candidate = candidate;
+  TILEGEMM_OUTLINE void try_entry(const Candidate& entry) {
+    if (request_.shape.k > entry.kernel.max_k) return;
+    timing_ = timing_of(key_of(entry.policy, request_.a.element_bytes), calibration_);
+    Candidate shapes[max_shapes] = {entry};
+    const int count = entry.kernel.shapes == nullptr ? 1 : entry.kernel.shapes(entry, request_, shapes);
+    for (int i = 0; i < count; ++i) try_shape(shapes[i]);
+  }
+
+ private:
+  // Sharing loads is not tried for a tile that is further behind than this.
+  static constexpr double max_sharing_gain = 1.4;
+
+  [[nodiscard]] double limit() const { return choice_.best.clocks * listener_.slack; }
+
+  void try_shape(const Candidate& candidate) {
     obstacle_ = obstacle_to(candidate, request_, facts_);
     // Nothing that the caller could change lifts the other obstacles.
-    if ((obstacle_ != Obstacle::none && obstacle_ != Obstacle::not_compiled) || is_outgrown()) return;
-    const double floor = min_clocks(candidate, request_, facts_);
+    if (obstacle_ != Obstacle::none && obstacle_ != Obstacle::not_compiled) return;
+    const double floor = calibration_.costs.call + min_clocks(candidate, timing_, request_, facts_);
+    if (floor >= limit()) return;
+    option_.candidate = candidate;
     const Shape& shape = request_.shape;
     const Policy::Block& block = candidate.policy.block;
     const bool a = may_pack(request_.a, shape.m, shape.n, block.n);
     const bool b = may_pack(request_.b, shape.n, shape.m, block.m);
-    for (const Policy::Inputs pack : {Policy::Inputs{}, {true, false}, {false, true}, {true, true}}) {
+    constexpr Policy::Inputs packings[] = {{}, {true, false}, {false, true}, {true, true}};
+    for (const Policy::Inputs pack : packings) {
       if ((pack.a && !a) || (pack.b && !b)) continue;
       option_.candidate.policy.pack = pack;
       const Policy::Inputs copies = copied_inputs(option_.candidate, request_);
       if ((copies.a && is_mostly_padding(request_.a, shape.m)) || (copies.b && is_mostly_padding(request_.b, shape.n)))
         continue;
-      try_clusters(floor + (copies.a || copies.b ? costs::launch : 0));
+      try_clusters(floor + (copies.a || copies.b ? calibration_.costs.launch : 0));
     }
-  }
-
- private:
-  // Scratch memory has costs that the model does not see, so a split must win by this much.
-  static constexpr double split_handicap = 1.04;
-
-  // One-warp tiles cut wider rows into parts of cache lines. On a matrix that fills the GPU, that costs far more than
-  // the model sees.
-  [[nodiscard]] bool is_outgrown() const {
-    const Policy::Block& block = option_.candidate.policy.block;
-    const int teams = option_.candidate.kernel.teams;
-    return teams > 1 && request_.shape.n > block.n &&
-           tiles_covering(request_.shape, block) > teams * facts_.multiprocessors;
   }
 
   // Packing a poorly aligned input may pay if it is read many times.
   [[nodiscard]] bool may_pack(const MatrixFacts& input, int lines, int other_lines, int other_tile) const {
     const Shape& shape = request_.shape;
     const KernelTraits& kernel = option_.candidate.kernel;
-    return 1.0 * shape.m * shape.n * shape.k * shape.batches > 1e8 && !kernel.streams_output &&
+    return 1.0 * shape.m * shape.n * shape.k * shape.batches > 1e8 && kernel.max_k == INT32_MAX &&
            !must_copy(input, option_.candidate) && input.alignment < (kernel.uses_tma ? 128 : vector_bytes) &&
-           other_lines > 2 * other_tile && lines >= 16;
+           other_lines > max(2 * other_tile, 16) && lines >= 16;
   }
 
   // Aligning very short rows multiplies their size. The documented bound on scratch memory rules that out.
@@ -70,15 +81,39 @@ class Search {
     // Under max_sms other kernels are running, and four free multiprocessors together may be long in coming. Under a
     // mask a larger tile wastes more work.
     const int largest = !option_.candidate.kernel.uses_tma ? 1 : request_.max_sms > 0 || shape.is_masked() ? 2 : 4;
-    for (const Policy::Grid cluster : {Policy::Grid{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
+    constexpr Policy::Grid clusters[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
+    for (const Policy::Grid cluster : clusters) {
       policy.cluster = cluster;
+      policy.cluster_k = 0;
       const bool has_work = cluster.m / 2 * policy.block.m < shape.m && cluster.n / 2 * policy.block.n < shape.n;
-      if (floor >= choice_.best.clocks || cluster_size(policy) > largest || !has_work ||
+      if (floor >= limit() || cluster_size(policy) > largest || !has_work ||
           usable_clusters(policy, request_, facts_) == 0)
         continue;
-      const CostModel model(option_.candidate, request_, facts_);
+      if (cluster_size(policy) > 1 && unshared_ > max_sharing_gain * limit()) return;
+      if (cluster_size(policy) == 1) unshared_ = INFINITY;
+      const CostModel model = model_of_option();
       consider(model, {});
-      if (option_.candidate.kernel.splits_k && floor + costs::reduction < choice_.best.clocks) try_splits(model);
+      const KernelTraits& kernel = option_.candidate.kernel;
+      if (kernel.splits_k && floor + calibration_.costs.reduction < limit()) try_splits(model);
+      if (kernel.sums_in_clusters && request_.max_sms == 0) try_cluster_sums(model);
+    }
+  }
+
+  [[nodiscard]] CostModel model_of_option() const {
+    return {option_.candidate, timing_, calibration_.costs, request_, facts_};
+  }
+
+  // The deepest few clusters that all run at once.
+  void try_cluster_sums(const CostModel& whole) {
+    Candidate& candidate = option_.candidate;
+    const int64_t tiles = whole.schedule().tiles();
+    int left = 3;
+    for (int depth = max_cluster_size / cluster_size(candidate.policy); depth > 1 && left > 0; --depth) {
+      candidate.policy.cluster_k = depth;
+      if (depth > whole.mean_steps() || tiles > resident_workers(candidate, request_, facts_)) continue;
+      consider(model_of_option(), {});
+      // Where several blocks fit a multiprocessor, having one on each is also worth a try.
+      if (--left == 0 && tiles > usable_clusters(candidate.policy, request_, facts_)) left = 1;
     }
   }
 
@@ -103,9 +138,10 @@ class Search {
   }
 
   void consider(const CostModel& model, SplitK split) {
-    const double clocks = model.clocks(split) * (split.tiles > 0 ? split_handicap : 1);
-    if (clocks >= choice_.best.clocks) return;
+    const double clocks = model.clocks(split);
     Policy& policy = option_.candidate.policy;
+    if (policy.cluster.m * policy.cluster.n == 1) unshared_ = min(unshared_, clocks);
+    if (clocks >= limit()) return;
     policy.split_k = split.slices;
     policy.split_tiles = split.tiles == model.schedule().tiles() ? 0 : static_cast<int>(split.tiles);
     option_.scratch = lay_out_scratch(option_.candidate, request_, facts_);
@@ -114,10 +150,15 @@ class Search {
     option_.clocks = clocks + model.scratch_clocks(option_.scratch, clocks);
     option_.obstacle = obstacle_ == Obstacle::none ? obstacle_to(option_.scratch, request_, facts_) : obstacle_;
     choice_.offer(option_);
+    if (listener_.hear != nullptr && option_.obstacle == Obstacle::none) listener_.hear(listener_.context, option_);
   }
 
   const Request& request_;
   const DeviceFacts& facts_;
+  Listener listener_;
+  const Calibration& calibration_;
+  Timing timing_;        // of the entry
+  double unshared_ = 0;  // the tile's best without shared loads
   Option option_;
   Obstacle obstacle_ = Obstacle::none;  // to the entry, whatever its settings
   Choice choice_;
@@ -139,7 +180,7 @@ TILEGEMM_OUTLINE inline Choice choose_cheapest(const Candidates& candidates, con
     if (memo.list == candidates.list && memo.request == request && memo.facts == facts) return memo.choice;
   }
   Search search(request, facts);
-  for (int i = 0; i < candidates.count; ++i) search.try_entry(i, candidates.list[i]);
+  for (int i = 0; i < candidates.count; ++i) search.try_entry(candidates.list[i]);
   oldest = (oldest + 1) % capacity;
   memos[oldest] = {candidates.list, request, facts, search.choice()};
   return search.choice();

@@ -8,60 +8,56 @@
 
 namespace tilegemm::detail {
 
-// Two limits that overlap, but not perfectly: a little more than the larger.
-inline double overlapped(double x, double y) {
-  const double larger = max(x, y);
-  const double ratio = larger > 0 ? min(x, y) / larger : 0;
-  return larger * (1 + 0.2 * ratio * ratio * ratio);
-}
-
 // The last `tiles` tiles are cut into `slices` along k.
 struct SplitK {
   int64_t tiles = 0;
   int slices = 1;
 };
 
+// A block's step at its unit's peak rate.
+inline double ideal_step(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
+  const Policy::Block& block = candidate.policy.block;
+  const KernelTraits& kernel = candidate.kernel;
+  // A narrow wgmma waits for shared memory, where each warpgroup reads its own rows and all the columns.
+  const double cols = kernel.uses_tma ? max<double>(block.n, 48 + 0.6 * block.n) : block.n;
+  // A streaming kernel stops where the matrix does.
+  const int rows = kernel.streams_output ? round_up(min(block.m, request.shape.m), 16) : block.m;
+  const int depth = kernel.streams_output ? round_up(min(block.k, request.shape.k), 16) : block.k;
+  return rows * cols * depth / facts.peak_rate(kernel.throughput);
+}
+
 // No estimate for the kernel is below this, and it takes no time to work out.
-inline double min_clocks(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
+inline double min_clocks(const Candidate& candidate, const Timing& timing, const Request& request,
+                         const DeviceFacts& facts) {
   const Shape& shape = request.shape;
   if (shape.is_masked()) return 0;
   const Policy::Block& block = candidate.policy.block;
-  const Timing& timing = candidate.timing;
-  const double tiles = tiles_covering(shape, block) * shape.batches;
-  const double tile = 1.0 * block.m * block.n * shape.k / facts.peak_rate(candidate.kernel.throughput) / timing.busy +
-                      timing.tile_clocks;
-  return tiles / usable_sms(request, facts) * tile + (candidate.kernel.persistent ? timing.tile_latency : 0);
+  const double tile =
+      ceil_div(shape.k, block.k) * ideal_step(candidate, request, facts) / timing.busy + timing.tile_clocks;
+  return tiles_covering(shape, block) * shape.batches / usable_sms(request, facts) * tile;
 }
 
+// A product takes the longest of three times: its busiest multiprocessor's, L2's and the memory's.
 class CostModel {
  public:
-  CostModel(const Candidate& candidate, const Request& request, const DeviceFacts& facts)
+  CostModel(const Candidate& candidate, const Timing& timing, const Costs& costs, const Request& request,
+            const DeviceFacts& facts)
       : request_(request),
         candidate_(candidate),
         policy_(candidate.policy),
         kernel_(candidate.kernel),
+        costs_(costs),
         schedule_(schedule_for(candidate, request.shape, {{0, request.shape.m}, {0, request.shape.n}})),
         places_(max(usable_clusters(policy_, request, facts), 1)),
-        resident_(resident_tiles(kernel_, request, facts)),
-        bytes_per_clock_(min(costs::bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request, facts))) {
+        resident_(resident_tiles(kernel_, request, facts)) {
     const Shape& shape = request.shape;
-    const Policy::Block& block = policy_.block;
-    const Timing& timing = candidate.timing;
-    const Policy::Inputs copies = copied_inputs(candidate, request);
-    const double ideal = 1.0 * block.m * block.n * block.k / facts.peak_rate(kernel_.throughput);
-    const Loads a = loads_of(request.a, copies.a, min(block.m, shape.m), policy_.cluster.n);
-    const Loads b = loads_of(request.b, copies.b, min(block.n, shape.n), policy_.cluster.m);
-    const double blocks = tiles_covering(shape, schedule_.tile()) * cluster_size(policy_);
-    const double outputs = 1.0 * shape.m * shape.n / blocks;
-    const double scattered = request.c.aligned() ? 0 : store_clocks() * outputs;
-    stores_ = kernel_.persistent ? costs::stored_byte * outputs * request.c.element_bytes : 0;
-    const double diagonal = shape.is_masked() && kernel_.uses_tma ? costs::masked_tile : 0;
-    busy_ = {ideal / timing.busy + a.work + b.work, timing.tile_clocks + scattered + diagonal};
-    alone_ = {ideal / timing.alone + a.work + b.work + a.wait + b.wait, timing.tile_latency + scattered};
-    requests_ = (a.requests + b.requests) * costs::request * (shape.has_masked_input() ? costs::masked_request : 1);
-
-    mean_steps_ = longest_steps_ = ceil_div(shape.k, block.k);
+    tiles_ = {ceil_div(shape.m, schedule_.tile().m), ceil_div(shape.n, schedule_.tile().n)};
+    mean_steps_ = longest_steps_ = ceil_div(shape.k, policy_.block.k);
     if (shape.has_masked_input()) sample_steps();
+
+    model_steps(timing, facts);
+    model_tiles(timing);
+    model_memory(timing, facts);
   }
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
@@ -71,46 +67,47 @@ class CostModel {
   [[nodiscard]] int resident() const { return resident_; }
 
   [[nodiscard]] double clocks(SplitK split) const {
-    const Shape& shape = request_.shape;
     const auto live = static_cast<double>(schedule_.live_tiles());
     const auto cut = min(live, static_cast<double>(split.tiles));
-    const double partial_rows = min(policy_.block.m, shape.m);
-    const double partial_stores = kernel_.persistent ? costs::partial_store * partial_rows * policy_.block.n : 0;
-    double work = waves(live - cut, 1, stores_) + waves(cut * split.slices, split.slices, partial_stores);
+    const int depth = cluster_depth(policy_);
+    const double exchange = depth > 1 ? costs_.cluster_sum + costs_.exchanged_sum * outputs_ : 0;
+    double work = waves(live - cut, depth, exchange + output_ / (kernel_.persistent ? 1 : depth)) +
+                  waves(cut * split.slices, depth * split.slices, exchange + costs_.partial_sum * outputs_);
     // Tiles that have no terms.
-    work += (static_cast<double>(schedule_.tiles()) - live) / places_ * busy_.tile;
+    work += (static_cast<double>(schedule_.tiles()) - live) / places_ * (busy_.tile + output_);
 
-    const double inputs = input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
-    const double output =
-        1.0 * shape.batches * shape.m * shape.n * request_.c.element_bytes * (request_.reads_c ? 2 : 1);
-    if (shape.is_masked() && cluster_size(policy_) > 1) work *= costs::masked_cluster;
-    double total = overlapped(work, (inputs + output) / bytes_per_clock_);
-    // Persistent blocks pay a tile's latency once.
-    if (kernel_.persistent) total += alone_.tile;
+    work =
+        overlapped(work, overlapped(live * mean_steps_ * l2_step_, mean_steps_ * hot_step_ / (depth * split.slices)));
+    const double cold = overlapped(work, bytes_ / bytes_per_clock_, costs_.memory_overlap);
+    // A product that fits L2 may or may not be there.
+    const double total = (cached_ ? (work + cold) / 2 : cold) + costs_.call +
+                         costs_.cluster * (cluster_size(policy_) - 1) + (kernel_.persistent ? alone_.tile : 0);
     if (cut == 0) return total;
     const double partials =
-        cut * split.slices * partial_rows * min(policy_.block.n, shape.n) * cluster_size(policy_) * 4;
-    return total + costs::reduction + costs::slice * split.slices +
-           costs::partial_traffic * partials / bytes_per_clock_;
+        cut * split.slices * outputs_ * policy_.cluster.m * policy_.cluster.n * request_.scalar_bytes;
+    return total + costs_.reduction + costs_.slice * split.slices +
+           costs_.partial_traffic * partials / bytes_per_clock_;
   }
 
   // What copying the inputs and running in pieces add to a product of `product_clocks`.
   [[nodiscard]] double scratch_clocks(const ScratchLayout& scratch, double product_clocks) const {
     const Shape& shape = request_.shape;
     const MethodModel& method = *candidate_.method;
-    const auto traffic = [&](bool copied, const MatrixFacts& input, const Mask& mask, int lines) {
-      return copied ? input_bytes(input, lines) * method.copy_traffic(input, mask, shape.k) : 0;
+    const auto traffic = [&](bool packed, const MatrixFacts& input, const Mask& mask, int lines) {
+      // A copying block has threads for at least so many lines.
+      return is_copied(input, packed) ? input_bytes(input, max(lines, 32)) * method.copy_traffic(input, mask, shape.k)
+                                      : 0;
     };
     // Pieces go down C first, so A is copied again for each column of them.
     const int a_copies = scratch.pieces_down(shape) > 1 ? scratch.pieces_across(shape) : 1;
-    const double bytes = a_copies * traffic(scratch.copies.a, request_.a, shape.a, shape.m) +
-                         traffic(scratch.copies.b, request_.b, shape.b, shape.n);
+    const double bytes = a_copies * traffic(policy_.pack.a, request_.a, shape.a, shape.m) +
+                         traffic(policy_.pack.b, request_.b, shape.b, shape.n);
     const auto pieces = static_cast<double>(scratch.pieces(shape));
-    const double launches = bytes > 0 ? pieces * method.launches : pieces - 1;
+    const double launches = scratch.copies.a || scratch.copies.b ? pieces * method.launches : pieces - 1;
     // A window may have too few tiles to fill the GPU.
     const double waves = static_cast<double>(schedule_.tiles()) / pieces / places_;
     const double idle = scratch.windows(shape) > 1 ? std::ceil(waves) / waves - 1 : 0;
-    return bytes / bytes_per_clock_ + launches * costs::launch + idle * product_clocks +
+    return costs_.copy_traffic * bytes / bytes_per_clock_ + launches * costs_.launch + idle * product_clocks +
            (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
   }
 
@@ -127,28 +124,130 @@ class CostModel {
     double wait;
   };
 
-  [[nodiscard]] Loads loads_of(const MatrixFacts& input, bool packed, int lines, int sharers) const {
-    const int alignment = packed ? 128 : input.alignment;
+  // Two limits that overlap, but not perfectly: a little more than the larger.
+  [[nodiscard]] double overlapped(double x, double y) const { return overlapped(x, y, costs_.overlap); }
+
+  static double overlapped(double x, double y, double share) {
+    const double larger = max(x, y);
+    const double ratio = larger > 0 ? min(x, y) / larger : 0;
+    return larger * (1 + share * ratio * ratio);
+  }
+
+  void model_steps(const Timing& timing, const DeviceFacts& facts) {
+    const Shape& shape = request_.shape;
+    const Policy::Block& block = policy_.block;
+    const Loads a = loads_of(request_.a, policy_.pack.a, shape.m, block.m);
+    const Loads b = loads_of(request_.b, policy_.pack.b, shape.n, block.n);
+    const double math = ideal_step(candidate_, request_, facts);
+    const double requests = (a.requests / policy_.cluster.n + b.requests / policy_.cluster.m) * costs_.request;
+    busy_.step = overlapped(math / timing.busy + a.work + b.work,
+                            kernel_.uses_tma ? overlapped(requests, costs_.tma_step) : requests);
+    const double lone = resident_ > 1 ? math / timing.alone + a.work + b.work + a.wait + b.wait : 0;
+    alone_.step =
+        overlapped(max(lone, busy_.step), policy_.stages > 1 ? costs_.load_latency / (policy_.stages - 1) : 0);
+    // The busiest multiprocessor may have full tiles, but L2 serves the average one.
+    l2_step_ = costs_.l2_request * (a.requests * shape.m / tiles_.m / min(block.m, shape.m) +
+                                    b.requests * shape.n / tiles_.n / min(block.n, shape.n));
+    hot_step_ = max(queue_of(request_.a, policy_.pack.a, shape.m, tiles_.n),
+                    queue_of(request_.b, policy_.pack.b, shape.n, tiles_.m));
+  }
+
+  void model_tiles(const Timing& timing) {
+    const Shape& shape = request_.shape;
+    const Policy::Block& block = policy_.block;
+    const double rows = 1.0 * shape.m / tiles_.m / policy_.cluster.m;
+    outputs_ = rows * shape.n / tiles_.n / policy_.cluster.n;
+    // Warps or lanes that lie outside C save no time.
+    const double stored = kernel_.uses_tma ? 1.0 * block.m * min(block.n, shape.n) : rows * block.n;
+    output_ = stored * (timing.output_clocks + narrow_share() * timing.narrow_clocks + read_bytes() * costs_.read_byte);
+    busy_.tile = timing.tile_clocks + (shape.is_masked() && kernel_.uses_tma ? costs_.masked_tile : 0);
+    alone_.tile = timing.tile_latency;
+    // The TMA stores the last box of a ragged tile in parts of lines.
+    if (kernel_.uses_tma && tiles_.n > 1 && block.n * request_.c.element_bytes % 128 != 0)
+      busy_.tile += costs_.ragged_tile;
+    if (shape.has_masked_input() && !kernel_.uses_tma)
+      alone_.tile += (request_.a.element_bytes == 2 ? costs_.masked_half : costs_.masked_element) *
+                     (block.m * block.m + block.n * block.n);
+  }
+
+  void model_memory(const Timing& timing, const DeviceFacts& facts) {
+    const Shape& shape = request_.shape;
+    const MatrixFacts& c = request_.c;
+    const double inputs = input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
+    const double entries = 1.0 * shape.batches * shape.m * shape.n;
+    const bool straddles = c.alignment < 32 && tiles_.n > 1 && !shifts_rows();
+    cached_ = inputs + entries * c.element_bytes < 0.7 * facts.l2_bytes;
+    bytes_ = (inputs + entries * (c.element_bytes + read_bytes()) * (straddles ? costs_.straddled_store : 1)) /
+             timing.bandwidth;
+    bytes_per_clock_ = min(costs_.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request_, facts));
+  }
+
+  [[nodiscard]] int read_bytes() const {
+    return (request_.reads_c ? request_.c.element_bytes : 0) + request_.epilogue_bytes;
+  }
+
+  // Requests for one line queue up in L2, and short rows share a line.
+  [[nodiscard]] double queue_of(const MatrixFacts& input, bool packed, int lines, int readers) const {
+    const Shape& shape = request_.shape;
+    const double row_bytes = 1.0 * (input.major == Major::k ? shape.k : lines) * input.element_bytes;
+    const double requests = 1.0 * readers * (input.shared ? shape.batches : 1);
+    if (kernel_.uses_tma) return requests * costs_.hot_tma * 128 / clamp(row_bytes, 16.0, 128.0);
+    // Only whole asynchronous copies go past L1, and blocks that make them soon drift apart along k.
+    const bool past_l1 = (packed || input.aligned()) && !loads_to_registers() && kernel_.max_k == INT32_MAX;
+    return past_l1 ? requests * costs_.hot_copy * min(2 / max(mean_steps_, 1.0), 1.0) : 0;
+  }
+
+  [[nodiscard]] bool loads_to_registers() const { return min(policy_.block.m, policy_.block.n) == 1; }
+
+  // A matrix and a vector that go straight to registers are loaded as the worse of them allows.
+  [[nodiscard]] int alignment_of(const MatrixFacts& input, bool packed) const {
+    if (is_copied(input, packed)) return 128;
+    const bool down = policy_.block.n == 1;
+    const MatrixFacts& vector = down ? request_.b : request_.a;
+    if (!loads_to_registers() || (down ? request_.a : request_.b).major == Major::line) return input.alignment;
+    if (vector.major == Major::k) return min(request_.a.alignment, request_.b.alignment);
+    return (down ? request_.shape.n : request_.shape.m) > 1 ? input.element_bytes
+                                                            : (down ? request_.a : request_.b).alignment;
+  }
+
+  [[nodiscard]] bool is_copied(const MatrixFacts& input, bool packed) const {
+    return packed || must_copy(input, candidate_);
+  }
+
+  [[nodiscard]] Loads loads_of(const MatrixFacts& input, bool packed, int all_lines, int tile_lines) const {
+    const int lines = min(all_lines, tile_lines);
+    const int alignment = alignment_of(input, packed);
     const int bytes = input.element_bytes;
     // The TMA is no faster at filling in zeros than at loading.
     const int depth = kernel_.uses_tma ? policy_.block.k : min(policy_.block.k, request_.shape.k);
-    const bool k_major = input.major == Major::k || kernel_.k_major_only;
+    if (kernel_.moves_elements) return {0, lines * depth * costs_.moved_element, lines * depth * costs_.moved_element};
+    const bool k_major = input.major == Major::k || kernel_.k_major_only || (lines == 1 && !kernel_.uses_tma);
     const double rows = k_major ? lines : depth;
     const int segments = ceil_div((k_major ? depth : lines) * bytes, 128);
-    const double straddling = alignment >= 128 ? 1 : alignment >= 32 ? costs::straddled_line : costs::straddled_sector;
-    const double requests = rows * segments * straddling / sharers;
-    if (kernel_.uses_tma) return {requests, 0, 0};
-    if (alignment >= vector_bytes) return {requests * costs::copy_request, 0, 0};
-    const double elements = 1.0 * lines * policy_.block.k;
-    if (alignment < 4) return {requests * costs::copy_request, costs::unaligned_half * elements, costs::unaligned_wait};
-    return {requests * costs::copy_request, (bytes == 2 ? costs::unaligned_pair : costs::unaligned_word) * elements,
-            costs::narrow_wait};
+    // Tiles begin wherever their width puts them.
+    const int start = k_major ? alignment : gcd(alignment, lines * bytes);
+    const double straddling = start >= 128 ? 1 : start >= 32 ? costs_.straddled_line : costs_.straddled_sector;
+    const double requests = rows * segments * straddling * (kernel_.uses_tma ? 1 : costs_.copy_request);
+    if (alignment >= vector_bytes) return {requests, 0, 0};
+    const double elements = 1.0 * tile_lines * policy_.block.k;
+    return {requests, elements * (alignment < 4 ? costs_.shifted_load : costs_.narrow_load * min(bytes, 4) / 4),
+            loads_to_registers() ? elements * costs_.narrow_wait : 0};
   }
 
-  [[nodiscard]] double store_clocks() const {
-    if (kernel_.streams_output) return costs::streamed_store;
-    const double together = request_.c.element_bytes == 2 && request_.c.alignment > 2 ? 2 : 1;
-    return (kernel_.persistent ? costs::persistent_store : costs::unaligned_store) / together;
+  [[nodiscard]] bool shifts_rows() const {
+    const Shape& shape = request_.shape;
+    return kernel_.streams_output &&
+           can_shift_rows(request_.a.major, shape.m, shape.n, policy_.block.n, 128 / request_.c.alignment);
+  }
+
+  // What an element of C costs, as a share of one that is stored singly. A staged one that the TMA could take counts
+  // half.
+  [[nodiscard]] double narrow_share() const {
+    const MatrixFacts& c = request_.c;
+    if (kernel_.moves_elements || shifts_rows()) return 0;
+    const double singly = c.aligned() ? 0 : c.element_bytes == 2 && c.alignment > 2 ? 0.5 : 1;
+    const bool staged = kernel_.uses_tma && (!c.aligned() || (policy_.cluster_k > 1 && read_bytes() > 0));
+    return singly + (staged ? 0.5 : 0);
   }
 
   // Every kernel samples tiles around the same points of C, so that all estimates err alike.
@@ -177,32 +276,36 @@ class CostModel {
   }
 
   // The busiest multiprocessor's time for `count` tiles or slices: its throughput, or else its tiles' latencies.
-  [[nodiscard]] double waves(double count, int slices, double stores) const {
+  [[nodiscard]] double waves(double count, int parts, double output) const {
     if (count == 0) return 0;
     const bool even = longest_steps_ == mean_steps_;
     const double each = even ? std::ceil(count / places_) : count / places_;
-    const double steps = even ? std::ceil(mean_steps_ / slices) : mean_steps_ / slices;
+    const double steps = even ? std::ceil(mean_steps_ / parts) : mean_steps_ / parts;
     const double rounds = even ? std::ceil(each / resident_) : each / resident_;
-    const double step = overlapped(busy_.step, requests_);
-    const double throughput = each * (steps * step + busy_.tile + stores);
-    const double latency = max(rounds * steps, longest_steps_ / slices) * (resident_ > 1 ? alone_.step : step);
-    if (kernel_.persistent) return max(throughput, latency + busy_.tile + stores);
-    const double waiting = latency + max(rounds, 1.0) * alone_.tile;
-    return each > 1 ? overlapped(throughput, waiting) : max(throughput, waiting);
+    const double throughput = each * (steps * busy_.step + busy_.tile + output);
+    const double latency = max(rounds * steps, longest_steps_ / parts) * alone_.step +
+                           max(rounds, 1.0) * (busy_.tile + output + (kernel_.persistent ? 0 : alone_.tile));
+    return each > 1 && resident_ > 1 ? overlapped(throughput, latency) : max(throughput, latency);
   }
 
   const Request& request_;
   const Candidate& candidate_;
   const Policy& policy_;
   const KernelTraits& kernel_;
+  const Costs& costs_;
   Schedule schedule_;
+  Policy::Grid tiles_;
   int places_;
   int resident_;
-  double bytes_per_clock_;
   Clocks busy_ = {};
   Clocks alone_ = {};
-  double requests_ = 0;  // the clocks of a step's requests to L2
-  double stores_ = 0;    // and of a persistent block's stores to C
+  double l2_step_ = 0;   // of a whole cluster
+  double hot_step_ = 0;  // of the most wanted line
+  bool cached_ = false;
+  double outputs_ = 0;  // of a block
+  double output_ = 0;   // the clocks for them
+  double bytes_ = 0;    // to and from memory
+  double bytes_per_clock_ = 0;
   double mean_steps_ = 0;
   double longest_steps_ = 0;
 };

@@ -1,38 +1,85 @@
-// What the cost model knows of the hardware. The costs were fitted on an H100; on another GPU only the peak rates, the
-// bandwidth and the number of multiprocessors change.
+// What the cost model knows of a GPU. `./run fit` measures these numbers and writes them to fitted.hpp.
 #pragma once
 
-namespace tilegemm::detail::costs {
+#include "tilegemm/core/policy.hpp"
 
-// Clocks for each:
-inline constexpr double launch = 6400;       // kernel before the product
-inline constexpr double reduction = 4700;    // kernel after a split
-inline constexpr double slice = 9.5;         // slice that it adds
-inline constexpr double masked_tile = 2200;  // tile under masks that the TMA loads
-inline constexpr double request = 2.6;       // request to L2 for 128 bytes
-inline constexpr double partial_store =
-    0.36;                                     // partial sum of a persistent block, where no other block hides its store
-inline constexpr double stored_byte = 0.026;  // byte of C, likewise
-inline constexpr double unaligned_word = 0.084;   // unaligned input element of 4 or 8 bytes
-inline constexpr double unaligned_pair = 0.011;   // the same of 2 bytes, if they come in pairs
-inline constexpr double unaligned_half = 0.1;     // and if they do not
-inline constexpr double unaligned_wait = 380;     // step that waits for those, which no asynchronous copy moves
-inline constexpr double narrow_wait = 120;        // step that starts narrow asynchronous copies
-inline constexpr double unaligned_store = 0.03;   // element of C that is stored singly
-inline constexpr double persistent_store = 0.19;  // the same by a persistent block
-inline constexpr double streamed_store = 0.41;    // and by a kernel that streams its output
+namespace tilegemm::detail {
 
-// Factors on the time of:
-inline constexpr double straddled_line = 1.24;   // a request that straddles cache lines
-inline constexpr double straddled_sector = 1.6;  // one that straddles sectors too
-inline constexpr double masked_request = 1.15;   // one under masks, where neighbours ask for different lines
-inline constexpr double copy_request = 0.67;     // one from cp.async and not the TMA
-inline constexpr double masked_cluster = 1.12;   // a cluster under masks, whose blocks wait at each other's diagonals
+struct Costs {
+  // Clocks for each:
+  double call = 2500;           // product, however small
+  double launch = 7000;         // kernel before the product
+  double reduction = 5000;      // kernel after a split
+  double slice = 5;             // slice that it adds
+  double partial_sum = 0.2;     // sum that a block stores for it
+  double cluster = 80;          // block of a cluster beyond the first
+  double cluster_sum = 700;     // sum over a cluster
+  double exchanged_sum = 0.3;   // sum that a block hands to its cluster
+  double load_latency = 700;    // load, over the stages that wait for it
+  double tma_step = 200;        // step at least, if the TMA loads it
+  double request = 1.5;         // request for 128 bytes, from the multiprocessor's time
+  double l2_request = 0.03;     // the same from all of L2's
+  double ragged_tile = 300;     // tile of the TMA whose rows are not whole lines
+  double hot_tma = 2;           // block that reads the same line as the others, through the TMA
+  double hot_copy = 5;          // the same through cp.async
+  double narrow_load = 0.08;    // input element that is loaded singly
+  double shifted_load = 0.17;   // the same of 16 bits, which no asynchronous copy moves
+  double narrow_wait = 0.1;     // the same straight into a register
+  double moved_element = 0.2;   // input element of a kernel that loads no other way
+  double read_byte = 0.03;      // byte of C or of an epilogue's view that a block reads
+  double masked_tile = 1000;    // tile under masks that the TMA loads
+  double masked_element = 0.1;  // element on a diagonal that threads load
+  double masked_half = 1;       // the same of 16 bits
 
-// Bytes of memory traffic that count for each byte of:
-inline constexpr double partial_traffic = 1.03;  // partial sums, which mostly stay in L2
+  // Factors on:
+  double straddled_line = 1.25;  // a request that straddles cache lines
+  double straddled_sector = 2;   // one that straddles sectors too
+  double copy_request = 0.75;    // one from cp.async and not the TMA
+  double straddled_store = 1.1;  // the bytes of a C whose rows straddle sectors
+  double copy_traffic = 1;       // the bytes that copying an input moves
+  double partial_traffic = 1.2;  // the bytes of partial sums
+  double bandwidth = 0.85;       // the memory's peak
+  double overlap = 0.25;         // the lesser of two limits, as it adds to the greater
+  double memory_overlap = 0.2;   // the same where one is the memory's
+};
 
-// The share of the memory's peak that is reached.
-inline constexpr double bandwidth = 0.95;
+// How fast a kernel is.
+struct Timing {
+  double busy = 0.8;           // the share of its unit's peak rate that the main loop reaches on a full multiprocessor
+  double alone = 0.5;          // the same with a single tile on one that could hold more
+  double tile_clocks = 500;    // that each tile takes from a full multiprocessor besides its steps
+  double tile_latency = 2000;  // what a single tile waits besides
+  double output_clocks = 0.1;  // for each element of C
+  double narrow_clocks = 0.3;  // more, if it is stored singly
+  double bandwidth = 1;        // a factor on that of Costs
+};
 
-}  // namespace tilegemm::detail::costs
+// What tells a table's entries apart.
+struct KernelKey {
+  int element_bytes;
+  Engine engine;
+  Math math;
+  Policy::Block block;
+  int stages;
+
+  friend bool operator==(const KernelKey&, const KernelKey&) = default;
+};
+
+constexpr KernelKey key_of(const Policy& entry, int element_bytes) {
+  return {element_bytes, entry.engine, entry.math, entry.block, entry.stages};
+}
+
+struct TimedKernel {
+  KernelKey key;
+  Timing timing;
+};
+
+struct Calibration {
+  int sm;
+  const char* gpu;
+  Costs costs;
+  const TimedKernel* kernels;
+  int count;
+};
+
+}  // namespace tilegemm::detail

@@ -8,8 +8,6 @@
 
 namespace tilegemm::detail {
 
-inline constexpr int max_cluster_size = 4;
-
 // The defaults are an H100 SXM running code built for sm_90.
 struct DeviceFacts {
   int sm = 90;  // 10 * major + minor
@@ -24,7 +22,8 @@ struct DeviceFacts {
   bool has_memory_pools = true;
   int64_t pool_limit = int64_t{1} << 30;  // the most scratch memory that a call takes from the pool
   // By their size, the clusters that run at once with a multiprocessor for each block.
-  int resident_clusters[max_cluster_size + 1] = {0, 132, 66, 39, 30};
+  int resident_clusters[max_cluster_size + 1] = {0, 132, 66, 39, 30, 22, 17, 15, 15};
+  int l2_bytes = 50 << 20;
 
   friend bool operator==(const DeviceFacts&, const DeviceFacts&) = default;
 

@@ -17,7 +17,6 @@ enum class Obstacle {
 };
 
 struct Option {
-  int entry = -1;       // in the table
   Candidate candidate;  // with the policy's run-time fields filled in
   ScratchLayout scratch;
   double clocks = 1e300;
@@ -25,7 +24,7 @@ struct Option {
 };
 
 struct Choice {
-  Option best;      // its entry is -1 if nothing can run
+  Option best;      // its candidate's entry is -1 if nothing can run
   Option excluded;  // the cheapest option that cannot run
 
   void offer(const Option& option) {
@@ -36,10 +35,10 @@ struct Choice {
 
 // The kernels of one call, and how to pick among them.
 struct Candidates {
-  const Candidate* list;
-  int count;
-  Choice (*choose)(const Candidates& candidates, const Request& request, const DeviceFacts& facts);
-  Math wanted;
+  const Candidate* list = nullptr;
+  int count = 0;
+  Choice (*choose)(const Candidates& candidates, const Request& request, const DeviceFacts& facts) = nullptr;
+  Math wanted = Math::native;
 };
 
 inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
@@ -61,20 +60,17 @@ inline Obstacle obstacle_to(const ScratchLayout& scratch, const Request& request
 TILEGEMM_OUTLINE inline Choice follow_policy(const Candidates& candidates, const Request& request,
                                              const DeviceFacts& facts) {
   const Candidate& candidate = candidates.list[0];
-  Option option{0, candidate, lay_out_scratch(candidate, request, facts), 0, obstacle_to(candidate, request, facts)};
+  Option option{candidate, lay_out_scratch(candidate, request, facts), 0, obstacle_to(candidate, request, facts)};
   option.candidate.policy.split_k = max(candidate.policy.split_k, 1);
   if (option.obstacle == Obstacle::none && !(request.pooled && facts.has_memory_pools)) {
     option.obstacle = obstacle_to(option.scratch, request, facts);
   }
-  // A policy has no measured timing, so its estimate is the roofline.
-  const Shape& shape = request.shape;
-  const double terms = 1.0 * shape.m * shape.n * shape.k;
-  const double bytes = (1.0 * shape.m + shape.n) * shape.k * request.a.element_bytes;
-  option.clocks = shape.batches * max(terms / facts.peak_rate(candidate.kernel.throughput) / usable_sms(request, facts),
-                                      bytes / facts.memory_bytes_per_clock);
   Choice choice;
   choice.offer(option);
   return choice;
 }
+
+// A call's kernels, but with no choice among them.
+inline Candidates only(const Candidate& candidate) { return {&candidate, 1, follow_policy, candidate.policy.math}; }
 
 }  // namespace tilegemm::detail

@@ -14,7 +14,7 @@ namespace detail {
 struct Decision {
   Request request;
   DeviceFacts facts;
-  Math wanted = Math::native;
+  Candidates candidates;
   Choice choice;
   Schedule schedule;  // of the first piece
 };
@@ -52,6 +52,9 @@ TILEGEMM_OUTLINE inline Status explain_exclusion(const Decision& decision) {
       return TILEGEMM_REFUSAL(unsupported, "k is %d, but the %s kernel's block.k is %d", request.shape.k, engine,
                               kernel.max_k);
     case Obstacle::no_room_for_cluster:
+      if (facts.code.sm < 90)
+        return TILEGEMM_REFUSAL(unsupported, "clusters need code for sm_90 or later, but this is for sm_%d",
+                                facts.code.sm);
       return TILEGEMM_REFUSAL(
           unsupported,
           "max_sms is %d and the context has %d multiprocessors, but the kernel's clusters need %d together",
@@ -65,7 +68,7 @@ TILEGEMM_OUTLINE inline Status explain_exclusion(const Decision& decision) {
 TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision& decision) {
   const Option& option = decision.choice.best;
   Text text;
-  if (!status.ok() || option.entry < 0) {
+  if (!status.ok() || option.candidate.entry < 0) {
     text.add("%s%s",
              status.ok() ? "nothing to do: the output is empty" : "refused: ", status.ok() ? "" : status.message());
     return text;
@@ -81,20 +84,25 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
            shape.batches, shape.m, shape.n, shape.k, schedule.tiles(), blocks_for(option.candidate, schedule));
   if (schedule.split_tiles() > 0)
     text.add(", %" PRId64 " of them split %d ways along k", schedule.split_tiles(), schedule.slices());
+  if (policy.cluster_k > 1) text.add(", %d to a tile along k", policy.cluster_k);
   if (scratch.piece_batches < shape.batches) text.add(", %d batches at a time", scratch.piece_batches);
   if (scratch.windows(shape) > 1) text.add(", %dx%d of C at a time", scratch.piece_rows, scratch.piece_cols);
   text.add("; workspace %" PRId64 " bytes; policy ", workspace_for(scratch.bytes));
   add_policy(text, policy);
+  const auto copies_always = [&](const MatrixFacts& input, bool copied, bool packed) {
+    return copied && !has_standby_copy(input, packed, option.candidate);
+  };
   if (option.candidate.method->description != nullptr) {
     text.add("; %s", option.candidate.method->description);
-  } else if (scratch.copies.a || scratch.copies.b) {
+  } else if (copies_always(request.a, scratch.copies.a, policy.pack.a) ||
+             copies_always(request.b, scratch.copies.b, policy.pack.b)) {
     text.add("; an input is first copied to a form that is faster to read");
   } else if (!request.a.aligned() || !request.b.aligned()) {
     text.add("; slower because an input's rows are not aligned to 16 bytes");
   }
   if (!request.c.aligned()) text.add("; slower because C's rows are not aligned to 16 bytes");
-  if (policy.math != decision.wanted)
-    text.add("; native math, because %s math would not pay or cannot run here", name_of(decision.wanted));
+  if (policy.math != decision.candidates.wanted)
+    text.add("; native math, because %s math would not pay or cannot run here", name_of(decision.candidates.wanted));
   if (decision.choice.excluded.clocks < option.clocks)
     text.add("; a faster kernel is ruled out: %s", explain_exclusion(decision).message());
   return text;
@@ -117,10 +125,10 @@ namespace detail {
 // Plans for the request and the facts that the plan's decision holds.
 TILEGEMM_OUTLINE inline void decide(Plan& plan, const Candidates& candidates) {
   Decision& decision = plan.decision;
-  decision.wanted = candidates.wanted;
+  decision.candidates = candidates;
   decision.choice = candidates.choose(candidates, decision.request, decision.facts);
   const Option& best = decision.choice.best;
-  if (best.entry < 0) {
+  if (best.candidate.entry < 0) {
     plan.status = explain_exclusion(decision);
     plan.workspace_bytes = workspace_for(decision.choice.excluded.scratch.bytes);
     return;

@@ -9,9 +9,10 @@ namespace tilegemm::detail {
 struct MatrixFacts {
   int element_bytes = 4;
   Major major = Major::k;
-  int alignment = 128;   // of every row of every batch, in bytes; a pointer array's matrices are assumed to be aligned
-  bool shared = false;   // one matrix serves all batches
-  bool mappable = true;  // a tensor map can describe it
+  int alignment = 128;    // of every row of every batch, in bytes; a pointer array's matrices are assumed to be aligned
+  bool shared = false;    // one matrix serves all batches
+  bool mappable = true;   // a tensor map can describe it
+  bool indirect = false;  // but only the device knows where its matrices are
 
   [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
@@ -24,7 +25,8 @@ struct Request {
   MatrixFacts c;
   int scalar_bytes = 4;
   bool reads_c = false;
-  bool pooled = true;  // the caller gave no workspace
+  int epilogue_bytes = 0;  // read for each entry of C
+  bool pooled = true;      // the caller gave no workspace
   int64_t workspace_limit = 0;
   int max_sms = 0;
 
@@ -37,8 +39,7 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
   const uintptr_t bits = (g.indirect ? 0 : view.address) | spacing * view.element_bytes | 128;
   const auto alignment = static_cast<int>(bits & (0 - bits));
   const bool near = max(g.ld, g.batch_stride) < (int64_t{1} << 40) / view.element_bytes;
-  return {view.element_bytes, view.major(), alignment, view.is_shared(),
-          alignment >= vector_bytes && near && !g.indirect};
+  return {view.element_bytes, view.major(), alignment, view.is_shared(), alignment >= vector_bytes && near, g.indirect};
 }
 
 inline Request request_of(const Product& product, const Options& options, const DeviceFacts& facts) {
@@ -50,6 +51,7 @@ inline Request request_of(const Product& product, const Options& options, const 
           facts_of(product.c),
           product.scalar_bytes,
           product.beta != 0,
+          product.epilogue_bytes,
           pooled,
           pooled ? pool_limit : options.workspace.bytes(),
           options.max_sms};

@@ -21,7 +21,10 @@ constexpr int64_t workspace_for(int64_t scratch_bytes) {
 // Rows of partial sums are padded to whole vectors.
 constexpr int partials_ld(const Policy::Block& tile) { return round_up(tile.n, 4); }
 
-enum ScratchPart { a_copy, b_copy, a_side, b_side, c_side, method_state, partial_sums, scratch_parts };
+enum ScratchPart { a_copy, b_copy, a_side, b_side, c_side, method_state, partial_sums, tensor_maps, scratch_parts };
+
+// With pointer arrays, each batch has a tensor map of 128 bytes for A and for B, and two for C.
+inline constexpr int maps_per_batch = 4;
 
 // A piece is a window of C in some of the batches. Usually it is the whole product.
 struct ScratchLayout {
@@ -46,10 +49,17 @@ inline bool must_copy(const MatrixFacts& input, const Candidate& candidate) {
          (candidate.kernel.k_major_only && input.major != Major::k);
 }
 
+// A pointer array's copy stands by for those of its matrices that turn out not to be aligned.
+inline bool has_standby_copy(const MatrixFacts& input, bool packed, const Candidate& candidate) {
+  return candidate.kernel.uses_tma && input.indirect && !packed && !must_copy(input, candidate);
+}
+
 inline Policy::Inputs copied_inputs(const Candidate& candidate, const Request& request) {
   if (request.shape.k == 0) return {};
-  return {candidate.policy.pack.a || must_copy(request.a, candidate),
-          candidate.policy.pack.b || must_copy(request.b, candidate)};
+  const auto copied = [&](const MatrixFacts& input, bool packed) {
+    return packed || must_copy(input, candidate) || has_standby_copy(input, packed, candidate);
+  };
+  return {copied(request.a, candidate.policy.pack.a), copied(request.b, candidate.policy.pack.b)};
 }
 
 // The first plane of one matrix of an input's copy, with no address yet.
@@ -85,6 +95,8 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
         schedule_for(candidate, shape, layout.first_window()).tiles() / (splits_all ? shape.batches : 1);
     partial_bytes = split_tiles_of(policy, tiles) * policy.split_k * tile.m * partials_ld(tile) * request.scalar_bytes;
   }
+  const bool has_map_arrays = candidate.kernel.uses_tma && (layout.copies.a || layout.copies.b) &&
+                              (request.a.indirect || request.b.indirect || request.c.indirect);
   const struct {
     int64_t bytes;
     bool per_batch;
@@ -96,6 +108,7 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
       {side.c, true},
       {side.state, false},
       {partial_bytes, splits_all},
+      {has_map_arrays ? maps_per_batch * 128 : 0, true},
   };
 
   int64_t fixed = 0;

@@ -7,23 +7,21 @@
 
 namespace tilegemm::detail {
 
-enum class Serves { all, dense };
-
-struct TableEntry {
-  Policy policy = {};
-  Timing timing = {};
-  Serves serves = Serves::all;
-};
-
 struct Table {
   bool masked = false;
   int count = 0;
-  TableEntry entries[20] = {};
+  Policy entries[24] = {};
 
-  constexpr void add(std::initializer_list<TableEntry> more) {
-    for (const TableEntry& entry : more) {
-      if (!masked || entry.serves == Serves::all) entries[count++] = entry;
-    }
+  constexpr void add(std::initializer_list<Policy> more) {
+    for (const Policy& entry : more) entries[count++] = entry;
+  }
+
+  constexpr void add_dense(std::initializer_list<Policy> more) {
+    if (!masked) add(more);
+  }
+
+  constexpr void add_masked(std::initializer_list<Policy> more) {
+    if (masked) add(more);
   }
 };
 

@@ -72,23 +72,36 @@ TILEGEMM_OUTLINE void plan_and_run(Plan& plan, const Arguments& arguments, const
   plan.status = device.status();
 }
 
+// What a call does with valid arguments, unless it brings something else.
+struct PlanAndRun {
+  template <class Device>
+  void operator()(Plan& plan, const Arguments& arguments, const Kernels<Device>& kernels) const {
+    plan_and_run(plan, arguments, kernels);
+  }
+};
+
 // Plans a product, and runs it too unless Planning. `plan` brings the verdict on the arguments.
-template <class Selector, class Sig, class Device, bool Planning>
-void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epilogue& functor) {
+template <class Selector, class Sig, class Device, bool Planning, class Action = PlanAndRun>
+void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epilogue& functor,
+                 const Action& action = {}) {
   using List = KernelList<Selector, Sig>;
   Kernels<Device> kernels{List::candidates(), bytes_of<ScalarOf<typename Sig::In>>,
                           !std::is_same_v<typename Sig::Epilogue, epilogue::Identity>, &functor};
   if constexpr (!Planning) kernels.enqueue = List::template enqueue<Device>;
-  if (plan.status.ok() && !arguments.c.empty()) plan_and_run(plan, arguments, kernels);
+  if (plan.status.ok() && !arguments.c.empty()) action(plan, arguments, kernels);
   log_plan(plan);
 }
 
-template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue>
-Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor) {
+template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue,
+          class Action = PlanAndRun>
+Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor,
+          const Action& action = {}) {
   constexpr bool transposes = C::layout == Layout::col_major && !std::is_same_v<Epilogue, epilogue::Identity>;
   using Sig =
       typename SignatureFor<A, B, C, std::conditional_t<transposes, TransposedEpilogue<Epilogue>, Epilogue>>::Type;
-  const Arguments arguments{erase('A', a), erase('B', b), erase('C', c), options};
+  using Operands = EpilogueOperands<Epilogue, ValueOf<C>, C::layout>;
+  Arguments arguments{erase('A', a), erase('B', b), erase('C', c), options, {}, Operands::bytes_per_entry};
+  if constexpr (Operands::has_addend && !Planning) arguments.addend = Operands::addend(functor);
   Plan plan{check_arguments(arguments, Planning)};
   if (plan.status.ok() && !arguments.c.empty() && !Planning)
     plan.status = EpilogueCheck<Epilogue>::of(functor, arguments.c.geometry);
@@ -97,9 +110,9 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
   } else if constexpr (!Selector::template check<false, Sig>()) {
     Selector::template check<true, Sig>();
   } else if constexpr (transposes) {
-    finish_call<Selector, Sig, Device, Planning>(plan, arguments, TransposedEpilogue<Epilogue>{functor});
+    finish_call<Selector, Sig, Device, Planning>(plan, arguments, TransposedEpilogue<Epilogue>{functor}, action);
   } else {
-    finish_call<Selector, Sig, Device, Planning>(plan, arguments, functor);
+    finish_call<Selector, Sig, Device, Planning>(plan, arguments, functor, action);
   }
   return plan;
 }

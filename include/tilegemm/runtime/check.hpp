@@ -104,7 +104,7 @@ inline Status check_pointer(const ErasedView& view, bool may_be_null) {
 
 // `planning` allows null pointers, since nothing will be accessed.
 TILEGEMM_OUTLINE inline Status check_arguments(const Arguments& arguments, bool planning) {
-  const auto& [a, b, c, options] = arguments;
+  const auto& [a, b, c, options, addend, epilogue_bytes] = arguments;
   for (const ErasedView* view : {&a, &b, &c}) {
     TILEGEMM_TRY(check_sizes(*view));
     TILEGEMM_TRY(check_strides(*view));

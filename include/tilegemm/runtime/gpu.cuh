@@ -69,11 +69,12 @@ class Gpu {
 
   void release(void* memory) { note(cudaFreeAsync(memory, stream_), "freeing scratch memory"); }
 
-  void encode(arch::TensorMap& map, const ErasedView& view, int planes, int box_rows, bool rounds_to_tf32) {
-    CUresult result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32);
+  void encode(arch::TensorMap& map, const ErasedView& view, int planes, int box_rows, bool rounds_to_tf32,
+              int box_bytes = 128) {
+    CUresult result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32, box_bytes);
     // A new host thread may have been given a stream, and still have no context.
     if (result == CUDA_ERROR_INVALID_CONTEXT && cudaFree(nullptr) == cudaSuccess) {
-      result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32);
+      result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32, box_bytes);
     }
     note(static_cast<cudaError_t>(result), "making a tensor map");
   }
@@ -81,7 +82,7 @@ class Gpu {
   template <class Kernel>
   void launch(Grid grid, const typename Kernel::Params& params) {
     if (grid.threads == 0) grid.threads = Kernel::threads;
-    launch(reinterpret_cast<const void*>(&kernel_entry<Kernel>), grid, Kernel::shared_bytes, &params);
+    launch(reinterpret_cast<const void*>(&kernel_entry<Kernel>), grid, &params);
   }
 
  private:
@@ -97,7 +98,8 @@ class Gpu {
     if (error != cudaSuccess && status_.ok()) status_ = cuda_status(error, doing);
   }
 
-  TILEGEMM_OUTLINE void launch(const void* kernel, Grid grid, int shared_bytes, const void* params) {
+  TILEGEMM_OUTLINE void launch(const void* kernel, Grid grid, const void* params) {
+    const int shared_bytes = grid.shared_bytes;
     // Set at every launch: it is cheap, and a remembered setting would be wrong after cudaDeviceReset.
     if (shared_bytes > 48 * 1024 && status_.ok()) {
       cudaFunction_t function = nullptr;

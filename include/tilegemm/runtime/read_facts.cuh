@@ -17,6 +17,7 @@ inline Status read_device_facts(DeviceFacts& facts, int device) {
   facts.multiprocessors = read(cudaDevAttrMultiProcessorCount);
   facts.shared_bytes_per_block = read(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   facts.shared_bytes_per_sm = read(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+  facts.l2_bytes = read(cudaDevAttrL2CacheSize);
   facts.has_memory_pools = read(cudaDevAttrMemoryPoolsSupported) != 0;
 
   const double kilobytes_per_second = read(cudaDevAttrMemoryClockRate) / 4.0 * read(cudaDevAttrGlobalMemoryBusWidth);

@@ -8,17 +8,24 @@
 
 namespace tilegemm::detail {
 
+template <Policy P>
+struct Constant {
+  static constexpr Policy value = P;
+};
+
 // An entry of a selector's table, with its defaults filled in.
 template <class Selector, class In, bool Masked, int I>
 struct EntryAt {
-  static constexpr TableEntry entry = Selector::template table<In, Masked>.entries[I];
-  static constexpr Engine engine = entry.policy.engine;
-  using Method = MethodFor<In, entry.policy.math>;
-  static constexpr Policy value = Method::template with_defaults<engine, In, entry.policy.math>(entry.policy);
+  static constexpr Policy entry = Selector::template table<In, Masked>.entries[I];
+  static constexpr Engine engine = entry.engine;
+  using Method = MethodFor<In, entry.math>;
+  static constexpr Policy value = Method::template with_defaults<engine, In, entry.math>(entry);
+  using Tile = TileShapeOf<Constant<value>, Selector::automatic>;
 };
 
 template <class Entry, class Sig>
-inline constexpr KernelTraits traits_of = Entry::Method::template traits<Entry::engine, TileShapeOf<Entry>, Sig>;
+inline constexpr KernelTraits traits_of =
+    Entry::Method::template traits<Entry::engine, typename Entry::Tile, Sig>(Entry::value);
 
 template <class In, Math M>
 constexpr Table automatic_table(bool masked) {
@@ -51,7 +58,7 @@ struct Explicit {
   static constexpr Math math = P.math;
 
   template <class In, bool Masked>
-  static constexpr Table table{Masked, 1, {{P}}};
+  static constexpr Table table{Masked, 1, {P}};
 
   static Choice choose(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
     return follow_policy(candidates, request, facts);
@@ -64,6 +71,9 @@ struct Explicit {
     TILEGEMM_RULE(has_numbers_in_range(P), "every number in a policy must be in 0...4096, or for split_tiles 0 or more")
     TILEGEMM_RULES(check_math, typename Sig::In, P.math)
     TILEGEMM_RULES(Entry::Method::template check, Entry::value, Sig)
+    TILEGEMM_RULE(cluster_size(Entry::value) <= max_cluster_size, "a cluster has at most 8 blocks, those along k included")
+    TILEGEMM_RULE((P.cluster_k <= 1 || traits_of<Entry, Sig>.sums_in_clusters),
+                  "this kernel has no cluster_k: it does not split k, or its block is a single warp or under four rows")
     TILEGEMM_RULE((traits_of<Entry, Sig>.shared_bytes <= max_shared_bytes),
                   "the policy needs more than 227 KiB of shared memory: use a smaller block or fewer stages")
     return true;
@@ -83,8 +93,7 @@ class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
 
  public:
   static Candidates candidates() {
-    static constexpr Candidate list[] = {
-        {At<I>::value, At<I>::entry.timing, traits_of<At<I>, Sig>, &At<I>::Method::model}...};
+    static constexpr Candidate list[] = {{At<I>::value, traits_of<At<I>, Sig>, &At<I>::Method::model, I}...};
     return {list, sizeof...(I), Selector::choose, Selector::math};
   }
 
@@ -101,10 +110,10 @@ class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
     constexpr KernelTraits traits = traits_of<Entry, Sig>;
     constexpr bool may_pack = Selector::automatic || traits.uses_tma || Entry::value.pack.a || Entry::value.pack.b;
     constexpr bool may_split = Selector::automatic || Entry::value.split_k > 1;
-    if (piece.decision.choice.best.entry != Index) return;
+    if (piece.decision.choice.best.candidate.entry != Index) return;
     if constexpr (Device::can_run(traits.needs)) {
-      Entry::Method::template enqueue<Entry::engine, TileShapeOf<Entry>, Sig, may_pack, may_split>(piece, epilogue,
-                                                                                                   device);
+      Entry::Method::template enqueue<Entry::engine, typename Entry::Tile, Sig, may_pack, may_split>(piece, epilogue,
+                                                                                                     device);
     } else {
       device.refuse_kernel();
     }

@@ -5,6 +5,29 @@
 
 namespace tilegemm::detail {
 
+// Divides numbers below 2^31 by one multiplication.
+class Divisor {
+ public:
+  Divisor() = default;
+
+  explicit Divisor(uint32_t divisor)
+      : divisor_(divisor),
+        shift_(31 + (divisor > 1 ? 32 - __builtin_clz(divisor - 1) : 0)),
+        factor_(static_cast<uint32_t>((uint64_t{1} << shift_) / divisor + 1)) {}
+
+  // Returns the quotient, and leaves the remainder in x.
+  TILEGEMM_HOST_DEVICE uint32_t divide(uint32_t& x) const {
+    const auto quotient = static_cast<uint32_t>(uint64_t{x} * factor_ >> shift_);
+    x -= quotient * divisor_;
+    return quotient;
+  }
+
+ private:
+  uint32_t divisor_ = 1;
+  uint32_t shift_ = 0;
+  uint32_t factor_ = 1;
+};
+
 // Panels of `width` columns, each row by row, so that cells visited together share their inputs in L2.
 TILEGEMM_HOST_DEVICE Cell rectangle_by_panels(int64_t index, int rows, int cols, int width) {
   if (index == 0) return {0, 0};  // spares a batch of one-tile products the divisions

@@ -19,8 +19,8 @@ class Schedule {
   // The tiles of a window, whose sides are whole tiles unless they reach C's. A window is walked as a rectangle.
   Schedule(const Shape& shape, const Policy::Block& tile, int panel, const Window& window)
       : shape_(shape), tile_(tile), origin_{window.rows.first, window.cols.first}, panel_(panel) {
-    const bool whole = window.rows.count == shape.m && window.cols.count == shape.n;
-    const Structure live = whole ? live_half(shape) : Structure::dense;
+    covers_c_ = window.rows.count == shape.m && window.cols.count == shape.n;
+    const Structure live = covers_c_ ? live_half(shape) : Structure::dense;
     triangular_ = live != Structure::dense;
     if (triangular_) {
       // Triangles are counted in square cells of whole tiles.
@@ -54,13 +54,27 @@ class Schedule {
   // that gives its longest tile to the worker at the less busy end.
   void deal_to(int workers) {
     workers_ = workers;
+    if (size() <= INT32_MAX && !shape_.is_masked()) {
+      const int width = min(panel_, cols_);
+      const int last = (cols_ - 1) / width;
+      quick_ = {static_cast<uint32_t>(size()),
+                static_cast<uint32_t>(whole_tiles_),
+                ceil_div(shape_.k, tile_.k),
+                static_cast<uint32_t>(last),
+                Divisor(max<int64_t>(split_tiles(), 1)),
+                Divisor(slices_),
+                Divisor(tiles_per_batch_),
+                Divisor(rows_ * width),
+                Divisor(width),
+                Divisor(cols_ - last * width)};
+    }
     if (!shape_.has_masked_input()) return;
+    retire_busiest();
     backward_rounds_ = 0xAAAAAAAAU;
     int64_t first_ahead = 0;
-    for (int round = 0; round < 8 && int64_t{round} * workers < size(); ++round) {
-      const int64_t begin = int64_t{round} * workers;
-      const int64_t last = begin + workers - 1;
-      const int gap = at<true>(begin).steps - (last < size() ? at<true>(last).steps : 0);
+    const auto steps_at = [&](int64_t position) { return position < size() ? at<true>(position).steps : 0; };
+    for (int round = 0; round < 8 && first_of(round) < size(); ++round) {
+      const int gap = steps_at(round == 0 ? retired_ : first_of(round)) - steps_at(first_of(round + 1) - 1);
       const bool backward = first_ahead > 0;
       backward_rounds_ = (backward_rounds_ & ~(1U << round)) | static_cast<uint32_t>(backward) << round;
       first_ahead += backward ? -gap : gap;
@@ -68,6 +82,7 @@ class Schedule {
   }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE const Policy::Block& tile() const { return tile_; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE bool covers_c() const { return covers_c_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int workers() const { return workers_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int slices() const { return slices_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t tiles() const { return tiles_per_batch_ * shape_.batches; }
@@ -77,11 +92,35 @@ class Schedule {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t split_tiles() const { return tiles() - whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t size() const { return whole_tiles_ + split_tiles() * slices_; }
 
+  [[nodiscard]] TILEGEMM_HOST_DEVICE uint32_t quick_size() const { return quick_.size; }
+
   // The position of a worker's work in a round. The worker is done once that is size() or more.
   template <bool Masked>
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t position(int worker, int64_t round) const {
-    const bool backward = Masked && (backward_rounds_ >> (round % 32) & 1U) != 0;
-    return round * workers_ + (backward ? workers_ - 1 - worker : worker);
+    if (!Masked || round == 0) return round * workers_ + worker;
+    const bool backward = (backward_rounds_ >> (round % 32) & 1U) != 0;
+    const int active = workers_ - retired_;
+    return worker < retired_ ? size() : round * active + (backward ? workers_ - 1 + retired_ - worker : worker);
+  }
+
+  // The same as at(), for a position below quick_size(). A short kernel waits for this, so it has no division.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Work quickly_at(uint32_t position) const {
+    Work work{.steps = quick_.steps, .exists = true};
+    if (position >= quick_.whole_tiles) {
+      position -= quick_.whole_tiles;
+      work.slice = static_cast<int>(position);
+      const auto slice = static_cast<int>(quick_.split_tiles.divide(position));
+      auto longer = static_cast<uint32_t>(quick_.steps);
+      const auto share = static_cast<int>(quick_.slices.divide(longer));
+      work.keep_part(slice, share, static_cast<int>(longer));
+      position += quick_.whole_tiles;
+    }
+    work.batch = static_cast<int>(quick_.batch.divide(position));
+    const uint32_t panel = quick_.panel.divide(position);
+    const uint32_t row = panel == quick_.last_panel ? quick_.last_row.divide(position) : quick_.row.divide(position);
+    work.row = origin_.row + row * tile_.m;
+    work.col = origin_.col + (panel * panel_ + position) * tile_.n;
+    return work;
   }
 
   template <bool Masked>
@@ -93,10 +132,7 @@ class Schedule {
     const uint32_t slice = whole ? 0 : slot / count;
     Work work = whole_tile<Masked>(position - int64_t{slice} * count);
     if (!whole) {
-      const int share = work.steps / slices_;
-      const int longer = work.steps - share * slices_;
-      work.first_step += static_cast<int>(slice) * share + min(static_cast<int>(slice), longer);
-      work.steps = share + (static_cast<int>(slice) < longer ? 1 : 0);
+      work.keep_part(static_cast<int>(slice), slices_);
       work.slice = static_cast<int>(slot);
     }
     return work;
@@ -124,6 +160,22 @@ class Schedule {
  private:
   // Beyond this many cells a side there are so many rounds that locality matters more than exact order.
   static constexpr int max_diagonal_side = 64;
+
+  [[nodiscard]] int64_t first_of(int64_t round) const {
+    return round == 0 ? 0 : retired_ + round * (workers_ - retired_);
+  }
+
+  // A worker whose first tile is about a fair share of all the work gets no more.
+  void retire_busiest() {
+    constexpr int samples = 16;
+    constexpr int steps_per_store = 4;  // what a tile roughly costs besides its steps
+    retired_ = 0;
+    if (size() <= workers_ || size() > int64_t{8} * workers_) return;
+    int64_t steps = 0;
+    for (int i = 0; i < samples; ++i) steps += at<true>(size() * (2 * i + 1) / (2 * samples)).steps + steps_per_store;
+    const int64_t share = steps * size() / samples / workers_;
+    while (retired_ < workers_ / 4 && at<true>(retired_).steps + 3 * steps_per_store >= share) ++retired_;
+  }
 
   // The half that holds every term of a product of two like triangles.
   static Structure product_half(const Shape& shape) {
@@ -169,6 +221,17 @@ class Schedule {
     work.steps = ceil_div(static_cast<int>(terms.end), tile_.k) - work.first_step;
   }
 
+  // For a dense schedule of fewer than 2^31 positions, once it is dealt out.
+  struct Quick {
+    uint32_t size = 0;
+    uint32_t whole_tiles = 0;
+    int steps = 0;
+    uint32_t last_panel = 0;
+    // The tiles in each of these, or for `slices` their number.
+    Divisor split_tiles, slices, batch, panel, row, last_row;
+  };
+
+  Quick quick_;
   Shape shape_ = {};
   Policy::Block tile_ = {};
   Cell origin_ = {};
@@ -178,8 +241,10 @@ class Schedule {
   int cols_ = 0;
   int slices_ = 1;
   int workers_ = 1;
+  int retired_ = 0;  // the first workers, which sit out every round but the first
   uint32_t backward_rounds_ = 0;
   bool triangular_ = false;  // the cells with row >= col hold all the terms, and go first
+  bool covers_c_ = true;
   bool transposed_ = false;
   bool reversed_ = false;
   bool by_diagonals_ = false;
@@ -188,7 +253,7 @@ class Schedule {
   int64_t whole_tiles_ = 0;
 };
 
-// What a main loop asks for its work. Every scheduler has these two functions. This one follows a Schedule.
+// What a main loop asks for its work. Every scheduler has `workers` and `next`. This one follows a Schedule.
 template <bool Masked>
 struct TileScheduler {
   static constexpr bool masked = Masked;
@@ -196,11 +261,14 @@ struct TileScheduler {
   Schedule schedule;
 
   [[nodiscard]] TILEGEMM_DEVICE int workers() const { return schedule.workers(); }
+  [[nodiscard]] TILEGEMM_DEVICE const Policy::Block& tile() const { return schedule.tile(); }
+  [[nodiscard]] TILEGEMM_DEVICE bool covers_c() const { return schedule.covers_c(); }
 
   // A worker's work in a round. A scheduler that needs them may use the worker's team and its idle shared memory.
   template <class Team>
   [[nodiscard]] TILEGEMM_DEVICE Work next(int worker, int64_t round, char* /*shared*/) const {
     const int64_t position = schedule.position<Masked>(worker, round);
+    if (!Masked && position < schedule.quick_size()) return schedule.quickly_at(static_cast<uint32_t>(position));
     return position < schedule.size() ? schedule.at<Masked>(position) : Work{.steps = Work::no_more};
   }
 };

@@ -33,7 +33,10 @@ auto show_to_warp(const T& value) {
   };
 }
 
-inline double word_product(arch::MmaF64 /*mma*/, double a, double b) { return a * b; }
+template <int Depth>
+double word_product(arch::MmaF64<Depth> /*mma*/, double a, double b) {
+  return a * b;
+}
 
 inline double word_product(arch::MmaTf32 /*mma*/, uint32_t a, uint32_t b) {
   return double{arch::bit_cast<float>(a & ~0x1FFFU)} * arch::bit_cast<float>(b & ~0x1FFFU);

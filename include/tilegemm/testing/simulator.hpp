@@ -29,6 +29,8 @@ class Simulator {
 
   static Status open(DeviceFacts& found) {
     found = facts();
+    // Blocks run one at a time. A pretended Hopper build can only be planned for, so it keeps its clusters.
+    for (int& clusters : found.resident_clusters) clusters = found.code.hopper_only ? clusters : 0;
     return {};
   }
 
@@ -44,12 +46,13 @@ class Simulator {
   static void release(void* memory) { ::operator delete(memory, alignment); }
 
   void refuse_kernel() {
-    status_ = TILEGEMM_REFUSAL(unsupported, "the simulator cannot run Hopper's own instructions");
+    status_ = TILEGEMM_REFUSAL(unsupported, "the simulator cannot run Hopper's own instructions or clusters");
   }
 
   template <class Kernel>
   void launch(Grid grid, const typename Kernel::Params& params) {
-    run(grid.blocks, grid.threads == 0 ? Kernel::threads : grid.threads, Kernel::shared_bytes,
+    if (grid.cluster > 1) return refuse_kernel();
+    run(grid.blocks, grid.threads == 0 ? Kernel::threads : grid.threads, grid.shared_bytes,
         [&](char* shared) { Kernel::run(params, shared); });
   }
 

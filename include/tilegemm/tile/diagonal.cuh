@@ -61,16 +61,18 @@ struct UnmaskedSteps {
 template <class Tile>
 TILEGEMM_DEVICE void mask_stage(char* stage, const TmaSource& a, const TmaSource& b, const Work& work, int k) {
   using T = typename Tile::Element;
+  constexpr int threads = Tile::warpgroups % 2 == 0 ? 256 : 128;
+  const bool helps = Tile::consumers == threads || arch::thread_index() < threads;
   const int a_corner = near_corner(work.row - k);
   const int b_corner = near_corner(work.col - k);
-  if (!a.mask.stores_all(a_corner, Tile::rows, Tile::depth)) {
-    mask_tile<T, Tile::a_major, Tile::rows, Tile::consumers>(stage, a.mask, a_corner, a.k - k);
+  if (helps && !a.mask.stores_all(a_corner, Tile::rows, Tile::depth)) {
+    mask_tile<T, Tile::a_major, Tile::rows, threads>(stage, a.mask, a_corner, a.k - k);
   }
-  if (!b.mask.stores_all(b_corner, Tile::cols, Tile::depth)) {
-    mask_tile<T, Tile::b_major, Tile::cols, Tile::consumers>(stage + Tile::a_bytes, b.mask, b_corner, b.k - k);
+  if (helps && !b.mask.stores_all(b_corner, Tile::cols, Tile::depth)) {
+    mask_tile<T, Tile::b_major, Tile::b_lines(Tile::cols), threads>(stage + Tile::a_bytes, b.mask, b_corner, b.k - k);
   }
   arch::publish_shared_writes();
-  arch::sync_group<Tile::consumers>(masking_barrier);
+  arch::sync_group<Tile::consumers>(consumers_barrier);
 }
 
 }  // namespace tilegemm::detail

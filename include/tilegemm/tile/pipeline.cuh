@@ -23,9 +23,10 @@ class Pipeline {
   static constexpr int shared_bytes = stages * stage_bytes;
 
   // Adds the work's steps, of which there must be some, to the product's sums. Shared memory is free afterwards.
-  template <class A, class B>
-  static TILEGEMM_DEVICE void accumulate(const A& a, const B& b, const Work& work, BlockProduct& product,
-                                         char* shared) {
+  // `meanwhile` runs while the first stage is on its way.
+  template <class A, class B, class Meanwhile>
+  static TILEGEMM_DEVICE void accumulate(const A& a, const B& b, const Work& work, BlockProduct& product, char* shared,
+                                         const Meanwhile& meanwhile) {
     int k = work.first_step * depth;
     int k_left = static_cast<int>(min<int64_t>(a.cols - k, int64_t{work.steps} * depth));
     typename A::template Loader<TileA, Team, Tile::vector> a_loader(a, work.batch, work.row, k);
@@ -60,6 +61,7 @@ class Pipeline {
 
     TILEGEMM_NO_UNROLL
     for (int i = 0; i < max(stages - 1, 1); ++i) fill(shared + i * stage_bytes);
+    meanwhile();
     arch::wait_for_copies<max(stages - 2, 0)>();
     Team::sync();
 
@@ -68,7 +70,7 @@ class Pipeline {
     typename BlockProduct::Fragments next;
     product.read(next, a_of(shared), b_of(shared), 0);
     TILEGEMM_NO_UNROLL
-    for (int step = 0; step < work.steps; ++step) {
+    while (k_left > -max(stages - 1, 1) * depth) {
       if constexpr (stages > 1) begin_fill(shared + filling);
       TILEGEMM_UNROLL
       for (int part = 0; part < parts; ++part) {

@@ -5,15 +5,14 @@
 
 namespace tilegemm::detail {
 
-template <int Slots>
 class Ring {
  public:
-  TILEGEMM_DEVICE explicit Ring(uint32_t barriers) : barriers_(barriers) {}
+  TILEGEMM_DEVICE Ring(uint32_t barriers, int slots) : barriers_(barriers), slots_(slots) {}
 
-  // One thread calls this before any other use.
-  TILEGEMM_DEVICE void create_barriers(int producers, int consumers) const {
-    TILEGEMM_UNROLL
-    for (int i = 0; i < Slots; ++i) {
+  // Each of `count` threads calls this before any other use.
+  TILEGEMM_DEVICE void create_barriers(int index, int count, int producers, int consumers) const {
+    TILEGEMM_NO_UNROLL
+    for (int i = index; i < slots_; i += count) {
       arch::init_barrier(barriers_ + 16 * i, producers);
       arch::init_barrier(barriers_ + 16 * i + 8, consumers);
     }
@@ -28,7 +27,7 @@ class Ring {
   TILEGEMM_DEVICE void wait_until_empty() const { arch::wait_for_phase(empty_barrier(), phase_ ^ 1U); }
 
   TILEGEMM_DEVICE void advance() {
-    if (++slot_ == Slots) {
+    if (++slot_ == slots_) {
       slot_ = 0;
       phase_ ^= 1U;
     }
@@ -36,8 +35,25 @@ class Ring {
 
  private:
   uint32_t barriers_;
+  int slots_;
   int slot_ = 0;
   uint32_t phase_ = 0;
+};
+
+// The ring of a main loop, as its consumers see it.
+struct StageRing : Ring {
+  char* first;
+  int stage_bytes;
+  int first_sharer;  // of the blocks that load into each other's stages
+  int sharers;
+
+  [[nodiscard]] TILEGEMM_DEVICE char* stage() const { return first + slot() * stage_bytes; }
+
+  // A whole warp calls this with a stage's empty barrier.
+  TILEGEMM_DEVICE void release(uint32_t barrier, bool wanted = true) const {
+    const int lane = arch::thread_index() % warp_size;
+    arch::arrive_in_block_if(wanted && lane < sharers, barrier, first_sharer + (lane & (sharers - 1)));
+  }
 };
 
 }  // namespace tilegemm::detail

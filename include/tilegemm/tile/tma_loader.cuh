@@ -5,39 +5,55 @@
 
 namespace tilegemm::detail {
 
-template <Major M, int Lines>
+// A whole warp makes and uses one of these for each tile. Its members then live in uniform registers, from which the
+// TMA takes its operands.
+template <Major M>
 class TmaLoader {
  public:
-  // Sharer `index` of `count`, whose ranks in the cluster are `spacing` apart.
-  TILEGEMM_DEVICE TmaLoader(const TmaSource& input, int rank, int index, int count, int spacing)
-      : input_(input), first_row_(index * input.box_rows), row_stride_(count * input.box_rows) {
-    const unsigned ranks = count == 1 ? 0U : count == 2 ? 1U | 1U << spacing : 0xFU;
-    blocks_ = static_cast<uint16_t>(ranks << (rank - index * spacing));
+  // This block is sharer `index` of `count`, whose ranks in the cluster are `spacing` apart.
+  struct Sharing {
+    int rank = 0;
+    int index = 0;
+    int count = 1;
+    int spacing = 1;
+  };
+
+  // Boxes beyond the matrix are left out, because the TMA is slow to fill them with zeros, and their lines reach no
+  // output.
+  TILEGEMM_DEVICE TmaLoader(const TmaSource& input, int batch, int64_t line, int tile_lines, Sharing sharing = {})
+      : map_(input.of_batch(batch)),
+        plane_(input.plane_of(batch)),
+        line_(arch::uniform(static_cast<int>(line - input.first_line))),
+        first_row_(sharing.index * input.box_rows),
+        row_stride_(sharing.count * input.box_rows) {
+    const auto inside = static_cast<unsigned>(clamp<int64_t>(input.end_line - line, 0, tile_lines));
+    const unsigned box = M == Major::k ? input.box_rows : box_side;
+    lines_ = arch::uniform(static_cast<int>((inside + box - 1) / box * box));
+    const unsigned ranks = sharing.count == 1 ? 0U : sharing.count == 2 ? 1U | 1U << sharing.spacing : 0xFU;
+    blocks_ = static_cast<uint16_t>(ranks << (sharing.rank - sharing.index * sharing.spacing));
   }
 
-  // How many lines arrive of the tile that begins at `line`. Boxes beyond the matrix are left out, because the TMA
-  // is slow to fill them with zeros, and their lines reach no output.
-  [[nodiscard]] TILEGEMM_DEVICE int arriving_lines(int64_t line) const {
-    const int64_t inside = input_.end_line - line;
-    if (inside >= Lines) return Lines;
-    return round_up(static_cast<int>(max<int64_t>(inside, 0)), M == Major::k ? input_.box_rows : box_side);
-  }
+  // Of one plane, from all sharers together.
+  [[nodiscard]] TILEGEMM_DEVICE int arriving_bytes() const { return lines_ * swizzle_bytes; }
 
-  TILEGEMM_DEVICE void load(uint32_t tile, int64_t line, int lines, int k, int plane, uint32_t barrier) const {
+  // One lane calls this.
+  TILEGEMM_DEVICE void load(uint32_t tile, int k, int plane, uint32_t barrier) const {
     constexpr bool k_major = M == Major::k;
     TILEGEMM_NO_UNROLL
-    for (int offset = k_major ? first_row_ : 0; offset < lines; offset += k_major ? row_stride_ : box_side) {
-      const auto at = static_cast<int>(line - input_.first_line + offset);
-      const arch::BoxCorner corner{k_major ? k : at, k_major ? at : k + first_row_, plane};
-      arch::load_box(tile + (offset + (k_major ? 0 : first_row_)) * swizzle_bytes, input_.map, corner, barrier,
-                     blocks_);
+    for (int offset = k_major ? first_row_ : 0; offset < lines_; offset += k_major ? row_stride_ : box_side) {
+      const arch::BoxCorner corner{k_major ? k : line_ + offset, k_major ? line_ + offset : k + first_row_,
+                                   plane_ + plane};
+      arch::load_box(tile + (offset + (k_major ? 0 : first_row_)) * swizzle_bytes, map_, corner, barrier, blocks_);
     }
   }
 
  private:
-  const TmaSource& input_;
+  const arch::TensorMap& map_;
+  int plane_;
+  int line_;
   int first_row_;
   int row_stride_;
+  int lines_;
   uint16_t blocks_;
 };
 

@@ -6,31 +6,51 @@
 
 namespace tilegemm::detail {
 
-struct TmaSource {
+// A map for a strided batch, or for a pointer array one in global memory for each matrix.
+struct BatchMap {
   arch::TensorMap map = {};
+  const arch::TensorMap* each = nullptr;
+  int planes_per_batch = 0;  // 0 when all batches share one matrix
+
+  [[nodiscard]] TILEGEMM_DEVICE const arch::TensorMap& of_batch(int batch) const {
+    return each == nullptr ? map : each[batch * planes_per_batch];
+  }
+
+  [[nodiscard]] TILEGEMM_DEVICE int plane_of(int batch) const { return each == nullptr ? batch * planes_per_batch : 0; }
+
+#ifdef __CUDACC__
+  // Before a block's first use of a batch's map.
+  TILEGEMM_DEVICE void acquire(int batch) const {
+    if (each != nullptr) arch::acquire_map(of_batch(batch));
+  }
+#endif
+};
+
+struct TmaSource : BatchMap {
   int first_line = 0;    // the map's
   int64_t end_line = 0;  // beyond which nothing is needed
   int box_rows = box_side;
-  int planes_per_batch = 0;  // 0 when all batches share one matrix
   int k = 0;
   Mask mask = {};
 };
 
-template <Major M, int Lines>
+template <Major M>
 class TmaLoader;
 
 template <Major M, bool Masked>
 struct TmaOperand : TmaSource {
   static constexpr bool masked = Masked;
 
-  template <int Lines>
-  using Loader = TmaLoader<M, Lines>;
+  using Loader = TmaLoader<M>;
 };
 
 // The blocks that share an input take turns along the lines if rows lie along k, and otherwise each take a part of k.
 constexpr int input_box_rows(Major major, int64_t lines, int tile_lines, int sharers) {
   if (major == Major::line) return box_side / sharers;
-  return min(box_side, round_up(ceil_div(static_cast<int>(min<int64_t>(lines, tile_lines)), sharers), 8));
+  const auto needed = static_cast<int>(min<int64_t>(lines, tile_lines));
+  // Boxes of 64 would overrun a ragged tile's room.
+  if (tile_lines % box_side != 0) return round_up(ceil_div(needed, max(sharers, needed > box_side ? 2 : 1)), 8);
+  return min(box_side, round_up(ceil_div(needed, sharers), 8));
 }
 
 }  // namespace tilegemm::detail

@@ -17,14 +17,18 @@ TILEGEMM_HOST_DEVICE constexpr int swizzled(int row, int piece) {
 // An input arrives in boxes of at most this many rows, each swizzle_bytes wide.
 inline constexpr int box_side = 64;
 
-// The block's named barriers. All but the first are pairs, with one for each consumer warpgroup.
-inline constexpr int masking_barrier = 1;
+// The block's named barriers. The mirror has one for each consumer warpgroup.
+inline constexpr int consumers_barrier = 1;
 inline constexpr int mirror_barriers = 2;
-inline constexpr int block_product_barriers = 4;  // and all after it
+inline constexpr int block_product_barriers = 6;  // and all after it
+
+// A tile that narrows does so in steps of this many columns.
+inline constexpr int width_step = 16;
 
 // A stage holds Planes tiles of each input, and a thread keeps RegistersPerPair registers for two of its outputs.
-template <class Tile, class Instruction, Major A, Major B, int Planes = 1, int RegistersPerPair = 2>
-struct WgmmaTile {
+template <int Rows, int Cols, int Depth, int GroupsDown, int GroupsAcross, bool Narrows, class Instruction, Major A,
+          Major B, int Planes, int RegistersPerPair>
+struct WgmmaTileOf {
   using Wgmma = Instruction;
   using Element = typename Wgmma::Element;
   static constexpr int planes = Planes;
@@ -32,21 +36,50 @@ struct WgmmaTile {
   static constexpr Major a_major = Wgmma::transposes ? A : Major::k;
   static constexpr Major b_major = Wgmma::transposes ? B : Major::k;
 
-  static constexpr int rows = Tile::m;
-  static constexpr int cols = Tile::n;
-  static constexpr int depth = Tile::k;
-  static constexpr int stages = Tile::stages;
-  static constexpr int consumers = Tile::threads;
+  static constexpr int rows = Rows;
+  static constexpr int cols = Cols;  // the most, if it narrows at run time
+  static constexpr bool narrows = Narrows;
+  static constexpr int depth = Depth;
+  // A step is one or two swizzles deep, and each such layer lies in the stage as a plane does.
+  static constexpr int layer_depth = swizzle_bytes / bytes_of<Element>;
+  static constexpr int layers = depth / layer_depth;
+  static constexpr int warpgroups = GroupsDown * GroupsAcross;
+  static constexpr int consumers = warpgroups * arch::warpgroup_size;
   static constexpr int consumer_warps = consumers / warp_size;
-  static constexpr int rows_per_warpgroup = rows / (consumers / arch::warpgroup_size);
-  static constexpr int strips = rows_per_warpgroup / 64;  // a warp's pieces of the tile, each 16 x cols
-  using Sums = Array<float, cols / 2>;
-  static constexpr int sum_registers = strips * cols / 4 * RegistersPerPair;
+  static constexpr int rows_per_warpgroup = rows / GroupsDown;
+  static constexpr int cols_per_warpgroup = cols / GroupsAcross;
+  static constexpr int strips = rows_per_warpgroup / 64;  // a warp's pieces of the tile, each of 16 rows
+  static constexpr int strip_cols = round_up(cols_per_warpgroup, 64);
+  using Sums = Array<float, strip_cols / 2>;
+  static constexpr int sum_registers = strips * strip_cols / 4 * RegistersPerPair;
+
+  // Whether two blocks fit a multiprocessor's registers.
+  static constexpr bool is_light = warpgroups == 1 && sum_registers <= 64;
+
+  // Where a warp's warpgroup begins.
+  static TILEGEMM_HOST_DEVICE constexpr int row_of(int warp) { return warp / 4 / GroupsAcross * rows_per_warpgroup; }
+  static TILEGEMM_HOST_DEVICE constexpr int col_of(int warp) { return warp / 4 % GroupsAcross * cols_per_warpgroup; }
 
   static constexpr int a_bytes = rows * swizzle_bytes;
-  static constexpr int b_bytes = cols * swizzle_bytes;
-  static constexpr int plane_bytes = a_bytes + b_bytes;
-  static constexpr int stage_bytes = planes * plane_bytes;
+
+  // The last of B's boxes may reach past the tile.
+  static TILEGEMM_HOST_DEVICE constexpr int b_lines(int width) {
+    return round_up(width, b_major == Major::k ? 32 : box_side);
+  }
+
+  static TILEGEMM_HOST_DEVICE constexpr int plane_bytes(int width = cols) {
+    return a_bytes + b_lines(width) * swizzle_bytes;
+  }
+
+  static TILEGEMM_HOST_DEVICE constexpr int stage_bytes(int width = cols) {
+    return planes * layers * plane_bytes(width);
+  }
 };
+
+// A stage count is not part of the type, so tiles that differ only in that share a kernel.
+template <class Tile, class Instruction, Major A, Major B, bool Narrows = false, int Planes = 1,
+          int RegistersPerPair = 2>
+using WgmmaTile = WgmmaTileOf<Tile::m, Tile::n, Tile::k, Tile::threads_m / 32, Tile::threads_n / 4, Narrows,
+                              Instruction, A, B, Planes, RegistersPerPair>;
 
 }  // namespace tilegemm::detail

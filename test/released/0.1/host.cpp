@@ -46,17 +46,17 @@ void check_statuses() {
 
 template <class Run>
 void check_products(const Run& run) {
-  namespace ep = tg::epilogue;
   const float a[] = {1, 2, 3, 4};
   const float b[] = {5, 6, 7, 8};
   float c[8] = {1, 1, 1, 1, 1, 1, 1, 1};
   const auto x = tg::row_major(a, 2, 2);
   const auto y = tg::row_major(b, 2, 2);
   const auto z = tg::row_major(c, 2, 2);
-  EXPECT(run(x, y, z, tg::Options{.alpha = 2, .beta = 1}, ep::Identity{}).ok() && holds(c, 39, 45, 87, 101));
-  EXPECT(run(x.lower(tg::unit_diagonal), y.upper(), z.lower(tg::zero_rest), tg::Options{}, ep::Identity{}).ok() &&
+  EXPECT(run(x, y, z, tg::Options{.alpha = 2, .beta = 1}, tg::epilogue::Identity{}).ok() && holds(c, 39, 45, 87, 101));
+  EXPECT(run(x.lower(tg::unit_diagonal), y.upper(), z.lower(tg::zero_rest), tg::Options{}, tg::epilogue::Identity{})
+             .ok() &&
          holds(c, 5, 0, 15, 26));
-  EXPECT(run(x, y, z.lower(tg::mirror_rest), tg::Options{}, ep::Identity{}).ok() && holds(c, 19, 43, 43, 50));
+  EXPECT(run(x, y, z.lower(tg::mirror_rest), tg::Options{}, tg::epilogue::Identity{}).ok() && holds(c, 19, 43, 43, 50));
 
   float* const outputs[] = {c + 4, c};
   const tg::PointerArray<float> batch = tg::pointer_array(outputs, 2);
@@ -65,7 +65,8 @@ void check_products(const Run& run) {
   };
   EXPECT(run(x, y, tg::col_major(batch, 2, 2), tg::Options{}, place).ok() && holds(c, 119, 144, 124, 153));
   EXPECT(tg::row_major(batch, 2, 2, 2).batch_count() == 2 && tg::col_major(batch, 2, 2, 2).ld() == 2);
-  EXPECT(run(x, tg::row_major(b, 1, 2), z, tg::Options{}, ep::Identity{}).code() == tg::StatusCode::invalid_argument);
+  EXPECT(run(x, tg::row_major(b, 1, 2), z, tg::Options{}, tg::epilogue::Identity{}).code() ==
+         tg::StatusCode::invalid_argument);
 }
 
 void check_policies() {

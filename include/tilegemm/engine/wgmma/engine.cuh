@@ -5,7 +5,7 @@
 #include "tilegemm/engine/params.hpp"
 #include "tilegemm/engine/policy_rules.hpp"
 #include "tilegemm/engine/wgmma/layout.hpp"
-#include "tilegemm/tile/tma_operand.hpp"
+#include "tilegemm/engine/wgmma/mapper.cuh"
 
 #ifdef __CUDACC__
 #include "tilegemm/engine/wgmma/kernel.cuh"
@@ -21,22 +21,35 @@ template <class BlockProduct, class Scheduler, class A, class B, class Sink>
 struct WgmmaKernel;
 
 class WgmmaEngine {
- public:
-  template <class Tile, class Sig, class Scheduler>
-  struct Kernel
-      : WgmmaLayout<WgmmaTile<Tile, arch::WgmmaFor<typename Sig::In, Tile::math>, Sig::a_major, Sig::b_major>> {
-    using BlockProduct =
-        WgmmaProduct<WgmmaTile<Tile, arch::WgmmaFor<typename Sig::In, Tile::math>, Sig::a_major, Sig::b_major>>;
-  };
+  // A host compiler sees only the block product's name.
+  template <class BlockProduct>
+  struct TileOf;
 
-  // A stage is one swizzle deep, and holds `planes` tiles of each input.
+  template <class Tile>
+  struct TileOf<WgmmaProduct<Tile>> : std::type_identity<Tile> {};
+
+ public:
+  // Masks are applied to tiles of a known size.
+  template <class Tile, class Sig, class Scheduler>
+  using Kernel = WgmmaProduct<WgmmaTile<Tile, arch::WgmmaFor<typename Sig::In, Tile::math>, Sig::a_major, Sig::b_major,
+                                        Tile::narrows && !Sig::masked>>;
+
+  template <class Kernel>
+  static constexpr KernelTraits traits(const Policy& policy) {
+    return WgmmaLayout<typename TileOf<Kernel>::type>::traits(policy);
+  }
+
+  // A stage holds `planes` tiles of each input.
   template <class In, Math M>
   static constexpr void fill_defaults(Policy& p, int planes = 1) {
     fill(p.block, {128, p.block.m > 128 ? 128 : 256, swizzle_bytes / bytes_of<In>});
-    fill(p.threads.m, warpgroup_lanes.m * (p.block.m % 128 == 0 ? 2 : 1));
-    fill(p.threads.n, warpgroup_lanes.n);
-    const int64_t staging = int64_t{p.threads.m} * p.threads.n / warp_size * staging_bytes_per_warp;
-    const int stage = (p.block.m + p.block.n) * swizzle_bytes * planes;
+    const int strips = p.block.m / 64;
+    fill(p.threads.m, warpgroup_lanes.m * (strips % 2 == 0 ? 2 : strips == 3 && p.block.n <= 192 ? 3 : 1));
+    fill(p.threads.n, warpgroup_lanes.n * (p.threads.m == warpgroup_lanes.m && p.block.m * p.block.n > 24576 ? 2 : 1));
+    const int layers = ceil_div(p.block.k * bytes_of<In>, swizzle_bytes);
+    const int warps = p.threads.m * p.threads.n / warp_size;
+    const int64_t staging = int64_t{warps} * staging_boxes(warps / 4, layers) * output_box_bytes;
+    const int stage = (p.block.m + round_up(p.block.n, box_side)) * swizzle_bytes * planes * layers;
     fill(p.stages, static_cast<int>(clamp<int64_t>((max_shared_bytes - 2048 - staging) / stage, 2, 8)));
   }
 
@@ -46,24 +59,31 @@ class WgmmaEngine {
     // clang-format off
     TILEGEMM_RULE((!std::is_void_v<arch::WgmmaFor<In, P.math>>),
                   "wgmma takes 16-bit inputs, or float with a Math other than native")
-    TILEGEMM_RULES(check_tile, P, In)
+    TILEGEMM_RULES(check_tile, P, In, (Sig::masked ? 1 : 2))
     TILEGEMM_RULES(check_vector, P, In)
     return true;
     // clang-format on
   }
 
   // For operands of type T in shared memory.
-  template <bool Report, Policy P, class T>
+  template <bool Report, Policy P, class T, int MaxLayers>
   static constexpr bool check_tile() {
+    constexpr Policy::Grid groups{P.threads.m / warpgroup_lanes.m, P.threads.n / warpgroup_lanes.n};
+    constexpr int warpgroups = groups.m * groups.n;
     // clang-format off
-    TILEGEMM_RULE((P.threads.m == 32 || P.threads.m == 64) && P.threads.n == 4,
-                  "on wgmma threads must be {32, 4} or {64, 4}: one or two warpgroups")
-    TILEGEMM_RULE(P.block.m % (2 * P.threads.m) == 0 && P.block.m <= 256 && P.block.n % 64 == 0 && P.block.n <= 256,
-                  "on wgmma block.m must be a multiple of 2 * threads.m and block.n of 64, both at most 256")
-    TILEGEMM_RULE(P.block.k * bytes_of<T> == swizzle_bytes, "on wgmma block.k must be 64, or 32 with Math::tf32")
-    TILEGEMM_RULE(P.block.m * P.block.n <= 128 * P.threads.m * P.threads.n,
-                  "on wgmma a thread can hold at most 128 outputs")
-    TILEGEMM_RULE(max_cluster_size % (P.cluster.m * P.cluster.n) == 0, "a cluster must have 1, 2 or 4 blocks")
+    TILEGEMM_RULE(P.threads.m % warpgroup_lanes.m == 0 && P.threads.n % warpgroup_lanes.n == 0 && warpgroups <= 4,
+                  "on wgmma a warpgroup is 32 x 4 threads, and a block has one to four warpgroups")
+    TILEGEMM_RULE(P.block.m % (64 * groups.m) == 0 && P.block.n % (groups.n == 1 ? 8 : 64 * groups.n) == 0 &&
+                      P.block.n <= 256 * groups.n,
+                  "on wgmma block.m must be a multiple of 2 * threads.m, and each warpgroup across must get at most 256 "
+                  "columns: a multiple of 8, or of 64 if there are several")
+    TILEGEMM_RULE(P.block.k * bytes_of<T> == swizzle_bytes || P.block.k * bytes_of<T> == MaxLayers * swizzle_bytes,
+                  "on wgmma block.k must be 64, or 32 with Math::tf32; a plain product of dense views may double that")
+    TILEGEMM_RULE(P.block.m * round_up(P.block.n, 64) / (P.threads.m * P.threads.n) <=
+                      (warpgroups <= 2 ? 192 : warpgroups == 3 ? 96 : 64),
+                  "on wgmma a thread can hold at most 192 outputs, 96 with three warpgroups and 64 with four, "
+                  "counting block.n up to a multiple of 64")
+    TILEGEMM_RULE(4 % (P.cluster.m * P.cluster.n) == 0, "cluster.m * cluster.n must be 1, 2 or 4")
     TILEGEMM_RULE(P.stages >= 2 && P.stages <= 12, "stages must be 2...12 on wgmma")
     return true;
     // clang-format on
@@ -71,7 +91,7 @@ class WgmmaEngine {
 
   template <class Kernel, class Scheduler, class Sink, class Device>
   static void launch(const Piece& piece, const Scheduler& scheduler, const Sink& sink, Device& device) {
-    launch_product<typename Kernel::BlockProduct, Sink::masked>(piece, {}, scheduler, sink, device);
+    launch_product<Kernel, Sink::masked>(piece, {}, scheduler, sink, device);
   }
 
   template <class BlockProduct, bool MasksInputs, class Scheduler, class Sink, class Device>
@@ -80,50 +100,32 @@ class WgmmaEngine {
     using Tile = typename BlockProduct::Tile;
     using Launched = WgmmaKernel<BlockProduct, Scheduler, TmaOperand<Tile::a_major, MasksInputs>,
                                  TmaOperand<Tile::b_major, MasksInputs>, Sink>;
-    const Policy::Grid cluster = piece.candidate.policy.cluster;
-    typename Launched::Params params{{}, {}, cluster, scheduler, product, {{}, MappedTiles::none, sink}};
+    const Policy& policy = piece.candidate.policy;
+    typename Launched::Params params{{},
+                                     {},
+                                     policy.cluster,
+                                     cluster_depth(policy),
+                                     policy.block.n,
+                                     policy.stages,
+                                     Tile::plane_bytes(policy.block.n),
+                                     false,
+                                     scheduler,
+                                     product,
+                                     {{}, {}, {}, {}, MappedBoxes::none, false, sink}};
+    TmaSource* addend = nullptr;
+    if constexpr (Sink::Operands::has_addend) addend = &params.output.addend;
+    Mapper<Device> mapper(piece, device);
     const Loading loading{Tile::planes, Tile::Wgmma::rounds_floats, BlockProduct::reads_all_sums};
-    map_input(params.a, piece.a, Tile::rows, cluster.n, loading, device);
-    map_input(params.b, piece.b, Tile::cols, cluster.m, loading, device);
-    params.output.mapped = map_output(params.output.map, piece, Sink::finishes_anywhere, device);
+    mapper.map_input(params.a, piece.a, Tile::rows, policy.cluster.n, loading);
+    mapper.map_input(params.b, piece.b, policy.block.n, policy.cluster.m, loading);
+    params.output.mapped = mapper.map_output(params.output.c, params.output.old, addend, Sink::Operands::is_pure);
+    params.output.has_tail = params.output.mapped == MappedBoxes::all && mapper.map_tail(params.output.tail);
+    params.has_map_arrays = mapper.enqueue_map_arrays();
     device.template launch<Launched>(piece.product_grid(), params);
   }
 
  private:
   static constexpr Policy::Grid warpgroup_lanes{32, 4};
-
-  struct Loading {
-    int planes;
-    bool rounds_floats;
-    bool whole_tiles;
-  };
-
-  template <class Device>
-  static TILEGEMM_OUTLINE void map_input(TmaSource& source, const PieceInput& input, int tile_lines, int sharers,
-                                         const Loading& loading, Device& device) {
-    const ErasedView& view = input.readable();
-    if (view.empty()) return;
-    const int64_t lines = loading.whole_tiles ? INT64_MAX / 2 : view.geometry.rows;
-    source.first_line = input.first_line;
-    source.end_line = input.first_line + lines;
-    source.box_rows = input_box_rows(view.major(), lines, tile_lines, sharers);
-    source.planes_per_batch = view.is_shared() ? 0 : loading.planes;
-    source.k = static_cast<int>(view.geometry.cols);
-    source.mask = view.mask();
-    device.encode(source.map, view, loading.planes, source.box_rows, loading.rounds_floats);
-  }
-
-  template <class Device>
-  static TILEGEMM_OUTLINE MappedTiles map_output(arch::TensorMap& map, const Piece& piece, bool finishes_anywhere,
-                                                 Device& device) {
-    const Request& request = piece.decision.request;
-    if (!request.c.mappable || request.reads_c) return MappedTiles::none;
-    device.encode(map, piece.c, 1, output_box_rows, false);
-    // The TMA clips at whole vectors, and coordinates must not wrap.
-    const Shape& shape = request.shape;
-    const bool clips = shape.n % (vector_bytes / request.c.element_bytes) == 0 && max(shape.m, shape.n) < 1 << 30;
-    return finishes_anywhere && clips ? MappedTiles::all : MappedTiles::whole;
-  }
 };
 
 }  // namespace tilegemm::detail

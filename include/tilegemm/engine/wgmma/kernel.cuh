@@ -1,12 +1,13 @@
 // The wgmma engine's main loop. Two producer warps, one for each input, keep a ring of stages filled through the TMA,
-// and the first also asks the scheduler. One or two consumer warpgroups multiply and store. The blocks of a cluster
-// work on one tile of the schedule.
+// and the first also asks the scheduler. Consumer warpgroups multiply and store. The blocks of a cluster work on one
+// tile of the schedule, side by side or along k.
 #pragma once
 
 #include "tilegemm/engine/wgmma/layout.hpp"
 #include "tilegemm/epilogue/tma_writer.cuh"
 #include "tilegemm/tile/diagonal.cuh"
 #include "tilegemm/tile/ring.cuh"
+#include "tilegemm/tile/sum_exchange.cuh"
 #include "tilegemm/tile/tma_loader.cuh"
 
 namespace tilegemm::detail {
@@ -20,133 +21,206 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     A a;
     B b;
     Policy::Grid cluster;
+    int cluster_k;
+    int width;  // of a block's tile
+    int stages;
+    int plane_bytes;
+    bool has_map_arrays;
     Scheduler scheduler;
     typename BlockProduct::Params product;
     TmaSink<Sink> output;
   };
 
+  // A short product waits for all of this, so the consumers set up while the producer schedules.
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int warp = arch::uniform(arch::thread_index() / warp_size);
-
-    const int blocks = params.cluster.m * params.cluster.n;
-    Stages stages(arch::shared_address(shared) + L::stage_barriers_at);
-    Works works(arch::shared_address(shared) + L::work_barriers_at);
-    if (arch::thread_index() == Tile::consumers) {
-      if (params.a.k > 0) {
-        arch::prefetch(params.a.map);
-        arch::prefetch(params.b.map);
-      }
-      stages.create_barriers(2, Tile::consumer_warps * blocks);
-      works.create_barriers(warp_size, Tile::consumers + warp_size);
+    const Place place(params);
+    const uint32_t address = arch::shared_address(shared);
+    const StageRing stages{Ring(address + L::stage_barriers_at, params.stages), shared + L::stages_at,
+                           Tile::planes * Tile::layers * plane_bytes_of(params), place.sum.part * place.sum.spacing,
+                           place.sum.spacing};
+    const Ring works(address + L::work_barriers_at, L::work_slots);
+    if (warp < Tile::consumer_warps && arch::is_elected()) {
+      if (warp == 0 && params.a.k > 0) arch::prefetch(params.a.map);
+      if (warp == 1 && params.a.k > 0) arch::prefetch(params.b.map);
+      if (warp == 2 && params.output.mapped != MappedBoxes::none) arch::prefetch(params.output.c.map);
+      if (warp == 3 && params.output.has_tail) arch::prefetch(params.output.tail);
+      stages.create_barriers(warp, Tile::consumer_warps, 2, Tile::consumer_warps * stages.sharers);
+      works.create_barriers(Tile::consumer_warps - 1 - warp, Tile::consumer_warps, warp_size,
+                            Tile::consumers + warp_size);
       arch::publish_barriers();
     }
-    arch::sync_block();
-    if (blocks > 1) arch::sync_cluster();
+    arch::sync_warp();
+    const auto wait_for_barriers = [&] {
+      arch::sync_group<L::threads>(0);
+      if (stages.sharers > 1) arch::wait_for_cluster();
+    };
+    if (stages.sharers > 1) arch::arrive_in_cluster();
 
     if (warp >= Tile::consumer_warps) {
-      if constexpr (L::trades_registers) arch::shrink_registers<40>();
-      if (warp == Tile::consumer_warps) produce<true>(params, shared, stages, works);
-      if (warp == Tile::consumer_warps + 1) produce<false>(params, shared, stages, works);
+      if constexpr (L::trades_registers) arch::shrink_registers<L::producer_registers>();
+      if (warp == Tile::consumer_warps) {
+        produce<true>(params, place, shared, stages, works, wait_for_barriers);
+      } else {
+        wait_for_barriers();
+        if (warp == Tile::consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
+      }
     } else {
-      if constexpr (L::trades_registers) arch::grow_registers<232>();
-      consume(params, shared, stages, works, warp);
+      if constexpr (L::trades_registers) arch::grow_registers<L::consumer_registers>();
+      wait_for_barriers();
+      consume(params, place, shared, stages, works, warp);
     }
   }
 
  private:
-  using Stages = Ring<Tile::stages>;
-  using Works = Ring<L::work_slots>;
   using Writer = TmaWriter<Tile, Sink>;
 
-  static TILEGEMM_DEVICE Work* rounds_in(char* shared, const Works& works) {
+  // What a sink reads is prefetched this many steps before the end: soon enough to arrive, and late enough to stay.
+  static constexpr int prefetch_steps = 12;
+
+  static TILEGEMM_DEVICE int width_of(const Params& params) { return Tile::narrows ? params.width : Tile::cols; }
+
+  static TILEGEMM_DEVICE int plane_bytes_of(const Params& params) {
+    return Tile::narrows ? params.plane_bytes : Tile::plane_bytes();
+  }
+
+  static TILEGEMM_DEVICE Work* rounds_in(char* shared, const Ring& works) {
     return reinterpret_cast<typename L::Rounds*>(shared + L::work_at)[works.slot()];
   }
 
   // A block's place in its cluster. The sides are 1, 2 or 4, and half of each of those is its logarithm.
   struct Place {
-    int rank;
     int down;
     int across;
     int worker;
+    ClusterSum sum;
 
-    TILEGEMM_DEVICE explicit Place(Policy::Grid cluster)
-        : rank(arch::block_index() & (cluster.m * cluster.n - 1)),
-          down(rank & (cluster.m - 1)),
-          across(rank >> cluster.m / 2),
-          worker(arch::block_index() >> (cluster.m / 2 + cluster.n / 2)) {}
+    TILEGEMM_DEVICE explicit Place(const Params& params) {
+      const Policy::Grid cluster = params.cluster;
+      const int sharers = cluster.m * cluster.n;
+      const int within = arch::block_index() & (sharers - 1);
+      const int group = arch::block_index() >> (cluster.m / 2 + cluster.n / 2);
+      down = within & (cluster.m - 1);
+      across = within >> cluster.m / 2;
+      worker =
+          params.cluster_k == 1
+              ? group
+              : arch::uniform(static_cast<int>(static_cast<unsigned>(group) / static_cast<unsigned>(params.cluster_k)));
+      sum = {group - worker * params.cluster_k, params.cluster_k, within, sharers};
+    }
+
+    [[nodiscard]] TILEGEMM_DEVICE int rank() const { return sum.part * sum.spacing + sum.first; }
   };
 
   // Each lane works out one round.
-  static TILEGEMM_DEVICE void announce_rounds(const Params& params, const Place& place, int64_t first, Work* rounds,
-                                              const Works& works) {
+  static TILEGEMM_DEVICE void schedule_rounds(const Params& params, const Place& place, int64_t first, Work* rounds) {
     const int lane = Team<warp_size>::member();
-    works.wait_until_empty();
-    if (lane < L::rounds_per_slot) {
-      Work work = params.scheduler.template next<Team<1>>(place.worker, first + lane, nullptr);
-      work.move_within_tile(place.down * Tile::rows, place.across * Tile::cols);
-      rounds[lane] = work;
-    }
-    // The other warps touch global memory only once they have work.
+    if (lane >= L::rounds_per_slot) return;
+    Work work = params.scheduler.template next<Team<1>>(place.worker, first + lane, nullptr);
+    work.move_within_tile(place.down * Tile::rows, place.across * width_of(params));
+    if (params.cluster_k > 1 && work.steps > 0) work.keep_part(place.sum.part, params.cluster_k);
+    rounds[lane] = work;
+    if (!params.has_map_arrays || !work.exists) return;
     arch::wait_for_previous_kernel();
-    arch::arrive(works.full_barrier());
-    arch::sync_warp();
+    params.a.acquire(work.batch);
+    params.b.acquire(work.batch);
+    params.output.c.acquire(work.batch);
+    params.output.old.acquire(work.batch);
   }
 
   // One thread can start a copy every hundred clocks or so, which is too slow for both inputs of a small tile.
-  template <bool OfA>
-  static TILEGEMM_DEVICE void produce(const Params& params, char* shared, Stages stages, Works works) {
-    const Policy::Grid cluster = params.cluster;
-    const Place place(cluster);
-    const TmaSource& input = OfA ? static_cast<const TmaSource&>(params.a) : params.b;
-    using Loader =
-        std::conditional_t<OfA, typename A::template Loader<Tile::rows>, typename B::template Loader<Tile::cols>>;
-    const Loader loader = OfA ? Loader(input, place.rank, place.across, cluster.n, cluster.m)
-                              : Loader(input, place.rank, place.down, cluster.m, 1);
-
-    const auto load = [&](const Work& work) {
-      const int first_plane = work.batch * input.planes_per_batch;
-      const int64_t line = OfA ? work.row : work.col;
-      const int lines = loader.arriving_lines(line);
-      const int end = work.first_step + work.steps;
-      BlockProduct::prefetch(params.product, OfA, work);
-      TILEGEMM_NO_UNROLL
-      for (int step = work.first_step; step < end; ++step, stages.advance()) {
-        stages.wait_until_empty();
-        arch::arrive_expecting(stages.full_barrier(), lines * Tile::planes * swizzle_bytes);
-        uint32_t tile = arch::shared_address(shared) + stages.slot() * Tile::stage_bytes + (OfA ? 0 : Tile::a_bytes);
-        TILEGEMM_UNROLL
-        for (int plane = 0; plane < Tile::planes; ++plane, tile += Tile::plane_bytes) {
-          loader.load(tile, line, lines, step * Tile::depth, first_plane + plane, stages.full_barrier());
-        }
-      }
-    };
-
+  template <bool OfA, class Wait>
+  static TILEGEMM_DEVICE void produce(const Params& params, const Place& place, char* shared, StageRing stages,
+                                      Ring works, const Wait& wait_for_barriers) {
     for (int64_t round = 0;; round += L::rounds_per_slot, works.advance()) {
       Work* const rounds = rounds_in(shared, works);
       if constexpr (OfA) {
-        announce_rounds(params, place, round, rounds, works);
-      } else {
+        if (round > 0) works.wait_until_empty();
+        schedule_rounds(params, place, round, rounds);
+        // The block's barrier publishes the first rounds.
+        if (round == 0) wait_for_barriers();
+        arch::arrive(works.full_barrier());
+        arch::sync_warp();
+      } else if (round > 0) {
         works.wait_until_full();
       }
-      if (arch::is_elected()) {
-        TILEGEMM_NO_UNROLL
-        for (int i = 0; i < L::rounds_per_slot && rounds[i].steps != Work::no_more; ++i) load(rounds[i]);
+      TILEGEMM_NO_UNROLL
+      for (int i = 0; i < L::rounds_per_slot && arch::uniform(rounds[i].steps) != Work::no_more; ++i) {
+        if (arch::uniform(rounds[i].exists) == 0) continue;
+        load_input<OfA>(params, place, rounds[i], stages);
+        if (params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
+        // The stages hold the cluster's sums between these two barriers.
+        for (int barrier = 0; barrier < 2 && params.cluster_k > 1; ++barrier) arch::sync_cluster();
       }
-      arch::sync_warp();
-      if (rounds[L::rounds_per_slot - 1].steps == Work::no_more) break;
+      if (arch::uniform(rounds[L::rounds_per_slot - 1].steps) == Work::no_more) break;
       if constexpr (!OfA) arch::arrive(works.empty_barrier());
     }
 
     // The other blocks arrive at this one's barriers, so it stays until they have.
-    if (OfA && cluster.m * cluster.n > 1 && arch::is_elected()) {
-      for (int i = 0; i < Tile::stages; ++i, stages.advance()) stages.wait_until_empty();
+    if (OfA && stages.sharers > 1) {
+      TILEGEMM_NO_UNROLL
+      for (int i = 0; i < params.stages; ++i, stages.advance()) stages.wait_until_empty();
     }
   }
 
-  static TILEGEMM_DEVICE void consume(const Params& params, char* shared, Stages stages, Works works, int warp) {
-    Writer writer(shared + L::staging_at + warp * staging_bytes_per_warp);
+  template <bool OfA>
+  static TILEGEMM_DEVICE void load_input(const Params& params, const Place& place, const Work& work,
+                                         StageRing& stages) {
+    const int first = arch::uniform(work.first_step);
+    const int end = first + arch::uniform(work.steps);
+    if (end == first) return;
+    const Policy::Grid cluster = params.cluster;
+    const int batch = arch::uniform(work.batch);
+    using Loader = std::conditional_t<OfA, typename A::Loader, typename B::Loader>;
+    const Loader loader =
+        OfA ? Loader(params.a, batch, work.row, Tile::rows, {place.rank(), place.across, cluster.n, cluster.m})
+            : Loader(params.b, batch, work.col, width_of(params), {place.rank(), place.down, cluster.m, 1});
+    arch::wait_for_previous_kernel();
+    BlockProduct::prefetch(params.product, OfA, work);
+    TILEGEMM_NO_UNROLL
+    for (int step = first; step < end; ++step)
+      fill<Tile::planes * Tile::layers>(params, stages, loader, OfA ? 0 : Tile::a_bytes, step * Tile::depth);
+  }
+
+  template <int Planes, class Loader>
+  static TILEGEMM_DEVICE void fill(const Params& params, StageRing& stages, const Loader& loader, int offset, int k) {
+    stages.wait_until_empty();
+    if (arch::is_elected()) {
+      arch::arrive_expecting(stages.full_barrier(), Planes * loader.arriving_bytes());
+      const uint32_t tile = arch::shared_address(stages.stage()) + offset;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Planes; ++i)
+        loader.load(tile + i * plane_bytes_of(params), k + i / Tile::planes * Tile::layer_depth, i % Tile::planes,
+                    stages.full_barrier());
+    }
+    stages.advance();
+  }
+
+  // A panel takes the place of A's tile, so the other producer only keeps count.
+  template <bool OfA>
+  static TILEGEMM_DEVICE void load_panels(const Params& params, const Work& work, StageRing& stages) {
+    using Output = TmaSink<Sink>;
+    const Output& output = params.output;
+    arch::wait_for_previous_kernel();
+    if (arch::uniform(output.maps(work)) == 0) return;
+    const int batch = arch::uniform(work.batch);
+    const bool kept = OfA && output.keeps(work.row, work.col, Tile::rows, Tile::cols);
+    const auto load = [&](const TmaSource& source, int64_t col) {
+      const TmaLoader<Major::k> loader(source, batch, work.row, kept && col < source.k ? Tile::rows : 0);
+      fill<1>(params, stages, loader, 0, arch::uniform(static_cast<int>(col)));
+    };
+    TILEGEMM_NO_UNROLL
+    for (int col = 0; col < width_of(params); col += Output::box_cols) {
+      if (output.sink.beta != 0) load(output.old, work.col + col);
+      if constexpr (Output::has_addend) load(output.addend, work.col + col);
+    }
+  }
+
+  static TILEGEMM_DEVICE void consume(const Params& params, const Place& place, char* shared, StageRing stages,
+                                      Ring works, int warp) {
+    Writer writer(shared, warp);
     BlockProduct::open(warp);
-    works.wait_until_full();
+    arch::wait_for_previous_kernel();
     for (int round = 0;; ++round) {
       if (round == L::rounds_per_slot) {
         round = 0;
@@ -158,50 +232,112 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       if (arch::uniform(work.steps) == Work::no_more) break;
       if (arch::uniform(work.exists) == 0) continue;
       BlockProduct product;
-      accumulate(params, work, product, writer, shared, stages, warp);
-      if (product.finish(params.product, work, warp))
-        writer.store(params.output, work, warp / 4 * Tile::rows_per_warpgroup + warp % 4 * 16, product.sums);
+      const typename Writer::Target target = accumulate(params, work, product, writer, stages, warp);
+      writer.send_rest(params.output);
+      bool wanted = product.finish(params.product, work, warp);
+      if (BlockProduct::is_additive && params.cluster_k > 1) {
+        const auto& c = params.output.sink.c;
+        wanted = exchange_sums<Tile>(
+            product.sums, reinterpret_cast<float*>(stages.first), place.sum, warp,
+            arch::uniform(static_cast<int>(clamp<int64_t>(c.rows - work.row, 0, Tile::rows))),
+            arch::uniform(static_cast<int>(clamp<int64_t>(c.cols - work.col, 0, width_of(params)))));
+      }
+      writer.store(params.output, work, target, width_of(params), product.sums, wanted, stages);
+      if (BlockProduct::is_additive && params.cluster_k > 1) arch::wait_for_cluster();
     }
     BlockProduct::close(warp);
     writer.close(params.output);
   }
 
-  static TILEGEMM_DEVICE void accumulate(const Params& params, const Work& work, BlockProduct& product, Writer& writer,
-                                         char* shared, Stages& stages, int warp) {
+  // Also finds the tile's target, while it would only wait.
+  static TILEGEMM_DEVICE typename Writer::Target accumulate(const Params& params, const Work& work,
+                                                            BlockProduct& product, Writer& writer, StageRing& stages,
+                                                            int warp) {
     constexpr int in_flight = BlockProduct::steps_in_flight;
     constexpr bool masks = A::masked || B::masked;
-    const int lane = Team<warp_size>::member();
-    const auto release = [&](uint32_t barrier) {
-      arch::arrive_in_block_if(lane < params.cluster.m * params.cluster.n, barrier, lane);
-    };
+    const Sink& sink = params.output.sink;
     UnmaskedSteps unmasked;
     if constexpr (masks) {
       unmasked.narrow(params.a.mask, work.row, Tile::rows, Tile::depth);
       unmasked.narrow(params.b.mask, work.col, Tile::cols, Tile::depth);
     }
+    // What lies outside C is worth no time and no power.
+    const int width = arch::uniform(work.row + Tile::row_of(warp) >= sink.c.rows
+                                        ? 0
+                                        : static_cast<int>(min<int64_t>(width_of(params), sink.c.cols - work.col)));
 
     const int first = arch::uniform(work.first_step);
     const int end = first + arch::uniform(work.steps);
-    uint32_t previous = 0;
-    TILEGEMM_NO_UNROLL
-    for (int step = first; step < end; ++step, stages.advance()) {
-      stages.wait_until_full();
-      char* const stage = shared + stages.slot() * Tile::stage_bytes;
-      if constexpr (masks) {
-        if (arch::uniform(unmasked.has(step)) == 0)
-          mask_stage<Tile>(stage, params.a, params.b, work, step * Tile::depth);
+    // Each warp prefetches its share of the rows, and at a step of its own, or the inputs would queue behind them.
+    const auto prefetch = [&] {
+      constexpr int rows = Tile::rows / Tile::consumer_warps;
+      const Work share{.row = work.row + warp * rows, .col = work.col, .batch = work.batch, .slice = work.slice};
+      sink.template prefetch<Team<warp_size>>(share, rows, width_of(params));
+    };
+    const int lead = min(end - first, prefetch_steps);
+    const int prefetching = sink.reads() ? end - lead + warp * lead / (Tile::consumer_warps + 2) : end;
+
+    // Of a width from Low to High.
+    const auto run_steps = [&]<int Low, int High>(const auto& meanwhile) {
+      uint32_t previous = 0;
+      TILEGEMM_NO_UNROLL
+      for (int step = first; step < end; ++step) {
+        stages.wait_until_full();
+        if constexpr (masks) {
+          if (arch::uniform(unmasked.has(step)) == 0)
+            mask_stage<Tile>(stages.stage(), params.a, params.b, work, step * Tile::depth);
+        }
+        const uint32_t tiles = arch::shared_address(stages.stage());
+        with_width<Low, High>(width, [&]<int Width>() {
+          product.template begin_step<Width>(tiles + Tile::row_of(warp) * swizzle_bytes,
+                                             tiles + Tile::a_bytes + Tile::col_of(warp) * swizzle_bytes,
+                                             plane_bytes_of(params), warp);
+        });
+        const uint32_t current = stages.empty_barrier();
+        stages.advance();
+        meanwhile(step);
+        arch::wait_for_wgmma_groups<in_flight>();
+        stages.release(in_flight == 0 ? current : previous, in_flight == 0 || step > first);
+        previous = current;
+        product.end_step();
       }
-      const uint32_t tiles = arch::shared_address(stage);
-      product.begin_step(tiles + warp / 4 * Tile::rows_per_warpgroup * swizzle_bytes, tiles + Tile::a_bytes, warp);
-      if (step == first + 2) writer.send_held(params.output);
-      arch::wait_for_wgmma_groups<in_flight>();
-      if (in_flight == 0) release(stages.empty_barrier());
-      if (in_flight == 1 && step > first) release(previous);
-      previous = stages.empty_barrier();
-      product.end_step();
+      arch::wait_for_wgmma_groups<0>();
+      stages.release(previous, in_flight == 1 && end > first);
+    };
+    constexpr int narrowest = Tile::narrows ? width_step : Tile::cols_per_warpgroup;
+    typename Writer::Target target = {};
+    const auto find_target = [&] { target = writer.target_of(params.output, work, width_of(params)); };
+    if constexpr (Tile::is_light) {
+      // Such short steps are limited by the loop's own instructions, so each width has a loop with nothing else in it.
+      prefetch();
+      find_target();
+      with_width<narrowest, Tile::cols_per_warpgroup>(width, [&]<int Width>() {
+        run_steps.template operator()<Width, Width>([](int /*step*/) {});
+        product.settle();
+      });
+    } else {
+      run_steps.template operator()<narrowest, Tile::cols_per_warpgroup>([&](int step) {
+        if (step == prefetching) prefetch();
+        if (step == min(first + 1, end - 1)) find_target();
+        if ((step - first) % 2 == 0) writer.send_some(params.output);
+      });
+      product.settle();
+      if (end == first) find_target();
     }
-    arch::wait_for_wgmma_groups<0>();
-    if (in_flight == 1 && end > first) release(previous);
+    return target;
+  }
+
+  // An instruction's width is in its opcode, so this finds the narrowest from Low to High that covers `width`.
+  template <int Low, int High, class Body>
+  static TILEGEMM_DEVICE void with_width(int width, const Body& body) {
+    constexpr int middle = (Low + High) / width_step / 2 * width_step;
+    if constexpr (Low == High) {
+      body.template operator()<Low>();
+    } else if (width > middle) {
+      with_width<middle + width_step, High>(width, body);
+    } else {
+      with_width<Low, middle>(width, body);
+    }
   }
 };
 

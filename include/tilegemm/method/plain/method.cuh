@@ -34,7 +34,9 @@ struct PlainMethod {
   using Kernel = typename EngineNamed<E>::template Kernel<Tile, Sig, TileScheduler<Sig::masked>>;
 
   template <Engine E, class Tile, class Sig>
-  static constexpr KernelTraits traits = Kernel<E, Tile, Sig>::traits;
+  static constexpr KernelTraits traits(const Policy& policy) {
+    return EngineNamed<E>::template traits<Kernel<E, Tile, Sig>>(policy);
+  }
 
   // False for MayPack or MaySplit leaves that kernel out of the program.
   template <Engine E, class Tile, class Sig, bool MayPack, bool MaySplit, class Device>

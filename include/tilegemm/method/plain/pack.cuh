@@ -14,7 +14,6 @@ struct PackKernel {
   // A block has one team, or under max_sms, when it is alone on its multiprocessor, all that fit.
   static constexpr int team_size = 256;
   static constexpr int threads = 4 * team_size;
-  static constexpr int shared_bytes = 0;
   static constexpr int blocks_per_sm = 1;
 
   static constexpr int width = vector_bytes / bytes_of<T>;
@@ -26,7 +25,8 @@ struct PackKernel {
     DeviceMatrix<T> to;
     int batches = 0;
     bool transposes = false;
-    int lanes_shift = 0;  // 2 to this power threads lie along a row
+    bool standby = false;  // only the matrices that are not aligned are copied
+    int lanes_shift = 0;   // 2 to this power threads lie along a row
 
     [[nodiscard]] TILEGEMM_HOST_DEVICE int part_rows() const { return (team_size >> lanes_shift) * rows_per_thread; }
     [[nodiscard]] TILEGEMM_HOST_DEVICE int part_cols() const { return width << lanes_shift; }
@@ -37,25 +37,27 @@ struct PackKernel {
 
   struct Params {
     Job jobs[2];
-    const bool* wanted;  // if not null, the kernel copies only if this is set by the time it vectors
+    const bool* wanted;  // if not null, the kernel copies only if this is set by the time it runs
+    bool stands_by;      // each job does, or has no batches
   };
 
   static TILEGEMM_OUTLINE Job job(const PieceInput& input) {
     ErasedView copy = input.copy;
     if (copy.layout == Layout::col_major) copy.transpose();
     Job job{device_matrix<const T>(input.source), device_matrix<T>(copy), input.batches_to_copy(),
-            input.source.layout != input.copy.layout};
+            input.source.layout != input.copy.layout, input.standby};
     // A transposing warp reads 32 neighbours along the copy's columns.
     while (job.lanes_shift < (job.transposes ? 2 : 5) && job.part_cols() < job.to.cols) ++job.lanes_shift;
     return job;
   }
 
-  static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
+  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int64_t first_parts = params.jobs[0].parts();
     const int64_t parts = first_parts + params.jobs[1].parts();
     const int64_t teams = arch::block_size() / team_size;
     arch::wait_for_previous_kernel();
     if (params.wanted != nullptr && !*params.wanted) return;
+    if (params.stands_by && all_aligned(params, *reinterpret_cast<bool*>(shared))) return;
     for (int64_t part = arch::block_index() * teams + arch::thread_index() / team_size; part < parts;
          part += arch::block_count() * teams) {
       const bool second = part >= first_parts;
@@ -64,6 +66,18 @@ struct PackKernel {
   }
 
  private:
+  static TILEGEMM_DEVICE bool all_aligned(const Params& params, bool& verdict) {
+    if (arch::thread_index() == 0) verdict = true;
+    arch::sync_block();
+    for (const Job& job : params.jobs) {
+      for (int64_t batch = arch::thread_index(); batch < job.batches; batch += arch::block_size()) {
+        if (!rows_aligned(job.from.of_batch(static_cast<int>(batch)), 0, vector_bytes)) verdict = false;
+      }
+    }
+    arch::sync_block();
+    return verdict;
+  }
+
   static TILEGEMM_DEVICE void copy_part(const Job& job, int64_t part) {
     const int across = ceil_div(job.to.cols, job.part_cols());
     const int down = ceil_div(job.to.rows, job.part_rows());
@@ -78,6 +92,7 @@ struct PackKernel {
     const auto rows = static_cast<int>(min<int64_t>(rows_per_thread, job.to.rows - row));
     const auto cols = static_cast<int>(min<int64_t>(width, job.to.cols - col));
     const T* const from = job.from.of_batch(batch);
+    if (job.standby && rows_aligned(from, 0, vector_bytes)) return;
     Array<T, width> vectors[rows_per_thread] = {};
     const auto gather = [&](const T* first, int64_t row_step, int64_t col_step) {
       TILEGEMM_UNROLL
@@ -105,12 +120,14 @@ template <class T, class Device>
 TILEGEMM_OUTLINE void enqueue_packing(const Piece& piece, const bool* wanted, Device& device) {
   using Kernel = PackKernel<T>;
   if (piece.a.batches_to_copy() == 0 && piece.b.batches_to_copy() == 0) return;
-  const typename Kernel::Params params{{Kernel::job(piece.a), Kernel::job(piece.b)}, wanted};
+  const auto stands_by = [](const PieceInput& input) { return input.standby || input.batches_to_copy() == 0; };
+  const typename Kernel::Params params{
+      {Kernel::job(piece.a), Kernel::job(piece.b)}, wanted, stands_by(piece.a) && stands_by(piece.b)};
   const int teams = piece.capped() ? Kernel::threads / Kernel::team_size : 1;
   int64_t blocks = ceil_div<int64_t>(params.jobs[0].parts() + params.jobs[1].parts(), teams);
   // A copy that may be unwanted gets few blocks, which find that out soonest.
-  if (wanted != nullptr) blocks = min<int64_t>(blocks, piece.decision.facts.multiprocessors * 4);
-  Grid grid = piece.grid_for(blocks);
+  if (wanted != nullptr || params.stands_by) blocks = min<int64_t>(blocks, piece.decision.facts.multiprocessors * 4);
+  Grid grid = piece.grid_for(blocks, bytes_of<bool>);
   grid.threads = teams * Kernel::team_size;
   device.template launch<Kernel>(grid, params);
 }

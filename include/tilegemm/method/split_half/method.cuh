@@ -22,7 +22,7 @@ class SplitHalfMethod {
 
   // Two outputs take two sums, two sums of one step, and a pair of magnitudes.
   template <class Tile, class Sig>
-  using HalvesTile = WgmmaTile<Tile, arch::WgmmaF16, Sig::a_major, Sig::b_major, planes, 5>;
+  using HalvesTile = WgmmaTile<Tile, arch::WgmmaF16, Sig::a_major, Sig::b_major, false, planes, 5>;
 
   // Decomposition skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads
   // walk along k in leaps of a power of two, and some idle in the last.
@@ -43,7 +43,7 @@ class SplitHalfMethod {
 
   static constexpr KernelTraits three_products(KernelTraits traits) {
     traits.throughput.turns *= 3;
-    traits.splits_k = false;
+    traits.splits_k = traits.sums_in_clusters = false;
     return traits;
   }
 
@@ -54,7 +54,7 @@ class SplitHalfMethod {
   // The native kernels too, for where emulation would not pay.
   template <class In, Math M>
   static constexpr void add_kernels(Table& table) {
-    table.add({{wgmma_tile(128, 128, M), {0.85, 0.85, 3900, 7}}});
+    table.add({wgmma_tile(128, 128, M)});
     PlainMethod::add_kernels<In, Math::native>(table);
   }
 
@@ -70,16 +70,19 @@ class SplitHalfMethod {
   static constexpr bool check() {
     // clang-format off
     TILEGEMM_RULE(P.engine == Engine::wgmma, "Math::emulated needs the wgmma engine")
-    TILEGEMM_RULE(P.block.n == guard_cols && P.block.m == 2 * P.threads.m && P.split_k <= 1,
-                  "with Math::emulated each warpgroup's tile must be 64 x 128, and split_k 1")
-    TILEGEMM_RULES(WgmmaEngine::check_tile, P, __half)
+    TILEGEMM_RULE(P.block.n == guard_cols && P.block.m == 2 * P.threads.m && P.threads.m <= 64 && P.threads.n == 4 &&
+                      P.split_k <= 1,
+                  "with Math::emulated each of one or two warpgroups' tiles must be 64 x 128, and split_k 1")
+    TILEGEMM_RULES(WgmmaEngine::check_tile, P, __half, 1)
     TILEGEMM_RULES(check_vector, P, float)
     return true;
     // clang-format on
   }
 
   template <Engine E, class Tile, class Sig>
-  static constexpr KernelTraits traits = three_products(WgmmaLayout<HalvesTile<Tile, Sig>>::traits);
+  static constexpr KernelTraits traits(const Policy& policy) {
+    return three_products(WgmmaLayout<HalvesTile<Tile, Sig>>::traits(policy));
+  }
 
   template <Engine E, class Tile, class Sig, bool MayPack, bool MaySplit, class Device>
   static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
@@ -119,7 +122,7 @@ class SplitHalfMethod {
     // Bundles across the rows of memory are the longest, so they start first.
     const int first = piece.b.source.major() == Major::line ? 1 : 0;
     const int64_t bundles = Kernel::bundles(jobs[0]) + Kernel::bundles(jobs[1]);
-    device.template launch<Kernel>(piece.grid_for(max<int64_t>(bundles, 1)),
+    device.template launch<Kernel>(piece.grid_for(max<int64_t>(bundles, 1), Kernel::shared_bytes),
                                    {{jobs[first], jobs[1 - first]}, verdicts_of(piece).tally});
   }
 };

@@ -21,6 +21,7 @@ class SplitHalfProduct {
   using Params = Guard;
 
   static constexpr int steps_in_flight = 0;
+  static constexpr bool is_additive = false;
   static constexpr bool reads_all_sums = true;
 
   Sums sums[1] = {};
@@ -41,15 +42,14 @@ class SplitHalfProduct {
     const DeviceMatrix<const LineScale>& scales = of_a ? guard.a : guard.b;
     const int64_t line =
         of_a ? work.row - guard.verdicts.window.rows.first : work.col - guard.verdicts.window.cols.first;
-    if (line >= scales.ld) return;
-    TILEGEMM_NO_UNROLL
-    for (int i = 0; i < (of_a ? Tile::rows : Tile::cols); i += 128 / bytes_of<LineScale>)
-      arch::prefetch_line(scales.data + work.batch * scales.stride + line + i);
+    const int mine = Team<warp_size>::member() * (arch::line_bytes / bytes_of<LineScale>);
+    if (line < scales.ld && mine < (of_a ? Tile::rows : Tile::cols))
+      arch::prefetch_line(scales.data + work.batch * scales.stride + line + mine);
   }
 
   // The tensor cores truncate, so they sum only one step, and its small terms first.
-  TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b, int warp) {
-    constexpr int low = Tile::plane_bytes;
+  template <int Width>
+  TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b, int low, int warp) {
     if constexpr (takes_turns) arch::sync_group<256>(turn_barriers + warp / 4);
     arch::begin_wgmma_group();
     multiply_tiles<Tile, true>(step_, a + low, b);
@@ -69,11 +69,13 @@ class SplitHalfProduct {
     }
   }
 
+  TILEGEMM_DEVICE void settle() {}
+
   // Undoes the scaling. False if the warpgroup's tile is left to the native kernel.
   TILEGEMM_DEVICE bool finish(const Guard& guard, const Work& work, int warp) {
     const Shape& shape = guard.shape;
     const int64_t first_row = work.row + warp / 4 * 64;
-    if (first_row >= shape.m || work.col >= shape.n) return false;
+    if (arch::uniform(first_row >= shape.m || work.col >= shape.n) != 0) return false;
 
     const int lane = Team<warp_size>::member_afresh();
     const Coord first{work.row + warp * 16 + lane / 4, work.col + lane % 4 * 2, work.batch};
@@ -84,7 +86,7 @@ class SplitHalfProduct {
       guard.verdicts.rejected_at(work.batch, first_row, work.col) = rejected;
       if (rejected) guard.verdicts.tally->any_rejected = true;
     }
-    return !rejected;
+    return arch::uniform(rejected) == 0;
   }
 
  private:

@@ -59,10 +59,10 @@ void enqueue_recomputation(Piece piece, const SinkFor<Sig>& sink, Device& device
   enqueue_packing<uint32_t>(piece, &verdicts.tally->any_rejected, device);
 
   using Kernel = MmaEngine::Kernel<TileShapeOf<RecomputePolicy>, Sig, RejectedTileScheduler<Sig::masked>>;
-  constexpr Candidate native{RecomputePolicy::value, {}, Kernel::traits};
+  constexpr Candidate native{RecomputePolicy::value, Kernel::traits};
   Schedule schedule = arrange(native, piece.window, piece.batches.count, decision.request, decision.facts);
   schedule.deal_to(min(schedule.workers(), resident_workers(native, decision.request, decision.facts)));
-  device.template launch<Kernel>(piece.grid_for(blocks_for(native, schedule)),
+  device.template launch<Kernel>(piece.grid_for(blocks_for(native, schedule), Kernel::shared_bytes),
                                  Kernel::Params::of(piece, {schedule, verdicts}, sink));
 }
 

@@ -1,0 +1,66 @@
+// Writes plan/fitted.hpp, with one GPU's numbers replaced or added.
+#pragma once
+
+#include <fstream>
+#include <map>
+#include <span>
+#include <tilegemm/plan/fitted.hpp>
+
+namespace bench {
+
+using tilegemm::detail::Calibration;
+using tilegemm::detail::Costs;
+using tilegemm::detail::Timing;
+
+struct CostField {
+  const char* name;
+  double Costs::* member;
+};
+
+#define COST(name) {#name, &Costs::name}
+inline constexpr CostField cost_fields[] = {
+    COST(call),         COST(launch),          COST(reduction),     COST(slice),           COST(partial_sum),
+    COST(cluster),      COST(cluster_sum),     COST(exchanged_sum), COST(load_latency),    COST(tma_step),
+    COST(request),      COST(l2_request),      COST(ragged_tile),   COST(hot_tma),         COST(hot_copy),
+    COST(narrow_load),  COST(shifted_load),    COST(narrow_wait),   COST(moved_element),   COST(read_byte),
+    COST(masked_tile),  COST(masked_element),  COST(masked_half),   COST(straddled_line),  COST(straddled_sector),
+    COST(copy_request), COST(straddled_store), COST(copy_traffic),  COST(partial_traffic), COST(bandwidth),
+    COST(overlap),      COST(memory_overlap)};
+#undef COST
+inline constexpr double Timing::* timing_fields[] = {
+    &Timing::busy,          &Timing::alone,         &Timing::tile_clocks, &Timing::tile_latency,
+    &Timing::output_clocks, &Timing::narrow_clocks, &Timing::bandwidth};
+static_assert(std::size(cost_fields) * sizeof(double) == sizeof(Costs) &&
+              std::size(timing_fields) * sizeof(double) == sizeof(Timing));
+
+inline void write_fitted_header(const char* path, const Calibration& fresh) {
+  using namespace tilegemm::detail;
+  std::map<int, Calibration> all{{fresh.sm, fresh}};
+  for (const Calibration& old : calibrations) all.emplace(old.sm, old);
+
+  std::ofstream out(path);
+  out.exceptions(std::ios::failbit | std::ios::badbit);
+  out.precision(4);
+  out << "// Each GPU's numbers for the cost model. `./run fit` writes this file.\n#pragma once\n\n"
+         "#include \"tilegemm/plan/costs.hpp\"\n\nnamespace tilegemm::detail {\n\n// clang-format off\n";
+  for (const auto& [sm, calibration] : all) {
+    out << "inline constexpr TimedKernel sm_" << sm << "_kernels[] = {\n";
+    for (const auto& [key, timing] : std::span(calibration.kernels, calibration.count)) {
+      out << "    {{" << key.element_bytes << ", Engine::" << name_of(key.engine) << ", Math::" << name_of(key.math)
+          << ", {" << key.block.m << ", " << key.block.n << ", " << key.block.k << "}, " << key.stages << "}, {";
+      for (const auto field : timing_fields) out << (field == timing_fields[0] ? "" : ", ") << timing.*field;
+      out << "}},\n";
+    }
+    out << "};\n\n";
+  }
+  out << "inline constexpr Calibration calibrations[] = {\n";
+  for (const auto& [sm, calibration] : all) {
+    out << "    {" << sm << ", \"" << calibration.gpu << "\", {\n";
+    for (const CostField& field : cost_fields)
+      out << "        ." << field.name << " = " << calibration.costs.*field.member << ",\n";
+    out << "    }, sm_" << sm << "_kernels, " << calibration.count << "},\n";
+  }
+  out << "};\n// clang-format on\n\n}  // namespace tilegemm::detail\n";
+}
+
+}  // namespace bench

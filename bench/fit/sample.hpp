@@ -1,0 +1,25 @@
+// What the fit's two programs exchange: a header and then samples, as they lie in memory. The file is only good for the
+// build that wrote it.
+#pragma once
+
+#include <tilegemm/plan/costs.hpp>
+#include <tilegemm/plan/scratch_layout.hpp>
+
+namespace bench {
+
+struct SampleHeader {
+  tilegemm::detail::DeviceFacts facts;
+  char gpu[128];
+};
+
+// One option's time on one product. A product's samples follow each other, in the planner's order of preference.
+struct Sample {
+  int product;
+  tilegemm::detail::Request request;
+  tilegemm::detail::KernelKey key;
+  tilegemm::detail::Candidate candidate;  // without its pointers
+  tilegemm::detail::ScratchLayout scratch;
+  double clocks;
+};
+
+}  // namespace bench

@@ -1,0 +1,242 @@
+// The panel engine, for a short k and a C that is narrow, low, or ragged. A thread keeps one column of B in registers
+// and walks down it. Neighbouring threads touch neighbouring elements, so no size or alignment has a slower path.
+#pragma once
+
+#include "tilegemm/engine/params.hpp"
+#include "tilegemm/engine/policy_rules.hpp"
+
+namespace tilegemm::detail {
+
+// Up to this k, and up to 32, there is a kernel each.
+inline constexpr int short_panel_k = 8;
+
+// The tile's size is a run-time value. Its rows of A pass through shared memory a chunk at a time, and the next chunk
+// arrives while the block works on this one.
+template <int MaxK, class Scheduler, class OperandA, class OperandB, class Sink>
+struct PanelKernel {
+  using In = typename OperandA::Element;
+  using Out = typename Sink::Out;
+  using Sum = ScalarOf<In>;
+  using Params = GlobalParams<Scheduler, OperandA, OperandB, Sink>;
+
+  // Elements of A that a thread reads at once.
+  static constexpr int width = MaxK > short_panel_k ? vector_bytes / bytes_of<In> : 1;
+  // Long rows of A would keep shared memory too busy if each reading served one column.
+  static constexpr int columns = MaxK > short_panel_k && sizeof(Sum) == 4 ? 2 : 1;
+  static constexpr int group = 5 - columns;  // the rows that a thread works on at once
+
+  static constexpr Target needs{75};
+  static constexpr int threads = 256;
+  static constexpr int blocks_per_sm = MaxK > short_panel_k ? 2 : sizeof(Sum) == 8 ? 3 : 4;
+  static constexpr int chunk_size = (MaxK > short_panel_k ? 36 : 12) * 1024 / bytes_of<In>;
+  using Workers = Team<threads>;
+  using Columns = Array<Array<Sum, MaxK>, columns>;
+
+  // Rows of A's tile are an odd number of vectors apart, so that a column of them falls in different banks.
+  static TILEGEMM_HOST_DEVICE constexpr int pitch(int k) { return (ceil_div(k, width) | 1) * width; }
+
+  // Whole turns of the block's threads, if any fit. What the sink reads is prefetched for a chunk, and must stay in L2.
+  static TILEGEMM_HOST_DEVICE constexpr int chunk_rows(int k, int cols) {
+    const int rows = min(chunk_size / pitch(k), 4096 * columns / cols);
+    const int turn = group * (threads / ceil_div(cols, columns));
+    return rows < turn ? rows : rows / turn * turn;
+  }
+
+  static constexpr KernelTraits traits(const Policy& policy) {
+    return {.needs = needs,
+            .throughput = {sizeof(Sum) == 8 ? Unit::fp64 : Unit::fp32},
+            .shared_bytes = 2 * chunk_size * bytes_of<In>,
+            .blocks_per_sm = blocks_per_sm,
+            .max_k = policy.block.k,
+            .splits_k = false,
+            .sums_in_clusters = false,
+            .moves_elements = true,
+            .shapes = shapes};
+  }
+
+  // As wide as C if threads allow, with few rows and with many.
+  static int shapes(const Candidate& largest, const Request& request, Candidate* shapes) {
+    const Shape& shape = request.shape;
+    if (MaxK > short_panel_k && shape.k <= short_panel_k) return 0;
+    Policy policy = largest.policy;
+    policy.block.k = round_up(max(shape.k, 1), width);
+    policy.block.n = min(shape.n, threads);
+    int count = 0;
+    for (const int entries : {1 << 17, 1 << 15, 1 << 13, 1 << 11}) {
+      const int chunk = chunk_rows(policy.block.k, policy.block.n);
+      const int rows = clamp(entries / (policy.block.n + policy.block.k), 8, max_policy_number);
+      policy.block.m = min(rows > chunk ? rows / chunk * chunk : rows, shape.m);
+      if (count > 0 && policy.block.m == shapes[count - 1].policy.block.m) continue;
+      shapes[count] = largest;
+      shapes[count].policy = policy;
+      shapes[count++].kernel = traits(policy);
+    }
+    return count;
+  }
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
+    const Policy::Block& tile = params.scheduler.tile();
+    const Sink& sink = params.sink;
+    const int k = params.a.cols;
+    const int chunk = chunk_rows(max(k, 1), tile.n);
+    for (int64_t round = 0;; ++round) {
+      Work work = params.scheduler.template next<Workers>(arch::block_index(), round, shared);
+      if (work.steps == Work::no_more) break;
+      const int cols = min(tile.n, sink.c.cols - static_cast<int>(work.col));
+      const Walk walk(ceil_div(cols, columns));
+      int rows = min(tile.m, sink.c.rows - static_cast<int>(work.row));
+      const auto start_chunk = [&](int turn, int down) {
+        const Work part{work.row + down, work.col, work.batch};
+        const int count = min(rows - down, chunk);
+        if (count > 0 && k > 0)
+          copy_rows(params.a, part, Walk(round_up(k, width)), count, reinterpret_cast<In*>(shared) + turn * chunk_size);
+        arch::commit_copies();
+        if (count > 0) sink.template prefetch<Workers>(part, count, cols);
+      };
+      arch::wait_for_previous_kernel();
+      const Columns b = k > 0 ? load_columns(params.b, work, walk, cols) : Columns{};
+      // The first turn only loads.
+      TILEGEMM_NO_UNROLL
+      for (int turn = -1; rows > 0; ++turn) {
+        start_chunk((turn + 1) % 2, turn < 0 ? 0 : chunk);
+        if (turn < 0) continue;
+        arch::wait_for_copies<1>();
+        Workers::sync();
+        multiply_and_store(params, work, walk, min(rows, chunk), cols,
+                           reinterpret_cast<In*>(shared) + turn % 2 * chunk_size, b);
+        Workers::sync();
+        rows -= chunk;
+        work.row += chunk;
+      }
+    }
+  }
+
+ private:
+  // Threads cover as many whole rows of `length` as they can, and each keeps its place along them.
+  struct Walk {
+    int length;
+    int along;
+    int first;
+    int step;
+
+    TILEGEMM_DEVICE explicit Walk(int threads_in_row) : length(threads_in_row) {
+      const unsigned member = Workers::member_afresh();
+      along = static_cast<int>(member % static_cast<unsigned>(length));
+      step = static_cast<int>(threads / static_cast<unsigned>(length));
+      first = static_cast<int>(member / static_cast<unsigned>(length));
+      if (first >= step) first = max_policy_number;
+    }
+  };
+
+  // Rows are padded with zeros to whole vectors.
+  static TILEGEMM_DEVICE void copy_rows(const OperandA& input, const Work& work, const Walk& walk, int rows, In* tile) {
+    constexpr int bytes = bytes_of<In>;
+    const int k = input.cols;
+    const In* const first = input.of_batch(work.batch) + input_offset<OperandA::major>(work.row, 0, input.ld);
+    if constexpr (OperandA::major == Major::k) {
+      const In* from = first + walk.first * input.ld + walk.along;
+      TILEGEMM_PRAGMA(unroll 4)
+      for (int row = walk.first; row < rows; row += walk.step, from += walk.step * input.ld)
+        arch::copy_if<bytes, arch::Otherwise::zero>(walk.along < k, tile + row * pitch(k) + walk.along, from);
+    } else {
+      // A warp takes eight rows at four values of k, which fall in different banks.
+      const int member = Workers::member();
+      TILEGEMM_NO_UNROLL
+      for (int row = member / warp_size * 8 + member % 8; row < rows; row += threads / 4) {
+        TILEGEMM_PRAGMA(unroll 2)
+        for (int j = member / 8 % 4; j < walk.length; j += 4)
+          arch::copy_if<bytes, arch::Otherwise::zero>(j < k, tile + row * pitch(k) + j, first + j * input.ld + row);
+      }
+    }
+  }
+
+  static TILEGEMM_DEVICE Columns load_columns(const OperandB& input, const Work& work, const Walk& walk, int cols) {
+    Array<In, MaxK> loaded[columns] = {};
+    TILEGEMM_UNROLL
+    for (int c = 0; c < columns; ++c) {
+      const int col = min(walk.along + c * walk.length, cols - 1);
+      const In* from = input.of_batch(work.batch) + input_offset<OperandB::major>(work.col + col, 0, input.ld);
+      TILEGEMM_UNROLL
+      for (int j = 0; j < MaxK; ++j, from += input_offset<OperandB::major>(0, 1, input.ld)) {
+        if (j < input.cols) loaded[c][j] = *from;
+      }
+    }
+    Columns b;
+    TILEGEMM_UNROLL
+    for (int c = 0; c < columns; ++c) b[c] = convert_array<Sum>(loaded[c]);
+    return b;
+  }
+
+  static TILEGEMM_DEVICE void multiply_and_store(const Params& params, const Work& work, const Walk& walk, int rows,
+                                                 int cols, const In* a, const Columns& b) {
+    const Sink& sink = params.sink;
+    const int k = params.a.cols;
+    Out* to = sink.c.of_batch(work.batch) + (work.row + walk.first) * sink.c.ld + work.col + walk.along;
+    const int64_t stride = walk.step * sink.c.ld;
+    TILEGEMM_NO_UNROLL
+    for (int row = walk.first; row < rows; row += group * walk.step, to += group * stride) {
+      const auto for_each_inside = [&](const auto& visit) {
+        TILEGEMM_UNROLL
+        for (int i = 0; i < group * columns; ++i) {
+          const int down = i / columns * walk.step;
+          const int across = i % columns * walk.length;
+          if (row + down < rows && walk.along + across < cols)
+            visit(i, to + i / columns * stride + across, down, across);
+        }
+      };
+      Array<Out, 1> old[group * columns] = {};
+      if (sink.beta != 0) for_each_inside([&](int i, const Out* from, int, int) { old[i][0] = *from; });
+      Array<Sum, 1> sums[group * columns] = {};
+      TILEGEMM_UNROLL
+      for (int j = 0; j < MaxK; j += width) {
+        if (j >= k) break;
+        TILEGEMM_UNROLL
+        for (int i = 0; i < group; ++i) {
+          const auto x =
+              convert_array<Sum>(arch::load_array<width>(a + min(row + i * walk.step, rows - 1) * pitch(k) + j));
+          TILEGEMM_UNROLL
+          for (int w = 0; w < width * columns; ++w) {
+            Sum& sum = sums[i * columns + w % columns][0];
+            sum = arch::multiply_add(x[w / columns], b[w % columns][j + w / columns], sum);
+          }
+        }
+      }
+      for_each_inside([&](int i, Out* entry, int down, int across) {
+        const Coord at{work.row + row + down, work.col + walk.along + across, work.batch};
+        *entry = convert<Out>(sink.template finish<true>(sums[i], old[i], at)[0]);
+      });
+    }
+  }
+};
+
+struct PanelEngine : GlobalLoadEngine {
+  template <class Tile, class Sig, class Scheduler>
+  using Kernel =
+      PanelKernel<Tile::k <= short_panel_k ? short_panel_k : 32, Scheduler, GlobalA<Sig>, GlobalB<Sig>, SinkFor<Sig>>;
+
+  template <class Kernel>
+  static constexpr KernelTraits traits(const Policy& policy) {
+    return Kernel::traits(policy);
+  }
+
+  template <class In, Math M>
+  static constexpr void fill_defaults(Policy& p) {
+    fill(p.block, {1024, 32, 32});
+    fill(p.threads.m, 1);
+    fill(p.threads.n, 256);
+    fill(p.vector, 1);
+    fill(p.stages, 2);
+  }
+
+  template <bool Report, Policy P, class Sig>
+  static constexpr bool check() {
+    // clang-format off
+    TILEGEMM_RULES(check_streaming, P, Sig, 2)
+    TILEGEMM_RULE(P.block.n <= 256 && P.block.k <= 32 && P.vector == 1 && P.split_k <= 1,
+                  "on panel block.n must be at most 256, block.k at most 32, and vector and split_k 1")
+    return true;
+    // clang-format on
+  }
+};
+
+}  // namespace tilegemm::detail

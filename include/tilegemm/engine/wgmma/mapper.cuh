@@ -1,0 +1,145 @@
+// Makes the tensor maps of one launch. The host cannot see a pointer array's matrices, so a kernel makes theirs.
+#pragma once
+
+#include "tilegemm/epilogue/tma_sink.hpp"
+#include "tilegemm/plan/piece.hpp"
+
+namespace tilegemm::detail {
+
+template <class = void>
+struct MapArrayKernel {
+  static constexpr Target needs{90, true};
+  static constexpr int threads = 128;
+  static constexpr int blocks_per_sm = 1;
+
+  struct Job {
+    arch::TensorMap like;
+    arch::TensorMap like_standby;
+    DeviceMatrix<const char> matrices;
+    DeviceMatrix<const char> standby;  // the copies of those that are not aligned, if any are made
+    arch::TensorMap* maps = nullptr;
+    int count = 0;
+  };
+
+  struct Params {
+    Job jobs[maps_per_batch];
+  };
+
+#ifdef __CUDACC__
+  // A warp takes one job.
+  static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
+    const Job& job = params.jobs[arch::thread_index() / warp_size];
+    arch::wait_for_previous_kernel();
+    for (int64_t i = arch::block_index() * warp_size + arch::thread_index() % warp_size; i < job.count;
+         i += int64_t{arch::block_count()} * warp_size) {
+      const char* const matrix = job.matrices.of_batch(static_cast<int>(i));
+      const bool aligned = rows_aligned(matrix, 0, vector_bytes);
+      if (aligned || job.standby.data != nullptr) {
+        arch::write_map(job.maps[i], aligned ? job.like : job.like_standby,
+                        aligned ? matrix : job.standby.of_batch(static_cast<int>(i)));
+      }
+    }
+  }
+#endif
+};
+
+struct Loading {
+  int planes = 1;
+  bool rounds_floats = false;
+  bool whole_tiles = false;
+};
+
+template <class Device>
+class Mapper {
+ public:
+  Mapper(const Piece& piece, Device& device) : piece_(piece), device_(device) {}
+
+  TILEGEMM_OUTLINE void map_input(TmaSource& source, const PieceInput& input, int tile_lines, int sharers,
+                                  const Loading& loading) {
+    if (input.source.empty()) return;
+    map_source(source, input.readable(), input.first_line, tile_lines, sharers, loading);
+    if (!input.standby) return;
+    Job& job = arrays_.jobs[jobs_ - 1];
+    job.standby = in_bytes(input.copy);
+    device_.encode(job.like_standby, first_matrix(input.copy), 1, source.box_rows, loading.rounds_floats);
+  }
+
+  TILEGEMM_OUTLINE MappedBoxes map_output(BatchMap& c, TmaSource& old, TmaSource* addend, bool is_pure) {
+    const Request& request = piece_.decision.request;
+    const Policy& policy = piece_.candidate.policy;
+    const bool finds_addend = addend == nullptr || (piece_.addend.is_located() && facts_of(piece_.addend).mappable);
+    // A pointer array's maps have scratch memory only if the inputs need some anyway.
+    const bool finds_c = request.c.mappable && (!request.c.indirect || piece_.a.copied || piece_.b.copied);
+    // A cluster that shares k needs the stages for its sums, and its warps store one by one.
+    const bool needs_more = request.reads_c || addend != nullptr || request.shape.c.option == MaskOption::mirror_rest;
+    if (!finds_c || !finds_addend || (policy.cluster_k > 1 && needs_more)) return MappedBoxes::none;
+    map(c, piece_.c, output_box_rows, {});
+    if (request.reads_c) map_source(old, piece_.c, 0, policy.block.m, 1, {});
+    if (addend != nullptr) map_source(*addend, piece_.addend, 0, policy.block.m, 1, {});
+    // The TMA clips at whole vectors, and coordinates must not wrap.
+    const Shape& shape = request.shape;
+    const bool clips = shape.n % (vector_bytes / request.c.element_bytes) == 0 && max(shape.m, shape.n) < 1 << 30;
+    return is_pure && clips ? MappedBoxes::all : MappedBoxes::whole;
+  }
+
+  // False if tiles have no ragged last box, or that must be staged.
+  TILEGEMM_OUTLINE bool map_tail(arch::TensorMap& tail) {
+    const ErasedView& c = piece_.c;
+    const int bytes = piece_.candidate.policy.block.n * c.element_bytes % swizzle_bytes;
+    if (bytes == 0 || c.geometry.indirect || c.geometry.option == MaskOption::mirror_rest) return false;
+    device_.encode(tail, c, 1, output_box_rows, false, bytes);
+    return true;
+  }
+
+  // False if there are none.
+  TILEGEMM_OUTLINE bool enqueue_map_arrays() {
+    if (jobs_ == 0) return false;
+    device_.template launch<MapArrayKernel<>>(piece_.grid_for(ceil_div(piece_.batches.count, warp_size)), arrays_);
+    return true;
+  }
+
+ private:
+  using Job = MapArrayKernel<>::Job;
+
+  static DeviceMatrix<const char> in_bytes(const ErasedView& view) {
+    DeviceMatrix<const char> matrix = device_matrix<const char>(view);
+    (view.geometry.indirect ? matrix.offset : matrix.stride) *= view.element_bytes;
+    return matrix;
+  }
+
+  // One matrix of the view's size and strides, at some aligned address.
+  [[nodiscard]] ErasedView first_matrix(ErasedView view) const {
+    view.geometry.batch_count = 1;
+    view.address = reinterpret_cast<uintptr_t>(piece_.at(tensor_maps));
+    return view;
+  }
+
+  TILEGEMM_OUTLINE void map_source(TmaSource& source, const ErasedView& view, int first_line, int tile_lines,
+                                   int sharers, const Loading& loading) {
+    const int64_t lines = loading.whole_tiles ? INT64_MAX / 2 : view.geometry.rows;
+    source.first_line = first_line;
+    source.end_line = first_line + lines;
+    source.box_rows = input_box_rows(view.major(), lines, tile_lines, sharers);
+    source.k = static_cast<int>(view.geometry.cols);
+    source.mask = view.mask();
+    map(source, view, source.box_rows, loading);
+  }
+
+  TILEGEMM_OUTLINE void map(BatchMap& map, const ErasedView& view, int box_rows, const Loading& loading) {
+    const bool indirect = view.geometry.indirect;
+    map.planes_per_batch = view.is_shared() ? 0 : loading.planes;
+    device_.encode(map.map, indirect ? first_matrix(view) : view, loading.planes, box_rows, loading.rounds_floats);
+    if (!indirect) return;
+    auto* const maps =
+        reinterpret_cast<arch::TensorMap*>(piece_.at(tensor_maps)) + int64_t{jobs_} * piece_.batches.count;
+    arrays_.jobs[jobs_++] = {map.map, {}, in_bytes(view), {}, maps, static_cast<int>(view.geometry.batch_count)};
+    map.each = maps;
+  }
+
+  const Piece& piece_;
+  Device& device_;
+  MapArrayKernel<>::Params arrays_;
+  int jobs_ = 0;
+};
+
+}  // namespace tilegemm::detail

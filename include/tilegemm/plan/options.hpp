@@ -1,0 +1,31 @@
+// The ways of running a product that are worth timing.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "tilegemm/plan/choose.hpp"
+#include "tilegemm/plan/plan.hpp"
+
+namespace tilegemm::detail {
+
+// Of an automatic call, cheapest first: those estimated at under `slack` times the best, and each entry's own best.
+inline std::vector<Option> promising_options(const Decision& decision, double slack) {
+  std::vector<Option> all;
+  const auto keep = [](void* list, const Option& option) {
+    static_cast<std::vector<Option>*>(list)->push_back(option);
+  };
+  for (int i = 0; i < decision.candidates.count; ++i)
+    Search(decision.request, decision.facts, {keep, &all, slack}).try_entry(decision.candidates.list[i]);
+  std::sort(all.begin(), all.end(), [](const Option& x, const Option& y) { return x.clocks < y.clocks; });
+
+  std::vector<Option> promising;
+  std::vector<bool> seen(decision.candidates.count);
+  for (const Option& option : all) {
+    if (option.clocks < slack * all[0].clocks || !seen[option.candidate.entry]) promising.push_back(option);
+    seen[option.candidate.entry] = true;
+  }
+  return promising;
+}
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,10 @@
+// Automatic choice for double with a column-major A.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{runner<native, double, "TNN"_form>(), runner<native, double, "TTN"_form>()};
+
+}  // namespace
+}  // namespace support

@@ -1,0 +1,24 @@
+// The wgmma engine's less usual tiles, and clusters that share k on every engine.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+constexpr tg::Policy thin{.engine = wgmma, .block = {64, 8}, .cluster_k = 8};
+constexpr tg::Policy ragged{.engine = wgmma, .block = {128, 152}, .cluster = {4, 1}};
+constexpr tg::Policy three{.engine = wgmma, .block = {192, 168}, .cluster = {2, 1}};
+constexpr tg::Policy four{.engine = wgmma, .block = {256, 104}, .threads = {128, 4}, .cluster = {1, 2}, .cluster_k = 3};
+constexpr tg::Policy across{.engine = wgmma, .block = {320, 128}};
+constexpr tg::Policy both{.engine = wgmma, .block = {128, 72, 128}, .split_k = 2, .cluster_k = 2};
+constexpr tg::Policy warps{.engine = mma, .block = {64, 32, 16}, .stages = 2, .cluster_k = 5};
+constexpr tg::Policy vector{.engine = gemv, .block = {1, 32}, .split_k = 2, .cluster_k = 4};
+
+const Register paths{
+    runner<thin, f16, "NNN ddd+"_form>(),     runner<ragged, bf16, "NTN dddr"_form, float>(),
+    runner<three, bf16, "NTN lul"_form>(),    runner<four, f16, "TNN ull+"_form>(),
+    runner<across, bf16, "NNT dddr"_form>(),  runner<both, bf16, "NTN ddd+"_form>(),
+    runner<warps, double, "NTN lul+"_form>(), runner<vector, float, "NNN ddd+"_form>(),
+};
+
+}  // namespace
+}  // namespace support
