@@ -24,6 +24,7 @@ struct Placeless {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): an unused internal function would not be compiled
 tg::Status misuse(float* p, [[maybe_unused]] __half* h) {
   const auto x = tg::row_major(p, 8, 8);
   // clang-format off

@@ -176,8 +176,10 @@ TEST_CASE("products end while another kernel holds most multiprocessors") {
       require(cudaStreamSynchronize(stream.handle));
       *static_cast<volatile int*>(flags) = 1;
       require(cudaDeviceSynchronize());
-      INFO(runner.plan(product).describe());
-      REQUIRE((status.ok() && flags[1] == 0));
+      INFO(runner.plan(trial.product()).describe());
+      INFO(status.message());
+      CHECK(status.ok());
+      CHECK(flags[1] == 0);
       REQUIRE(trial.faults() == "");
     }
   }

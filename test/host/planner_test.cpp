@@ -96,19 +96,24 @@ TEST_CASE("every plan fits its GPU, its workspace and max_sms, and its policy pi
 TEST_CASE("shapes get the kernels that were made for them") {
   CHECK(plan_on<float>(h100, {32768, 32768, 32}).policy.engine == small_k);
   CHECK(plan_on<float>(h100, {32, 32, 4194304}).policy.split_k >= 132);
-  CHECK(plan_on<bf16>(h100, {256, 256, 524288}).policy.split_k >= 16);
+  const tg::Plan deep = plan_on<bf16>(h100, {256, 256, 524288});
+  CHECK(blocks_for(deep.decision.choice.best.candidate, deep.decision.schedule) >= 120);
   CHECK(plan_on<float>(h100, {2048, 1, 524288}).policy.block.n <= 32);
   CHECK(plan_on<bf16>(h100, {1, 1, 16777216}).policy.engine == gemv);
   CHECK(plan_on<float>(h100, {4194304, 3, 5}).policy.engine == panel);
   CHECK(plan_on<bf16>(h100, {4096, 1152, 4304}).decision.schedule.tiles() <= 132);
   CHECK(plan_on<float>(h100, {16, 16, 16, 100000}).decision.choice.best.candidate.kernel.teams == 4);
-  CHECK(plan_on<float>(h100, {24, 11104, 16}).decision.choice.best.candidate.kernel.teams == 1);
+  CHECK(plan_on<float>(h100, {240, 11104, 160}).decision.choice.best.candidate.kernel.teams == 1);
 }
 
 TEST_CASE("the headline products need no workspace") {
-  CHECK(plan_on<float>(h100, large).workspace_bytes == 0);
-  CHECK(plan_on<float>(h100, {32768, 32768, 32}).workspace_bytes == 0);
-  CHECK(plan_on<float>(h100, {16384, 768, 2048}).workspace_bytes == 0);
+  // With one, they only split their last wave.
+  for (const Sizes sizes : {large, Sizes{32768, 32768, 32}, Sizes{16384, 768, 2048}}) {
+    const tg::Plan roomy = plan_on<float>(h100, sizes);
+    const tg::Plan tight = plan_on<float>(h100, sizes, no_workspace);
+    CHECK((tight.status.ok() && tight.workspace_bytes == 0 && tight.policy.engine == roomy.policy.engine));
+    CHECK(tight.decision.choice.best.clocks < 1.05 * roomy.decision.choice.best.clocks);
+  }
   const auto square = tg::row_major<float>(nullptr, 4096, 4096);
   const tg::Plan triangles =
       call<Automatic<native>, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{});

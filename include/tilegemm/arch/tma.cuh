@@ -61,6 +61,12 @@ TILEGEMM_DEVICE void wait_for_phase(uint32_t barrier, uint32_t parity) {
       : "memory");
 }
 
+// sync_block for warps that reach it on different branches.
+template <int Threads>
+TILEGEMM_DEVICE void sync_branches() {
+  asm volatile("barrier.sync 0, %0;" ::"n"(Threads) : "memory");
+}
+
 // A barrier for some of a block's warps. Barrier 0 is sync_block's.
 template <int Threads>
 TILEGEMM_DEVICE void sync_group(int barrier) {

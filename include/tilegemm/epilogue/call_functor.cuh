@@ -24,7 +24,7 @@ TILEGEMM_DEVICE Scalar add___device___to_the_epilogue(Functor& functor, Scalar x
 #endif
 template <class Functor, class Scalar>
 TILEGEMM_HOST_DEVICE Scalar invoke_epilogue(Functor& functor, Scalar x, Coord at) {
-#ifdef __CUDA_ARCH__
+#if defined(__NVCC__) && defined(__CUDA_ARCH__)
   return add___device___to_the_epilogue(functor, x, at);
 #else
   return static_cast<Scalar>(functor(x, at));

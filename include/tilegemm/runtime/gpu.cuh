@@ -109,7 +109,7 @@ class Gpu {
            "reserving shared memory");
     }
     if (!status_.ok()) return;
-    cudaLaunchAttribute attributes[2] = {};
+    cudaLaunchAttribute attributes[3] = {};
     unsigned count = 0;
     if (grid.starts_early && context_->facts.code.sm >= 90) {
       attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
@@ -118,6 +118,9 @@ class Gpu {
     if (grid.cluster > 1) {
       attributes[count].id = cudaLaunchAttributeClusterDimension;
       attributes[count++].val.clusterDim = {static_cast<unsigned>(grid.cluster), 1, 1};
+      // By default small blocks wait to be spread out, for as long as another kernel holds most multiprocessors.
+      attributes[count].id = cudaLaunchAttributeClusterSchedulingPolicyPreference;
+      attributes[count++].val.clusterSchedulingPolicyPreference = cudaClusterSchedulingPolicyLoadBalancing;
     }
     const cudaLaunchConfig_t config{dim3(grid.blocks), dim3(grid.threads), static_cast<size_t>(shared_bytes),
                                     stream_,           attributes,         count};

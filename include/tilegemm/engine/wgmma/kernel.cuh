@@ -52,7 +52,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     }
     arch::sync_warp();
     const auto wait_for_barriers = [&] {
-      arch::sync_group<L::threads>(0);
+      arch::sync_branches<L::threads>();
       if (stages.sharers > 1) arch::wait_for_cluster();
     };
     if (stages.sharers > 1) arch::arrive_in_cluster();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/core/options.hpp"
 #include "tilegemm/method/split_half/guard.hpp"
 #include "tilegemm/tile/team.cuh"
 #include "tilegemm/tile/wgmma_product.cuh"
