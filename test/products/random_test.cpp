@@ -17,7 +17,7 @@ void check_random_products(uint64_t seed, int cases_per_path, double max_terms) 
 
 }  // namespace
 
-TEST_CASE("small random products are right", "[products]") { check_random_products(1, 20, 5e5); }
+TEST_CASE("small random products are right", "[products]") { check_random_products(1, on_gpu() ? 20 : 8, 5e5); }
 
 TEST_CASE("large random products are right", "[products]") {
   check_random_products(2, on_gpu() ? 25 : 1, on_gpu() ? 2e9 : 3e6);

@@ -39,6 +39,16 @@ long double dot(const A& a, const B& b, Coord at) {
   return sum;
 }
 
+// Hidden from nvcc's device pass, which would refuse a chain of functors that only the host can call.
+template <class Functor, class Scalar>
+auto call_on_host([[maybe_unused]] Functor& functor, Scalar x, [[maybe_unused]] Coord at) {
+#ifdef __CUDA_ARCH__
+  return x;
+#else
+  return functor(x, at);
+#endif
+}
+
 }  // namespace detail
 
 namespace testing {
@@ -62,7 +72,7 @@ template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogu
         const Coord at{row, col, batch};
         long double x = options.beta == 0 ? 0 : static_cast<long double>(options.beta) * detail::convert<double>(out);
         if (options.alpha != 0 && a.cols() != 0) x += options.alpha * detail::dot(a, b, at);
-        out = detail::convert<Out>(functor(static_cast<detail::ScalarOf<Out>>(x), at));
+        out = detail::convert<Out>(detail::call_on_host(functor, static_cast<detail::ScalarOf<Out>>(x), at));
         if (rest == mirror_rest) element_at(c, batch, col, row) = out;
       }
     }
