@@ -9,13 +9,13 @@ namespace tilegemm::detail::arch {
 
 inline constexpr bool has_clusters = true;
 
-// Every thread of the cluster that has not ended arrives, and then waits for the others to have arrived. The default
-// form would also wait for every store to global memory.
+// Every thread of the cluster that has not ended arrives, and then waits for the others to have arrived. This arrival
+// orders no memory, so it does not wait for stores.
 TILEGEMM_DEVICE void arrive_in_cluster() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 TILEGEMM_DEVICE void wait_for_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
-// Shared memory has no cache, so what the block can see of it the cluster can too.
-TILEGEMM_DEVICE void finish_shared_writes() { asm volatile("fence.acq_rel.cta;" ::: "memory"); }
+// An arrival that the thread's earlier reads and writes are ordered before.
+TILEGEMM_DEVICE void release_to_cluster() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
 
 // The 16 bytes at the same place in the shared memory of a block of this cluster.
 TILEGEMM_DEVICE uint4 load_from_block(const void* shared, int block) {
@@ -34,15 +34,14 @@ inline constexpr bool has_clusters = false;
 
 TILEGEMM_DEVICE void arrive_in_cluster() {}
 TILEGEMM_DEVICE void wait_for_cluster() {}
-TILEGEMM_DEVICE void finish_shared_writes() {}
+TILEGEMM_DEVICE void release_to_cluster() {}
 TILEGEMM_DEVICE uint4 load_from_block(const void* /*shared*/, int /*block*/) { return {}; }
 
 #endif
 
 // Afterwards each block sees what the others have written to their shared memory.
 TILEGEMM_DEVICE void sync_cluster() {
-  finish_shared_writes();
-  arrive_in_cluster();
+  release_to_cluster();
   wait_for_cluster();
 }
 

@@ -70,7 +70,7 @@ struct GemvKernel {
       if (cluster.parts > 1) {
         arch::sync_cluster();
         if (cluster.part == 0) cluster.gather<Workers>(sums, count);
-        arch::arrive_in_cluster();
+        arch::release_to_cluster();
         Workers::sync();
       }
       TILEGEMM_NO_UNROLL

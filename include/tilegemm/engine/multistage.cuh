@@ -104,7 +104,7 @@ struct MultistageKernel {
     const Range rows{4 * share.first_step, 4 * share.steps};
     arch::sync_cluster();
     cluster.gather<Workers>(staging.sums + rows.first * Staging::cols, rows.count * Staging::cols);
-    arch::arrive_in_cluster();
+    arch::release_to_cluster();
     return rows;
   }
 };

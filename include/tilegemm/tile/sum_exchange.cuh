@@ -42,7 +42,7 @@ TILEGEMM_DEVICE bool exchange_sums(typename Tile::Sums (&sums)[Tile::strips], fl
     for (int j = 0; j < 4; ++j) sums[i / per_strip][i % per_strip * 4 + j] = four[j];
   }
   arch::publish_shared_writes();
-  arch::arrive_in_cluster();
+  arch::release_to_cluster();
   return owner;
 }
 
