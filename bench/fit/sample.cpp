@@ -48,12 +48,14 @@ Sizes any_sizes(Random& random, bool masked) {
   }
 }
 
+// Half are 16-bit, which have the most options. Both such types run the same kernels.
 const Runner& any_runner(Random& random) {
+  const Element element =
+      random.pick({Element::bf16, Element::bf16, Element::bf16, Element::f32, Element::f32, Element::f64});
   while (true) {
     const Runner& runner = runners()[random.below(std::ssize(runners()))];
-    // Both 16-bit types run the same kernels.
     const bool usual = !runner.is_masked() && runner.blank.math == tg::Math::native;
-    if (runner.automatic && runner.blank.a.element != Element::f16 && (usual || random.one_in(3))) return runner;
+    if (runner.automatic && runner.blank.a.element == element && (usual || random.one_in(3))) return runner;
   }
 }
 
@@ -92,7 +94,7 @@ bool sample_product(std::ofstream& out, int index, const Runner& runner, Random&
         throw std::runtime_error(status.message());
     });
   }
-  const int calls = estimate > 2e5 ? 0 : estimate > 4e4 ? 4 : 10;
+  const int calls = estimate > 1e5 ? 0 : estimate > 3e4 ? 6 : 12;
   const std::vector<double> times = bench::Race(trial.product(), random.one_in(2)).run(routines, calls, 3);
   for (size_t i = 0; i < options.size(); ++i) {
     const tg::Policy& entry = decision.candidates.list[options[i].candidate.entry].policy;

@@ -14,17 +14,35 @@ inline constexpr bool has_clusters = true;
 TILEGEMM_DEVICE void arrive_in_cluster() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 TILEGEMM_DEVICE void wait_for_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
-// An arrival that the thread's earlier reads and writes are ordered before.
-TILEGEMM_DEVICE void release_to_cluster() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
+// An arrival that the thread's earlier writes to its block's shared memory are ordered before. Older toolkits have only
+// a form that also waits for global memory, which takes most of a microsecond.
+TILEGEMM_DEVICE void release_to_cluster() {
+#if CUDART_VERSION >= 12080
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;" ::: "memory");
+#else
+  asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+#endif
+}
+
+// Writes 16 bytes to an address in another block of this cluster, and counts them at a barrier there.
+TILEGEMM_DEVICE void send_to_block(uint32_t to, const float* four, uint32_t barrier) {
+  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(to),
+               "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3]), "r"(barrier)
+               : "memory");
+}
+
+TILEGEMM_DEVICE uint32_t address_in_block(uint32_t address, int block) {
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
+  return address;
+}
 
 // The 16 bytes at the same place in the shared memory of a block of this cluster.
 TILEGEMM_DEVICE uint4 load_from_block(const void* shared, int block) {
   uint4 word;
-  asm volatile(
-      "{.reg .b32 there; mapa.shared::cluster.u32 there, %4, %5;"
-      "ld.shared::cluster.v4.u32 {%0, %1, %2, %3}, [there];}"
-      : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
-      : "r"(shared_address(shared)), "r"(block));
+  asm volatile("ld.shared::cluster.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+               : "r"(address_in_block(shared_address(shared), block))
+               : "memory");
   return word;
 }
 
@@ -35,14 +53,10 @@ inline constexpr bool has_clusters = false;
 TILEGEMM_DEVICE void arrive_in_cluster() {}
 TILEGEMM_DEVICE void wait_for_cluster() {}
 TILEGEMM_DEVICE void release_to_cluster() {}
+TILEGEMM_DEVICE void send_to_block(uint32_t /*to*/, const float* /*four*/, uint32_t /*barrier*/) {}
+TILEGEMM_DEVICE uint32_t address_in_block(uint32_t address, int /*block*/) { return address; }
 TILEGEMM_DEVICE uint4 load_from_block(const void* /*shared*/, int /*block*/) { return {}; }
 
 #endif
-
-// Afterwards each block sees what the others have written to their shared memory.
-TILEGEMM_DEVICE void sync_cluster() {
-  release_to_cluster();
-  wait_for_cluster();
-}
 
 }  // namespace tilegemm::detail::arch

@@ -65,6 +65,15 @@ inline constexpr int max_policy_number = 4096;
 constexpr int cluster_depth(const Policy& policy) { return max(policy.cluster_k, 1); }
 constexpr int cluster_size(const Policy& policy) { return policy.cluster.m * policy.cluster.n * cluster_depth(policy); }
 
+// For the transposed product.
+constexpr Policy transposed(Policy policy) {
+  swap_values(policy.block.m, policy.block.n);
+  swap_values(policy.threads.m, policy.threads.n);
+  swap_values(policy.cluster.m, policy.cluster.n);
+  swap_values(policy.pack.a, policy.pack.b);
+  return policy;
+}
+
 inline const char* name_of(Engine engine) {
   constexpr const char* names[] = {"simt", "mma", "wgmma", "small_k", "panel", "gemv"};
   return names[static_cast<int>(engine)];

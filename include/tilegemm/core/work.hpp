@@ -35,6 +35,10 @@ struct Work {
     steps = share + (part < longer ? 1 : 0);
   }
 
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Work transposed() const {
+    return {col, row, batch, first_step, steps, slice, exists, {inset.col, inset.row}};
+  }
+
   TILEGEMM_HOST_DEVICE void move_within_tile(int down, int across) {
     inset = {down, across};
     row += down;

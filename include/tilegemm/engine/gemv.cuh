@@ -45,6 +45,7 @@ struct GemvKernel {
                                        .throughput = {sizeof(Sum) == 8 ? Unit::fp64 : Unit::fp32},
                                        .shared_bytes = max_lines * bytes_of<Sum>,
                                        .blocks_per_sm = blocks_per_sm,
+                                       .loads_to_registers = true,
                                        .shapes = shapes};
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
@@ -68,15 +69,13 @@ struct GemvKernel {
       multiply(Strided::pick(down, a, b), Strided::pick(down, b, a), lines, count, k, sums);
 
       if (cluster.parts > 1) {
-        arch::sync_cluster();
-        if (cluster.part == 0) cluster.gather<Workers>(sums, count);
-        arch::release_to_cluster();
+        cluster.gather<Workers>(sums, cluster.part == 0 ? count : 0);
         Workers::sync();
       }
       TILEGEMM_NO_UNROLL
       for (int i = Workers::member(); i < count && cluster.part == 0; i += threads)
         sink.store(work, down ? i : 0, down ? 0 : i, sums[i]);
-      if (cluster.parts > 1) arch::wait_for_cluster();
+      if (cluster.parts > 1) ClusterSum::wait_for_readers();
       Workers::sync();
     }
   }

@@ -91,7 +91,7 @@ struct MultistageKernel {
       Workers::sync();
       sink.template store<Workers>(work, Staging{staging.sums + rows.first * Staging::cols},
                                    i * Staging::rows + rows.first, 0, rows.count);
-      if (blocks > 1) arch::wait_for_cluster();
+      if (blocks > 1) ClusterSum::wait_for_readers();
       Workers::sync();
     }
   }
@@ -102,9 +102,7 @@ struct MultistageKernel {
     Work share{.steps = ceil_div(static_cast<int>(min<int64_t>(rows_left, Staging::rows)), 4)};
     share.keep_part(cluster.part, blocks);
     const Range rows{4 * share.first_step, 4 * share.steps};
-    arch::sync_cluster();
     cluster.gather<Workers>(staging.sums + rows.first * Staging::cols, rows.count * Staging::cols);
-    arch::release_to_cluster();
     return rows;
   }
 };

@@ -49,13 +49,15 @@ struct SmallKKernel {
   // as many of the schedule's tiles, one below the other, deal the classes out among them.
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const DeviceMatrix<Out>& c = params.sink.c;
-    const bool shifts =
-        params.scheduler.covers_c() && can_shift_rows(OperandA::major, c.rows, c.cols, Tile::n, classes_of(c));
-    const int classes = shifts ? classes_of(c) : 1;
     arch::wait_for_previous_kernel();
     for (int64_t round = 0;; ++round) {
       const Work work = params.scheduler.template next<Workers>(arch::block_index(), round, shared);
       if (work.steps == Work::no_more) break;
+      // The last such tiles may be too few.
+      const int rows_left = c.rows - (static_cast<int>(work.row) / Tile::m & -classes_of(c)) * Tile::m;
+      const bool shifts =
+          params.scheduler.covers_c() && can_shift_rows(OperandA::major, rows_left, c.cols, Tile::n, classes_of(c));
+      const int classes = shifts ? classes_of(c) : 1;
       const int index = static_cast<int>(work.row) / Tile::m & (classes - 1);
       const int top = static_cast<int>(work.row) - index * Tile::m;
       const int rows = min(classes * Tile::m, c.rows - top);
@@ -116,13 +118,21 @@ struct SmallKKernel {
                ld,
                {work.row + lane % 4 * 2 * row_step, warp_col + own_col, work.batch},
                row_step};
+    const bool shallow = Tile::k > 16 && params.a.cols <= 16;
+    int row = 0;
+    // Deep steps are limited by their instructions, so the common case gets a loop with nothing else in it.
+    if (Tile::k > 16 && plain && !shallow && !sink.reads()) {
+      TILEGEMM_NO_UNROLL
+      for (; row + height <= rows; row += height, first.move_down())
+        store_plain(sink, multiply<parts>(a, row, lane, b, params.a.cols), first);
+    }
     TILEGEMM_NO_UNROLL
-    for (int row = 0; row < rows; row += height, first.at.row += height * row_step, first.to += height * ld) {
+    for (; row < rows; row += height, first.move_down()) {
       if (sink.reads() && row + lookahead < rows) prefetch(row + lookahead, height);
       if (warp_col >= sink.c.cols) continue;
       // Two bodies, since a branch among the instructions would keep them from overlapping.
-      const Rows sums = Tile::k > 16 && params.a.cols <= 16 ? multiply<16 / Mma::k>(a, row, lane, b, 16)
-                                                            : multiply<parts>(a, row, lane, b, params.a.cols);
+      const Rows sums =
+          shallow ? multiply<16 / Mma::k>(a, row, lane, b, 16) : multiply<parts>(a, row, lane, b, params.a.cols);
       if (plain && row + height <= rows) {
         store_plain(sink, sums, first);
       } else if (vectors) {
@@ -140,6 +150,11 @@ struct SmallKKernel {
     int64_t ld;
     Coord at;
     int row_step;
+
+    TILEGEMM_DEVICE void move_down() {
+      to += height * ld;
+      at.row += height * row_step;
+    }
 
     [[nodiscard]] TILEGEMM_DEVICE Out* address(int row, int col) const { return to + row * ld + col; }
     [[nodiscard]] TILEGEMM_DEVICE Coord coord(int row, int col) const {

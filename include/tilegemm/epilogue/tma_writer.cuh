@@ -30,29 +30,31 @@ class TmaWriter {
   using Values = Array<float, per_box>;
 
   static constexpr int boxes = Tile::strip_cols / box_cols;
-  // A functor's code for a whole tile would outgrow the instruction cache, but a loop keeps every sum in its register,
-  // which leaves no room for an addend or a third warpgroup.
+  // A loop over the boxes is less code, but keeps every sum in its register, which leaves no room for an addend or a
+  // third warpgroup.
   static constexpr int unrolled_boxes = Sink::is_bare || Output::has_addend || Tile::warpgroups > 2 ? boxes : 1;
   static constexpr bool has_spare_registers =
-      Tile::strips == 1 && Tile::sum_registers <= 128 && buffers == 2 && !Tile::is_light && Sink::is_bare;
+      Tile::has_one_strip_a_row && Tile::sum_registers <= 128 && buffers == 2 && !Tile::is_light && !Output::has_addend;
   static constexpr int held_boxes = has_spare_registers ? clamp(boxes - 2, 0, 2) : 0;
   static constexpr int sent_boxes = boxes - held_boxes;
-  // If the others just fill the buffers, even handing them to the TMA waits.
-  static constexpr bool defers = held_boxes > 0 && sent_boxes == buffers && !Sink::masked;
-  static constexpr int handed_boxes = defers ? 0 : sent_boxes;
 
  public:
   TILEGEMM_DEVICE TmaWriter(char* staging, int warp) : staging_(staging + warp * Staging::bytes), warp_(warp) {}
 
   // Where a warp's boxes go. It is worked out during the main loop.
   struct Target {
-    int plain;  // of the warpgroup's columns, how many lie in plain boxes; -1 if the tile is not mapped
+    int plain;    // of the warpgroup's columns, how many lie in plain boxes; -1 if the tile is not mapped
+    bool inside;  // it has all its columns, lies wholly in C, and needs nothing fetched
     arch::BoxCorner corner;
   };
 
   [[nodiscard]] TILEGEMM_DEVICE Target target_of(const Output& output, const Work& work, int width) const {
     const int cols = Tile::narrows ? width : Tile::cols_per_warpgroup;
-    return {arch::uniform(output.maps(work) ? plain_cols(output, work, cols) : -1),
+    const auto& c = output.sink.c;
+    const int plain = arch::uniform(output.maps(work) ? plain_cols(output, work, cols) : -1);
+    const bool fits = work.row + Tile::row_of(warp_) + 64 <= c.rows && work.col + Tile::strip_cols <= c.cols;
+    return {plain,
+            held_boxes > 0 && plain == Tile::cols && !output.fetches() && arch::uniform(fits) != 0,
             {arch::uniform(static_cast<int>(work.col + Tile::col_of(warp_))),
              arch::uniform(static_cast<int>(work.row + own_row())), arch::uniform(work.batch)}};
   }
@@ -65,45 +67,30 @@ class TmaWriter {
       store_through_staging(output.sink, work, plain, width, sums);
     // Overwritten, so that the compiler knows their registers were free meanwhile.
     for (Box& box : held_) box = {};
-    if (target.plain >= 0) store_plain(output, target.corner, plain, width, sums, stages);
-    if constexpr (held_boxes > 0) {
-      held_at_ = {target.corner.col + handed_boxes * box_cols, target.corner.row, target.corner.plane};
-      held_cols_ = plain - handed_boxes * box_cols;
-      staged_ = defers;
+    held_at_ = {target.corner.col + sent_boxes * box_cols, target.corner.row, target.corner.plane};
+    held_cols_ = 0;
+    if (held_boxes > 0 && target.inside && wanted) {
+      store_straight(output, target.corner, sums[0]);
+      held_cols_ = Tile::cols - sent_boxes * box_cols;
+    } else if (target.plain >= 0) {
+      store_plain(output, target.corner, plain, width, sums, stages);
+      if (Sink::is_bare) held_cols_ = plain - sent_boxes * box_cols;
     }
   }
 
-  // Sends a little of what the last tile left behind: the boxes in shared memory, or else one from registers.
-  TILEGEMM_DEVICE void send_some(const Output& output) {
-    if (held_boxes == 0 || held_cols_ <= 0) return;
-    const auto move_on = [&] {
-      held_at_.col += box_cols;
-      held_cols_ -= box_cols;
-    };
-    if (staged_) {
-      publish();
-      TILEGEMM_NO_UNROLL
-      for (int i = 0; i < buffers; ++i, move_on()) {
-        if (held_cols_ > 0 && is_in_c(output, held_at_))
-          store_box(output, held_at_, staging_ + i * output_box_bytes, held_cols_);
-      }
-      staged_ = false;
-      turn_ = output_box_bytes;
-    } else {
-      send(output, held_[0], held_at_, held_cols_);
-      held_[0] = held_[max(held_boxes - 1, 0)];
-      move_on();
+  // Sends what the last tile left behind.
+  TILEGEMM_DEVICE void send_held(const Output& output) {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < held_boxes; ++i) {
+      if (held_cols_ <= i * box_cols) break;
+      send(output, held_[i], {held_at_.col + i * box_cols, held_at_.row, held_at_.plane}, held_cols_ - i * box_cols);
     }
-  }
-
-  TILEGEMM_DEVICE void send_rest(const Output& output) {
-    TILEGEMM_NO_UNROLL
-    while (held_boxes > 0 && held_cols_ > 0) send_some(output);
+    held_cols_ = 0;
   }
 
   // Shared memory must outlive the stores that read it.
   TILEGEMM_DEVICE void close(const Output& output) {
-    send_rest(output);
+    send_held(output);
     wait_for_staging<0>();
   }
 
@@ -131,6 +118,33 @@ class TmaWriter {
     if (clips && (output.has_tail || left + cols >= c.cols)) return cols;
     constexpr int unit = max(box_cols, Staging::cols);
     return static_cast<int>(clamp<int64_t>(c.cols - left, 0, cols)) / unit * unit;
+  }
+
+  // With no branch in it, the compiler can overlap the functor's loads and arithmetic across boxes.
+  TILEGEMM_DEVICE void store_straight(const Output& output, arch::BoxCorner corner, const Sums& sums) {
+    const Sink& sink = output.sink;
+    const int lane = Warp::member_afresh();
+    const Coord first = sink.callers_coord({corner.row, corner.col, corner.plane});
+    Box finished[boxes];
+    TILEGEMM_UNROLL
+    for (int box = 0; box < boxes; ++box) {
+      Values values;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < per_box; ++i) {
+        const Coord at{first.row + lane / 4 + i / 2 % 2 * 8,
+                       first.col + lane % 4 * 2 + (box * box_cols + i / 4 * 8 + i % 2), first.batch};
+        values[i] = sink.apply_epilogue(sink.alpha * sums[box * per_box + i], at, {});
+      }
+      finished[box] = arch::bit_cast<Box>(convert_array<Out>(values));
+    }
+    TILEGEMM_UNROLL
+    for (int box = 0; box < boxes; ++box, corner.col += box_cols) {
+      if (box < sent_boxes) {
+        send(output, finished[box], corner, Tile::cols - box * box_cols);
+      } else {
+        held_[max(box - sent_boxes, 0)] = finished[box];
+      }
+    }
   }
 
   TILEGEMM_DEVICE void store_plain(const Output& output, arch::BoxCorner corner, int plain, int width,
@@ -165,13 +179,10 @@ class TmaWriter {
             col = min(col, sink.c.cols - 2);
           }
           values[strip][i] =
-              sink.apply_epilogue(values[strip][i], {first.row + down, col + i % 2, first.batch}, addend[i]);
+              sink.apply_epilogue(values[strip][i], {first.row + down, int64_t{col} + i % 2, first.batch}, addend[i]);
         }
         const auto finished = convert_array<Out>(values[strip]);
-        if (defers && box < sent_boxes) {
-          if (box == 0) wait_for_staging<0>();
-          write_box(staging_ + box * output_box_bytes, arch::bit_cast<Box>(finished));
-        } else if (held_boxes == 0 || box < sent_boxes) {
+        if (!Sink::is_bare || box < sent_boxes) {
           send(output, arch::bit_cast<Box>(finished), {corner.col, corner.row + 64 * strip, corner.plane},
                plain - box * box_cols);
         } else {
@@ -345,7 +356,6 @@ class TmaWriter {
   int warp_;
   int turn_ = 0;
   int held_cols_ = 0;
-  bool staged_ = false;
   Box held_[max(held_boxes, 1)] = {};
   arch::BoxCorner held_at_ = {};
 };

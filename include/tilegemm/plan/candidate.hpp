@@ -20,11 +20,13 @@ struct KernelTraits {
   int max_k = INT32_MAX;
   bool splits_k = true;
   bool sums_in_clusters = true;
-  bool persistent = false;      // its blocks stay, and load their next tile while they store this one
-  bool uses_tma = false;        // so its inputs must be mappable, and a cluster can share their loads
-  bool k_major_only = false;    // other inputs must be transposed first
-  bool streams_output = false;  // its time goes into writing C, straight from registers
-  bool moves_elements = false;  // one at a time, so alignment makes no difference to it
+  bool persistent = false;          // its blocks stay, and load their next tile while they store this one
+  bool uses_tma = false;            // so its inputs must be mappable, and a cluster can share their loads
+  bool k_major_only = false;        // other inputs must be transposed first
+  bool streams_output = false;      // its time goes into writing C, straight from registers
+  bool swapped = false;             // its instruction's rows are C's columns
+  bool loads_to_registers = false;  // and not to shared memory
+  bool moves_elements = false;      // one at a time, so alignment makes no difference to it
   // For a kernel whose tile is a run-time value: writes the ones worth trying, and returns how many.
   int (*shapes)(const Candidate& entry, const Request& request, Candidate* shapes) = nullptr;
 };

@@ -19,11 +19,12 @@ inline double ideal_step(const Candidate& candidate, const Request& request, con
   const Policy::Block& block = candidate.policy.block;
   const KernelTraits& kernel = candidate.kernel;
   // A narrow wgmma waits for shared memory, where each warpgroup reads its own rows and all the columns.
-  const double cols = kernel.uses_tma ? max<double>(block.n, 48 + 0.6 * block.n) : block.n;
+  const double width = kernel.swapped ? block.m : block.n;
+  const double waiting = kernel.uses_tma ? max(48 / width + 0.6, 1.0) : 1;
   // A streaming kernel stops where the matrix does.
   const int rows = kernel.streams_output ? round_up(min(block.m, request.shape.m), 16) : block.m;
   const int depth = kernel.streams_output ? round_up(min(block.k, request.shape.k), 16) : block.k;
-  return rows * cols * depth / facts.peak_rate(kernel.throughput);
+  return waiting * rows * block.n * depth / facts.peak_rate(kernel.throughput);
 }
 
 // No estimate for the kernel is below this, and it takes no time to work out.
@@ -71,17 +72,17 @@ class CostModel {
     const auto cut = min(live, static_cast<double>(split.tiles));
     const int depth = cluster_depth(policy_);
     const double exchange = depth > 1 ? costs_.cluster_sum + costs_.exchanged_sum * outputs_ : 0;
+    const double partial = costs_.partial_sum * outputs_ + (kernel_.uses_tma ? costs_.partial_tile : 0);
     double work = waves(live - cut, depth, exchange + output_ / (kernel_.persistent ? 1 : depth)) +
-                  waves(cut * split.slices, depth * split.slices, exchange + costs_.partial_sum * outputs_);
+                  waves(cut * split.slices, depth * split.slices, exchange + partial);
     // Tiles that have no terms.
     work += (static_cast<double>(schedule_.tiles()) - live) / places_ * (busy_.tile + output_);
 
-    work =
-        overlapped(work, overlapped(live * mean_steps_ * l2_step_, mean_steps_ * hot_step_ / (depth * split.slices)));
+    const double cache = overlapped(live * mean_steps_ * l2_step_, mean_steps_ * hot_step_ / (depth * split.slices));
+    work = overlapped(work, cache);
     const double cold = overlapped(work, bytes_ / bytes_per_clock_, costs_.memory_overlap);
     // A product that fits L2 may or may not be there.
-    const double total = (cached_ ? (work + cold) / 2 : cold) + costs_.call +
-                         costs_.cluster * (cluster_size(policy_) - 1) + (kernel_.persistent ? alone_.tile : 0);
+    const double total = (cached_ ? (work + cold) / 2 : cold) + start_clocks(live + cut * (split.slices - 1));
     if (cut == 0) return total;
     const double partials =
         cut * split.slices * outputs_ * policy_.cluster.m * policy_.cluster.n * request_.scalar_bytes;
@@ -119,6 +120,7 @@ class CostModel {
 
   // Of one input in one step.
   struct Loads {
+    double boxes;
     double requests;
     double work;
     double wait;
@@ -133,18 +135,42 @@ class CostModel {
     return larger * (1 + share * ratio * ratio);
   }
 
+  // What overlaps no work: launching, and a kernel's first or last tile.
+  [[nodiscard]] double start_clocks(double works) const {
+    const int size = cluster_size(policy_);
+    const double room = 1.0 * places_ * resident_;
+    return costs_.call + costs_.block * min(works, room) * size / kernel_.teams +
+           (2 * works > room ? costs_.late_start : 0) + costs_.cluster * size * (size - 1) / 2 +
+           alone_.tile * (kernel_.persistent ? 1 : extra_passes());
+  }
+
+  // A kernel that shifts rows has too few tiles at the bottom of C for its classes of rows, and its last tile across
+  // runs twice.
+  [[nodiscard]] double extra_passes() const {
+    if (!shifts_rows() || row_classes() == 1) return 0;
+    const int rows = (request_.shape.m - 1) % (row_classes() * policy_.block.m) + 1;
+    const bool shifts = can_shift_rows(request_.a.major, rows, request_.shape.n, policy_.block.n, row_classes());
+    return costs_.pass * (shifts ? 2 * ceil_div(row_classes(), ceil_div(rows, policy_.block.m)) - 1 : 1);
+  }
+
   void model_steps(const Timing& timing, const DeviceFacts& facts) {
     const Shape& shape = request_.shape;
     const Policy::Block& block = policy_.block;
-    const Loads a = loads_of(request_.a, policy_.pack.a, shape.m, block.m);
-    const Loads b = loads_of(request_.b, policy_.pack.b, shape.n, block.n);
+    const Loads a = loads_of(request_.a, policy_.pack.a, shape.m, block.m, policy_.cluster.n);
+    const Loads b = loads_of(request_.b, policy_.pack.b, shape.n, block.n, policy_.cluster.m);
     const double math = ideal_step(candidate_, request_, facts);
     const double requests = (a.requests / policy_.cluster.n + b.requests / policy_.cluster.m) * costs_.request;
-    busy_.step = overlapped(math / timing.busy + a.work + b.work,
-                            kernel_.uses_tma ? overlapped(requests, costs_.tma_step) : requests);
+    double loading = requests;
+    double latency = costs_.load_latency;
+    if (kernel_.uses_tma) {
+      const double lines = 1.0 * min(block.m, shape.m) + min(block.n, shape.n);
+      const double delivery = costs_.delivery * lines * block.k * request_.a.element_bytes / 128;
+      loading = overlapped(max(requests, delivery), costs_.box * max(a.boxes, b.boxes));
+      latency = costs_.tma_latency + requests + math;
+    }
+    busy_.step = overlapped(math / timing.busy + a.work + b.work, loading);
     const double lone = resident_ > 1 ? math / timing.alone + a.work + b.work + a.wait + b.wait : 0;
-    alone_.step =
-        overlapped(max(lone, busy_.step), policy_.stages > 1 ? costs_.load_latency / (policy_.stages - 1) : 0);
+    alone_.step = overlapped(max(lone, busy_.step), policy_.stages > 1 ? latency / (policy_.stages - 1) : 0);
     // The busiest multiprocessor may have full tiles, but L2 serves the average one.
     l2_step_ = costs_.l2_request * (a.requests * shape.m / tiles_.m / min(block.m, shape.m) +
                                     b.requests * shape.n / tiles_.n / min(block.n, shape.n));
@@ -158,12 +184,12 @@ class CostModel {
     const double rows = 1.0 * shape.m / tiles_.m / policy_.cluster.m;
     outputs_ = rows * shape.n / tiles_.n / policy_.cluster.n;
     // Warps or lanes that lie outside C save no time.
-    const double stored = kernel_.uses_tma ? 1.0 * block.m * min(block.n, shape.n) : rows * block.n;
+    const double stored = kernel_.uses_tma && !kernel_.swapped ? 1.0 * block.m * min(block.n, shape.n) : rows * block.n;
     output_ = stored * (timing.output_clocks + narrow_share() * timing.narrow_clocks + read_bytes() * costs_.read_byte);
     busy_.tile = timing.tile_clocks + (shape.is_masked() && kernel_.uses_tma ? costs_.masked_tile : 0);
     alone_.tile = timing.tile_latency;
     // The TMA stores the last box of a ragged tile in parts of lines.
-    if (kernel_.uses_tma && tiles_.n > 1 && block.n * request_.c.element_bytes % 128 != 0)
+    if (kernel_.uses_tma && !kernel_.swapped && tiles_.n > 1 && block.n * request_.c.element_bytes % 128 != 0)
       busy_.tile += costs_.ragged_tile;
     if (shape.has_masked_input() && !kernel_.uses_tma)
       alone_.tile += (request_.a.element_bytes == 2 ? costs_.masked_half : costs_.masked_element) *
@@ -175,10 +201,11 @@ class CostModel {
     const MatrixFacts& c = request_.c;
     const double inputs = input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
     const double entries = 1.0 * shape.batches * shape.m * shape.n;
-    const bool straddles = c.alignment < 32 && tiles_.n > 1 && !shifts_rows();
+    // L2 fetches a sector that is written in parts, unless it has been read anyway.
+    const bool straddles = !request_.reads_c && tiles_.n > 1 && !shifts_rows();
+    const double fetched = straddles && c.alignment < 32 ? costs_.straddled_store : 0;
     cached_ = inputs + entries * c.element_bytes < 0.7 * facts.l2_bytes;
-    bytes_ = (inputs + entries * (c.element_bytes + read_bytes()) * (straddles ? costs_.straddled_store : 1)) /
-             timing.bandwidth;
+    bytes_ = (inputs + entries * (c.element_bytes * (1 + fetched) + read_bytes())) / timing.bandwidth;
     bytes_per_clock_ = min(costs_.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request_, facts));
   }
 
@@ -193,18 +220,17 @@ class CostModel {
     const double requests = 1.0 * readers * (input.shared ? shape.batches : 1);
     if (kernel_.uses_tma) return requests * costs_.hot_tma * 128 / clamp(row_bytes, 16.0, 128.0);
     // Only whole asynchronous copies go past L1, and blocks that make them soon drift apart along k.
-    const bool past_l1 = (packed || input.aligned()) && !loads_to_registers() && kernel_.max_k == INT32_MAX;
-    return past_l1 ? requests * costs_.hot_copy * min(2 / max(mean_steps_, 1.0), 1.0) : 0;
+    const bool past_l1 = (packed || input.aligned()) && !kernel_.loads_to_registers && kernel_.max_k == INT32_MAX;
+    const int parts = row_bytes < 32 ? min(input.major == Major::k ? lines : shape.k, 16) : 0;
+    return past_l1 ? requests * (costs_.hot_copy + costs_.hot_part * parts) * min(2 / max(mean_steps_, 1.0), 1.0) : 0;
   }
-
-  [[nodiscard]] bool loads_to_registers() const { return min(policy_.block.m, policy_.block.n) == 1; }
 
   // A matrix and a vector that go straight to registers are loaded as the worse of them allows.
   [[nodiscard]] int alignment_of(const MatrixFacts& input, bool packed) const {
     if (is_copied(input, packed)) return 128;
     const bool down = policy_.block.n == 1;
     const MatrixFacts& vector = down ? request_.b : request_.a;
-    if (!loads_to_registers() || (down ? request_.a : request_.b).major == Major::line) return input.alignment;
+    if (!kernel_.loads_to_registers || (down ? request_.a : request_.b).major == Major::line) return input.alignment;
     if (vector.major == Major::k) return min(request_.a.alignment, request_.b.alignment);
     return (down ? request_.shape.n : request_.shape.m) > 1 ? input.element_bytes
                                                             : (down ? request_.a : request_.b).alignment;
@@ -214,13 +240,15 @@ class CostModel {
     return packed || must_copy(input, candidate_);
   }
 
-  [[nodiscard]] Loads loads_of(const MatrixFacts& input, bool packed, int all_lines, int tile_lines) const {
+  [[nodiscard]] Loads loads_of(const MatrixFacts& input, bool packed, int all_lines, int tile_lines,
+                               int sharers) const {
     const int lines = min(all_lines, tile_lines);
     const int alignment = alignment_of(input, packed);
     const int bytes = input.element_bytes;
     // The TMA is no faster at filling in zeros than at loading.
     const int depth = kernel_.uses_tma ? policy_.block.k : min(policy_.block.k, request_.shape.k);
-    if (kernel_.moves_elements) return {0, lines * depth * costs_.moved_element, lines * depth * costs_.moved_element};
+    if (kernel_.moves_elements)
+      return {0, 0, lines * depth * costs_.moved_element, lines * depth * costs_.moved_element};
     const bool k_major = input.major == Major::k || kernel_.k_major_only || (lines == 1 && !kernel_.uses_tma);
     const double rows = k_major ? lines : depth;
     const int segments = ceil_div((k_major ? depth : lines) * bytes, 128);
@@ -228,17 +256,19 @@ class CostModel {
     const int start = k_major ? alignment : gcd(alignment, lines * bytes);
     const double straddling = start >= 128 ? 1 : start >= 32 ? costs_.straddled_line : costs_.straddled_sector;
     const double requests = rows * segments * straddling * (kernel_.uses_tma ? 1 : costs_.copy_request);
-    if (alignment >= vector_bytes) return {requests, 0, 0};
+    const double boxes = ceil_div(depth * bytes, 128) * ceil_div(lines, k_major ? 64 * sharers : 64);
+    if (alignment >= vector_bytes) return {boxes, requests, 0, 0};
     const double elements = 1.0 * tile_lines * policy_.block.k;
-    return {requests, elements * (alignment < 4 ? costs_.shifted_load : costs_.narrow_load * min(bytes, 4) / 4),
-            loads_to_registers() ? elements * costs_.narrow_wait : 0};
+    return {boxes, requests, elements * (alignment < 4 ? costs_.shifted_load : costs_.narrow_load * min(bytes, 4) / 4),
+            kernel_.loads_to_registers ? elements * costs_.narrow_wait : 0};
   }
 
   [[nodiscard]] bool shifts_rows() const {
     const Shape& shape = request_.shape;
-    return kernel_.streams_output &&
-           can_shift_rows(request_.a.major, shape.m, shape.n, policy_.block.n, 128 / request_.c.alignment);
+    return kernel_.streams_output && can_shift_rows(request_.a.major, shape.m, shape.n, policy_.block.n, row_classes());
   }
+
+  [[nodiscard]] int row_classes() const { return 128 / request_.c.alignment; }
 
   // What an element of C costs, as a share of one that is stored singly. A staged one that the TMA could take counts
   // half.
@@ -246,7 +276,7 @@ class CostModel {
     const MatrixFacts& c = request_.c;
     if (kernel_.moves_elements || shifts_rows()) return 0;
     const double singly = c.aligned() ? 0 : c.element_bytes == 2 && c.alignment > 2 ? 0.5 : 1;
-    const bool staged = kernel_.uses_tma && (!c.aligned() || (policy_.cluster_k > 1 && read_bytes() > 0));
+    const bool staged = kernel_.uses_tma && !kernel_.swapped && !c.aligned();
     return singly + (staged ? 0.5 : 0);
   }
 

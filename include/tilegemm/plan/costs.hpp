@@ -7,21 +7,27 @@ namespace tilegemm::detail {
 
 struct Costs {
   // Clocks for each:
-  double call = 2500;           // product, however small
+  double call = 1500;           // product, however small
+  double block = 4;             // block that starts at once
+  double late_start = 350;      // product whose blocks leave no room for the next one's to start early
   double launch = 7000;         // kernel before the product
   double reduction = 5000;      // kernel after a split
   double slice = 5;             // slice that it adds
   double partial_sum = 0.2;     // sum that a block stores for it
-  double cluster = 80;          // block of a cluster beyond the first
+  double partial_tile = 2000;   // tile whose partial sums bypass the TMA
+  double cluster = 15;          // pair of blocks in a cluster
   double cluster_sum = 700;     // sum over a cluster
   double exchanged_sum = 0.3;   // sum that a block hands to its cluster
   double load_latency = 700;    // load, over the stages that wait for it
-  double tma_step = 200;        // step at least, if the TMA loads it
+  double tma_latency = 400;     // the same through the TMA, besides its requests
+  double box = 90;              // box that a producer asks the TMA for
+  double delivery = 1.4;        // 128 bytes that the TMA writes to a block, whichever block asked
   double request = 1.5;         // request for 128 bytes, from the multiprocessor's time
   double l2_request = 0.03;     // the same from all of L2's
   double ragged_tile = 300;     // tile of the TMA whose rows are not whole lines
   double hot_tma = 2;           // block that reads the same line as the others, through the TMA
   double hot_copy = 5;          // the same through cp.async
+  double hot_part = 0.7;        // more, for each row that is only a part of a sector
   double narrow_load = 0.08;    // input element that is loaded singly
   double shifted_load = 0.17;   // the same of 16 bits, which no asynchronous copy moves
   double narrow_wait = 0.1;     // the same straight into a register
@@ -35,9 +41,10 @@ struct Costs {
   double straddled_line = 1.25;  // a request that straddles cache lines
   double straddled_sector = 2;   // one that straddles sectors too
   double copy_request = 0.75;    // one from cp.async and not the TMA
-  double straddled_store = 1.1;  // the bytes of a C whose rows straddle sectors
+  double straddled_store = 0.4;  // the bytes of a C whose rows straddle sectors, for what L2 fetches of it
   double copy_traffic = 1;       // the bytes that copying an input moves
   double partial_traffic = 1.2;  // the bytes of partial sums
+  double pass = 0.5;             // a tile's latency, for each further pass of a kernel that shifts rows
   double bandwidth = 0.85;       // the memory's peak
   double overlap = 0.25;         // the lesser of two limits, as it adds to the greater
   double memory_overlap = 0.2;   // the same where one is the memory's

@@ -27,37 +27,37 @@ struct ClusterSum {
                                          static_cast<unsigned>(parts));
   }
 
-  // Replaces `count` of this block's sums by their totals, added in the order of the parts. No other block may do so
-  // with the same ones. A thread has Vectors times four loads in flight.
-  template <class Team, int Vectors = 1, class Sum>
+  [[nodiscard]] TILEGEMM_DEVICE int rank_of(int other) const { return first + other * spacing; }
+
+  // Every thread of the cluster calls this once it has laid out its sums. It replaces `count` of this block's by their
+  // totals, added in the order of the parts. No other block may ask for the same ones.
+  template <class Team, class Sum>
   TILEGEMM_DEVICE void gather(Sum* sums, int count) const {
     constexpr int width = vector_bytes / bytes_of<Sum>;
-    constexpr int step = Team::size * width;
-    constexpr int together = 4;
+    constexpr int in_flight = 4;
     using Vector = Array<Sum, width>;
+    arch::release_to_cluster();
+    arch::wait_for_cluster();
     TILEGEMM_NO_UNROLL
-    for (int at = Team::member_afresh() * width; at < count; at += Vectors * step) {
-      Vector totals[Vectors] = {};
+    for (int at = Team::member_afresh() * width; at < count; at += Team::size * width) {
+      Vector total = {};
       TILEGEMM_NO_UNROLL
-      for (int done = 0; done < parts; done += together) {
-        Vector loaded[together * Vectors] = {};
+      for (int done = 0; done < parts; done += in_flight) {
+        Vector loaded[in_flight] = {};
         TILEGEMM_UNROLL
-        for (int i = 0; i < together * Vectors; ++i) {
-          const int from = done + i / Vectors;
-          const int mine = at + i % Vectors * step;
-          if (from < parts && mine < count)
-            loaded[i] = arch::bit_cast<Vector>(arch::load_from_block(sums + mine, first + from * spacing));
+        for (int i = 0; i < in_flight; ++i) {
+          if (done + i < parts) loaded[i] = arch::bit_cast<Vector>(arch::load_from_block(sums + at, rank_of(done + i)));
         }
         TILEGEMM_UNROLL
-        for (int i = 0; i < together * Vectors * width; ++i)
-          totals[i / width % Vectors][i % width] += loaded[i / width][i % width];
+        for (int i = 0; i < in_flight * width; ++i) total[i % width] += loaded[i / width][i % width];
       }
-      TILEGEMM_UNROLL
-      for (int i = 0; i < Vectors; ++i) {
-        if (at + i * step < count) arch::store_array(sums + at + i * step, totals[i]);
-      }
+      arch::store_array(sums + at, total);
     }
+    arch::release_to_cluster();
   }
+
+  // After gather, and before the block reuses that memory or ends.
+  static TILEGEMM_DEVICE void wait_for_readers() { arch::wait_for_cluster(); }
 };
 
 }  // namespace tilegemm::detail

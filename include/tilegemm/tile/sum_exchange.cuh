@@ -1,49 +1,79 @@
-// How the consumers of a cluster that shares k add up their tiles, through their idle stages.
+// How the consumers of a cluster that shares k add up their tiles. The blocks take turns at the tile's warps, and the
+// others send that warp's sums from their registers to the owner's idle stages.
 #pragma once
 
 #include "tilegemm/tile/cluster_sum.cuh"
+#include "tilegemm/tile/ring.cuh"
 #include "tilegemm/tile/team.cuh"
 #include "tilegemm/tile/wgmma_tile.hpp"
 
 namespace tilegemm::detail {
 
-// The blocks take turns at the tile's warps. Returns whether this warp's turn is here, and so its sums are now the
-// totals. The tile has rows x cols in C. The caller then waits for the cluster, after which the stages are free.
-template <class Tile>
-TILEGEMM_DEVICE bool exchange_sums(typename Tile::Sums (&sums)[Tile::strips], float* stages, const ClusterSum& cluster,
-                                   int warp, int rows, int cols) {
-  constexpr int per_strip = Tile::strip_cols / 8;
-  constexpr bool simple = Tile::strips == 1 && Tile::cols_per_warpgroup == Tile::cols;
-  // A lane's vectors of four sums, and the warps that have any in C.
-  const int vectors = simple ? ceil_div(cols, 8) : Tile::strips * per_strip;
-  const int warps = simple ? ceil_div(rows, 16) : Tile::consumer_warps;
-  const int per_warp = vectors * 4 * warp_size;
-  float* const mine = stages + warp * per_warp + Team<warp_size>::member_afresh() * 4;
+// A ring of one slot: all the stages together.
+class SumExchange {
+ public:
+  TILEGEMM_DEVICE explicit SumExchange(uint32_t barriers) : ring_(barriers, 1) {}
 
-  arch::sync_group<Tile::consumers>(consumers_barrier);
-  TILEGEMM_UNROLL
-  for (int i = 0; i < Tile::strips * per_strip; ++i) {
-    const float* const four = &sums[i / per_strip][i % per_strip * 4];
-    if (warp < warps && i < vectors)
-      arch::store_array(mine + i * 4 * warp_size, Array<float, 4>{{four[0], four[1], four[2], four[3]}});
+  TILEGEMM_DEVICE void create_barriers(int consumer_warps, int sharers) const {
+    ring_.create_barriers(0, 1, consumer_warps, consumer_warps * sharers);
   }
-  arch::sync_cluster();
-  bool owner = false;
-  TILEGEMM_NO_UNROLL
-  for (int other = cluster.part; other < warps; other += cluster.parts) {
-    cluster.gather<Team<Tile::consumers>, 4>(stages + other * per_warp, per_warp);
-    owner = owner || other == warp;
+
+  // A producer calls this after a tile's last step, and may then load again.
+  TILEGEMM_DEVICE void wait_until_over() {
+    arch::arrive_in_cluster();
+    arch::wait_for_cluster();
+    ring_.advance();
+    ring_.wait_until_empty();
   }
-  arch::sync_group<Tile::consumers>(consumers_barrier);
-  TILEGEMM_UNROLL
-  for (int i = 0; i < Tile::strips * per_strip; ++i) {
-    const auto four = owner && i < vectors ? arch::load_array<4>(mine + i * 4 * warp_size) : Array<float, 4>{};
-    TILEGEMM_UNROLL
-    for (int j = 0; j < 4; ++j) sums[i / per_strip][i % per_strip * 4 + j] = four[j];
+
+  // Returns whether this block owns the warp, whose sums are then the totals. `used` is the tile's part in C.
+  template <class Tile>
+  TILEGEMM_DEVICE bool add_up(typename Tile::Sums (&sums)[Tile::strips], const StageRing& stages,
+                              const ClusterSum& cluster, int warp, Policy::Grid used) {
+    constexpr int per_strip = Tile::strip_cols / 8;
+    constexpr int row_bytes = warp_size * vector_bytes;
+    arch::arrive_in_cluster();
+    // A lane's vectors of four sums.
+    int vectors = Tile::strips * per_strip;
+    if constexpr (Tile::has_one_strip_a_row) vectors = warp * 16 < used.m ? ceil_div(used.n, 8) : 0;
+    const int turn = static_cast<int>(static_cast<unsigned>(warp) / static_cast<unsigned>(cluster.parts));
+    const int owner = warp - turn * cluster.parts;
+    const bool owns = owner == cluster.part;
+    const int senders = cluster.parts - 1;
+    const int bytes = vectors * row_bytes;
+    const char* inbox = stages.first + turn * senders * bytes + Team<warp_size>::member_afresh() * vector_bytes;
+    if (arch::is_elected()) arch::arrive_expecting(ring_.full_barrier(), owns ? senders * bytes : 0);
+    const uint32_t barrier = arch::address_in_block(ring_.full_barrier(), cluster.rank_of(owner));
+    const uint32_t to = arch::address_in_block(arch::shared_address(inbox), cluster.rank_of(owner)) +
+                        (cluster.part - (cluster.part > owner ? 1 : 0)) * bytes;
+    arch::wait_for_cluster();
+
+    const auto for_each_vector = [&](const auto& visit) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Tile::strips * per_strip; ++i) {
+        if (i < vectors) visit(i * row_bytes, &sums[i / per_strip][i % per_strip * 4]);
+      }
+    };
+    if (!owns) for_each_vector([&](int offset, const float* four) { arch::send_to_block(to + offset, four, barrier); });
+    ring_.wait_until_full();
+    TILEGEMM_NO_UNROLL
+    for (int sender = 0; owns && sender < senders; ++sender, inbox += bytes) {
+      for_each_vector([&](int offset, float* four) {
+        const auto sent = arch::load_array<4>(reinterpret_cast<const float*>(inbox + offset));
+        TILEGEMM_UNROLL
+        for (int j = 0; j < 4; ++j) four[j] += sent[j];
+      });
+    }
+    // The TMA must not overwrite what these loads have yet to read.
+    arch::publish_shared_writes();
+    arch::sync_warp();
+    stages.release(ring_.empty_barrier());
+    ring_.advance();
+    return owns;
   }
-  arch::publish_shared_writes();
-  arch::release_to_cluster();
-  return owner;
-}
+
+ private:
+  Ring ring_;
+};
 
 }  // namespace tilegemm::detail

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tilegemm/arch/wgmma.cuh"
+#include "tilegemm/core/policy.hpp"
 #include "tilegemm/core/shape.hpp"
 
 namespace tilegemm::detail {
@@ -25,9 +26,13 @@ inline constexpr int block_product_barriers = 6;  // and all after it
 // A tile that narrows does so in steps of this many columns.
 inline constexpr int width_step = 16;
 
+// The instruction's rows come in 64s, and its columns in 8s. A block that fits only the other way round swaps its
+// inputs.
+constexpr bool is_swapped(const Policy::Block& block) { return block.m % 64 != 0 && block.n % 64 == 0; }
+
 // A stage holds Planes tiles of each input, and a thread keeps RegistersPerPair registers for two of its outputs.
-template <int Rows, int Cols, int Depth, int GroupsDown, int GroupsAcross, bool Narrows, class Instruction, Major A,
-          Major B, int Planes, int RegistersPerPair>
+template <int Rows, int Cols, int Depth, int GroupsDown, int GroupsAcross, bool Narrows, bool Swapped,
+          class Instruction, Major A, Major B, int Planes, int RegistersPerPair>
 struct WgmmaTileOf {
   using Wgmma = Instruction;
   using Element = typename Wgmma::Element;
@@ -39,6 +44,7 @@ struct WgmmaTileOf {
   static constexpr int rows = Rows;
   static constexpr int cols = Cols;  // the most, if it narrows at run time
   static constexpr bool narrows = Narrows;
+  static constexpr bool swapped = Swapped;  // its rows are C's columns, and its A is the caller's B
   static constexpr int depth = Depth;
   // A step is one or two swizzles deep, and each such layer lies in the stage as a plane does.
   static constexpr int layer_depth = swizzle_bytes / bytes_of<Element>;
@@ -52,6 +58,8 @@ struct WgmmaTileOf {
   static constexpr int strip_cols = round_up(cols_per_warpgroup, 64);
   using Sums = Array<float, strip_cols / 2>;
   static constexpr int sum_registers = strips * strip_cols / 4 * RegistersPerPair;
+
+  static constexpr bool has_one_strip_a_row = strips == 1 && GroupsAcross == 1;
 
   // Whether two blocks fit a multiprocessor's registers.
   static constexpr bool is_light = warpgroups == 1 && sum_registers <= 64;
@@ -79,7 +87,10 @@ struct WgmmaTileOf {
 // A stage count is not part of the type, so tiles that differ only in that share a kernel.
 template <class Tile, class Instruction, Major A, Major B, bool Narrows = false, int Planes = 1,
           int RegistersPerPair = 2>
-using WgmmaTile = WgmmaTileOf<Tile::m, Tile::n, Tile::k, Tile::threads_m / 32, Tile::threads_n / 4, Narrows,
-                              Instruction, A, B, Planes, RegistersPerPair>;
+using WgmmaTile = std::conditional_t<is_swapped({Tile::m, Tile::n}),
+                                     WgmmaTileOf<Tile::n, Tile::m, Tile::k, Tile::threads_n / 32, Tile::threads_m / 4,
+                                                 Narrows, true, Instruction, B, A, Planes, RegistersPerPair>,
+                                     WgmmaTileOf<Tile::m, Tile::n, Tile::k, Tile::threads_m / 32, Tile::threads_n / 4,
+                                                 Narrows, false, Instruction, A, B, Planes, RegistersPerPair>>;
 
 }  // namespace tilegemm::detail

@@ -42,6 +42,13 @@ class WgmmaEngine {
   // A stage holds `planes` tiles of each input.
   template <class In, Math M>
   static constexpr void fill_defaults(Policy& p, int planes = 1) {
+    if (p.block.m % 64 != 0) fill(p.block.n, 128);
+    if (is_swapped(p.block)) {
+      p = transposed(p);
+      fill_defaults<In, M>(p, planes);
+      p = transposed(p);
+      return;
+    }
     fill(p.block, {128, p.block.m > 128 ? 128 : 256, swizzle_bytes / bytes_of<In>});
     const int strips = p.block.m / 64;
     fill(p.threads.m, warpgroup_lanes.m * (strips % 2 == 0 ? 2 : strips == 3 && p.block.n <= 192 ? 3 : 1));
@@ -59,7 +66,8 @@ class WgmmaEngine {
     // clang-format off
     TILEGEMM_RULE((!std::is_void_v<arch::WgmmaFor<In, P.math>>),
                   "wgmma takes 16-bit inputs, or float with a Math other than native")
-    TILEGEMM_RULES(check_tile, P, In, (Sig::masked ? 1 : 2))
+    TILEGEMM_RULE(!Sig::masked || !is_swapped(P.block), "on wgmma block.m must be a multiple of 64 if a view is masked")
+    TILEGEMM_RULES(check_tile, upright(P), In, (Sig::masked ? 1 : 2))
     TILEGEMM_RULES(check_vector, P, In)
     return true;
     // clang-format on
@@ -76,7 +84,7 @@ class WgmmaEngine {
     TILEGEMM_RULE(P.block.m % (64 * groups.m) == 0 && P.block.n % (groups.n == 1 ? 8 : 64 * groups.n) == 0 &&
                       P.block.n <= 256 * groups.n,
                   "on wgmma block.m must be a multiple of 2 * threads.m, and each warpgroup across must get at most 256 "
-                  "columns: a multiple of 8, or of 64 if there are several")
+                  "columns: a multiple of 8, or of 64 if there are several. Or else all this holds with m and n swapped")
     TILEGEMM_RULE(P.block.k * bytes_of<T> == swizzle_bytes || P.block.k * bytes_of<T> == MaxLayers * swizzle_bytes,
                   "on wgmma block.k must be 64, or 32 with Math::tf32; a plain product of dense views may double that")
     TILEGEMM_RULE(P.block.m * round_up(P.block.n, 64) / (P.threads.m * P.threads.n) <=
@@ -100,7 +108,7 @@ class WgmmaEngine {
     using Tile = typename BlockProduct::Tile;
     using Launched = WgmmaKernel<BlockProduct, Scheduler, TmaOperand<Tile::a_major, MasksInputs>,
                                  TmaOperand<Tile::b_major, MasksInputs>, Sink>;
-    const Policy& policy = piece.candidate.policy;
+    const Policy policy = upright(piece.candidate.policy);
     typename Launched::Params params{{},
                                      {},
                                      policy.cluster,
@@ -116,8 +124,8 @@ class WgmmaEngine {
     if constexpr (Sink::Operands::has_addend) addend = &params.output.addend;
     Mapper<Device> mapper(piece, device);
     const Loading loading{Tile::planes, Tile::Wgmma::rounds_floats, BlockProduct::reads_all_sums};
-    mapper.map_input(params.a, piece.a, Tile::rows, policy.cluster.n, loading);
-    mapper.map_input(params.b, piece.b, policy.block.n, policy.cluster.m, loading);
+    mapper.map_input(params.a, Tile::swapped ? piece.b : piece.a, Tile::rows, policy.cluster.n, loading);
+    mapper.map_input(params.b, Tile::swapped ? piece.a : piece.b, policy.block.n, policy.cluster.m, loading);
     params.output.mapped = mapper.map_output(params.output.c, params.output.old, addend, Sink::Operands::is_pure);
     params.output.has_tail = params.output.mapped == MappedBoxes::all && mapper.map_tail(params.output.tail);
     params.has_map_arrays = mapper.enqueue_map_arrays();
@@ -126,6 +134,11 @@ class WgmmaEngine {
 
  private:
   static constexpr Policy::Grid warpgroup_lanes{32, 4};
+
+  // As the instruction sees it.
+  static constexpr Policy upright(const Policy& policy) {
+    return is_swapped(policy.block) ? transposed(policy) : policy;
+  }
 };
 
 }  // namespace tilegemm::detail

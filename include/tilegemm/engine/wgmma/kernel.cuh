@@ -1,9 +1,11 @@
 // The wgmma engine's main loop. Two producer warps, one for each input, keep a ring of stages filled through the TMA,
 // and the first also asks the scheduler. Consumer warpgroups multiply and store. The blocks of a cluster work on one
-// tile of the schedule, side by side or along k.
+// tile of the schedule, side by side or along k. Rows and columns are the instruction's, which a swapped tile has the
+// other way round from the scheduler and the sink.
 #pragma once
 
 #include "tilegemm/engine/wgmma/layout.hpp"
+#include "tilegemm/epilogue/swapped_writer.cuh"
 #include "tilegemm/epilogue/tma_writer.cuh"
 #include "tilegemm/tile/diagonal.cuh"
 #include "tilegemm/tile/ring.cuh"
@@ -48,6 +50,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       stages.create_barriers(warp, Tile::consumer_warps, 2, Tile::consumer_warps * stages.sharers);
       works.create_barriers(Tile::consumer_warps - 1 - warp, Tile::consumer_warps, warp_size,
                             Tile::consumers + warp_size);
+      if (warp == 1 && params.cluster_k > 1) exchange_in(shared).create_barriers(Tile::consumer_warps, stages.sharers);
       arch::publish_barriers();
     }
     arch::sync_warp();
@@ -73,7 +76,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   }
 
  private:
-  using Writer = TmaWriter<Tile, Sink>;
+  using Writer = std::conditional_t<Tile::swapped, SwappedWriter<Tile, Sink>, TmaWriter<Tile, Sink>>;
 
   // What a sink reads is prefetched this many steps before the end: soon enough to arrive, and late enough to stay.
   static constexpr int prefetch_steps = 12;
@@ -84,9 +87,17 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     return Tile::narrows ? params.plane_bytes : Tile::plane_bytes();
   }
 
-  static TILEGEMM_DEVICE Work* rounds_in(char* shared, const Ring& works) {
+  static TILEGEMM_DEVICE Round* rounds_in(char* shared, const Ring& works) {
     return reinterpret_cast<typename L::Rounds*>(shared + L::work_at)[works.slot()];
   }
+
+  static TILEGEMM_DEVICE SumExchange exchange_in(char* shared) {
+    return SumExchange(arch::shared_address(shared) + L::exchange_barriers_at);
+  }
+
+  static TILEGEMM_DEVICE Work oriented(const Work& work) { return Tile::swapped ? work.transposed() : work; }
+
+  static TILEGEMM_DEVICE Policy::Grid oriented(int m, int n) { return {Tile::swapped ? n : m, Tile::swapped ? m : n}; }
 
   // A block's place in its cluster. The sides are 1, 2 or 4, and half of each of those is its logarithm.
   struct Place {
@@ -109,17 +120,19 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       sum = {group - worker * params.cluster_k, params.cluster_k, within, sharers};
     }
 
-    [[nodiscard]] TILEGEMM_DEVICE int rank() const { return sum.part * sum.spacing + sum.first; }
+    [[nodiscard]] TILEGEMM_DEVICE int rank() const { return sum.rank_of(sum.part); }
   };
 
   // Each lane works out one round.
-  static TILEGEMM_DEVICE void schedule_rounds(const Params& params, const Place& place, int64_t first, Work* rounds) {
+  static TILEGEMM_DEVICE void schedule_rounds(const Params& params, const Place& place, int64_t first, Round* rounds) {
     const int lane = Team<warp_size>::member();
     if (lane >= L::rounds_per_slot) return;
-    Work work = params.scheduler.template next<Team<1>>(place.worker, first + lane, nullptr);
+    Work work = oriented(params.scheduler.template next<Team<1>>(place.worker, first + lane, nullptr));
     work.move_within_tile(place.down * Tile::rows, place.across * width_of(params));
     if (params.cluster_k > 1 && work.steps > 0) work.keep_part(place.sum.part, params.cluster_k);
-    rounds[lane] = work;
+    const Policy::Grid c = oriented(params.output.sink.c.rows, params.output.sink.c.cols);
+    rounds[lane] = {work, static_cast<int16_t>(clamp<int64_t>(c.m - work.row, 0, Tile::rows)),
+                    static_cast<int16_t>(clamp<int64_t>(c.n - work.col, 0, width_of(params)))};
     if (!params.has_map_arrays || !work.exists) return;
     arch::wait_for_previous_kernel();
     params.a.acquire(work.batch);
@@ -132,8 +145,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   template <bool OfA, class Wait>
   static TILEGEMM_DEVICE void produce(const Params& params, const Place& place, char* shared, StageRing stages,
                                       Ring works, const Wait& wait_for_barriers) {
+    SumExchange exchange = exchange_in(shared);
     for (int64_t round = 0;; round += L::rounds_per_slot, works.advance()) {
-      Work* const rounds = rounds_in(shared, works);
+      Round* const rounds = rounds_in(shared, works);
       if constexpr (OfA) {
         if (round > 0) works.wait_until_empty();
         schedule_rounds(params, place, round, rounds);
@@ -148,12 +162,15 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       for (int i = 0; i < L::rounds_per_slot && arch::uniform(rounds[i].steps) != Work::no_more; ++i) {
         if (arch::uniform(rounds[i].exists) == 0) continue;
         load_input<OfA>(params, place, rounds[i], stages);
-        if (params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
-        // The stages hold the cluster's sums between these two barriers.
-        for (int barrier = 0; barrier < 2 && params.cluster_k > 1; ++barrier) arch::sync_cluster();
+        if (BlockProduct::is_additive && params.cluster_k > 1) exchange.wait_until_over();
+        if (!Tile::swapped && params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
       }
       if (arch::uniform(rounds[L::rounds_per_slot - 1].steps) == Work::no_more) break;
-      if constexpr (!OfA) arch::arrive(works.empty_barrier());
+      if constexpr (!OfA) {
+        // Some thread must see each phase end, the first too.
+        works.wait_until_full();
+        arch::arrive(works.empty_barrier());
+      }
     }
 
     // The other blocks arrive at this one's barriers, so it stays until they have.
@@ -219,6 +236,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   static TILEGEMM_DEVICE void consume(const Params& params, const Place& place, char* shared, StageRing stages,
                                       Ring works, int warp) {
     Writer writer(shared, warp);
+    SumExchange exchange = exchange_in(shared);
     BlockProduct::open(warp);
     arch::wait_for_previous_kernel();
     for (int round = 0;; ++round) {
@@ -228,29 +246,24 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
         works.advance();
         works.wait_until_full();
       }
-      const Work& work = rounds_in(shared, works)[round];
+      const Round& work = rounds_in(shared, works)[round];
       if (arch::uniform(work.steps) == Work::no_more) break;
       if (arch::uniform(work.exists) == 0) continue;
       BlockProduct product;
       const typename Writer::Target target = accumulate(params, work, product, writer, stages, warp);
-      writer.send_rest(params.output);
+      writer.send_held(params.output);
       bool wanted = product.finish(params.product, work, warp);
-      if (BlockProduct::is_additive && params.cluster_k > 1) {
-        const auto& c = params.output.sink.c;
-        wanted = exchange_sums<Tile>(
-            product.sums, reinterpret_cast<float*>(stages.first), place.sum, warp,
-            arch::uniform(static_cast<int>(clamp<int64_t>(c.rows - work.row, 0, Tile::rows))),
-            arch::uniform(static_cast<int>(clamp<int64_t>(c.cols - work.col, 0, width_of(params)))));
-      }
+      if (BlockProduct::is_additive && params.cluster_k > 1)
+        wanted = exchange.add_up<Tile>(product.sums, stages, place.sum, warp,
+                                       {arch::uniform(work.used_rows), arch::uniform(work.used_cols)});
       writer.store(params.output, work, target, width_of(params), product.sums, wanted, stages);
-      if (BlockProduct::is_additive && params.cluster_k > 1) arch::wait_for_cluster();
     }
     BlockProduct::close(warp);
     writer.close(params.output);
   }
 
   // Also finds the tile's target, while it would only wait.
-  static TILEGEMM_DEVICE typename Writer::Target accumulate(const Params& params, const Work& work,
+  static TILEGEMM_DEVICE typename Writer::Target accumulate(const Params& params, const Round& work,
                                                             BlockProduct& product, Writer& writer, StageRing& stages,
                                                             int warp) {
     constexpr int in_flight = BlockProduct::steps_in_flight;
@@ -262,9 +275,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       unmasked.narrow(params.b.mask, work.col, Tile::cols, Tile::depth);
     }
     // What lies outside C is worth no time and no power.
-    const int width = arch::uniform(work.row + Tile::row_of(warp) >= sink.c.rows
-                                        ? 0
-                                        : static_cast<int>(min<int64_t>(width_of(params), sink.c.cols - work.col)));
+    const int width = arch::uniform(Tile::row_of(warp) < work.used_rows ? work.used_cols : 0);
 
     const int first = arch::uniform(work.first_step);
     const int end = first + arch::uniform(work.steps);
@@ -272,7 +283,8 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     const auto prefetch = [&] {
       constexpr int rows = Tile::rows / Tile::consumer_warps;
       const Work share{.row = work.row + warp * rows, .col = work.col, .batch = work.batch, .slice = work.slice};
-      sink.template prefetch<Team<warp_size>>(share, rows, width_of(params));
+      const Policy::Grid size = oriented(rows, width_of(params));
+      sink.template prefetch<Team<warp_size>>(oriented(share), size.m, size.n);
     };
     const int lead = min(end - first, prefetch_steps);
     const int prefetching = sink.reads() ? end - lead + warp * lead / (Tile::consumer_warps + 2) : end;
@@ -295,9 +307,11 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
         });
         const uint32_t current = stages.empty_barrier();
         stages.advance();
-        meanwhile(step);
+        // A stage that is about to be free must not wait for this.
+        if constexpr (in_flight == 0) meanwhile(step);
         arch::wait_for_wgmma_groups<in_flight>();
         stages.release(in_flight == 0 ? current : previous, in_flight == 0 || step > first);
+        if constexpr (in_flight == 1) meanwhile(step);
         previous = current;
         product.end_step();
       }
@@ -319,7 +333,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       run_steps.template operator()<narrowest, Tile::cols_per_warpgroup>([&](int step) {
         if (step == prefetching) prefetch();
         if (step == min(first + 1, end - 1)) find_target();
-        if ((step - first) % 2 == 0) writer.send_some(params.output);
+        if (step == first + 2) writer.send_held(params.output);
       });
       product.settle();
       if (end == first) find_target();
@@ -330,7 +344,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   // An instruction's width is in its opcode, so this finds the narrowest from Low to High that covers `width`.
   template <int Low, int High, class Body>
   static TILEGEMM_DEVICE void with_width(int width, const Body& body) {
-    constexpr int middle = (Low + High) / width_step / 2 * width_step;
+    // The full width is the most common.
+    constexpr bool all = Low == width_step && High == Tile::cols;
+    constexpr int middle = all ? High - width_step : (Low + High) / width_step / 2 * width_step;
     if constexpr (Low == High) {
       body.template operator()<Low>();
     } else if (width > middle) {

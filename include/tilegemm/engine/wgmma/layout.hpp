@@ -7,19 +7,26 @@
 
 namespace tilegemm::detail {
 
+// A block's work, and how much of its tile lies in C.
+struct Round : Work {
+  int16_t used_rows = 0;
+  int16_t used_cols = 0;
+};
+
 // Tile is a WgmmaTile.
 template <class Tile>
 struct WgmmaLayout {
   // The producer's lanes ask the scheduler for this many rounds at once.
   static constexpr int work_slots = 2;
   static constexpr int rounds_per_slot = 16;
-  using Rounds = Work[rounds_per_slot];
+  using Rounds = Round[rounds_per_slot];
 
   static constexpr int max_stages = 12;
   static constexpr int stage_barriers_at =
       Tile::consumer_warps * staging_boxes(Tile::warpgroups, Tile::layers) * output_box_bytes;
   static constexpr int work_barriers_at = stage_barriers_at + 16 * max_stages;
-  static constexpr int work_at = work_barriers_at + 16 * work_slots;
+  static constexpr int exchange_barriers_at = work_barriers_at + 16 * work_slots;
+  static constexpr int work_at = exchange_barriers_at + 16;
   static constexpr int stages_at = round_up(work_at + work_slots * bytes_of<Rounds>, 1024);
 
   // A whole producer warpgroup is there only to give its registers to consumers that need them.
@@ -31,40 +38,49 @@ struct WgmmaLayout {
   static constexpr int threads = Tile::consumers + (trades_registers ? arch::warpgroup_size : 2 * warp_size);
   static constexpr int blocks_per_sm = Tile::is_light ? 2 : 1;
 
-  // A cluster that shares k exchanges its sums in the stages' memory.
-  static constexpr int shared_bytes(const Policy& policy) {
-    const int exchange = policy.cluster_k > 1 ? Tile::rows * round_up(policy.block.n, 64) * bytes_of<float> : 0;
-    return stages_at + max(policy.stages * Tile::stage_bytes(policy.block.n), exchange);
-  }
-
   // The narrowest tile for each count of tiles across C, with all the stages that fit the widest one's memory.
   static int shapes(const Candidate& widest, const Request& request, Candidate* shapes) {
-    const int n = request.shape.n;
+    const int n = Tile::swapped ? request.shape.m : request.shape.n;
+    // Swapping saves less than one strip of rows.
+    if (Tile::swapped && n > 8 * Tile::cols) return 0;
     // The most that leaves room for a second block, if the widest does.
     constexpr int half = 113 * 1024;
     const int room = widest.kernel.shared_bytes > half ? max_shared_bytes : half;
     int count = 0;
     for (int width = Tile::cols; width > 0; width -= width_step) {
-      // Whole boxes load and store fastest, so they are always worth a try.
       const bool wasteful = width > width_step && ceil_div(n, width - width_step) == ceil_div(n, width);
-      if (wasteful && (width % box_side != 0 || width - box_side >= n)) continue;
+      // Whole boxes load and store fastest, so they are always worth a try, and they need no swap.
+      if (width % box_side == 0 ? Tile::swapped || (wasteful && width - box_side >= n) : wasteful) continue;
       Candidate& shape = shapes[count++] = widest;
-      shape.policy.block.n = width;
+      (Tile::swapped ? shape.policy.block.m : shape.policy.block.n) = width;
       shape.policy.stages = min((room - stages_at) / Tile::stage_bytes(width), max_stages);
-      shape.kernel.shared_bytes = shared_bytes(shape.policy);
+      shape.kernel = traits(shape.policy);
     }
     return count;
   }
 
   static constexpr KernelTraits traits(const Policy& policy) {
+    const int width = Tile::swapped ? policy.block.m : policy.block.n;
+    const int bytes = max(policy.stages * Tile::stage_bytes(width), inbox_bytes(width, cluster_depth(policy)));
+    bool fits_any_inbox = true;
+    for (int parts = 2; parts <= max_cluster_size; ++parts) fits_any_inbox &= inbox_bytes(width, parts) <= bytes;
     return {.needs = needs,
             .throughput = Tile::Wgmma::throughput,
-            .shared_bytes = shared_bytes(policy),
+            .shared_bytes = stages_at + bytes,
             .blocks_per_sm = blocks_per_sm,
+            .sums_in_clusters = policy.cluster_k > 1 || fits_any_inbox,
             .persistent = true,
             .uses_tma = true,
             .k_major_only = !Tile::Wgmma::transposes,
+            .swapped = Tile::swapped,
             .shapes = Tile::narrows ? shapes : nullptr};
+  }
+
+ private:
+  // What the other blocks of a cluster that shares k send to one block's stages.
+  static constexpr int inbox_bytes(int width, int parts) {
+    const int cols = Tile::has_one_strip_a_row ? width : Tile::strips * Tile::strip_cols;
+    return ceil_div(Tile::consumer_warps, parts) * (parts - 1) * 16 * cols * bytes_of<float>;
   }
 };
 

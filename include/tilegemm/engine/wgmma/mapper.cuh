@@ -70,9 +70,9 @@ class Mapper {
     const bool finds_addend = addend == nullptr || (piece_.addend.is_located() && facts_of(piece_.addend).mappable);
     // A pointer array's maps have scratch memory only if the inputs need some anyway.
     const bool finds_c = request.c.mappable && (!request.c.indirect || piece_.a.copied || piece_.b.copied);
-    // A cluster that shares k needs the stages for its sums, and its warps store one by one.
-    const bool needs_more = request.reads_c || addend != nullptr || request.shape.c.option == MaskOption::mirror_rest;
-    if (!finds_c || !finds_addend || (policy.cluster_k > 1 && needs_more)) return MappedBoxes::none;
+    // Mirroring takes a whole warpgroup, but in a cluster that shares k the warps store one by one.
+    const bool lacks_warps = policy.cluster_k > 1 && request.shape.c.option == MaskOption::mirror_rest;
+    if (!finds_c || !finds_addend || lacks_warps || piece_.candidate.kernel.swapped) return MappedBoxes::none;
     map(c, piece_.c, output_box_rows, {});
     if (request.reads_c) map_source(old, piece_.c, 0, policy.block.m, 1, {});
     if (addend != nullptr) map_source(*addend, piece_.addend, 0, policy.block.m, 1, {});

@@ -41,7 +41,7 @@ constexpr void add_float_kernels(Table& table, Math math) {
   table.add_dense({mma_tile({64, 64, 16}, 4), mma_tile({128, 32, 32}, 2), mma_tile({64, 32, 32}, 3),
                    mma_tile({32, 64, 32}, 3), mma_tile({64, 8, 64}, 4), mma_tile({16, 64, 32}, 4),
                    mma_tile({16, 16, 16}, 1, {8, 4}), small_k_tile(512, 32), small_k_tile(128, 16),
-                   small_k_tile(256, 48), panel_tile(8), panel_tile(32), gemv_tile});
+                   small_k_tile(256, 64), panel_tile(8), panel_tile(32), gemv_tile});
 }
 
 constexpr void add_double_kernels(Table& table) {
@@ -56,8 +56,8 @@ constexpr void add_double_kernels(Table& table) {
 constexpr void add_16_bit_kernels(Table& table) {
   table.add({wgmma_tile(128, 256), mma_tile({128, 128, 32}, 3), mma_tile({64, 64, 32}, 4), mma_tile({32, 32, 64}, 3)});
   table.add_masked({wgmma_tile(128, 192), wgmma_tile(128, 128), wgmma_tile(64, 64, Math::native, 5)});
-  table.add_dense({wgmma_tile(192, 192), low_wgmma_tile(4), low_wgmma_tile(2), mma_tile({64, 128, 32}, 4),
-                   mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
+  table.add_dense({wgmma_tile(192, 192), wgmma_tile(176, 192), low_wgmma_tile(4), low_wgmma_tile(2),
+                   mma_tile({64, 128, 32}, 4), mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
 }
 // clang-format on
 
