@@ -76,6 +76,7 @@ int main() {
   dense<tg::Policy{.engine = small_k, .threads = {8, 16}}>();  // says threads.m must be 4
   dense<tg::Policy{.engine = small_k, .block = {64, 0, 128}}>();  // says block.k at most 64
   planned<tg::Policy{.engine = small_k}>(tg::row_major<float>(nullptr, 0, 0).lower());  // says dense views only
+  planned<tg::Policy{.engine = wgmma, .block = {24, 128}}, half>(tg::row_major<half>(nullptr, 0, 0).lower());  // says if a view is masked
   dense<legal, int>();  // says elements must be float, double
   dense<legal, float, float, double>();  // says the same element type
   dense<legal, float, half>();  // says C must have the inputs' element type
