@@ -68,7 +68,7 @@ int main() {
   dense<tg::Policy{.engine = mma, .block = {128, 128, 128}}>();  // says more than 227 KiB
   planned<tg::Policy{.engine = wgmma}, float>();  // says wgmma takes 16-bit inputs
   planned<tg::Policy{.engine = wgmma, .threads = {16, 16}}>();  // says one to four warpgroups
-  planned<tg::Policy{.engine = wgmma, .block = {128, 100}}>();  // says on wgmma block.m must be
+  planned<tg::Policy{.engine = wgmma, .block = {128, 100}}>();  // says and each warpgroup across
   planned<tg::Policy{.engine = wgmma, .block = {128, 128, 32}}>();  // says block.k must be 64
   planned<tg::Policy{.engine = wgmma, .block = {256, 256}}>();  // says at most 192 outputs
   planned<tg::Policy{.engine = wgmma, .cluster = {3, 1}}>();  // says cluster.m * cluster.n must be
