@@ -49,6 +49,7 @@ void add_workload(const Workload& workload, bool with_cublaslt) {
     state.counters["floor_ms"] = result.floor_ms;
     state.counters["roofline_must"] = workload.roofline_must;
     state.counters["workspace_bytes"] = static_cast<double>(result.plan.workspace_bytes);
+    state.counters["recomputed"] = result.recomputed;
     state.SetLabel(tg::to_string(result.plan.policy));
   });
 }
@@ -143,7 +144,8 @@ int main(int argc, char** argv) try {
   benchmark::AddCustomContext("gpu", support::device_name());
   benchmark::AddCustomContext("seed", std::to_string(seed));
   for (const bench::Workload& workload : bench::fixed_workloads()) bench::add_workload(workload, workload.must > 0);
-  for (const bench::Workload& workload : bench::cliff_workloads(seed)) bench::add_workload(workload, false);
+  for (const bench::Workload& workload : bench::cliff_workloads()) bench::add_workload(workload, false);
+  for (const bench::Workload& workload : bench::neighbour_workloads(seed)) bench::add_workload(workload, false);
   bench::add_host_times();
   for (const bench::Workload& workload : bench::sweep_workloads(seed)) bench::add_workload(workload, false);
   bench::RatioTable table;

@@ -8,6 +8,7 @@
 
 #include "race.hpp"
 #include "support/cases.hpp"
+#include "support/families.hpp"
 
 namespace bench {
 namespace {
@@ -31,6 +32,8 @@ Trial checked_trial(const Workload& workload, const Runner& runner) {
   if (workload.shared_b) product.b.batches = 1;
   Trial trial(product);
   if (workload.b_is_a_transposed) trial.share_inputs();
+  if (workload.family != nullptr) fill(trial.product(), family_named(workload.family));
+  if (workload.prepared_b) trial.keep(runner.prepare(trial.product(), false));
   if (workload.unbalanced) trial.unbalance_inputs();
   if (const std::string fault = run_and_judge(runner, trial, 1e9); !fault.empty()) throw std::runtime_error(fault);
   return trial;
@@ -60,7 +63,9 @@ double floor_ms(const Product& p, tg::Math math) {
   const double terms = share(p.a) + share(p.b) == 1 ? 1.0 / 6 : share(p.a) * share(p.b) * share(p.c);
   const double flops =
       2 * terms * static_cast<double>(p.c.rows * p.c.cols * p.c.batches) * static_cast<double>(p.a.cols);
-  const double tensor_products = math == tg::Math::emulated ? 3 : math == tg::Math::tf32 ? 2 : 1;
+  const double tensor_products = math == tg::Math::emulated ? (p.a.element == Element::f64 ? 15 * 800.0 / 1550 : 3)
+                                 : math == tg::Math::tf32   ? 2
+                                                            : 1;
   const double rate = p.a.element_bytes() == 2 || math != tg::Math::native ? 800e9 / tensor_products : 66.5e9;
   return std::max(flops / rate, read / 3.13e9 + written / 3.26e9);
 }
@@ -110,7 +115,12 @@ Measurement measure(const Workload& workload, bool with_cublaslt) {
                                                                                                        : 0.05);
   Measurement result{times[0], times[1], 0, 0, runner.plan(product)};
   result.floor_ms = floor_ms(product, result.plan.policy.math);
-  if (with_cublaslt && workload.peer == Peer::gemm) {
+  if (result.plan.policy.math == tg::Math::emulated) {
+    const tg::FallbackCounts counts = count_fallbacks(runner, product);
+    result.recomputed = static_cast<double>(counts.recomputed) / static_cast<double>(counts.tiles);
+  }
+  // Trying all the candidates of the longest products would take as long as the rest of the benchmark.
+  if (with_cublaslt && workload.peer == Peer::gemm && result.peer_ms < 10) {
     const std::vector<Routine> candidates = cublaslt_candidates(product);
     const std::vector<double> rough = race.run(candidates, 0);
     const Routine& best = candidates.at(std::min_element(rough.begin(), rough.end()) - rough.begin());

@@ -11,6 +11,7 @@ struct Measurement {
   double cublaslt_ms = 0;  // the best of its heuristic's candidates; 0 if not measured
   double floor_ms = 0;     // on an H100, by its peak rates
   tilegemm::Plan plan;
+  double recomputed = 0;  // the share of tiles that a guard rejected
 };
 
 // Throws if the result is wrong.

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "bench/results.json"
 GROUPS = {
     "core": "Float and double",
-    "emulated": "Emulated float",
+    "emulated": "Emulation",
     "tensor": "16-bit and TF32",
     "shapes": "Skinny, small and deep",
 }
@@ -33,6 +33,7 @@ class Result:
     cublaslt_ms: float = 0
     floor_ms: float = 0
     workspace_bytes: float = 0
+    recomputed: float = 0
 
 
 def keep_results(output: Path) -> None:
@@ -40,9 +41,11 @@ def keep_results(output: Path) -> None:
     lines = []
     for run in report["benchmarks"]:
         name = run["name"].split("/iterations")[0]
-        keys = (
-            ["ratio"] if name.count("/") == 2 else ["ratio", "real_time", "cublaslt_ms", "floor_ms", "workspace_bytes"]
-        )
+        keys = ["ratio"]
+        if name.count("/") == 1:
+            keys += ["real_time", "cublaslt_ms", "floor_ms", "workspace_bytes"]
+        if name.startswith("emulated/"):
+            keys += ["recomputed"]
         lines.append(json.dumps([name, *(float(f"{run.get(key, 0):.4g}") for key in keys)]))
     context = f'"gpu": {json.dumps(report["context"]["gpu"])}, "seed": {report["context"]["seed"]}'
     RESULTS.write_text("{" + context + ', "results": [\n' + ",\n".join(lines) + "\n]}\n")
@@ -125,20 +128,16 @@ def tables(results: list[Result]) -> dict[str, str]:
     header = "workload | ms | cuBLAS ms | ratio | best cuBLASLt ms | floor ms"
     found = {group: of(group, header, "cublaslt_ms", "floor_ms") for group in GROUPS}
     neighbours = cases(results, "neighbours")
-    found["cliffs"] = table(
-        "workload | ms | cuBLAS ms | ratio | its neighbours' mean | floor ms",
-        [
-            [
-                r.name,
-                figure(r.ms),
-                figure(r.ms * r.ratio),
-                f"{r.ratio:.2f}",
-                f"{mean_ratio(neighbours[r.name]):.2f}",
-                figure(r.floor_ms),
-            ]
-            for r in results
-            if r.group == "cliffs"
-        ],
+    header = "workload | ms | cuBLAS ms | ratio | its neighbours' mean | floor ms"
+
+    def with_neighbours(r: Result) -> list[str]:
+        mean = f"{mean_ratio(neighbours[r.name]):.2f}" if r.name in neighbours else ""
+        return [r.name, figure(r.ms), figure(r.ms * r.ratio), f"{r.ratio:.2f}", mean, figure(r.floor_ms)]
+
+    found["cliffs"] = table(header, [with_neighbours(r) for r in results if r.group == "cliffs"])
+    found["emulated"] = table(
+        header + " | tiles recomputed",
+        [[*with_neighbours(r), f"{r.recomputed:.0%}"] for r in results if r.group == "emulated"],
     )
     found["host"] = of("host", "call | µs | cuBLAS µs | ratio", scale=1000)
     found["scaling"] = table(

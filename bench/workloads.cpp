@@ -1,5 +1,6 @@
 #include "workloads.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace bench {
@@ -93,23 +94,41 @@ std::vector<Workload> tensor() {
   return all;
 }
 
-std::vector<Workload> emulation() {
+std::vector<Workload> uniform_emulation() {
   return {
-      {"emulated/f32 square", f32, nn, cube(4096), 3.8, emulated},
+      {"emulated/f32 square", f32, nn, cube(4096), 4.3, emulated},
+      {"emulated/f32 square 1536", f32, nn, cube(1536), 2.2, emulated},
       {"emulated/f32 tall-skinny", f32, nn, tall_skinny, 1.7, emulated},
-      {"emulated/f32 batched, shared B", f32, nn, tensor_times_matrix, 3.0, emulated, Peer::gemm, true},
-      {"emulated/f32 lower x lower", f32, lower_lower, cube(4096), 10, emulated},
-      {"emulated/f32 lower x lower 3584", f32, lower_lower, cube(3584), 0, emulated},
-      {"emulated/f32 lower x lower 4097", f32, lower_lower, cube(4097), 0, emulated},
-      {"emulated/f32 lower x lower 5000", f32, lower_lower, cube(5000), 0, emulated},
+      {"emulated/f32 batched, shared B", f32, nn, tensor_times_matrix, 3.4, emulated, Peer::gemm, true},
+      {"emulated/f32 lower x lower", f32, lower_lower, cube(4096), 11, emulated},
+      {"emulated/f32 lower x lower 3584", f32, lower_lower, cube(3584), 11, emulated},
+      {"emulated/f32 lower x lower 4097", f32, lower_lower, cube(4097), 11, emulated},
+      {"emulated/f32 lower x lower 5000", f32, lower_lower, cube(5000), 11, emulated},
       {"emulated/f32 odd sizes", f32, nn, odd, 3.8, emulated},
       {"emulated/f32 batched", f32, nn, long_batch, 2.0, emulated},
+      {"emulated/f64 square", f64, nn, cube(4096), 1.1, emulated},
+      {"emulated/f64 square 8192", f64, nn, cube(8192), 1.3, emulated},
   };
+}
+
+std::vector<Workload> emulation() {
+  std::vector<Workload> all = uniform_emulation();
+  all.push_back({"emulated/f64 square 16384", f64, nn, cube(16384), 1.35, emulated});
+  for (const char* family : {"log-normal", "decay", "softmax"})
+    all.emplace_back(std::string("emulated/f32 ") + family, f32, nn, cube(4096), 1.6, emulated).family = family;
+  for (const Element element : {f32, f64}) {
+    all.emplace_back("emulated/" + type_name(element) + " 1024 rows", element, nn, Sizes{1024, 8192, 8192}, 0,
+                     emulated);
+    all.push_back(all.back());
+    all.back().name += ", prepared B";
+    all.back().prepared_b = true;
+  }
+  return all;
 }
 
 // Emulation on its worst input may take twice the native time.
 std::vector<Workload> rejection() {
-  std::vector<Workload> all = emulation();
+  std::vector<Workload> all = uniform_emulation();
   all.push_back({"emulated/f32 square 2048", f32, nn, cube(2048), 0, emulated});
   all.push_back({"emulated/f32 16384x512x512", f32, nn, {16384, 512, 512}, 0, emulated});
   for (Workload& workload : all) {
@@ -205,16 +224,19 @@ int64_t neighbour_of(int64_t size, Random& random) {
 
 }  // namespace
 
-std::vector<Workload> cliff_workloads(uint64_t seed) {
+std::vector<Workload> cliff_workloads() { return cliffs(); }
+
+std::vector<Workload> neighbour_workloads(uint64_t seed) {
   Random random(seed);
+  std::vector<Workload> rows = cliffs();
+  std::ranges::copy_if(emulation(), std::back_inserter(rows), [](const Workload& row) { return row.must > 0; });
   std::vector<Workload> all;
-  for (const Workload& row : cliffs()) {
-    all.push_back(row);
+  for (const Workload& row : rows) {
     for (int i = 0; i < 3; ++i) {
       Workload& neighbour = all.emplace_back(row);
       Sizes& s = neighbour.sizes;
       s = {neighbour_of(s.m, random), neighbour_of(s.n, random), neighbour_of(s.k, random), s.batches};
-      if (row.form == lower_lower) s = cube(s.m);
+      if (row.form == lower_lower || row.family != nullptr) s = cube(s.m);
       neighbour.name = "neighbours" + row.name.substr(row.name.find('/')) + "/" + size_name(s);
     }
   }

@@ -25,6 +25,8 @@ struct Workload {
   tilegemm::MaskOption rest = tilegemm::MaskOption::none;
   std::optional<tilegemm::Engine> engine;  // an explicit policy in place of automatic choice
   bool unbalanced = false;                 // inputs on which emulation's guard rejects every tile
+  const char* family = nullptr;            // of inputs, in place of uniform ones
+  bool prepared_b = false;
   double beta = 0;
   bool float_output = false;
   bool pointer_arrays = false;
@@ -35,8 +37,11 @@ struct Workload {
 
 std::vector<Workload> fixed_workloads();
 
-// Calls a step away from the usual ones, each followed by three neighbours whose sizes differ by up to 15%.
-std::vector<Workload> cliff_workloads(std::uint64_t seed);
+// Calls a step away from the usual ones.
+std::vector<Workload> cliff_workloads();
+
+// Three for each of those and of the emulated ones, whose sizes differ by up to 15%.
+std::vector<Workload> neighbour_workloads(std::uint64_t seed);
 
 // 200 random shapes in each sweep. Half are warm, and in a quarter m or n is at most 128.
 std::vector<Workload> sweep_workloads(std::uint64_t seed);

@@ -1,6 +1,6 @@
 # Defines tilegemm::compiled: the blas routines' kernels, built once and in parallel files, for the including project's
 # CUDA architectures. Nothing is built unless a target links it.
-set(TILEGEMM_COMPILED_TYPES f32 tf32 emulated f64 f16 bf16 f16_f32 bf16_f32
+set(TILEGEMM_COMPILED_TYPES f32 tf32 emulated f64 f64_emulated f16 bf16 f16_f32 bf16_f32
     CACHE STRING "The types and maths whose kernels tilegemm::compiled holds")
 
 function(tilegemm_add_compiled)
@@ -11,6 +11,7 @@ function(tilegemm_add_compiled)
   set(row_tf32 "tf32, float, float")
   set(row_emulated "emulated, float, float")
   set(row_f64 "native, double, double")
+  set(row_f64_emulated "emulated, double, double")
   set(row_f16 "native, __half, __half")
   set(row_bf16 "native, __nv_bfloat16, __nv_bfloat16")
   set(row_f16_f32 "native, __half, float")
@@ -19,8 +20,8 @@ function(tilegemm_add_compiled)
   set(sources)
   foreach(type IN LISTS TILEGEMM_COMPILED_TYPES)
     if(NOT DEFINED row_${type})
-      message(FATAL_ERROR "TILEGEMM_COMPILED_TYPES has ${type}, which is not one of f32, tf32, emulated, f64, f16, "
-                          "bf16, f16_f32 and bf16_f32")
+      message(FATAL_ERROR "TILEGEMM_COMPILED_TYPES has ${type}, which is not one of f32, tf32, emulated, f64, "
+                          "f64_emulated, f16, bf16, f16_f32 and bf16_f32")
     endif()
     foreach(a k line)
       foreach(b k line)

@@ -21,14 +21,16 @@ constexpr size_t other_options = 16;
 constexpr double max_clocks = 3e6;
 
 // Mostly the benchmark's sweeps, and then what they lack: one huge size, and batches.
-Sizes any_sizes(Random& random, bool masked) {
+Sizes any_sizes(Random& random, const Runner& runner) {
   const int64_t multiple = random.pick({8, 8, 1});
   Sizes sizes = bench::sweep_sizes(random, multiple);
   const auto size = [&](int64_t low, int64_t high) { return round_up(random.log_uniform(low, high), multiple); };
-  if (masked) {
-    const int64_t side = size(256, 8192);
+  if (runner.is_masked()) {
+    const int64_t side = size(random.pick({256, 1536}), 8192);
     return {side, side, side};
   }
+  // Emulation pays only on large products.
+  if (runner.blank.math == tg::Math::emulated) return {size(512, 8192), size(512, 8192), size(256, 8192)};
   switch (random.below(16)) {
     case 0:
       return {size(1 << 15, 1 << 23), size(1, 48), size(1, 48)};
@@ -40,6 +42,7 @@ Sizes any_sizes(Random& random, bool masked) {
     case 3:
       return {size(4, 512), size(4, 512), size(4, 512), random.log_uniform(4, 100000)};
     case 4:
+    case 6:
       return {size(1024, 8192), size(1024, 8192), size(512, 8192)};
     case 5:
       return {random.pick<int64_t>({1, 1, 2, 8, 16, 32, 64}), size(1024, 32768), size(1024, 16384)};
@@ -55,7 +58,7 @@ const Runner& any_runner(Random& random) {
   while (true) {
     const Runner& runner = runners()[random.below(std::ssize(runners()))];
     const bool usual = !runner.is_masked() && runner.blank.math == tg::Math::native;
-    if (runner.automatic && runner.blank.a.element == element && (usual || random.one_in(3))) return runner;
+    if (runner.automatic && runner.blank.a.element == element && (usual || random.one_in(2))) return runner;
   }
 }
 
@@ -76,7 +79,7 @@ std::vector<Option> options_to_time(const Decision& decision, Random& random) {
 
 // False if the product is too large.
 bool sample_product(std::ofstream& out, int index, const Runner& runner, Random& random, double clocks_per_ms) {
-  const Sizes sizes = any_sizes(random, runner.is_masked());
+  const Sizes sizes = any_sizes(random, runner);
   support::Product product = runner.product(sizes);
   product.poisoned = false;
   product.options.beta = random.one_in(2) && !product.adds_residual ? 1 : 0;

@@ -174,7 +174,9 @@ void solve(const char* samples_path, const char* header_path) {
   std::vector<Sample> samples;
   for (Sample sample = {}; in.read(reinterpret_cast<char*>(&sample), sizeof sample);) {
     const bool emulated = sample.key.math == tilegemm::Math::emulated;
-    sample.candidate.method = emulated ? &SplitHalfMethod::model : &PlainMethod::model;
+    const MethodModel* const emulation =
+        sample.key.element_bytes == 8 ? &ModularMethod::model : &SplitHalfMethod::model;
+    sample.candidate.method = emulated ? emulation : &PlainMethod::model;
     samples.push_back(sample);
   }
 

@@ -14,5 +14,7 @@ inline std::int64_t m, n, k, lda, ldb, ldc;
 inline float *pa, *pb, *pc, *bias;
 inline float **pointers_to_a, **pointers_to_c;
 inline tg::View<float, tg::Layout::row_major> a, b, c;
+inline void* memory;
+inline tg::FallbackCounts* counts;
 inline cudaStream_t stream;
 inline tg::Status status;

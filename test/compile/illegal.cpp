@@ -54,7 +54,7 @@ int main() {
 #ifdef ILLEGAL
   // clang-format off
   dense<tg::Policy{.stages = -1}>();  // says must be in 0...4096
-  dense<tf32, double>();  // says are for float inputs
+  dense<tf32, double>();  // says Math::tf32 is for float inputs
   dense<tg::Policy{.engine = simt, .math = tf32}>();  // says Math::tf32 needs the mma or wgmma engine
   dense<tg::Policy{.block = {64, 64, 8}, .threads = {64, 32}}>();  // says must be at most 1024
   dense<tg::Policy{.block = {16, 16, 4}, .threads = {32, 8}}>();  // says threads.m must divide block.m
@@ -73,6 +73,7 @@ int main() {
   planned<tg::Policy{.engine = wgmma, .block = {256, 256}}>();  // says at most 192 outputs
   planned<tg::Policy{.engine = wgmma, .cluster = {3, 1}}>();  // says cluster.m * cluster.n must be
   planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 256}}, float>();  // says must be 64 x 128
+  planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 128}}, double>();  // says on double has one tile
   dense<tg::Policy{.engine = small_k, .threads = {8, 16}}>();  // says threads.m must be 4
   dense<tg::Policy{.engine = small_k, .block = {64, 0, 128}}>();  // says block.k at most 64
   planned<tg::Policy{.engine = small_k}>(tg::row_major<float>(nullptr, 0, 0).lower());  // says dense views only

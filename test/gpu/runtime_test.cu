@@ -161,7 +161,7 @@ TEST_CASE("products end while another kernel holds most multiprocessors") {
       Product product = exact_product(runner, {515, 520, 300});
       product.options = {.stream = stream.handle, .max_sms = max_sms};
       // Four blocks of a cluster might find no group of multiprocessors with room until the other kernel ends.
-      if (!runner.plan(product).status.ok() || runner.policy.cluster.m * runner.policy.cluster.n > 2) continue;
+      if (!runner.plan(product).status.ok() || tg::detail::cluster_size(runner.policy) > 2) continue;
       Trial trial(product);
       // Loading a kernel for the first time may wait for the device to be idle.
       require(cudaDeviceSynchronize());

@@ -165,6 +165,22 @@ TEST_CASE("emulation runs only where it pays, and the plan says so") {
   }
 }
 
+TEST_CASE("double is emulated where that pays, within bounded scratch memory") {
+  using Emulated = Automatic<emulated>;
+  const tg::Plan plan = plan_on<double, Emulated>(h100, large);
+  CHECK(plan.policy.math == emulated);
+  CHECK(plan.workspace_bytes < 1.001 * (2 * 15 + 14) * 4096 * 4096);
+  for (const Sizes sizes : {odd, Sizes{8192, 8192, 8192}, Sizes{16384, 16384, 16384}, Sizes{4096, 4096, 4096, 100}}) {
+    const tg::Plan larger = plan_on<double, Emulated>(h100, sizes);
+    CHECK((larger.policy.math == emulated && larger.workspace_bytes <= 1U << 30U));
+  }
+  for (const tg::Plan& other :
+       {plan_on<double, Emulated>(h100, {512, 512, 512}), plan_on<double, Emulated>(h100, {8192, 8192, 128}),
+        plan_on<double, Emulated>(a100, large), plan_on<double, Emulated>(h100, large, no_workspace)}) {
+    CHECK((other.policy.math == native && says(other, "native math")));
+  }
+}
+
 TEST_CASE("a policy says which tiles are split and which inputs are packed") {
   constexpr tg::Policy tail{.engine = wgmma, .cluster = {2, 1}, .split_k = 4, .split_tiles = 7, .pack = {false, true}};
   const tg::Plan plan = plan_on<bf16, Explicit<tail>>(h100, {9464, 6192, 3728});

@@ -30,7 +30,7 @@ tg::Policy::Inputs recompute(const support::Product& p, bool rejected) {
   new (piece.at(method_state)) Tally{.any_rejected = rejected};
 
   Simulator device(nullptr);
-  enqueue_recomputation<Sig>(piece, sink_of<Sig>(piece, {}), device);
+  SplitHalfMethod::enqueue_fallback<Sig>(piece, sink_of<Sig>(piece, {}), device);
   CHECK(device.status().ok());
   const auto overwritten = [&](ScratchPart part) {
     return std::count(piece.at(part), piece.at(part) + 4, dead_halves) < 4;

@@ -142,3 +142,18 @@ TEST_CASE("the quick way through a dense schedule is the same as the general one
   }
   CHECK(quick > 10000);
 }
+
+TEST_CASE("a dense schedule knows how many lines its first tiles need") {
+  for (const auto& [m, n] : {std::pair{5, 3}, {40, 70}, {8, 100}, {90, 8}}) {
+    const Schedule schedule({m, n, 1}, {4, 8, 1}, 3);
+    int64_t rows = 0;
+    int64_t cols = 0;
+    for (int64_t position = 0; position < schedule.size(); ++position) {
+      const Work work = schedule.whole_tile<false>(position);
+      rows = std::max(rows, work.row + 4);
+      cols = std::max(cols, work.col + 8);
+      REQUIRE(schedule.lines_up_to(position, true) == rows);
+      REQUIRE(schedule.lines_up_to(position, false) == cols);
+    }
+  }
+}

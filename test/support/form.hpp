@@ -3,7 +3,7 @@
 
 #include <tilegemm/plan/plan.hpp>
 
-#include "product.hpp"
+#include "trial.hpp"
 
 namespace support {
 
@@ -60,6 +60,8 @@ struct Runner {
   tg::Plan (*plan)(const Product&);
   // Runs one of the options that automatic choice has.
   tg::Status (*run_as)(const Product&, const tg::detail::Candidate&);
+  // Prepares A or else B in memory that the result owns. Null unless the math emulates.
+  Buffer (*prepare)(Product&, bool of_a) = nullptr;
 
   [[nodiscard]] bool is_masked() const {
     constexpr tg::Structure dense = tg::Structure::dense;

@@ -40,6 +40,7 @@ struct Matrix {
   void* buffer = nullptr;
   bool indirect = false;  // passed as an array of pointers
   void* pointers = nullptr;
+  tg::detail::Geometry::Planes planes = {};  // if it is prepared
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE bool row_major() const { return layout == tg::Layout::row_major; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t lines() const { return row_major() ? rows : cols; }
@@ -112,12 +113,17 @@ struct Matrix {
     };
     const auto dense = indirect ? laid_out(tg::pointer_array(static_cast<T* const*>(pointers), batches))
                                 : laid_out(data<T>()).batched(batches, stride);
+    const auto with_planes = [&](auto masked) {
+      tg::detail::Geometry geometry = geometry_of(masked);
+      geometry.planes = planes;
+      return decltype(masked)(masked.data(), geometry);
+    };
     if constexpr (S == tg::Structure::lower) {
-      return dense.lower(option);
+      return with_planes(dense.lower(option));
     } else if constexpr (S == tg::Structure::upper) {
-      return dense.upper(option);
+      return with_planes(dense.upper(option));
     } else {
-      return dense;
+      return with_planes(dense);
     }
   }
 };

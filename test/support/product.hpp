@@ -99,6 +99,7 @@ struct Expectation {
 struct Dot {
   double value;
   double magnitude;  // the same sum over absolute values
+  double rest;       // what rounding took from the value
 };
 
 // Carries rounding errors in a second double, for about twice a double's precision.
@@ -117,7 +118,8 @@ TILEGEMM_HOST_DEVICE Dot exact_dot(const Product& p, tg::Coord at) {
     sum = next;
     magnitude += fabs(term);
   }
-  return {sum + lost, magnitude};
+  const double value = sum + lost;
+  return {value, magnitude, (sum - value) + lost};
 }
 
 TILEGEMM_HOST_DEVICE double unit_roundoff(Element element) {
@@ -129,7 +131,7 @@ TILEGEMM_HOST_DEVICE double unit_roundoff(Element element) {
 // The documented bound on a sum's error, relative to its magnitude.
 TILEGEMM_HOST_DEVICE double relative_bound(const Product& p) {
   const auto k = static_cast<double>(p.a.cols);
-  if (p.math == tg::Math::emulated) return (k + 16) * 0x1p-24;
+  if (p.math == tg::Math::emulated) return (k + 16) * unit_roundoff(p.a.element);
   if (p.math == tg::Math::tf32) return 0x1p-10 + (k + 16) * 0x1p-23;
   if (p.a.element == Element::f16 || p.a.element == Element::bf16) return (k + 16) * 0x1p-23;
   return k * unit_roundoff(p.a.element);

@@ -87,6 +87,28 @@ struct Views {
   }
 };
 
+// At an odd address, in memory full of NaN.
+template <class V, tg::Math M>
+static auto preparer() -> Buffer (*)(Product&, bool) {
+#ifdef __CUDACC__
+  if constexpr (M == emulated) {
+    return [](Product& p, bool of_a) {
+      const auto prepare = [&](tg::Operand operand, Matrix& matrix, const auto& view) {
+        const size_t bytes = tg::prepared_bytes<M>(operand, view);
+        Buffer memory = allocate(static_cast<int64_t>(bytes) + 1, 0xFF);
+        const auto [status, prepared] =
+            tg::prepare<M>(operand, view, {static_cast<char*>(memory.get()) + 1, bytes}, p.options.stream);
+        if (!status.ok()) throw std::runtime_error(status.message());
+        matrix.planes = geometry_of(prepared).planes;
+        return memory;
+      };
+      return of_a ? prepare(tg::Operand::a, p.a, V::a(p)) : prepare(tg::Operand::b, p.b, V::b(p));
+    };
+  }
+#endif
+  return nullptr;
+}
+
 // Kernel is a Policy, or a Math for automatic choice.
 template <auto Kernel, class In, Form F, class Out = In>
 static Runner runner() {
@@ -100,7 +122,8 @@ static Runner runner() {
           [](const Product& p) { return plan<Kernel>(V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p)); },
           [](const Product& p, const tg::detail::Candidate& option) {
             return gemm_as<Kernel>(option, V::a(p), V::b(p), V::c(p), p.options, V::epilogue(p));
-          }};
+          },
+          preparer<V, policy.math>()};
 }
 
 }  // namespace support

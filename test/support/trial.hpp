@@ -49,6 +49,8 @@ class Trial {
 
   Product& product() { return product_; }
 
+  void keep(const Buffer& buffer) { buffers_.push_back(buffer); }
+
   // Makes B the transpose of A, in the same memory.
   void share_inputs();
 

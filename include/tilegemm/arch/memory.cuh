@@ -60,9 +60,42 @@ TILEGEMM_DEVICE Array<float, 4> load_for_last_time(const float* global) {
   return values;
 }
 
+// Of 8 bytes. A branch around each store would keep the compiler from interleaving what leads up to them.
+template <bool Streaming, class T>
+TILEGEMM_DEVICE void store_if(bool wanted, void* global, const T& value) {
+#define TILEGEMM_STORE_IF(cache)                                                                          \
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %2, 0; @p st.global" cache ".u64 [%0], %1;}" ::"l"(global), \
+               "l"(bit_cast<uint64_t>(value)), "r"(wanted ? 1 : 0)                                        \
+               : "memory")
+  if constexpr (Streaming) {
+    TILEGEMM_STORE_IF(".cs");
+  } else {
+    TILEGEMM_STORE_IF("");
+  }
+#undef TILEGEMM_STORE_IF
+}
+
+// For 8 bytes through which running blocks talk. They move whole, and past L1.
+template <class T>
+TILEGEMM_DEVICE T load_relaxed(const T* global) {
+  uint64_t word = 0;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(global) : "memory");
+  return bit_cast<T>(word);
+}
+
+template <class T>
+TILEGEMM_DEVICE void store_relaxed(T* global, const T& value) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(global), "l"(bit_cast<uint64_t>(value)) : "memory");
+}
+
+// Makes a relaxed store after it a release, and a relaxed load before it an acquire.
+TILEGEMM_DEVICE void fence_device() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
+
 TILEGEMM_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
+
+TILEGEMM_DEVICE void* shared_pointer(uint32_t address) { return __cvta_shared_to_generic(address); }
 
 // Copies Bytes if `wanted`, and otherwise leaves `global` unread. The copy may be in flight until wait_for_copies.
 template <int Bytes, Otherwise Else>

@@ -40,10 +40,34 @@ TILEGEMM_DEVICE float quick_reciprocal(float x) {
   return x;
 }
 
-// Adds the magnitudes of x and y, cut to bfloat16, to the two halves of `sums`.
-TILEGEMM_DEVICE void add_magnitudes(uint32_t& sums, float x, float y) {
-  const uint32_t pair = __byte_perm(__float_as_uint(x), __float_as_uint(y), 0x7632) & 0x7FFF7FFFU;
-  asm("add.rn.bf16x2 %0, %0, %1;" : "+r"(sums) : "r"(pair));
+// NaN if either is.
+TILEGEMM_DEVICE float max_or_nan(float x, float y) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+  return x;
+}
+
+TILEGEMM_DEVICE float add_rounding_up(float x, float y) { return __fadd_ru(x, y); }
+
+// Rounds towards zero. Unlike a cast, it is defined for every x.
+template <class Integer>
+TILEGEMM_DEVICE Integer saturated(double x) {
+  if constexpr (std::is_same_v<Integer, uint32_t>) {
+    return __double2uint_rz(x);
+  } else {
+    return __double2ll_rz(x);
+  }
+}
+
+TILEGEMM_DEVICE uint32_t multiply_high(uint32_t x, uint32_t y) { return __umulhi(x, y); }
+
+// Adds the products of the four pairs of unsigned bytes to `sum`.
+TILEGEMM_DEVICE uint32_t dot_bytes(uint32_t x, uint32_t y, uint32_t sum) { return __dp4a(x, y, sum); }
+
+TILEGEMM_DEVICE uint32_t byte_of(uint32_t word, int index) { return __byte_perm(word, 0, 0x4440 + index); }
+
+// The low bytes of four words.
+TILEGEMM_DEVICE uint32_t pack_bytes(const uint32_t* words) {
+  return __byte_perm(__byte_perm(words[0], words[1], 0x40), __byte_perm(words[2], words[3], 0x40), 0x5410);
 }
 
 TILEGEMM_DEVICE int lowest_set_bit(uint64_t bits) { return __ffsll(static_cast<long long>(bits)) - 1; }
@@ -58,15 +82,32 @@ TILEGEMM_DEVICE T atomic_add(T* counter, T x) {
 TILEGEMM_DEVICE void atomic_max(uint32_t* peak, uint32_t x) { atomicMax(peak, x); }
 
 TILEGEMM_DEVICE uint32_t warp_max(uint32_t x) {
-  TILEGEMM_UNROLL
-  for (int distance = warp_size / 2; distance > 0; distance /= 2) x = max(x, __shfl_xor_sync(~0U, x, distance));
+  asm volatile("redux.sync.max.u32 %0, %0, 0xFFFFFFFF;" : "+r"(x));
   return x;
+}
+
+TILEGEMM_DEVICE bool any_in_warp(bool vote) { return __any_sync(~0U, static_cast<int>(vote)) != 0; }
+TILEGEMM_DEVICE uint32_t from_lane(uint32_t x, int lane) { return __shfl_sync(~0U, x, lane); }
+
+// The x of the lane whose number differs in the bits of `distance`.
+template <class T>
+TILEGEMM_DEVICE T swap_lanes(T x, int distance) {
+  return __shfl_xor_sync(~0U, x, distance);
 }
 
 #else
 
 template <class T>
 T atomic_add(T* counter, T x);
+
+inline uint32_t multiply_high(uint32_t x, uint32_t y) { return static_cast<uint32_t>(uint64_t{x} * y >> 32U); }
+
+inline uint32_t byte_of(uint32_t word, int index) { return word >> (8 * index) & 0xFFU; }
+
+inline uint32_t dot_bytes(uint32_t x, uint32_t y, uint32_t sum) {
+  for (unsigned shift = 0; shift < 32; shift += 8) sum += (x >> shift & 0xFFU) * (y >> shift & 0xFFU);
+  return sum;
+}
 
 #endif
 

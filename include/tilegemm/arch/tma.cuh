@@ -92,6 +92,9 @@ TILEGEMM_DEVICE bool any_in_group(int barrier, bool vote) {
 // Lets the TMA and wgmma see this thread's ordinary writes to shared memory.
 TILEGEMM_DEVICE void publish_shared_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+// Orders ordinary accesses to global memory with the TMA's.
+TILEGEMM_DEVICE void order_global_memory_with_tma() { asm volatile("fence.proxy.async.global;" ::: "memory"); }
+
 TILEGEMM_DEVICE void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
 // Writes a map to global memory, for another matrix of the same size and strides.

@@ -13,6 +13,7 @@ inline constexpr int warpgroup_size = 128;
 template <class T, int Turns, bool Transposes, bool RoundsFloats = false>
 struct WgmmaShape {
   using Element = T;
+  using Sum = float;
   static constexpr Target needs{90, true};
   static constexpr Throughput throughput{Unit::warpgroup_tensor, Turns};
   static constexpr bool transposes = Transposes;
@@ -23,6 +24,11 @@ struct WgmmaShape {
 struct WgmmaTf32 : WgmmaShape<float, 2, false, true> {};
 struct WgmmaF16 : WgmmaShape<__half, 1, true> {};
 struct WgmmaBf16 : WgmmaShape<__nv_bfloat16, 1, true> {};
+
+struct WgmmaU8 : WgmmaShape<std::uint8_t, 1, false> {
+  using Sum = uint32_t;
+  static constexpr Throughput throughput{Unit::byte_tensor};
+};
 
 #ifdef __CUDACC__
 
@@ -56,18 +62,19 @@ TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address, uint32_t offset) {
   ",%120,%121,%122,%123", ",%124,%125,%126,%127")
 // clang-format on
 
-#define TILEGEMM_FOUR(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
-#define TILEGEMM_SIXTEEN(i) TILEGEMM_FOUR(i), TILEGEMM_FOUR((i) + 4), TILEGEMM_FOUR((i) + 8), TILEGEMM_FOUR((i) + 12)
-#define TILEGEMM_SUMS_1 TILEGEMM_SIXTEEN(0), TILEGEMM_SIXTEEN(16)
-#define TILEGEMM_SUMS_2 TILEGEMM_SUMS_1, TILEGEMM_SIXTEEN(32), TILEGEMM_SIXTEEN(48)
-#define TILEGEMM_SUMS_3 TILEGEMM_SUMS_2, TILEGEMM_SIXTEEN(64), TILEGEMM_SIXTEEN(80)
-#define TILEGEMM_SUMS_4 TILEGEMM_SUMS_3, TILEGEMM_SIXTEEN(96), TILEGEMM_SIXTEEN(112)
+#define TILEGEMM_FOUR(as, i) as(sums[i]), as(sums[(i) + 1]), as(sums[(i) + 2]), as(sums[(i) + 3])
+#define TILEGEMM_SIXTEEN(as, i) \
+  TILEGEMM_FOUR(as, i), TILEGEMM_FOUR(as, (i) + 4), TILEGEMM_FOUR(as, (i) + 8), TILEGEMM_FOUR(as, (i) + 12)
+#define TILEGEMM_SUMS_1(as) TILEGEMM_SIXTEEN(as, 0), TILEGEMM_SIXTEEN(as, 16)
+#define TILEGEMM_SUMS_2(as) TILEGEMM_SUMS_1(as), TILEGEMM_SIXTEEN(as, 32), TILEGEMM_SIXTEEN(as, 48)
+#define TILEGEMM_SUMS_3(as) TILEGEMM_SUMS_2(as), TILEGEMM_SIXTEEN(as, 64), TILEGEMM_SIXTEEN(as, 80)
+#define TILEGEMM_SUMS_4(as) TILEGEMM_SUMS_3(as), TILEGEMM_SIXTEEN(as, 96), TILEGEMM_SIXTEEN(as, 112)
 
 // `width`, `inputs` and `transposes` name operands, whose numbers follow the sums'.
 #define TILEGEMM_WGMMA(groups, eighths, width, types, operands)                          \
   asm volatile("wgmma.mma_async.sync.aligned.m64n" width types                           \
                " {" TILEGEMM_GROUP_##groups(TILEGEMM_FIRST_##eighths) "}, " operands ";" \
-               : TILEGEMM_SUMS_##groups                                                  \
+               : TILEGEMM_SUMS_##groups("+f")                                            \
                : "n"(N), "l"(a), "l"(b), "n"(int{Accumulate}), "n"(int{TransposeA}), "n"(int{TransposeB}))
 
 #define TILEGEMM_WGMMA_OF_WIDTH(groups, eighths, width, inputs, transposes)                      \
@@ -105,6 +112,31 @@ TILEGEMM_DEVICE void wgmma([[maybe_unused]] float (&sums)[Count], [[maybe_unused
 #endif
 }
 
+// Starts sums += a * b for halves, with the warp's 16 x 16 of A in registers. They must not change until it is over.
+template <bool TransposeB>
+TILEGEMM_DEVICE void wgmma([[maybe_unused]] float (&sums)[64], [[maybe_unused]] const Array<uint32_t, 4>& a,
+                           [[maybe_unused]] uint64_t b) {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" TILEGEMM_GROUP_2(
+                   TILEGEMM_FIRST_8) "}, {%64, %65, %66, %67}, %68, 1, 1, 1, %69;"
+               : TILEGEMM_SUMS_2("+f")
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(int{TransposeB}));
+#endif
+}
+
+// On unsigned bytes, whose sums are exact.
+template <class Wgmma, int N, bool TransposeA, bool TransposeB, bool Accumulate = true>
+TILEGEMM_DEVICE void wgmma([[maybe_unused]] uint32_t (&sums)[128], [[maybe_unused]] uint64_t a,
+                           [[maybe_unused]] uint64_t b) {
+  static_assert(std::is_same_v<Wgmma, WgmmaU8> && N == 256, "this instruction has no PTX");
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n256k32.s32.u8.u8 {" TILEGEMM_GROUP_4(TILEGEMM_FIRST_8) "}, %128, %129, %130;"
+      : TILEGEMM_SUMS_4("+r")
+      : "l"(a), "l"(b), "n"(int{Accumulate}));
+#endif
+}
+
 TILEGEMM_DEVICE void begin_wgmma_group() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 TILEGEMM_DEVICE void commit_wgmma_group() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
@@ -118,6 +150,12 @@ template <int Count>
 TILEGEMM_DEVICE void pin(Array<float, Count>& sums) {
   TILEGEMM_UNROLL
   for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+}
+
+template <int Count>
+TILEGEMM_DEVICE void pin(Array<uint32_t, Count>& sums) {
+  TILEGEMM_UNROLL
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(sums[i])::"memory");
 }
 
 // A warpgroup gives registers back to its block, or takes more.

@@ -23,6 +23,7 @@ struct ErasedView {
 
   // Whether the host knows where the elements are.
   [[nodiscard]] bool is_located() const { return address != 0 && !geometry.indirect; }
+  [[nodiscard]] bool is_prepared() const { return geometry.planes.memory != nullptr; }
   // Whether one matrix serves all batches.
   [[nodiscard]] bool is_shared() const {
     return geometry.indirect ? geometry.batch_count <= 1 : geometry.batch_stride == 0;

@@ -6,7 +6,7 @@ namespace tilegemm {
 enum class Math {
   native,    // no input is rounded
   tf32,      // float inputs are rounded to 11 significant bits
-  emulated,  // float accuracy from three half-precision products
+  emulated,  // float or double accuracy from several products of narrower numbers
 };
 
 namespace detail {

@@ -38,12 +38,19 @@ class Workspace {
   bool given_ = false;
 };
 
+// Counters in device memory, in tiles of C that have terms. A call adds to them, in stream order, if it has a guard.
+struct FallbackCounts {
+  unsigned long long tiles = 0;       // that the guard judged
+  unsigned long long recomputed = 0;  // that it left to native math
+};
+
 struct Options {
   double alpha = 1;
   double beta = 0;
   cudaStream_t stream = nullptr;
   Workspace workspace = {};
   int max_sms = 0;  // the most multiprocessors that a call may occupy; 0 is all of them
+  FallbackCounts* fallback = nullptr;
 };
 
 // The position of an element of C, as the caller indexes it.

@@ -64,7 +64,8 @@ struct Product {
   double alpha;
   double beta;
   int scalar_bytes;
-  bool transposed;      // the caller's C is column-major
+  bool transposed;  // the caller's C is column-major
+  FallbackCounts* fallback;
   int folded_rows = 0;  // when batches were stacked into one tall product, the rows of each
 
   [[nodiscard]] Shape shape() const {
@@ -83,7 +84,7 @@ struct Product {
 inline void fold_batches(Product& product) {
   const int64_t rows = product.c.geometry.rows;
   const int64_t all_rows = rows * product.c.geometry.batch_count;
-  if (all_rows == rows || all_rows > INT32_MAX || !product.b.is_shared()) return;
+  if (all_rows == rows || all_rows > INT32_MAX || !product.b.is_shared() || product.a.is_prepared()) return;
   const auto follows_on = [&](const ErasedView& view) {
     const Geometry& g = view.geometry;
     if (g.indirect || view.layout != Layout::row_major || view.structure != Structure::dense) return false;
@@ -111,7 +112,8 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
                   rounded(arguments.options.alpha),
                   rounded(arguments.options.beta),
                   scalar_bytes,
-                  arguments.c.layout == Layout::col_major};
+                  arguments.c.layout == Layout::col_major,
+                  arguments.options.fallback};
   product.b.transpose();
   if (product.transposed) {
     swap_values(product.a, product.b);
@@ -120,6 +122,7 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
   }
   if (product.alpha == 0 || product.a.geometry.cols == 0) {
     product.a.geometry.cols = product.b.geometry.cols = 0;
+    product.a.geometry.planes = product.b.geometry.planes = {};
     // Adding -0 changes no number, but adding +0 would change -0.
     product.alpha = product.beta == 0 ? 0.0 : -0.0;
   }

@@ -50,6 +50,12 @@ struct Geometry {
     bool happened = false;
     int64_t row = 0, col = 0, rows = 0, cols = 0, parent_rows = 0, parent_cols = 0;
   } misfit = {};
+
+  // What `prepare` made of this very view. Transposing keeps it good, and any other change drops it.
+  struct Planes {
+    char* memory = nullptr;
+    bool k_runs_through_memory = false;  // in the products that they serve
+  } planes = {};
 };
 
 }  // namespace detail
@@ -80,6 +86,7 @@ class View {
     View result = *this;
     result.geometry_.batch_count = count;
     result.geometry_.batch_stride = stride;
+    result.geometry_.planes = {};
     return result;
   }
 
@@ -110,6 +117,7 @@ class View {
     View result = *this;
     result.geometry_.rows = rows;
     result.geometry_.cols = cols;
+    result.geometry_.planes = {};
     if (geometry_.misfit.happened) return result;
     if (!within(row, rows, geometry_.rows) || !within(col, cols, geometry_.cols)) {
       result.geometry_.misfit = {true, row, col, rows, cols, geometry_.rows, geometry_.cols};
@@ -137,6 +145,7 @@ class View {
   [[nodiscard]] constexpr detail::Geometry with_option(MaskOption option) const {
     detail::Geometry geometry = geometry_;
     geometry.option = option;
+    geometry.planes = {};
     return geometry;
   }
 

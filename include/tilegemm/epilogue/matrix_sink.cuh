@@ -13,6 +13,7 @@ struct MatrixSink {
   using Out = OutType;
   using Scalar = ScalarType;
   using Operands = EpilogueOperands<Epilogue, Out>;
+  static constexpr bool stores = true;
   static constexpr bool masked = Masked;
   static constexpr bool is_bare = std::is_same_v<Epilogue, epilogue::Identity>;
 

@@ -1,17 +1,20 @@
 // The list of methods: which one serves each element type under each kind of math. A method has a `model` and `traits`
-// for the planner, `add_kernels` for automatic choice, `with_defaults` and `check` for policies, and `enqueue`.
+// for the planner, `add_kernels` for automatic choice, `with_defaults` and `check` for policies, and `enqueue`. One
+// with planes also has `enqueue_planes`, for an input that is prepared ahead.
 #pragma once
 
+#include "tilegemm/method/modular/method.cuh"
 #include "tilegemm/method/plain/method.cuh"
 #include "tilegemm/method/split_half/method.cuh"
 
 namespace tilegemm::detail {
 
 // clang-format off
-template <class In, Math M> struct MethodRow                        : std::type_identity<void> {};
-template <class In>         struct MethodRow<In, Math::native>      : std::type_identity<PlainMethod> {};
-template <>                 struct MethodRow<float, Math::tf32>     : std::type_identity<PlainMethod> {};
-template <>                 struct MethodRow<float, Math::emulated> : std::type_identity<SplitHalfMethod> {};
+template <class In, Math M> struct MethodRow                         : std::type_identity<void> {};
+template <class In>         struct MethodRow<In, Math::native>       : std::type_identity<PlainMethod> {};
+template <>                 struct MethodRow<float, Math::tf32>      : std::type_identity<PlainMethod> {};
+template <>                 struct MethodRow<float, Math::emulated>  : std::type_identity<SplitHalfMethod> {};
+template <>                 struct MethodRow<double, Math::emulated> : std::type_identity<ModularMethod> {};
 // clang-format on
 
 template <class In, Math M>
@@ -20,7 +23,7 @@ using MethodFor = typename MethodRow<In, M>::type;
 template <bool Report, class In, Math M>
 constexpr bool check_math() {
   // clang-format off
-  TILEGEMM_RULE((!std::is_void_v<MethodFor<In, M>>), "Math::tf32 and Math::emulated are for float inputs")
+  TILEGEMM_RULE((!std::is_void_v<MethodFor<In, M>>), "Math::tf32 is for float inputs, and Math::emulated for float and double")
   return true;
   // clang-format on
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/plan/candidate.hpp"
+#include "tilegemm/plan/grid.hpp"
 #include "tilegemm/schedule/schedule.hpp"
 
 namespace tilegemm::detail {
@@ -13,8 +14,6 @@ inline int usable_sms(const Request& request, const DeviceFacts& facts) {
 inline bool is_capped(const Request& request, const DeviceFacts& facts) {
   return usable_sms(request, facts) < facts.multiprocessors;
 }
-
-inline constexpr int max_blocks = 1 << 30;
 
 // The tile of the schedule, which a cluster shares.
 inline Policy::Block cluster_tile(const Policy& policy) {

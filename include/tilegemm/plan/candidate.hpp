@@ -51,13 +51,16 @@ struct SideBytes {
   int64_t b = 0;
   int64_t c = 0;
   int64_t state = 0;
+  int64_t sums = 0;  // for each matrix of C, in place of partial sums
 };
 
 struct MethodModel {
   // A method with planes always copies each input, into that many matrices of such elements.
   int planes = 0;
   int plane_element_bytes = 0;
-  int launches = 1;  // besides the product's, if an input is copied
+  bool planes_along_k = false;  // or else in the input's own order
+  int launches = 1;             // besides the product's, if an input is copied
+  int passes = 1;               // a tile is so many works, which go to different blocks
   // Bytes of memory traffic that count for each byte of a copied input.
   double (*copy_traffic)(const MatrixFacts& input, const Mask& mask, int k) = nullptr;
   SideBytes (*side_bytes)(int rows, int cols) = nullptr;

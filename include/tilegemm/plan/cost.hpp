@@ -86,7 +86,9 @@ class CostModel {
     if (cut == 0) return total;
     const double partials =
         cut * split.slices * outputs_ * policy_.cluster.m * policy_.cluster.n * request_.scalar_bytes;
-    return total + costs_.reduction + costs_.slice * split.slices +
+    // The reduction stores a mirrored tile twice.
+    const int stores = request_.shape.c.option == MaskOption::mirror_rest ? 2 : 1;
+    return total + stores * costs_.reduction + costs_.slice * split.slices +
            costs_.partial_traffic * partials / bytes_per_clock_;
   }
 
@@ -95,21 +97,23 @@ class CostModel {
     const Shape& shape = request_.shape;
     const MethodModel& method = *candidate_.method;
     const auto traffic = [&](bool packed, const MatrixFacts& input, const Mask& mask, int lines) {
+      if (has_planes_already(input, candidate_)) return 0.0;
       // A copying block has threads for at least so many lines.
       return is_copied(input, packed) ? input_bytes(input, max(lines, 32)) * method.copy_traffic(input, mask, shape.k)
                                       : 0;
     };
-    // Pieces go down C first, so A is copied again for each column of them.
+    // A is copied again for each column of pieces.
     const int a_copies = scratch.pieces_down(shape) > 1 ? scratch.pieces_across(shape) : 1;
     const double bytes = a_copies * traffic(policy_.pack.a, request_.a, shape.a, shape.m) +
                          traffic(policy_.pack.b, request_.b, shape.b, shape.n);
     const auto pieces = static_cast<double>(scratch.pieces(shape));
-    const double launches = scratch.copies.a || scratch.copies.b ? pieces * method.launches : pieces - 1;
+    const double launches =
+        scratch.copies.a || scratch.copies.b || method.planes > 0 ? pieces * method.launches : pieces - 1;
     // A window may have too few tiles to fill the GPU.
-    const double waves = static_cast<double>(schedule_.tiles()) / pieces / places_;
+    const double waves = static_cast<double>(schedule_.tiles()) * method.passes / pieces / places_;
     const double idle = scratch.windows(shape) > 1 ? std::ceil(waves) / waves - 1 : 0;
     return costs_.copy_traffic * bytes / bytes_per_clock_ + launches * costs_.launch + idle * product_clocks +
-           (pieces - 1) * (mean_steps_ * busy_.step / 2 + alone_.tile);
+           (pieces - 1) * (mean_steps_ * busy_.step / 2 / method.passes + alone_.tile);
   }
 
  private:
@@ -164,7 +168,7 @@ class CostModel {
     double latency = costs_.load_latency;
     if (kernel_.uses_tma) {
       const double lines = 1.0 * min(block.m, shape.m) + min(block.n, shape.n);
-      const double delivery = costs_.delivery * lines * block.k * request_.a.element_bytes / 128;
+      const double delivery = costs_.delivery * lines * block.k * loaded_bytes() / 128;
       loading = overlapped(max(requests, delivery), costs_.box * max(a.boxes, b.boxes));
       latency = costs_.tma_latency + requests + math;
     }
@@ -187,7 +191,7 @@ class CostModel {
     const double stored = kernel_.uses_tma && !kernel_.swapped ? 1.0 * block.m * min(block.n, shape.n) : rows * block.n;
     output_ = stored * (timing.output_clocks + narrow_share() * timing.narrow_clocks + read_bytes() * costs_.read_byte);
     busy_.tile = timing.tile_clocks + (shape.is_masked() && kernel_.uses_tma ? costs_.masked_tile : 0);
-    alone_.tile = timing.tile_latency;
+    alone_.tile = timing.tile_latency + (read_bytes() > 0 && !kernel_.uses_tma ? costs_.read_latency : 0);
     // The TMA stores the last box of a ragged tile in parts of lines.
     if (kernel_.uses_tma && !kernel_.swapped && tiles_.n > 1 && block.n * request_.c.element_bytes % 128 != 0)
       busy_.tile += costs_.ragged_tile;
@@ -204,9 +208,16 @@ class CostModel {
     // L2 fetches a sector that is written in parts, unless it has been read anyway.
     const bool straddles = !request_.reads_c && tiles_.n > 1 && !shifts_rows();
     const double fetched = straddles && c.alignment < 32 ? costs_.straddled_store : 0;
+    const double late_bytes = kernel_.streams_output ? costs_.streamed_read * request_.epilogue_bytes : 0;
     cached_ = inputs + entries * c.element_bytes < 0.7 * facts.l2_bytes;
-    bytes_ = (inputs + entries * (c.element_bytes * (1 + fetched) + read_bytes())) / timing.bandwidth;
+    bytes_ = (inputs + entries * (c.element_bytes * (1 + fetched) + read_bytes() + late_bytes)) / timing.bandwidth;
     bytes_per_clock_ = min(costs_.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request_, facts));
+  }
+
+  // For each element of an input.
+  [[nodiscard]] int loaded_bytes() const {
+    const MethodModel& method = *candidate_.method;
+    return method.planes > 0 ? method.planes * method.plane_element_bytes : request_.a.element_bytes;
   }
 
   [[nodiscard]] int read_bytes() const {
@@ -244,7 +255,7 @@ class CostModel {
                                int sharers) const {
     const int lines = min(all_lines, tile_lines);
     const int alignment = alignment_of(input, packed);
-    const int bytes = input.element_bytes;
+    const int bytes = loaded_bytes();
     // The TMA is no faster at filling in zeros than at loading.
     const int depth = kernel_.uses_tma ? policy_.block.k : min(policy_.block.k, request_.shape.k);
     if (kernel_.moves_elements)
@@ -298,7 +309,8 @@ class CostModel {
     const double tiles = tiles_covering(shape, tile) * shape.batches;
     mean_steps_ = static_cast<double>(depth) / static_cast<double>(side * side * tile.k) * tiles /
                   static_cast<double>(schedule_.live_tiles());
-    longest_steps_ = max<double>(mean_steps_, schedule_.whole_tile<true>(0).steps);
+    const Terms all = shape.terms_of(0, 0, shape.m, shape.n);
+    longest_steps_ = max(mean_steps_, static_cast<double>(ceil_div<int64_t>(all.end - all.begin, tile.k)));
   }
 
   [[nodiscard]] double input_bytes(const MatrixFacts& input, int lines) const {
@@ -309,11 +321,12 @@ class CostModel {
   [[nodiscard]] double waves(double count, int parts, double output) const {
     if (count == 0) return 0;
     const bool even = longest_steps_ == mean_steps_;
-    const double each = even ? std::ceil(count / places_) : count / places_;
+    const int passes = candidate_.method->passes;
+    const double each = even ? std::ceil(count * passes / places_) / passes : count / places_;
     const double steps = even ? std::ceil(mean_steps_ / parts) : mean_steps_ / parts;
-    const double rounds = even ? std::ceil(each / resident_) : each / resident_;
+    const double rounds = even && passes == 1 ? std::ceil(each / resident_) : each / resident_;
     const double throughput = each * (steps * busy_.step + busy_.tile + output);
-    const double latency = max(rounds * steps, longest_steps_ / parts) * alone_.step +
+    const double latency = max(rounds * steps, longest_steps_ / parts / passes) * alone_.step +
                            max(rounds, 1.0) * (busy_.tile + output + (kernel_.persistent ? 0 : alone_.tile));
     return each > 1 && resident_ > 1 ? overlapped(throughput, latency) : max(throughput, latency);
   }

@@ -33,6 +33,7 @@ struct Costs {
   double narrow_wait = 0.1;     // the same straight into a register
   double moved_element = 0.2;   // input element of a kernel that loads no other way
   double read_byte = 0.03;      // byte of C or of an epilogue's view that a block reads
+  double read_latency = 500;    // tile that waits for those, where no producer fetches them
   double masked_tile = 1000;    // tile under masks that the TMA loads
   double masked_element = 0.1;  // element on a diagonal that threads load
   double masked_half = 1;       // the same of 16 bits
@@ -42,6 +43,7 @@ struct Costs {
   double straddled_sector = 2;   // one that straddles sectors too
   double copy_request = 0.75;    // one from cp.async and not the TMA
   double straddled_store = 0.4;  // the bytes of a C whose rows straddle sectors, for what L2 fetches of it
+  double streamed_read = 0.8;    // the bytes of an epilogue's view, for what a streaming kernel waits besides
   double copy_traffic = 1;       // the bytes that copying an input moves
   double partial_traffic = 1.2;  // the bytes of partial sums
   double pass = 0.5;             // a tile's latency, for each further pass of a kernel that shifts rows

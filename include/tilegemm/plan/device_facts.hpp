@@ -33,11 +33,14 @@ struct DeviceFacts {
   // Multiply-adds per clock of one multiprocessor.
   [[nodiscard]] double peak_rate(Throughput throughput) const {
     const double fp64 = !fast_fp64 ? 2 : sm == 80 ? 32 : 64;
-    const double by_unit[] = {sm <= 80 ? 64.0 : 128.0, fp64, fast_fp64 && sm <= 90 ? 2 * fp64 : fp64,
+    const double by_unit[] = {sm <= 80 ? 64.0 : 128.0,
+                              fp64,
+                              fast_fp64 && sm <= 90 ? 2 * fp64 : fp64,
                               sm == 90 || sm == 100 ? 1280.0
                               : sm == 80            ? 1024.0
                                                     : 512.0,
-                              2048};
+                              2048,
+                              4096};
     return by_unit[static_cast<int>(throughput.unit)] / throughput.turns;
   }
 };

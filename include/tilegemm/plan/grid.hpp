@@ -1,6 +1,8 @@
 // How a kernel is launched.
 #pragma once
 
+#include "tilegemm/core/config.hpp"
+
 namespace tilegemm::detail {
 
 struct Grid {
@@ -9,6 +11,17 @@ struct Grid {
   int shared_bytes = 0;
   int cluster = 1;
   int threads = 0;  // 0 is the kernel's own number
+};
+
+inline constexpr int max_blocks = 1 << 30;
+
+struct SmLimit {
+  int max_sms = 0;  // 0 if all may be used
+
+  // For kernels that loop over their work. With no limit, the hardware hands blocks out as multiprocessors fall free.
+  [[nodiscard]] Grid grid_for(int64_t work, int shared_bytes = 0) const {
+    return {static_cast<int>(min<int64_t>(work, max_sms > 0 ? max_sms : max_blocks)), max_sms == 0, shared_bytes};
+  }
 };
 
 }  // namespace tilegemm::detail

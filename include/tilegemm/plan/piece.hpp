@@ -23,9 +23,59 @@ struct PieceInput {
   }
 };
 
+// How `prepare` lays out an input: the planes of all its matrices, and then their side data.
+class PreparedLayout {
+ public:
+  PreparedLayout(const ErasedView& input, const MethodModel& method)
+      : copy_(copy_of(facts_of(input), static_cast<int>(input.geometry.rows), static_cast<int>(input.geometry.cols),
+                      method)),
+        matrices_(input.is_shared() ? 1 : input.geometry.batch_count),
+        copy_bytes_(copy_bytes(copy_, method)),
+        side_bytes_(method.side_bytes(static_cast<int>(input.geometry.rows), 0).a) {}
+
+  [[nodiscard]] const ErasedView& copy() const { return copy_; }
+  [[nodiscard]] int64_t copy_offset(int64_t matrix) const { return matrix * copy_bytes_; }
+  [[nodiscard]] int64_t side_offset(int64_t matrix) const {
+    return round_up(copy_offset(matrices_), scratch_alignment) + matrix * side_bytes_;
+  }
+  [[nodiscard]] int64_t bytes() const { return side_offset(matrices_); }
+
+ private:
+  ErasedView copy_;
+  int64_t matrices_;
+  int64_t copy_bytes_;
+  int64_t side_bytes_;
+};
+
+// Gives a copy from copy_of its place, and the source's mask and batches.
+inline ErasedView copy_at(const char* address, ErasedView copy, const ErasedView& source, const MethodModel& method) {
+  copy.address = reinterpret_cast<uintptr_t>(address);
+  copy.structure = source.structure;
+  copy.geometry.option = source.geometry.option;
+  copy.geometry.batch_count = source.geometry.batch_count;
+  if (!source.is_shared()) copy.geometry.batch_stride = copy_bytes(copy, method) / copy.element_bytes;
+  return copy;
+}
+
+// Some batches of a prepared input, with all their lines. No piece makes these planes, or may overwrite them.
+TILEGEMM_OUTLINE inline PieceInput prepared_input(ErasedView input, const MethodModel& method, Range batches) {
+  const PreparedLayout layout(input, method);
+  char* const memory = input.geometry.planes.memory;
+  const int first = input.is_shared() ? 0 : batches.first;
+  input.keep_batches(batches);
+  return {input,
+          copy_at(memory + layout.copy_offset(first), layout.copy(), input, method),
+          memory + layout.side_offset(first),
+          0,
+          true,
+          false,
+          false,
+          false};
+}
+
 class Piece {
  public:
-  // Pieces go down C, then across it, then through the batches.
+  // Pieces go down and up C by turns, which keeps a copy of A for the next column, and then through the batches.
   TILEGEMM_OUTLINE Piece(const Product& whole, const Decision& decided, char* scratch, int64_t index)
       : product(whole),
         decision(decided),
@@ -45,6 +95,8 @@ class Piece {
 
     const auto input = [&](const ErasedView& view, const MatrixFacts& facts, Range Window::* lines, ScratchPart part,
                            ScratchPart side, bool copied, bool packed) {
+      const MethodModel& method = *candidate.method;
+      if (has_planes_already(facts, candidate)) return prepared_input(view, method, batches);
       const auto differs = [&](const Place& other) {
         return other.batches.count <= 0 || other.window.*lines != window.*lines ||
                (!facts.shared && other.batches != batches);
@@ -59,7 +111,8 @@ class Piece {
                         differs(after)};
       result.source.keep_batches(batches);
       result.source.keep_rows(window.*lines);
-      result.copy = copy_at(part, result.source, facts);
+      result.copy = copy_at(at(part), copy_of(facts, (window.*lines).count, decision.request.shape.k, candidate),
+                            result.source, method);
       return result;
     };
     a = input(whole.a, decision.request.a, &Window::rows, a_copy, a_side, layout().copies.a, candidate.policy.pack.a);
@@ -89,11 +142,7 @@ class Piece {
     return grid;
   }
 
-  // For kernels that loop over their work. Uncapped, the hardware hands blocks out as multiprocessors fall free.
-  [[nodiscard]] Grid grid_for(int64_t work, int shared_bytes = 0) const {
-    return {static_cast<int>(min<int64_t>(work, capped() ? decision.request.max_sms : max_blocks)), !capped(),
-            shared_bytes};
-  }
+  [[nodiscard]] SmLimit limit() const { return {capped() ? decision.request.max_sms : 0}; }
 
   const Product& product;
   const Decision& decision;
@@ -131,20 +180,10 @@ class Piece {
       return Range{first, min(length, size - first)};
     };
     const int down = layout().pieces_down(shape);
-    return {{range(index % down, layout().piece_rows, shape.m),
-             range(index / down % layout().pieces_across(shape), layout().piece_cols, shape.n)},
+    const int64_t column = index / down % layout().pieces_across(shape);
+    return {{range(column % 2 == 0 ? index % down : down - 1 - index % down, layout().piece_rows, shape.m),
+             range(column, layout().piece_cols, shape.n)},
             range(index / layout().windows(shape), layout().piece_batches, shape.batches)};
-  }
-
-  [[nodiscard]] ErasedView copy_at(ScratchPart part, const ErasedView& source, const MatrixFacts& facts) const {
-    ErasedView copy = copy_of(facts, static_cast<int>(source.geometry.rows), decision.request.shape.k, candidate);
-    copy.address = reinterpret_cast<uintptr_t>(at(part));
-    copy.structure = source.structure;
-    copy.geometry.option = source.geometry.option;
-    copy.geometry.batch_count = source.geometry.batch_count;
-    if (!facts.shared)
-      copy.geometry.batch_stride = copy.outer_size() * copy.geometry.ld * max(candidate.method->planes, 1);
-    return copy;
   }
 
   char* scratch_;

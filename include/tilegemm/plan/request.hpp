@@ -13,6 +13,7 @@ struct MatrixFacts {
   bool shared = false;    // one matrix serves all batches
   bool mappable = true;   // a tensor map can describe it
   bool indirect = false;  // but only the device knows where its matrices are
+  bool prepared = false;  // its planes exist already
 
   [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
@@ -39,7 +40,8 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
   const uintptr_t bits = (g.indirect ? 0 : view.address) | spacing * view.element_bytes | 128;
   const auto alignment = static_cast<int>(bits & (0 - bits));
   const bool near = max(g.ld, g.batch_stride) < (int64_t{1} << 40) / view.element_bytes;
-  return {view.element_bytes, view.major(), alignment, view.is_shared(), alignment >= vector_bytes && near, g.indirect};
+  return {view.element_bytes, view.major(),      alignment, view.is_shared(), alignment >= vector_bytes && near,
+          g.indirect,         view.is_prepared()};
 }
 
 inline Request request_of(const Product& product, const Options& options, const DeviceFacts& facts) {

@@ -18,6 +18,10 @@ constexpr int64_t workspace_for(int64_t scratch_bytes) {
   return scratch_bytes == 0 ? 0 : scratch_bytes + scratch_alignment - 1;
 }
 
+inline char* align_scratch(void* memory) {
+  return static_cast<char*>(memory) + (0 - reinterpret_cast<uintptr_t>(memory)) % scratch_alignment;
+}
+
 // Rows of partial sums are padded to whole vectors.
 constexpr int partials_ld(const Policy::Block& tile) { return round_up(tile.n, 4); }
 
@@ -54,18 +58,25 @@ inline bool has_standby_copy(const MatrixFacts& input, bool packed, const Candid
   return candidate.kernel.uses_tma && input.indirect && !packed && !must_copy(input, candidate);
 }
 
+inline bool has_planes_already(const MatrixFacts& input, const Candidate& candidate) {
+  return input.prepared && candidate.method->planes > 0;
+}
+
+// To the call's scratch memory.
 inline Policy::Inputs copied_inputs(const Candidate& candidate, const Request& request) {
   if (request.shape.k == 0) return {};
   const auto copied = [&](const MatrixFacts& input, bool packed) {
+    if (has_planes_already(input, candidate)) return false;
     return packed || must_copy(input, candidate) || has_standby_copy(input, packed, candidate);
   };
   return {copied(request.a, candidate.policy.pack.a), copied(request.b, candidate.policy.pack.b)};
 }
 
 // The first plane of one matrix of an input's copy, with no address yet.
-TILEGEMM_OUTLINE inline ErasedView copy_of(const MatrixFacts& input, int lines, int k, const Candidate& candidate) {
-  const int bytes = candidate.method->planes > 0 ? candidate.method->plane_element_bytes : input.element_bytes;
-  const bool k_major = input.major == Major::k || candidate.kernel.k_major_only;
+TILEGEMM_OUTLINE inline ErasedView copy_of(const MatrixFacts& input, int lines, int k, const MethodModel& method,
+                                           bool along_k = false) {
+  const int bytes = method.planes > 0 ? method.plane_element_bytes : input.element_bytes;
+  const bool k_major = input.major == Major::k || along_k || method.planes_along_k;
   ErasedView copy{
       'S', 0, bytes, k_major ? Layout::row_major : Layout::col_major, Structure::dense, {.rows = lines, .cols = k}};
   // Long rows start on a cache line, which the TMA reads fastest.
@@ -73,10 +84,13 @@ TILEGEMM_OUTLINE inline ErasedView copy_of(const MatrixFacts& input, int lines, 
   return copy;
 }
 
+inline ErasedView copy_of(const MatrixFacts& input, int lines, int k, const Candidate& candidate) {
+  return copy_of(input, lines, k, *candidate.method, candidate.kernel.k_major_only);
+}
+
 // Of all planes of one matrix. The input's extent has been checked, so this cannot overflow.
-inline int64_t copy_bytes(const MatrixFacts& input, int lines, int k, const Candidate& candidate) {
-  const ErasedView copy = copy_of(input, lines, k, candidate);
-  return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(candidate.method->planes, 1);
+inline int64_t copy_bytes(const ErasedView& copy, const MethodModel& method) {
+  return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(method.planes, 1);
 }
 
 // For pieces of this window, with as many batches as fit.
@@ -85,26 +99,26 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
   const Shape& shape = request.shape;
   const Policy& policy = candidate.policy;
   ScratchLayout layout{rows, cols, shape.batches, copied_inputs(candidate, request)};
-  const SideBytes side =
-      candidate.method->side_bytes == nullptr ? SideBytes{} : candidate.method->side_bytes(rows, cols);
-  int64_t partial_bytes = 0;
-  const bool splits_all = policy.split_tiles == 0;
+  const MethodModel& method = *candidate.method;
+  const SideBytes side = method.side_bytes == nullptr ? SideBytes{} : method.side_bytes(rows, cols);
+  int64_t partial_bytes = side.sums;
+  const bool splits_all = policy.split_tiles == 0 || side.sums > 0;
   if (policy.split_k > 1) {
     const Policy::Block tile = cluster_tile(policy);
     const int64_t tiles =
         schedule_for(candidate, shape, layout.first_window()).tiles() / (splits_all ? shape.batches : 1);
     partial_bytes = split_tiles_of(policy, tiles) * policy.split_k * tile.m * partials_ld(tile) * request.scalar_bytes;
   }
-  const bool has_map_arrays = candidate.kernel.uses_tma && (layout.copies.a || layout.copies.b) &&
+  const bool has_map_arrays = candidate.kernel.uses_tma && (layout.copies.a || layout.copies.b || method.planes > 0) &&
                               (request.a.indirect || request.b.indirect || request.c.indirect);
   const struct {
     int64_t bytes;
     bool per_batch;
   } parts[scratch_parts] = {
-      {layout.copies.a ? copy_bytes(request.a, rows, shape.k, candidate) : 0, !request.a.shared},
-      {layout.copies.b ? copy_bytes(request.b, cols, shape.k, candidate) : 0, !request.b.shared},
-      {side.a, !request.a.shared},
-      {side.b, !request.b.shared},
+      {layout.copies.a ? copy_bytes(copy_of(request.a, rows, shape.k, candidate), method) : 0, !request.a.shared},
+      {layout.copies.b ? copy_bytes(copy_of(request.b, cols, shape.k, candidate), method) : 0, !request.b.shared},
+      {request.a.prepared ? 0 : side.a, !request.a.shared},
+      {request.b.prepared ? 0 : side.b, !request.b.shared},
       {side.c, true},
       {side.state, false},
       {partial_bytes, splits_all},
@@ -145,7 +159,8 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
   };
   ScratchLayout layout = lay_out_window(candidate, shape.m, shape.n, request);
   while (workspace_for(layout.bytes) > limit) {
-    const bool partials = candidate.policy.split_k > 1 && candidate.policy.split_tiles == 0;
+    const bool partials =
+        (candidate.policy.split_k > 1 && candidate.policy.split_tiles == 0) || candidate.method->passes > 1;
     int rows = layout.piece_rows;
     int cols = layout.piece_cols;
     const bool cuts_rows = rows > tile.m && (layout.copies.a || partials);

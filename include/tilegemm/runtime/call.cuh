@@ -62,8 +62,8 @@ TILEGEMM_OUTLINE void plan_and_run(Plan& plan, const Arguments& arguments, const
   }
   if (!plan.status.ok()) return;
 
-  char* scratch = static_cast<char*>(decision.request.pooled ? pooled : options.workspace.data());
-  if (plan.workspace_bytes > 0) scratch += (0 - reinterpret_cast<uintptr_t>(scratch)) % scratch_alignment;
+  char* const scratch =
+      plan.workspace_bytes > 0 ? align_scratch(decision.request.pooled ? pooled : options.workspace.data()) : nullptr;
   const int64_t pieces = decision.choice.best.scratch.pieces(shape);
   for (int64_t i = 0; i < pieces && device.status().ok(); ++i) {
     kernels.enqueue(Piece(product, decision, scratch, i), kernels.epilogue, device);

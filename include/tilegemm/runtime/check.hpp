@@ -72,6 +72,9 @@ inline Status check_input(const ErasedView& input, const Geometry& c) {
                    ": an input needs C's batch count, or to be unbatched",
                    input.name, g.batch_count, c.batch_count);
   TILEGEMM_REQUIRE(g.option != MaskOption::mirror_rest, "%c has mirror_rest, which is for the output only", input.name);
+  const bool k_runs_through_memory = (input.layout == Layout::row_major) == (input.name == 'A');
+  TILEGEMM_REQUIRE(!input.is_prepared() || g.planes.k_runs_through_memory == k_runs_through_memory,
+                   "%c was prepared as the other operand: as %c it needs its own preparation", input.name, input.name);
   return {};
 }
 
@@ -113,6 +116,8 @@ TILEGEMM_OUTLINE inline Status check_arguments(const Arguments& arguments, bool 
   TILEGEMM_REQUIRE(options.max_sms >= 0, "max_sms is %d: it must not be negative", options.max_sms);
   TILEGEMM_REQUIRE(options.workspace.bytes() >= 0, "the workspace has %" PRId64 " bytes: its size must not be negative",
                    options.workspace.bytes());
+  TILEGEMM_REQUIRE(reinterpret_cast<uintptr_t>(options.fallback) % alignof(FallbackCounts) == 0,
+                   "the fallback counts at %p are not aligned to 8 bytes", static_cast<void*>(options.fallback));
   if (c.empty()) return {};
 
   TILEGEMM_TRY(check_pointer(c, planning));
@@ -132,6 +137,30 @@ TILEGEMM_OUTLINE inline Status check_arguments(const Arguments& arguments, bool 
                      ": the output must not share memory with an input",
                      c.address, input->name, input->address);
   }
+  return {};
+}
+
+// `memory` is to take so many bytes of planes.
+TILEGEMM_OUTLINE inline Status check_preparation(const ErasedView& input, const Workspace& memory, int64_t bytes) {
+  TILEGEMM_TRY(check_sizes(input));
+  TILEGEMM_TRY(check_strides(input));
+  TILEGEMM_REQUIRE(input.geometry.option != MaskOption::mirror_rest, "%c has mirror_rest, which is for the output only",
+                   input.name);
+  if (bytes == 0) return {};
+  TILEGEMM_TRY(check_pointer(input, false));
+  if (memory.bytes() < bytes) {
+    return TILEGEMM_REFUSAL(workspace_too_small, "preparing %c needs %" PRId64 " bytes, but was given %" PRId64,
+                            input.name, bytes, memory.bytes());
+  }
+  TILEGEMM_REQUIRE(memory.data() != nullptr, "the memory for preparing %c is a null pointer", input.name);
+  const ErasedView planes{'P',
+                          reinterpret_cast<uintptr_t>(memory.data()),
+                          1,
+                          Layout::row_major,
+                          Structure::dense,
+                          {.rows = 1, .cols = bytes, .ld = bytes}};
+  TILEGEMM_REQUIRE(!input.is_located() || !views_overlap(input, planes),
+                   "the memory for preparing %c overlaps it, but products still need its entries", input.name);
   return {};
 }
 

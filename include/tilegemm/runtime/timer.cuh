@@ -95,6 +95,7 @@ class Timer {
     const RelaxedCapture relaxed;
     if (memory_ == nullptr) TILEGEMM_TRY(make_stand_in(arguments.c, stream));
     arguments.c = stand_in_;
+    arguments.options.fallback = nullptr;
 
     // The options take turns, since the clock rate drifts. The first round only finds how many calls to time at once.
     std::vector<std::vector<float>> times(options.size());

@@ -94,6 +94,15 @@ class Schedule {
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE uint32_t quick_size() const { return quick_.size; }
 
+  // The rows, or else the columns, of a dense window that its batch's tiles cover up to and with this position.
+  [[nodiscard]] int64_t lines_up_to(int64_t position, bool rows) const {
+    const int64_t index = position % tiles_per_batch_;
+    const int64_t width = min(panel_, cols_);
+    if (rows) return min<int64_t>(index / width + 1, rows_) * tile_.m;
+    const int64_t panel = index / (rows_ * width);
+    return min<int64_t>(panel * width + min(index - panel * rows_ * width + 1, width), cols_) * tile_.n;
+  }
+
   // The position of a worker's work in a round. The worker is done once that is size() or more.
   template <bool Masked>
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t position(int worker, int64_t round) const {

@@ -33,6 +33,8 @@ class TmaLoader {
     blocks_ = static_cast<uint16_t>(ranks << (sharing.rank - sharing.index * sharing.spacing));
   }
 
+  TILEGEMM_DEVICE void skip_planes(int count) { plane_ += count; }
+
   // Of one plane, from all sharers together.
   [[nodiscard]] TILEGEMM_DEVICE int arriving_bytes() const { return lines_ * swizzle_bytes; }
 

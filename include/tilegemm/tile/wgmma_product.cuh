@@ -6,15 +6,19 @@
 
 namespace tilegemm::detail {
 
+// An instruction takes 32 bytes of k: across the rows, or 16 rows down.
+TILEGEMM_HOST_DEVICE constexpr uint32_t instruction_offset(Major major) {
+  return major == Major::line ? 16 * swizzle_bytes : 32;
+}
+
 // Starts sums += a * b over the depth of a stage, or sums = a * b if Fresh.
 template <class Tile, bool Fresh = false, int Width = Tile::cols_per_warpgroup>
 TILEGEMM_DEVICE void multiply_tiles(typename Tile::Sums& sums, uint32_t a, uint32_t b) {
   using Wgmma = typename Tile::Wgmma;
   constexpr bool transpose_a = Tile::a_major == Major::line;
   constexpr bool transpose_b = Tile::b_major == Major::line;
-  // An instruction takes 32 bytes of k: across the rows, or 16 rows down.
-  constexpr uint32_t a_step = transpose_a ? 16 * swizzle_bytes : 32;
-  constexpr uint32_t b_step = transpose_b ? 16 * swizzle_bytes : 32;
+  constexpr uint32_t a_step = instruction_offset(Tile::a_major);
+  constexpr uint32_t b_step = instruction_offset(Tile::b_major);
   arch::wgmma<Wgmma, Width, transpose_a, transpose_b, !Fresh>(sums.values, arch::tile_descriptor(a, 0),
                                                               arch::tile_descriptor(b, 0));
   TILEGEMM_UNROLL
@@ -24,31 +28,45 @@ TILEGEMM_DEVICE void multiply_tiles(typename Tile::Sums& sums, uint32_t a, uint3
   }
 }
 
-// The consumers make one of these for each tile. A method may bring its own, with the same members.
-template <class TileType>
-struct WgmmaProduct {
-  using Tile = TileType;
-  struct Params {};
-
-  // Steps that may still be running when the next one starts.
-  static constexpr int steps_in_flight = 1;
+// What a block product has unless it says otherwise.
+struct WgmmaProductDefaults {
+  // Whether a step may start while the one before is still running.
+  static constexpr bool overlaps_steps = true;
   // Whether sums over parts of k may be added up afterwards.
   static constexpr bool is_additive = true;
   // Whether it looks at sums outside C, whose lines must then arrive as zeros.
   static constexpr bool reads_all_sums = false;
+  // If not 0, the sums would overflow after more steps than this. `make_room` follows each such run, and the last.
+  static constexpr int max_steps = 0;
+  // What the producers' warpgroup keeps beyond its own needs, for its two spare warps.
+  static constexpr int spare_warp_registers = 0;
 
-  typename Tile::Sums sums[Tile::strips] = {};
+  static TILEGEMM_DEVICE void run_spare_warp(const auto& /*params*/, int /*warp*/) {}
 
   // Before a consumer's first tile, and after its last.
   static TILEGEMM_DEVICE void open(int /*warp*/) {}
   static TILEGEMM_DEVICE void close(int /*warp*/) {}
 
-  // An input's producer calls this as it starts on a tile.
-  static TILEGEMM_DEVICE void prefetch(const Params& /*params*/, bool /*of_a*/, const Work& /*work*/) {}
+  // An input's producer calls these as it starts on a tile. A stage holds the planes from this one on.
+  static TILEGEMM_DEVICE int plane_of(const Work& /*work*/) { return 0; }
+  static TILEGEMM_DEVICE void before_loading(const auto& /*params*/, bool /*of_a*/, const Work& /*work*/) {}
+
+  // Whether the sums, now complete, are to be stored.
+  static TILEGEMM_DEVICE bool finish(const auto& /*params*/, const Work& /*work*/, int /*warp*/) { return true; }
+};
+
+// The consumers make one of these for each tile. A method may bring its own, with the same members.
+template <class TileType>
+struct WgmmaProduct : WgmmaProductDefaults {
+  using Tile = TileType;
+  struct Params {};
+
+  typename Tile::Sums sums[Tile::strips] = {};
 
   // On the first Width columns, which are all of them unless the tile narrows.
   template <int Width>
-  TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b, int plane_bytes, int /*warp*/) {
+  TILEGEMM_DEVICE void begin_step(const auto& /*params*/, const Work& /*work*/, uint32_t a, uint32_t b, int plane_bytes,
+                                  int /*warp*/) {
     arch::begin_wgmma_group();
     TILEGEMM_UNROLL
     for (int i = 0; i < Tile::layers * Tile::strips; ++i) {
@@ -59,16 +77,11 @@ struct WgmmaProduct {
     arch::commit_wgmma_group();
   }
 
-  TILEGEMM_DEVICE void end_step() {}
-
   // After the last step has been waited for.
   TILEGEMM_DEVICE void settle() {
     TILEGEMM_UNROLL
     for (int i = 0; i < Tile::strips; ++i) arch::pin(sums[i]);
   }
-
-  // Whether the sums, now complete, are to be stored.
-  static TILEGEMM_DEVICE bool finish(const Params& /*params*/, const Work& /*work*/, int /*warp*/) { return true; }
 };
 
 }  // namespace tilegemm::detail

@@ -56,7 +56,7 @@ struct WgmmaTileOf {
   static constexpr int cols_per_warpgroup = cols / GroupsAcross;
   static constexpr int strips = rows_per_warpgroup / 64;  // a warp's pieces of the tile, each of 16 rows
   static constexpr int strip_cols = round_up(cols_per_warpgroup, 64);
-  using Sums = Array<float, strip_cols / 2>;
+  using Sums = Array<typename Wgmma::Sum, strip_cols / 2>;
   static constexpr int sum_registers = strips * strip_cols / 4 * RegistersPerPair;
 
   static constexpr bool has_one_strip_a_row = strips == 1 && GroupsAcross == 1;

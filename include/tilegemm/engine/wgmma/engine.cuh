@@ -123,10 +123,12 @@ class WgmmaEngine {
     TmaSource* addend = nullptr;
     if constexpr (Sink::Operands::has_addend) addend = &params.output.addend;
     Mapper<Device> mapper(piece, device);
-    const Loading loading{Tile::planes, Tile::Wgmma::rounds_floats, BlockProduct::reads_all_sums};
+    const Loading loading{max(piece.candidate.method->planes, 1), Tile::Wgmma::rounds_floats,
+                          BlockProduct::reads_all_sums};
     mapper.map_input(params.a, Tile::swapped ? piece.b : piece.a, Tile::rows, policy.cluster.n, loading);
     mapper.map_input(params.b, Tile::swapped ? piece.a : piece.b, policy.block.n, policy.cluster.m, loading);
-    params.output.mapped = mapper.map_output(params.output.c, params.output.old, addend, Sink::Operands::is_pure);
+    if constexpr (Sink::stores)
+      params.output.mapped = mapper.map_output(params.output.c, params.output.old, addend, Sink::Operands::is_pure);
     params.output.has_tail = params.output.mapped == MappedBoxes::all && mapper.map_tail(params.output.tail);
     params.has_map_arrays = mapper.enqueue_map_arrays();
     device.template launch<Launched>(piece.product_grid(), params);

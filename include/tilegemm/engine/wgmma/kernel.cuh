@@ -5,6 +5,7 @@
 #pragma once
 
 #include "tilegemm/engine/wgmma/layout.hpp"
+#include "tilegemm/epilogue/discard_sink.hpp"
 #include "tilegemm/epilogue/swapped_writer.cuh"
 #include "tilegemm/epilogue/tma_writer.cuh"
 #include "tilegemm/tile/diagonal.cuh"
@@ -61,22 +62,28 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     if (stages.sharers > 1) arch::arrive_in_cluster();
 
     if (warp >= Tile::consumer_warps) {
-      if constexpr (L::trades_registers) arch::shrink_registers<L::producer_registers>();
+      if constexpr (L::trades_registers) arch::shrink_registers<L::producer_registers + spare_registers>();
       if (warp == Tile::consumer_warps) {
         produce<true>(params, place, shared, stages, works, wait_for_barriers);
       } else {
         wait_for_barriers();
         if (warp == Tile::consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
+        if (warp > Tile::consumer_warps + 1)
+          BlockProduct::run_spare_warp(params.product, warp - Tile::consumer_warps - 2);
       }
     } else {
-      if constexpr (L::trades_registers) arch::grow_registers<L::consumer_registers>();
+      if constexpr (L::trades_registers)
+        arch::grow_registers<L::consumer_registers - spare_registers / Tile::warpgroups>();
       wait_for_barriers();
       consume(params, place, shared, stages, works, warp);
     }
   }
 
  private:
-  using Writer = std::conditional_t<Tile::swapped, SwappedWriter<Tile, Sink>, TmaWriter<Tile, Sink>>;
+  using Writer =
+      std::conditional_t<!Sink::stores, DiscardWriter,
+                         std::conditional_t<Tile::swapped, SwappedWriter<Tile, Sink>, TmaWriter<Tile, Sink>>>;
+  static constexpr int spare_registers = BlockProduct::spare_warp_registers;
 
   // What a sink reads is prefetched this many steps before the end: soon enough to arrive, and late enough to stay.
   static constexpr int prefetch_steps = 12;
@@ -163,7 +170,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
         if (arch::uniform(rounds[i].exists) == 0) continue;
         load_input<OfA>(params, place, rounds[i], stages);
         if (BlockProduct::is_additive && params.cluster_k > 1) exchange.wait_until_over();
-        if (!Tile::swapped && params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
+        if constexpr (Sink::stores && !Tile::swapped) {
+          if (params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
+        }
       }
       if (arch::uniform(rounds[L::rounds_per_slot - 1].steps) == Work::no_more) break;
       if constexpr (!OfA) {
@@ -189,11 +198,12 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     const Policy::Grid cluster = params.cluster;
     const int batch = arch::uniform(work.batch);
     using Loader = std::conditional_t<OfA, typename A::Loader, typename B::Loader>;
-    const Loader loader =
+    Loader loader =
         OfA ? Loader(params.a, batch, work.row, Tile::rows, {place.rank(), place.across, cluster.n, cluster.m})
             : Loader(params.b, batch, work.col, width_of(params), {place.rank(), place.down, cluster.m, 1});
     arch::wait_for_previous_kernel();
-    BlockProduct::prefetch(params.product, OfA, work);
+    loader.skip_planes(BlockProduct::plane_of(work));
+    BlockProduct::before_loading(params.product, OfA, work);
     TILEGEMM_NO_UNROLL
     for (int step = first; step < end; ++step)
       fill<Tile::planes * Tile::layers>(params, stages, loader, OfA ? 0 : Tile::a_bytes, step * Tile::depth);
@@ -236,7 +246,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   static TILEGEMM_DEVICE void consume(const Params& params, const Place& place, char* shared, StageRing stages,
                                       Ring works, int warp) {
     Writer writer(shared, warp);
-    SumExchange exchange = exchange_in(shared);
+    [[maybe_unused]] SumExchange exchange = exchange_in(shared);
     BlockProduct::open(warp);
     arch::wait_for_previous_kernel();
     for (int round = 0;; ++round) {
@@ -253,9 +263,11 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       const typename Writer::Target target = accumulate(params, work, product, writer, stages, warp);
       writer.send_held(params.output);
       bool wanted = product.finish(params.product, work, warp);
-      if (BlockProduct::is_additive && params.cluster_k > 1)
-        wanted = exchange.add_up<Tile>(product.sums, stages, place.sum, warp,
-                                       {arch::uniform(work.used_rows), arch::uniform(work.used_cols)});
+      if constexpr (BlockProduct::is_additive) {
+        if (params.cluster_k > 1)
+          wanted = exchange.add_up<Tile>(product.sums, stages, place.sum, warp,
+                                         {arch::uniform(work.used_rows), arch::uniform(work.used_cols)});
+      }
       writer.store(params.output, work, target, width_of(params), product.sums, wanted, stages);
     }
     BlockProduct::close(warp);
@@ -266,7 +278,6 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   static TILEGEMM_DEVICE typename Writer::Target accumulate(const Params& params, const Round& work,
                                                             BlockProduct& product, Writer& writer, StageRing& stages,
                                                             int warp) {
-    constexpr int in_flight = BlockProduct::steps_in_flight;
     constexpr bool masks = A::masked || B::masked;
     const Sink& sink = params.output.sink;
     UnmaskedSteps unmasked;
@@ -290,33 +301,34 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     const int prefetching = sink.reads() ? end - lead + warp * lead / (Tile::consumer_warps + 2) : end;
 
     // Of a width from Low to High.
-    const auto run_steps = [&]<int Low, int High>(const auto& meanwhile) {
+    const auto run_steps = [&]<int Low, int High>(int from, int to, const auto& meanwhile) {
       uint32_t previous = 0;
       TILEGEMM_NO_UNROLL
-      for (int step = first; step < end; ++step) {
+      for (int step = from; step < to; ++step) {
         stages.wait_until_full();
         if constexpr (masks) {
           if (arch::uniform(unmasked.has(step)) == 0)
             mask_stage<Tile>(stages.stage(), params.a, params.b, work, step * Tile::depth);
         }
         const uint32_t tiles = arch::shared_address(stages.stage());
+        const auto free_previous = [&]<int InFlight>() {
+          arch::wait_for_wgmma_groups<InFlight>();
+          stages.release(previous, step > from);
+        };
+        if constexpr (!BlockProduct::overlaps_steps) free_previous.template operator()<0>();
         with_width<Low, High>(width, [&]<int Width>() {
-          product.template begin_step<Width>(tiles + Tile::row_of(warp) * swizzle_bytes,
+          product.template begin_step<Width>(params.product, work, tiles + Tile::row_of(warp) * swizzle_bytes,
                                              tiles + Tile::a_bytes + Tile::col_of(warp) * swizzle_bytes,
                                              plane_bytes_of(params), warp);
         });
         const uint32_t current = stages.empty_barrier();
         stages.advance();
-        // A stage that is about to be free must not wait for this.
-        if constexpr (in_flight == 0) meanwhile(step);
-        arch::wait_for_wgmma_groups<in_flight>();
-        stages.release(in_flight == 0 ? current : previous, in_flight == 0 || step > first);
-        if constexpr (in_flight == 1) meanwhile(step);
+        if constexpr (BlockProduct::overlaps_steps) free_previous.template operator()<1>();
+        meanwhile(step);
         previous = current;
-        product.end_step();
       }
       arch::wait_for_wgmma_groups<0>();
-      stages.release(previous, in_flight == 1 && end > first);
+      stages.release(previous, to > from);
     };
     constexpr int narrowest = Tile::narrows ? width_step : Tile::cols_per_warpgroup;
     typename Writer::Target target = {};
@@ -326,11 +338,21 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       prefetch();
       find_target();
       with_width<narrowest, Tile::cols_per_warpgroup>(width, [&]<int Width>() {
-        run_steps.template operator()<Width, Width>([](int /*step*/) {});
+        run_steps.template operator()<Width, Width>(first, end, [](int /*step*/) {});
         product.settle();
       });
+    } else if constexpr (BlockProduct::max_steps > 0) {
+      static_assert(!Sink::stores);
+      TILEGEMM_NO_UNROLL
+      for (int from = first; from < end; from += BlockProduct::max_steps) {
+        run_steps.template operator()<narrowest, Tile::cols_per_warpgroup>(
+            from, min(from + BlockProduct::max_steps, end), [](int /*step*/) {});
+        product.settle();
+        product.make_room(params.product, work);
+        product.settle();
+      }
     } else {
-      run_steps.template operator()<narrowest, Tile::cols_per_warpgroup>([&](int step) {
+      run_steps.template operator()<narrowest, Tile::cols_per_warpgroup>(first, end, [&](int step) {
         if (step == prefetching) prefetch();
         if (step == min(first + 1, end - 1)) find_target();
         if (step == first + 2) writer.send_held(params.output);

@@ -94,7 +94,8 @@ class Mapper {
   // False if there are none.
   TILEGEMM_OUTLINE bool enqueue_map_arrays() {
     if (jobs_ == 0) return false;
-    device_.template launch<MapArrayKernel<>>(piece_.grid_for(ceil_div(piece_.batches.count, warp_size)), arrays_);
+    device_.template launch<MapArrayKernel<>>(piece_.limit().grid_for(ceil_div(piece_.batches.count, warp_size)),
+                                              arrays_);
     return true;
   }
 

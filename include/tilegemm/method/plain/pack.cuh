@@ -127,7 +127,7 @@ TILEGEMM_OUTLINE void enqueue_packing(const Piece& piece, const bool* wanted, De
   int64_t blocks = ceil_div<int64_t>(params.jobs[0].parts() + params.jobs[1].parts(), teams);
   // A copy that may be unwanted gets few blocks, which find that out soonest.
   if (wanted != nullptr || params.stands_by) blocks = min<int64_t>(blocks, piece.decision.facts.multiprocessors * 4);
-  Grid grid = piece.grid_for(blocks, bytes_of<bool>);
+  Grid grid = piece.limit().grid_for(blocks, bytes_of<bool>);
   grid.threads = teams * Kernel::team_size;
   device.template launch<Kernel>(grid, params);
 }

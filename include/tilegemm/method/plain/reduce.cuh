@@ -111,7 +111,8 @@ TILEGEMM_OUTLINE void enqueue_reduction(const Piece& piece, const Sink& sink, De
   if (piece.schedule.split_tiles() == 0) return;
   const typename Kernel::Params params{piece.schedule, sink};
   device.template launch<Kernel>(
-      piece.grid_for(piece.schedule.split_tiles() * Kernel::parts_per_tile(params), Kernel::shared_bytes), params);
+      piece.limit().grid_for(piece.schedule.split_tiles() * Kernel::parts_per_tile(params), Kernel::shared_bytes),
+      params);
 }
 
 }  // namespace tilegemm::detail

@@ -2,30 +2,30 @@
 // wgmma engine, and a native kernel recomputes the tiles that the guard rejects.
 #pragma once
 
-#include "tilegemm/method/split_half/recompute.cuh"
+#include "tilegemm/method/guarded/recompute.cuh"
+#include "tilegemm/method/split_half/deferral.hpp"
 
 #ifdef __CUDACC__
-#include "tilegemm/method/split_half/decompose.cuh"
 #include "tilegemm/method/split_half/product.cuh"
 #endif
 
 namespace tilegemm::detail {
 
 template <bool Masked>
-struct DecomposeKernel;
+struct SplitKernel;
 
-template <class Tile>
+template <class Tile, bool Splits>
 class SplitHalfProduct;
 
 class SplitHalfMethod {
   static constexpr int planes = 2;
 
-  // Two outputs take two sums, two sums of one step, and a pair of magnitudes.
+  // Two outputs take two sums, two sums of one step, and a share of A and of the watch.
   template <class Tile, class Sig>
   using HalvesTile = WgmmaTile<Tile, arch::WgmmaF16, Sig::a_major, Sig::b_major, false, planes, 5>;
 
-  // Decomposition skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads
-  // walk along k in leaps of a power of two, and some idle in the last.
+  // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads walk
+  // along k in leaps of a power of two, and some idle in the last.
   static double copy_traffic(const MatrixFacts& input, const Mask& mask, int k) {
     constexpr double traffic = 2.1;
     if (mask.side != Structure::dense) return traffic * (input.alignment >= 128 ? 0.6 : 1);
@@ -34,11 +34,9 @@ class SplitHalfMethod {
     return traffic * (1 + 0.4 * (covered / k - 1));
   }
 
-  static constexpr int64_t scales_for(int64_t lines) { return round_up<int64_t>(lines, guard_cols); }
-
   static SideBytes side_bytes(int rows, int cols) {
-    return {scales_for(rows) * bytes_of<LineScale>, scales_for(cols) * bytes_of<LineScale>, Verdicts::count(rows, cols),
-            bytes_of<Tally>};
+    return {scales_for(rows) * bytes_of<HalvesScale>, scales_for(cols) * bytes_of<HalvesScale>,
+            Verdicts::count(rows, cols), bytes_of<Tally>};
   }
 
   static constexpr KernelTraits three_products(KernelTraits traits) {
@@ -48,8 +46,12 @@ class SplitHalfMethod {
   }
 
  public:
-  static constexpr MethodModel model{planes,       bytes_of<__half>, 3,
-                                     copy_traffic, side_bytes,       "emulated with three half-precision products"};
+  static constexpr MethodModel model{.planes = planes,
+                                     .plane_element_bytes = bytes_of<__half>,
+                                     .launches = 3,
+                                     .copy_traffic = copy_traffic,
+                                     .side_bytes = side_bytes,
+                                     .description = "emulated with three half-precision products"};
 
   // The native kernels too, for where emulation would not pay.
   template <class In, Math M>
@@ -86,44 +88,55 @@ class SplitHalfMethod {
 
   template <Engine E, class Tile, class Sig, bool MayPack, bool MaySplit, class Device>
   static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
+    using Halves = HalvesTile<Tile, Sig>;
+    // A triangle's first tiles need most of its entries, and only a kernel that trades registers has spare warps.
+    constexpr bool defers =
+        !Sig::masked && WgmmaLayout<Halves>::trades_registers && (Sig::a_major == Major::k || Sig::b_major == Major::k);
+    SplitJob a = job_for(piece.a, piece.schedule.tile().m);
+    SplitJob b = job_for(piece.b, piece.schedule.tile().n);
+    if (defers) defer_lines(a, b, piece);
+    enqueue_splitting<SplitKernel<Sig::masked>>(a, b, Verdicts::of(piece).tally, piece.limit(), device);
     const SinkFor<Sig> sink = sink_of<Sig>(piece, epilogue);
-    enqueue_decomposition<DecomposeKernel<Sig::masked>>(piece, device);
-    const Guard guard{scales_of<const LineScale>(piece.a), scales_of<const LineScale>(piece.b), verdicts_of(piece),
-                      piece.decision.request.shape};
     // The halves are masked already.
-    WgmmaEngine::launch_product<SplitHalfProduct<HalvesTile<Tile, Sig>>, false>(
-        piece, guard, TileScheduler<Sig::masked>{piece.schedule}, sink, device);
-    enqueue_recomputation<Sig>(piece, sink, device);
+    WgmmaEngine::launch_product<SplitHalfProduct<Halves, defers>, false>(
+        piece, {Guard<HalvesScale>::of(piece), HalvesScale::threshold_for(a.from.cols), {a, b}},
+        TileScheduler<Sig::masked>{piece.schedule}, sink, device);
+    enqueue_fallback<Sig>(piece, sink, device);
+  }
+
+  template <bool Masked, class Device>
+  static void enqueue_planes(const PieceInput& input, int reach, Device& device) {
+    enqueue_splitting<SplitKernel<Masked>>(job_for(input, reach), {}, nullptr, {}, device);
+  }
+
+  // An input's halves are dead once the last piece has read them, and their memory is just the size of an aligned copy.
+  template <class Sig, class Device>
+  static void enqueue_fallback(Piece piece, const SinkFor<Sig>& sink, Device& device) {
+    const auto copy_over_halves = [](PieceInput& input, const MatrixFacts& facts) {
+      input.copied = input.copied && input.last_use && !facts.aligned();
+      input.first_use = true;
+      input.copy.element_bytes = bytes_of<float>;
+      input.copy.geometry.batch_stride /= planes;
+    };
+    copy_over_halves(piece.a, piece.decision.request.a);
+    copy_over_halves(piece.b, piece.decision.request.b);
+    enqueue_packing<uint32_t>(piece, &Verdicts::of(piece).tally->any_rejected, device);
+    enqueue_recomputation<Sig, mma_tile({64, 64, 32}, 3)>(piece, sink, device);
   }
 
  private:
-  template <class Scale>
-  static DeviceMatrix<Scale> scales_of(const PieceInput& input) {
-    const int64_t count = scales_for(input.source.geometry.rows);
-    return {reinterpret_cast<Scale*>(input.side_data), count, input.copy.is_shared() ? 0 : count};
+  static SplitJob job_for(const PieceInput& input, int reach) {
+    const auto job = SplitJob::PlanesJob::of(input, reach);
+    return {job, job.lines()};
   }
 
   template <class Kernel, class Device>
-  static void enqueue_decomposition(const Piece& piece, Device& device) {
-    const auto job = [](const PieceInput& input, int reach) {
-      return
-          typename Kernel::Job{device_matrix<const float>(input.source),
-                               device_matrix<__half>(input.copy),
-                               input.copy.outer_size() * input.copy.geometry.ld,
-                               scales_of<LineScale>(input),
-                               input.source.major(),
-                               input.first_line,
-                               input.batches_to_copy(),
-                               reach,
-                               Kernel::lanes_shift(input.source.major(), static_cast<int>(input.source.geometry.cols))};
-    };
-    const Policy::Block& tile = piece.schedule.tile();
-    const typename Kernel::Job jobs[] = {job(piece.a, tile.m), job(piece.b, tile.n)};
+  static void enqueue_splitting(const SplitJob& a, const SplitJob& b, Tally* tally, SmLimit limit, Device& device) {
     // Bundles across the rows of memory are the longest, so they start first.
-    const int first = piece.b.source.major() == Major::line ? 1 : 0;
-    const int64_t bundles = Kernel::bundles(jobs[0]) + Kernel::bundles(jobs[1]);
-    device.template launch<Kernel>(piece.grid_for(max<int64_t>(bundles, 1), Kernel::shared_bytes),
-                                   {{jobs[first], jobs[1 - first]}, verdicts_of(piece).tally});
+    const bool b_first = b.major == Major::line;
+    const typename Kernel::Params params{{Kernel::job(b_first ? b : a), Kernel::job(b_first ? a : b)}, tally};
+    const int64_t bundles = params.jobs[0].bundles + params.jobs[1].bundles;
+    device.template launch<Kernel>(limit.grid_for(max<int64_t>(bundles, 1), Kernel::shared_bytes), params);
   }
 };
 

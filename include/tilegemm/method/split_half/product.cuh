@@ -1,29 +1,33 @@
 // Float products from three half-precision ones, and the guard that rejects a tile where they are not enough.
 #pragma once
 
-#include "tilegemm/arch/scalar.cuh"
-#include "tilegemm/core/options.hpp"
-#include "tilegemm/method/split_half/guard.hpp"
-#include "tilegemm/tile/team.cuh"
+#include "tilegemm/arch/mma.cuh"
+#include "tilegemm/method/split_half/splitter.cuh"
+#include "tilegemm/method/split_half/watch.cuh"
 #include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
 
-// Stands in for WgmmaProduct. The planes of a stage are the high and the low halves.
-template <class TileType>
-class SplitHalfProduct {
+// The planes of a stage are the high and the low halves. If Splits, spare warps split the lines that were deferred.
+template <class TileType, bool Splits>
+class SplitHalfProduct : public WgmmaProductDefaults {
   using Sums = typename TileType::Sums;
   static constexpr int count = TileType::cols / 2;
-  static constexpr int guard_barriers = block_product_barriers;
-  static constexpr int turn_barriers = block_product_barriers + 2;
+  static constexpr int turn_barriers = judge_barriers + 2;
 
  public:
   using Tile = TileType;
-  using Params = Guard;
 
-  static constexpr int steps_in_flight = 0;
+  struct Params {
+    Guard<HalvesScale> guard;
+    float threshold;
+    SplitJob jobs[2];
+  };
+
+  static constexpr bool overlaps_steps = false;
   static constexpr bool is_additive = false;
   static constexpr bool reads_all_sums = true;
+  static constexpr int spare_warp_registers = Splits ? 96 : 0;
 
   Sums sums[1] = {};
 
@@ -38,99 +42,152 @@ class SplitHalfProduct {
     if (takes_turns && warp < 4) arch::sync_group<256>(turn_barriers);
   }
 
-  // Brings a tile's scales to L2 long before finish() needs them.
-  static TILEGEMM_DEVICE void prefetch(const Guard& guard, bool of_a, const Work& work) {
-    const DeviceMatrix<const LineScale>& scales = of_a ? guard.a : guard.b;
-    const int64_t line =
-        of_a ? work.row - guard.verdicts.window.rows.first : work.col - guard.verdicts.window.cols.first;
-    const int mine = Team<warp_size>::member() * (arch::line_bytes / bytes_of<LineScale>);
-    if (line < scales.ld && mine < (of_a ? Tile::rows : Tile::cols))
-      arch::prefetch_line(scales.data + work.batch * scales.stride + line + mine);
+  // Each warp starts on an input of its own. Bundles are claimed in order by warps that are running, so a producer
+  // never waits for a block that may not be resident.
+  static TILEGEMM_DEVICE void run_spare_warp(const Params& params, int warp) {
+    if constexpr (Splits) {
+      arch::wait_for_previous_kernel();
+      TILEGEMM_NO_UNROLL
+      for (int turn = 0; turn < 2; ++turn) split_deferred(params, turn ^ warp);
+    }
   }
 
-  // The tensor cores truncate, so they sum only one step, and its small terms first.
+  // Brings a tile's scales to L2 long before finish() needs them, or else waits until its lines are split.
+  static TILEGEMM_DEVICE void before_loading(const Params& params, bool of_a, const Work& work) {
+    const LineScales<const HalvesScale>& scales = of_a ? params.guard.a : params.guard.b;
+    const int64_t line = of_a ? work.row : work.col;
+    if (line - scales.first_line >= scales.count) return;
+    const int64_t first = scales.index_of(work.batch, line);
+    const int lines = of_a ? Tile::rows : Tile::cols;
+    const int lane = Team<warp_size>::member();
+    const SplitJob& job = params.jobs[of_a ? 0 : 1];
+    if (Splits && first >= job.first_deferred && job.batches > 0) {
+      const auto is_pending = [&] {
+        bool pending = false;
+        TILEGEMM_UNROLL
+        for (int i = 0; i < lines; i += warp_size)
+          pending |= arch::load_relaxed(scales.data + first + i + lane).exponent == HalvesScale::pending;
+        return pending;
+      };
+      while (is_pending()) {
+      }
+      arch::fence_device();
+      arch::order_global_memory_with_tma();
+      arch::sync_warp();
+    } else if (const int mine = lane * (arch::line_bytes / bytes_of<HalvesScale>); mine < lines) {
+      arch::prefetch_line(scales.data + first + mine);
+    }
+  }
+
+  // The tensor cores truncate, so they sum only one step, and its small terms first. Those must be brought to the
+  // scale of the rest in between. A third set of sums would spare that wait, but not fit a build that cannot trade
+  // registers, as with -rdc=true.
   template <int Width>
-  TILEGEMM_DEVICE void begin_step(uint32_t a, uint32_t b, int low, int warp) {
+  TILEGEMM_DEVICE void begin_step(const Params& params, const Work& work, uint32_t a, uint32_t b, int low, int warp) {
+    load_high_a(a, warp);
+    settle();
+    in_turn(warp, [&] {
+      multiply_tiles<Tile, true>(step_, a + low, b);
+      multiply_high_a(b + low);
+    });
+    if (steps_ == 0) {
+      watch_.start(params.guard, Judge(work, warp));
+    } else if (steps_ < 4 || steps_ % 4 == 0) {
+      watch_.look_at(sums[0], params.threshold);
+    }
+    ++steps_;
+    arch::wait_for_wgmma_groups<0>();
+    arch::pin(step_);
+    TILEGEMM_UNROLL
+    for (int i = 0; i < count; ++i) step_[i] *= 1 / HalvesScale::low_factor;
+    arch::pin(step_);
+    in_turn(warp, [&] { multiply_high_a(b); });
+  }
+
+  // Adds the step that has ended.
+  TILEGEMM_DEVICE void settle() {
+    arch::pin(step_);
+    TILEGEMM_UNROLL
+    for (int i = 0; i < count; ++i) sums[0][i] += step_[i];
+    arch::pin(sums[0]);
+  }
+
+  // Undoes the scaling. False if the warpgroup's tile is left to the native kernel.
+  TILEGEMM_DEVICE bool finish(const Params& params, const Work& work, int warp) {
+    const Guard<HalvesScale>& guard = params.guard;
+    const Judge judge(work, warp);
+    if (!judge.is_in_c(guard.shape)) return false;
+    return judge.accepts(guard.verdicts, guard.shape,
+                         work.steps == 0 ? 0 : unscale(judge.scales_in(guard), params.threshold));
+  }
+
+ private:
+  // Returns a bit for each sum that may be inaccurate or has overflowed.
+  TILEGEMM_DEVICE uint64_t unscale(const Judge::Scales<HalvesScale>& scales, float threshold) {
+    uint32_t bounds = scales.rows[0].bounds | scales.rows[1].bounds;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < count; i += 4) bounds |= scales.col_of(i).bounds | scales.col_of(i + 1).bounds;
+    if (HalvesScale::are_ordinary(bounds)) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < count; ++i) sums[0][i] = sums[0][i] * scales.row_of(i).factor() * scales.col_of(i).factor();
+      return 0;
+    }
+    return Judge::doubts([&](int i) {
+      const HalvesScale row = scales.row_of(i);
+      const HalvesScale col = scales.col_of(i);
+      const bool large = fabsf(sums[0][i]) >= threshold * (row.exposure_to(col) + col.exposure_to(row));
+      sums[0][i] = (arch::PowerOfTwo::of(row.exponent) * arch::PowerOfTwo::of(col.exponent)).scale(sums[0][i]);
+      return (large || watch_.trusts(i)) && fabsf(sums[0][i]) < INFINITY;
+    });
+  }
+
+  // A's high halves are used twice, and from registers the tensor cores start on them sooner.
+  TILEGEMM_DEVICE void load_high_a(uint32_t a, int warp) {
+    constexpr bool transposed = Tile::a_major == Major::line;
+    const int lane = Team<warp_size>::member();
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const int offset = transposed ? swizzled(16 * i + lane / 16 * 8 + lane % 8, warp % 4 * 2 + lane / 8 % 2)
+                                    : swizzled(warp % 4 * 16 + lane % 16, 2 * i + lane / 16);
+      high_a_[i] = arch::load_matrices<4, transposed>(arch::shared_pointer(a + offset));
+    }
+  }
+
+  TILEGEMM_DEVICE void multiply_high_a(uint32_t b) {
+    constexpr bool transposed = Tile::b_major == Major::line;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 4; ++i)
+      arch::wgmma<transposed>(step_.values, high_a_[i],
+                              arch::tile_descriptor(b, i * instruction_offset(Tile::b_major)));
+  }
+
+  template <class Multiply>
+  static TILEGEMM_DEVICE void in_turn(int warp, const Multiply& multiply) {
     if constexpr (takes_turns) arch::sync_group<256>(turn_barriers + warp / 4);
     arch::begin_wgmma_group();
-    multiply_tiles<Tile, true>(step_, a + low, b);
-    multiply_tiles<Tile>(step_, a, b + low);
-    multiply_tiles<Tile>(step_, a, b);
+    multiply();
     arch::commit_wgmma_group();
     if constexpr (takes_turns) arch::pass_group<256>(turn_barriers + 1 - warp / 4);
   }
 
-  TILEGEMM_DEVICE void end_step() {
-    arch::pin(step_);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < count; i += 2) {
-      sums[0][i] += step_[i];
-      sums[0][i + 1] += step_[i + 1];
-      arch::add_magnitudes(magnitudes_[i / 2], step_[i], step_[i + 1]);
+  static TILEGEMM_DEVICE void split_deferred(const Params& params, int input) {
+    const SplitJob& job = params.jobs[input];
+    if (job.first_deferred == job.lines()) return;
+    while (true) {
+      uint32_t claim = 0;
+      if (Team<warp_size>::member() == 0)
+        claim = arch::atomic_add(&params.guard.verdicts.tally->bundles_claimed[input], 1U);
+      claim = static_cast<uint32_t>(arch::uniform(static_cast<int>(claim)));
+      const int64_t first = job.first_deferred + int64_t{claim} * warp_bundle_lines;
+      if (first >= job.lines()) return;
+      Splitter<Major::k, false, warp_size>(job, first).split(nullptr);
     }
   }
 
-  TILEGEMM_DEVICE void settle() {}
-
-  // Undoes the scaling. False if the warpgroup's tile is left to the native kernel.
-  TILEGEMM_DEVICE bool finish(const Guard& guard, const Work& work, int warp) {
-    const Shape& shape = guard.shape;
-    const int64_t first_row = work.row + warp / 4 * 64;
-    if (arch::uniform(first_row >= shape.m || work.col >= shape.n) != 0) return false;
-
-    const int lane = Team<warp_size>::member_afresh();
-    const Coord first{work.row + warp * 16 + lane / 4, work.col + lane % 4 * 2, work.batch};
-    const uint64_t untrusted = work.steps == 0 ? 0 : unscale(guard, first);
-    const bool rejected =
-        arch::any_in_group<arch::warpgroup_size>(guard_barriers + warp / 4, any_matters(shape, first, untrusted));
-    if (warp % 4 == 0 && lane == 0) {
-      guard.verdicts.rejected_at(work.batch, first_row, work.col) = rejected;
-      if (rejected) guard.verdicts.tally->any_rejected = true;
-    }
-    return arch::uniform(rejected) == 0;
-  }
-
- private:
-  // Returns a bit for each sum that may be inaccurate or has overflowed. The scales are padded to whole tiles.
-  TILEGEMM_DEVICE uint64_t unscale(const Guard& guard, Coord first) {
-    const auto batch = static_cast<int>(first.batch);
-    const LineScale* const a = guard.a.data + batch * guard.a.stride + (first.row - guard.verdicts.window.rows.first);
-    const LineScale* const b = guard.b.data + batch * guard.b.stride + (first.col - guard.verdicts.window.cols.first);
-    const LineScale rows[2] = {arch::load_array<1>(a)[0], arch::load_array<1>(a + 8)[0]};
-    uint64_t untrusted = 0;
-    TILEGEMM_UNROLL
-    for (int group = 0; group < count / 4; ++group) {
-      const Array<LineScale, 2> cols = arch::load_array<2>(b + 8 * group);
-      TILEGEMM_UNROLL
-      for (int j = 0; j < 4; ++j) {
-        const int i = 4 * group + j;
-        sums[0][i] =
-            (arch::PowerOfTwo::of(rows[j / 2].exponent) * arch::PowerOfTwo::of(cols[j % 2].exponent)).scale(sums[0][i]);
-        const auto magnitude =
-            arch::bit_cast<float>(j % 2 == 0 ? magnitudes_[i / 2] << 16U : magnitudes_[i / 2] & 0xFFFF0000U);
-        const bool trusted = magnitude >= rows[j / 2].threshold + cols[j % 2].threshold && fabsf(sums[0][i]) < INFINITY;
-        if (!trusted) untrusted |= uint64_t{1} << i;
-      }
-    }
-    return untrusted;
-  }
-
-  // Whether an untrusted sum is stored and has any terms.
-  static TILEGEMM_DEVICE bool any_matters(const Shape& shape, Coord first, uint64_t untrusted) {
-    TILEGEMM_NO_UNROLL
-    for (; untrusted != 0; untrusted &= untrusted - 1) {
-      const int i = arch::lowest_set_bit(untrusted);
-      const int64_t row = first.row + i / 2 % 2 * 8;
-      const int64_t col = first.col + i / 4 * 8 + i % 2;
-      if (row < shape.m && col < shape.n && !shape.terms_of(row, col, 1, 1).empty()) return true;
-    }
-    return false;
-  }
-
-  Sums step_;
-  // At most twice |A| * |B|. In pairs of bfloat16, so that the loop fits the registers of a build that cannot trade
-  // them, as with -rdc=true.
-  Array<uint32_t, count / 2> magnitudes_ = {};
+  Sums step_ = {};
+  Array<uint32_t, 4> high_a_[4] = {};
+  SumWatch watch_;
+  unsigned steps_ = 0;
 };
 
 }  // namespace tilegemm::detail

@@ -3,8 +3,8 @@
 
 #include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/engine/mma.cuh"
+#include "tilegemm/method/guarded/verdicts.hpp"
 #include "tilegemm/method/plain/method.cuh"
-#include "tilegemm/method/split_half/guard.hpp"
 
 namespace tilegemm::detail {
 
@@ -32,38 +32,22 @@ struct RejectedTileScheduler {
   }
 };
 
-inline Verdicts verdicts_of(const Piece& piece) {
-  return {reinterpret_cast<Tally*>(piece.at(method_state)), reinterpret_cast<bool*>(piece.at(c_side)), piece.window};
-}
-
-// Its tile divides the guard's.
+// Its tile must divide the guard's.
+template <Policy Native, class In>
 struct RecomputePolicy {
-  static constexpr Policy value =
-      PlainMethod::with_defaults<Engine::mma, float, Math::native>(mma_tile({64, 64, 32}, 3));
+  static constexpr Policy value = PlainMethod::with_defaults<Engine::mma, In, Math::native>(Native);
 };
 
-// An input's halves are dead once the last piece has read them, and their memory is just the size of an aligned copy.
-inline void copy_over_halves(PieceInput& input, const MatrixFacts& facts) {
-  input.copied = input.copied && input.last_use && !facts.aligned();
-  input.first_use = true;
-  input.copy.element_bytes = bytes_of<float>;
-  input.copy.geometry.batch_stride /= 2;
-}
-
-template <class Sig, class Device>
-void enqueue_recomputation(Piece piece, const SinkFor<Sig>& sink, Device& device) {
+template <class Sig, Policy Native, class Device>
+void enqueue_recomputation(const Piece& piece, const SinkFor<Sig>& sink, Device& device) {
+  using Recompute = RecomputePolicy<Native, typename Sig::In>;
+  using Kernel = MmaEngine::Kernel<TileShapeOf<Recompute>, Sig, RejectedTileScheduler<Sig::masked>>;
   const Decision& decision = piece.decision;
-  const Verdicts verdicts = verdicts_of(piece);
-  copy_over_halves(piece.a, decision.request.a);
-  copy_over_halves(piece.b, decision.request.b);
-  enqueue_packing<uint32_t>(piece, &verdicts.tally->any_rejected, device);
-
-  using Kernel = MmaEngine::Kernel<TileShapeOf<RecomputePolicy>, Sig, RejectedTileScheduler<Sig::masked>>;
-  constexpr Candidate native{RecomputePolicy::value, Kernel::traits};
+  constexpr Candidate native{Recompute::value, Kernel::traits};
   Schedule schedule = arrange(native, piece.window, piece.batches.count, decision.request, decision.facts);
   schedule.deal_to(min(schedule.workers(), resident_workers(native, decision.request, decision.facts)));
-  device.template launch<Kernel>(piece.grid_for(blocks_for(native, schedule), Kernel::shared_bytes),
-                                 Kernel::Params::of(piece, {schedule, verdicts}, sink));
+  device.template launch<Kernel>(piece.limit().grid_for(blocks_for(native, schedule), Kernel::shared_bytes),
+                                 Kernel::Params::of(piece, {schedule, Verdicts::of(piece)}, sink));
 }
 
 }  // namespace tilegemm::detail

@@ -1,0 +1,216 @@
+// Scales each line of double inputs by its 2-norm, rounds it to integers, and writes their residues and magnitudes,
+// along k. A block owns a bundle of whole lines, and reads them twice.
+#pragma once
+
+#include "tilegemm/method/modular/scale.hpp"
+
+namespace tilegemm::detail {
+
+// A sum of squares that neither overflows nor underflows.
+struct ScaledSquares {
+  // The biased exponent that the entries are divided by: their largest, but both it and its inverse are normal.
+  int top = 1;
+  double sum = 0;  // Inf or NaN if an entry was
+
+  static TILEGEMM_DEVICE double power_of_two(int exponent) {
+    return arch::bit_cast<double>(static_cast<uint64_t>(max(exponent + 1023, 0)) << 52U);
+  }
+
+  template <int N>
+  static TILEGEMM_DEVICE ScaledSquares of(const Array<double, N>& values) {
+    uint32_t peak = 0;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < N; ++i)
+      peak = max(peak, static_cast<uint32_t>(arch::bit_cast<uint64_t>(values[i]) >> 32U) << 1U);
+    ScaledSquares squares{clamp(static_cast<int>(peak >> 21U), 1, 2045)};
+    const double factor = power_of_two(1023 - squares.top);
+    TILEGEMM_UNROLL
+    for (int i = 0; i < N; ++i) squares.sum = fma(values[i] * factor, values[i] * factor, squares.sum);
+    return squares;
+  }
+
+  TILEGEMM_DEVICE void add(ScaledSquares other) {
+    if (other.top > top) swap_values(*this, other);
+    sum = fma(other.sum, power_of_two(2 * (other.top - top)), sum);
+  }
+};
+
+template <bool Masked>
+struct ResidueKernel {
+  static constexpr Target needs{90, true};
+  static constexpr int threads = 512;
+  static constexpr int blocks_per_sm = 2;
+  static constexpr int warps = threads / warp_size;
+  static constexpr int width = 8;            // a thread's neighbours along k
+  static constexpr int crosswise_lines = 8;  // in a bundle whose lines lie across memory
+
+  struct Bundle {
+    ScaledSquares squares[warps][crosswise_lines];
+    bool rounded[warps];
+  };
+  static constexpr int shared_bytes = bytes_of<Bundle>;
+
+  struct Job : ResidueJob {
+    int line_warps;  // that share a line, or a bundle of crosswise ones
+    int bundle_lines;
+    int64_t bundles;
+  };
+
+  struct Params {
+    Job jobs[2];
+    Tally* tally;  // to clear, if there is one
+    double gain;
+    ResidueWeights weights[modulus_count];
+  };
+
+  static Job job(const ResidueJob& job) {
+    int line_warps = job.major == Major::k ? 1 : warps;
+    while (line_warps < warps && 2 * line_warps * warp_size * width <= job.from.cols) line_warps *= 2;
+    const int lines = job.major == Major::k ? warps / line_warps : crosswise_lines;
+    return {job, line_warps, lines, job.lines() / lines};
+  }
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
+    const int64_t first_bundles = params.jobs[0].bundles;
+    arch::wait_for_previous_kernel();
+    if (arch::block_index() == 0 && arch::thread_index() == 0 && params.tally != nullptr) *params.tally = {};
+    for (int64_t index = arch::block_index(); index < first_bundles + params.jobs[1].bundles;
+         index += arch::block_count()) {
+      const bool second = index >= first_bundles;
+      const Job& job = params.jobs[second ? 1 : 0];
+      Walker(job, (second ? index - first_bundles : index) * job.bundle_lines)
+          .convert(params, *reinterpret_cast<Bundle*>(shared));
+    }
+  }
+
+ private:
+  // One thread's walk along its line.
+  class Walker {
+    using Values = Array<double, width>;
+
+   public:
+    TILEGEMM_DEVICE Walker(const Job& job, int64_t first) : job_(job), k_major_(job.major == Major::k) {
+      const int thread = arch::thread_index();
+      const int line_threads = k_major_ ? job.line_warps * warp_size : threads / crosswise_lines;
+      const int along = k_major_ ? thread & (line_threads - 1) : thread / crosswise_lines;
+      const Cell place = job.batch_and_line(first);
+      batch_ = place.row;
+      slot_ = k_major_ ? thread >> arch::highest_set_bit(line_threads) : thread % crosswise_lines;
+      line_ = place.col + slot_;
+      leads_ = along == 0;
+      leap_ = line_threads * width;
+      const Terms terms = job.template terms_of<Masked>(line_);
+      begin_ = static_cast<unsigned>(terms.begin) + along * width;
+      end_ = static_cast<unsigned>(terms.end);
+      from_ = job.from.of_batch(batch_) + (k_major_ ? line_ * job.from.ld : line_);
+    }
+
+    TILEGEMM_DEVICE void convert(const Params& params, Bundle& bundle) const {
+      if (leads_) bundle.rounded[slot_] = false;
+      const ScaledSquares squares = sum_squares(bundle);
+      // A little too large, whatever the sum's own error.
+      double norm = sqrt(squares.sum) * (1 + 0x1p-20);
+      const bool is_usual = norm > 0 && norm < INFINITY;
+      const int shift = is_usual ? ilogb(max_line_norm / norm) : 0;
+      const int exponent = is_usual ? squares.top - 1023 - shift : 0;
+      norm *= ScaledSquares::power_of_two(shift);
+      if (write_planes(params, exponent, is_usual ? params.gain / norm : 0)) bundle.rounded[slot_] = true;
+      arch::sync_block();
+      if (leads_) {
+        const double threshold = bundle.rounded[slot_] ? params.gain * params.gain * 0x1.001p50 / norm : 0;
+        const float unusual = norm == 0 ? -INFINITY : INFINITY;
+        *job_.scales.at(batch_, job_.scales.first_line + int64_t{line_}) = {
+            exponent, is_usual ? static_cast<float>(threshold) : unusual};
+      }
+      arch::sync_block();
+    }
+
+   private:
+    // Masked entries and those out of range are not read.
+    [[nodiscard]] TILEGEMM_DEVICE Values load(unsigned k) const {
+      const int64_t step = k_major_ ? 1 : job_.from.ld;
+      const double* const first = from_ + k * step;
+      const Mask mask = Masked ? job_.from.mask : Mask{};
+      const int corner = job_.distance_to_diagonal(line_, k);
+      const unsigned left = end_ - k;
+      if (k_major_ && left >= width && rows_aligned(first, 0, vector_bytes) && mask.stores_all(corner, 1, width))
+        return arch::load_array<width>(first);
+      Values values;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < width; ++i) {
+        const bool inside = static_cast<unsigned>(i) < left;
+        values[i] = Masked && inside && corner == i ? 1 : 0;
+        if (inside && mask.stores(corner - i)) values[i] = first[i * step];
+      }
+      return values;
+    }
+
+    // Of the whole line, in a fixed order.
+    [[nodiscard]] TILEGEMM_DEVICE ScaledSquares sum_squares(Bundle& bundle) const {
+      ScaledSquares squares;
+      TILEGEMM_PRAGMA(unroll 2)
+      for (unsigned k = begin_; k < end_; k += leap_) squares.add(ScaledSquares::of(load(k)));
+      const int spacing = k_major_ ? 1 : crosswise_lines;
+      for (int distance = spacing; distance < warp_size; distance *= 2)
+        squares.add({arch::swap_lanes(squares.top, distance), arch::swap_lanes(squares.sum, distance)});
+      const int warp = arch::thread_index() / warp_size;
+      const int column = k_major_ ? 0 : slot_;
+      if (arch::thread_index() % warp_size < spacing) bundle.squares[warp][column] = squares;
+      arch::sync_block();
+      squares = {};
+      for (int i = 0; i < job_.line_warps; ++i) squares.add(bundle.squares[(warp & -job_.line_warps) + i][column]);
+      return squares;
+    }
+
+    // Returns whether any entry had to be rounded. Walking back meets what the caches still hold.
+    [[nodiscard]] TILEGEMM_DEVICE bool write_planes(const Params& params, int exponent, double gain) const {
+      if (begin_ >= end_) return false;
+      const double factors[] = {ScaledSquares::power_of_two(-exponent / 2),
+                                ScaledSquares::power_of_two(exponent / 2 - exponent)};
+      uint8_t* const line = job_.to.data + batch_ * job_.to.stride + line_ * job_.to.ld;
+      bool rounded = false;
+      // The leap is a power of two. Walking back past 0 wraps round to beyond the end.
+      TILEGEMM_NO_UNROLL
+      for (unsigned k = begin_ + ((end_ - 1 - begin_) & ~(leap_ - 1)); k >= begin_ && k < end_; k -= leap_) {
+        const Values values = load(k);
+        uint64_t biased[width];
+        uint32_t bytes[width];
+        TILEGEMM_UNROLL
+        for (int i = 0; i < width; ++i) {
+          const double scaled = values[i] * factors[0] * factors[1];
+          const double integer = rint(scaled);
+          rounded |= integer != scaled || (integer == 0 && values[i] != 0);
+          biased[i] = arch::saturated<int64_t>(integer) + ResidueWeights::bias;
+          bytes[i] = min(arch::saturated<uint32_t>(fabs(scaled) * gain), 255U);
+        }
+        uint8_t* to = line + k;
+        store(to + magnitude_plane * job_.plane_stride, bytes);
+        TILEGEMM_UNROLL
+        for (int modulus = 0; modulus < modulus_count; ++modulus, to += job_.plane_stride) {
+          TILEGEMM_UNROLL
+          for (int i = 0; i < width; ++i) bytes[i] = params.weights[modulus].residue(biased[i]);
+          store(to, bytes);
+        }
+      }
+      return rounded;
+    }
+
+    static TILEGEMM_DEVICE void store(uint8_t* to, const uint32_t (&bytes)[width]) {
+      arch::store_array<true>(reinterpret_cast<uint32_t*>(to),
+                              Array<uint32_t, 2>{{arch::pack_bytes(bytes), arch::pack_bytes(bytes + 4)}});
+    }
+
+    const Job& job_;
+    const double* from_;
+    bool k_major_;
+    bool leads_;  // it writes its line's scale
+    unsigned begin_;
+    unsigned end_;
+    unsigned leap_;
+    int batch_;
+    int line_;
+    int slot_;  // of the line, in the bundle
+  };
+};
+
+}  // namespace tilegemm::detail

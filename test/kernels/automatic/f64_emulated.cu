@@ -1,0 +1,10 @@
+// Automatic choice for emulated double.
+#include "support/runner.hpp"
+
+namespace support {
+namespace {
+
+const Register paths{runner<emulated, double, "NNN"_form>(), runner<emulated, double, "NNN lld"_form>()};
+
+}  // namespace
+}  // namespace support
