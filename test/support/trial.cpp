@@ -4,6 +4,7 @@
 #include <cstring>
 #include <sstream>
 #include <stdexcept>
+#include <thread>
 
 namespace support {
 namespace {
@@ -195,14 +196,21 @@ void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>&
       fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
   Matrix copy = matrix;
   copy.buffer = bytes.data();
-  for (int64_t batch = 0; batch < matrix.batches; ++batch) {
-    for (int64_t row = 0; row < matrix.rows; ++row) {
-      for (int64_t col = 0; col < matrix.cols; ++col) {
-        if (matrix.keeps(row, col) && !matrix.is_implied_one(row, col))
-          copy.set(copy.index(batch, row, col), value(row, col));
+  const auto fill_rows = [&](int64_t first, int64_t end) {
+    for (int64_t batch = 0; batch < matrix.batches; ++batch) {
+      for (int64_t row = first; row < end; ++row) {
+        for (int64_t col = 0; col < matrix.cols; ++col) {
+          if (matrix.keeps(row, col) && !matrix.is_implied_one(row, col))
+            copy.set(copy.index(batch, row, col), value(row, col));
+        }
       }
     }
-  }
+  };
+  constexpr int parts = 16;
+  std::vector<std::jthread> threads(parts);
+  for (int i = 0; i < parts; ++i)
+    threads[i] = std::jthread(fill_rows, matrix.rows * i / parts, matrix.rows * (i + 1) / parts);
+  threads.clear();
   copy_bytes(matrix.buffer, bytes.data(), std::ssize(bytes));
 }
 

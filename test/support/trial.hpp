@@ -40,7 +40,7 @@ std::string describe(const Product& product);
 // A matrix's entries, batch by batch and row by row.
 std::vector<double> values_of(const Matrix& matrix);
 
-// Sets the stored entries of every batch to value(row, col).
+// Sets the stored entries of every batch to value(row, col), which several threads call.
 void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>& value);
 
 class Trial {
