@@ -22,11 +22,13 @@ struct Buffers {
   [[nodiscard]] std::vector<float> result() const { return x[(steps - 1) % 2].to_host(); }
 };
 
-// Adds the linear and constant terms to c * G * G.
+// Adds the linear and constant terms to c * G * G. Without a G it adds nothing, so both symmetric products share
+// their kernels.
 struct LowerTerms {
-  const bf16* gram;
+  const bf16* gram = nullptr;
 
   __device__ float operator()(float x, tg::Coord at) const {
+    if (gram == nullptr) return x;
     return x + b * __bfloat162float(gram[at.row * n + at.col]) + (at.row == at.col ? a : 0);
   }
 };
@@ -37,7 +39,7 @@ void with_tilegemm(const bf16* start, const Buffers<bf16>& buffers) {
   auto x = tg::row_major(start, n, n);
   for (int step = 0; step < steps; ++step) {
     const auto next = tg::row_major(buffers.x[step % 2].data(), n, n);
-    require(tg::gemm(x, x.transposed(), gram.lower(tg::mirror_rest)));
+    require(tg::gemm(x, x.transposed(), gram.lower(tg::mirror_rest), {}, LowerTerms{}));
     require(
         tg::gemm(gram, gram.transposed(), polynomial.lower(tg::mirror_rest), {.alpha = c}, LowerTerms{gram.data()}));
     require(tg::gemm(polynomial, x, next));

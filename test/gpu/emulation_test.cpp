@@ -1,5 +1,6 @@
 // Math::emulated on inputs that are hard for it.
 #include <cfloat>
+#include <tilegemm/method/guarded/verdicts.hpp>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
@@ -43,14 +44,17 @@ double rejected_share(const Runner& runner, const Product& product) {
 
 // At most twice cuBLAS's largest error, or 12 roundings.
 void compare_with_cublas(const Runner& runner, const Family& family, int64_t k, bool in_norm_too) {
-  Trial trial(real_product(runner, {256, 256, k}));
+  // On a small C, which automatic choice never emulates, DGEMM splits a long k and so beats its own usual error.
+  const int64_t side = runner.blank.a.element == Element::f64 && k >= 4096 ? 2048 : 256;
+  const int64_t step = side * side * k / (1 << 23) + 1;
+  Trial trial(real_product(runner, {side, side, k}));
   const Product& product = trial.product();
   fill(product, family);
   REQUIRE(runner.run(product).ok());
-  const Errors ours = errors_of(product, k / 128 + 1);
+  const Errors ours = errors_of(product, step);
   cublas_gemm(product);
-  const Errors theirs = errors_of(product, k / 128 + 1);
-  CAPTURE(family.name, k, product.a.element_bytes());
+  const Errors theirs = errors_of(product, step);
+  CAPTURE(family.name, k, product.a.element_bytes(), ours.frobenius / theirs.frobenius);
   CHECK(ours.largest <= std::max(2 * theirs.largest, 12.0));
   if (in_norm_too) CHECK(ours.frobenius < theirs.frobenius);
 }
@@ -194,9 +198,10 @@ TEST_CASE("native math counts no tiles", "[.emulation]") {
 
 TEST_CASE("lines that are split during the product are there when it reads them", "[.emulation][sanitize]") {
   Random random(5);
+  int64_t claims[2] = {};
   for (const Runner& runner : emulating_runners()) {
     if (runner.is_masked() || runner.blank.a.element != Element::f32) continue;
-    for (const Sizes sizes : {Sizes{3004, 2500, 132}, Sizes{500, 4100, 1100}, Sizes{260, 388, 200, 9}}) {
+    for (const Sizes sizes : {Sizes{6004, 380, 1132}, Sizes{250, 9100, 1100}, Sizes{260, 388, 600, 19}}) {
       Product product = real_product(runner, sizes);
       product.options.max_sms = random.pick({2, 6, 16});
       const size_t bytes = runner.plan(product).workspace_bytes;
@@ -204,11 +209,16 @@ TEST_CASE("lines that are split during the product are there when it reads them"
       product.options.workspace = {stale.get(), bytes};
       Trial trial(product);
       REQUIRE(run_and_judge(runner, trial, 1e8) == "");
+      const int64_t state = runner.plan(product).decision.choice.best.scratch.offsets[tg::detail::method_state];
+      const auto tally =
+          fetch(reinterpret_cast<const tg::detail::Tally*>(static_cast<const char*>(stale.get()) + state), 1)[0];
+      for (int i = 0; i < 2; ++i) claims[i] += tally.bundles_claimed[i];
     }
   }
+  CHECK((emulating_runners().empty() || (claims[0] > 0 && claims[1] > 0)));
 }
 
-TEST_CASE("prepared inputs give the same bits, from less scratch memory", "[.emulation]") {
+TEST_CASE("prepared inputs give right results, from less scratch memory", "[.emulation]") {
   Random random(6);
   for (const Runner& runner : emulating_runners()) {
     for (int i = 0; i < 24; ++i) {
@@ -222,7 +232,9 @@ TEST_CASE("prepared inputs give the same bits, from less scratch memory", "[.emu
       REQUIRE(run_and_judge(runner, trial) == "");
       if (product.a.cols > 0 && product.options.alpha != 0 && product.c.batches == 1)
         CHECK(runner.plan(product).workspace_bytes < workspace_bytes);
-      if (i % 4 == 0 || product.c.batches > 1) continue;
+      // A dense float product has two kernels, and which one runs depends on what is left to split.
+      const bool has_one_kernel = runner.is_masked() || product.a.element == Element::f64;
+      if (i % 4 == 0 || product.c.batches > 1 || !has_one_kernel) continue;
       REQUIRE(runner.run(plain.product()).ok());
       CHECK(plain.output_digest() == trial.output_digest());
     }

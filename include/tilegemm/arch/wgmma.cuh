@@ -158,6 +158,13 @@ TILEGEMM_DEVICE void pin(Array<uint32_t, Count>& sums) {
   for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(sums[i])::"memory");
 }
 
+// The compiler ignores the next two in code that may be linked with other files' device code.
+#ifdef __CUDACC_RDC__
+inline constexpr bool can_trade_registers = false;
+#else
+inline constexpr bool can_trade_registers = true;
+#endif
+
 // A warpgroup gives registers back to its block, or takes more.
 template <int Registers>
 TILEGEMM_DEVICE void shrink_registers() {

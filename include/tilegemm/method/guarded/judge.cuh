@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/arch/tma.cuh"
 #include "tilegemm/method/guarded/planes.hpp"
 #include "tilegemm/tile/team.cuh"
 #include "tilegemm/tile/wgmma_tile.hpp"

@@ -35,14 +35,21 @@ inline int64_t first_to_defer(const SplitJob& job, bool of_a, const Schedule& sc
   return min(scales_for(first), job.lines());
 }
 
-// A block has two spare warps.
-inline void defer_lines(SplitJob& a, SplitJob& b, const Piece& piece) {
+// A block has two spare warps. False if too little could be deferred to pay for the registers that they take.
+inline bool defer_lines(SplitJob& a, SplitJob& b, const Piece& piece) {
   const int blocks = blocks_for(piece.candidate, piece.schedule);
   const bool defers_a = can_defer(piece.a) && first_to_defer(a, true, piece.schedule, blocks) < a.lines();
   const bool defers_b = can_defer(piece.b) && first_to_defer(b, false, piece.schedule, blocks) < b.lines();
   const int warps = defers_a && defers_b ? blocks : 2 * blocks;
-  if (defers_a) a.first_deferred = first_to_defer(a, true, piece.schedule, warps);
-  if (defers_b) b.first_deferred = first_to_defer(b, false, piece.schedule, warps);
+  const int64_t first_a = defers_a ? first_to_defer(a, true, piece.schedule, warps) : a.lines();
+  const int64_t first_b = defers_b ? first_to_defer(b, false, piece.schedule, warps) : b.lines();
+  // A deferred line saves about half its time, and the product is about 6% slower.
+  constexpr int lines_to_pay_for_tile = 6;
+  const int64_t tiles = piece.schedule.tiles() * cluster_size(piece.candidate.policy);
+  if (a.lines() - first_a + b.lines() - first_b < lines_to_pay_for_tile * tiles) return false;
+  a.first_deferred = first_a;
+  b.first_deferred = first_b;
+  return true;
 }
 
 }  // namespace tilegemm::detail

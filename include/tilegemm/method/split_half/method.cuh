@@ -20,9 +20,9 @@ class SplitHalfProduct;
 class SplitHalfMethod {
   static constexpr int planes = 2;
 
-  // Two outputs take two sums, two sums of one step, and a share of A and of the watch.
+  // Two outputs take two sums, two sums of one step, and two of their small terms.
   template <class Tile, class Sig>
-  using HalvesTile = WgmmaTile<Tile, arch::WgmmaF16, Sig::a_major, Sig::b_major, false, planes, 5>;
+  using HalvesTile = WgmmaTile<Tile, arch::WgmmaF16, Sig::a_major, Sig::b_major, false, planes, 6>;
 
   // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads walk
   // along k in leaps of a power of two, and some idle in the last.
@@ -90,17 +90,18 @@ class SplitHalfMethod {
   static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
     using Halves = HalvesTile<Tile, Sig>;
     // A triangle's first tiles need most of its entries, and only a kernel that trades registers has spare warps.
-    constexpr bool defers =
+    constexpr bool may_defer =
         !Sig::masked && WgmmaLayout<Halves>::trades_registers && (Sig::a_major == Major::k || Sig::b_major == Major::k);
     SplitJob a = job_for(piece.a, piece.schedule.tile().m);
     SplitJob b = job_for(piece.b, piece.schedule.tile().n);
-    if (defers) defer_lines(a, b, piece);
+    const bool defers = may_defer && defer_lines(a, b, piece);
     enqueue_splitting<SplitKernel<Sig::masked>>(a, b, Verdicts::of(piece).tally, piece.limit(), device);
     const SinkFor<Sig> sink = sink_of<Sig>(piece, epilogue);
-    // The halves are masked already.
-    WgmmaEngine::launch_product<SplitHalfProduct<Halves, defers>, false>(
-        piece, {Guard<HalvesScale>::of(piece), HalvesScale::threshold_for(a.from.cols), {a, b}},
-        TileScheduler<Sig::masked>{piece.schedule}, sink, device);
+    if (defers) {
+      enqueue_product<SplitHalfProduct<Halves, may_defer>>(piece, a, b, sink, device);
+    } else {
+      enqueue_product<SplitHalfProduct<Halves, false>>(piece, a, b, sink, device);
+    }
     enqueue_fallback<Sig>(piece, sink, device);
   }
 
@@ -128,6 +129,15 @@ class SplitHalfMethod {
   static SplitJob job_for(const PieceInput& input, int reach) {
     const auto job = SplitJob::PlanesJob::of(input, reach);
     return {job, job.lines()};
+  }
+
+  // The halves are masked already.
+  template <class BlockProduct, class Sink, class Device>
+  static void enqueue_product(const Piece& piece, const SplitJob& a, const SplitJob& b, const Sink& sink,
+                              Device& device) {
+    WgmmaEngine::launch_product<BlockProduct, false>(
+        piece, {Guard<HalvesScale>::of(piece), HalvesScale::threshold_for(a.from.cols), {a, b}},
+        TileScheduler<Sink::masked>{piece.schedule}, sink, device);
   }
 
   template <class Kernel, class Device>

@@ -14,6 +14,9 @@ class SplitHalfProduct : public WgmmaProductDefaults {
   using Sums = typename TileType::Sums;
   static constexpr int count = TileType::cols / 2;
   static constexpr int turn_barriers = judge_barriers + 2;
+  // The small terms get sums of their own if the consumers can have nearly all the registers. Otherwise each step waits
+  // for them, and scales them to start the large ones' sums.
+  static constexpr bool keeps_small_terms = !Splits && arch::can_trade_registers;
 
  public:
   using Tile = TileType;
@@ -79,16 +82,20 @@ class SplitHalfProduct : public WgmmaProductDefaults {
     }
   }
 
-  // The tensor cores truncate, so they sum only one step, and its small terms first. Those must be brought to the
-  // scale of the rest in between. A third set of sums would spare that wait, but not fit a build that cannot trade
-  // registers, as with -rdc=true.
+  // The tensor cores truncate, so they sum the large terms of only one step. The small ones have another scale.
   template <int Width>
   TILEGEMM_DEVICE void begin_step(const Params& params, const Work& work, uint32_t a, uint32_t b, int low, int warp) {
-    load_high_a(a, warp);
-    settle();
+    if constexpr (!keeps_small_terms) load_high_a(a, warp);
+    add_to_sums(step_, 1);
     in_turn(warp, [&] {
-      multiply_tiles<Tile, true>(step_, a + low, b);
-      multiply_high_a(b + low);
+      if constexpr (keeps_small_terms) {
+        multiply_tiles<Tile, true>(step_, a, b);
+        multiply_tiles<Tile>(small_terms_, a + low, b);
+        multiply_tiles<Tile>(small_terms_, a, b + low);
+      } else {
+        multiply_tiles<Tile, true>(step_, a + low, b);
+        multiply_high_a(b + low);
+      }
     });
     if (steps_ == 0) {
       watch_.start(params.guard, Judge(work, warp));
@@ -96,20 +103,19 @@ class SplitHalfProduct : public WgmmaProductDefaults {
       watch_.look_at(sums[0], params.threshold);
     }
     ++steps_;
-    arch::wait_for_wgmma_groups<0>();
-    arch::pin(step_);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < count; ++i) step_[i] *= 1 / HalvesScale::low_factor;
-    arch::pin(step_);
-    in_turn(warp, [&] { multiply_high_a(b); });
+    if constexpr (!keeps_small_terms) {
+      arch::wait_for_wgmma_groups<0>();
+      arch::pin(step_);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < count; ++i) step_[i] *= 1 / HalvesScale::low_factor;
+      arch::pin(step_);
+      in_turn(warp, [&] { multiply_high_a(b); });
+    }
   }
 
-  // Adds the step that has ended.
   TILEGEMM_DEVICE void settle() {
-    arch::pin(step_);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < count; ++i) sums[0][i] += step_[i];
-    arch::pin(sums[0]);
+    add_to_sums(step_, 1);
+    if constexpr (keeps_small_terms) add_to_sums(small_terms_, 1 / HalvesScale::low_factor);
   }
 
   // Undoes the scaling. False if the warpgroup's tile is left to the native kernel.
@@ -122,6 +128,13 @@ class SplitHalfProduct : public WgmmaProductDefaults {
   }
 
  private:
+  TILEGEMM_DEVICE void add_to_sums(Sums& finished, float factor) {
+    arch::pin(finished);
+    TILEGEMM_UNROLL
+    for (int i = 0; i < count; ++i) sums[0][i] = fmaf(finished[i], factor, sums[0][i]);
+    arch::pin(sums[0]);
+  }
+
   // Returns a bit for each sum that may be inaccurate or has overflowed.
   TILEGEMM_DEVICE uint64_t unscale(const Judge::Scales<HalvesScale>& scales, float threshold) {
     uint32_t bounds = scales.rows[0].bounds | scales.rows[1].bounds;
@@ -185,6 +198,7 @@ class SplitHalfProduct : public WgmmaProductDefaults {
   }
 
   Sums step_ = {};
+  Sums small_terms_ = {};
   Array<uint32_t, 4> high_a_[4] = {};
   SumWatch watch_;
   unsigned steps_ = 0;
