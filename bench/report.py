@@ -112,7 +112,7 @@ def table(header: str, rows: list[list[str]]) -> str:
 
 
 def figure(value: float) -> str:
-    return f"{value:#.3g}" if value else ""
+    return f"{value:#.3g}".rstrip(".") if value else ""
 
 
 def tables(results: list[Result]) -> dict[str, str]:

@@ -40,6 +40,12 @@ function(add_gpu_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
 endfunction()
 
+# For a program that `./run test` builds only where there is a GPU.
+function(add_optional_gpu_test name program)
+  add_gpu_test(${name} sh -c [[test -x "$0" || test "$TILEGEMM_REQUIRE_GPU" = 1 || exit 77 && exec "$0" "$@"]]
+               $<TARGET_FILE:${program}> ${ARGN})
+endfunction()
+
 # An installed package, or else a pinned download. ./run tries the distribution's package in between.
 include(FetchContent)
 find_package(Catch2 QUIET)

@@ -1,7 +1,7 @@
 foreach(example square tall_skinny batched triangular custom_policy newton_schulz linear_graph)
   add_executable(${example} ${example}.cu)
   target_link_libraries(${example} PRIVATE strict)
-  add_gpu_test(example_${example} ${example})
+  add_optional_gpu_test(example_${example} ${example})
 endforeach()
 target_link_libraries(newton_schulz PRIVATE CUDA::cublasLt)
 target_link_libraries(linear_graph PRIVATE CUDA::cublas)
