@@ -162,6 +162,9 @@ TEST_CASE("products end while another kernel holds most multiprocessors") {
       product.options = {.stream = stream.handle, .max_sms = max_sms};
       // Four blocks of a cluster might find no group of multiprocessors with room until the other kernel ends.
       if (!runner.plan(product).status.ok() || tg::detail::cluster_size(runner.policy) > 2) continue;
+      // So many tiles on one block take about as long as the other kernel waits.
+      const tg::detail::Schedule schedule = runner.plan(product).decision.schedule;
+      if (schedule.size() / schedule.workers() > 100'000) continue;
       Trial trial(product);
       // Loading a kernel for the first time may wait for the device to be idle.
       require(cudaDeviceSynchronize());
