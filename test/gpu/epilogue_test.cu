@@ -44,6 +44,15 @@ TEST_CASE("the shipped epilogues compute their formulas") {
   check_shipped_epilogues<double>(RunWith<policy>{});
 }
 
+TEST_CASE("an epilogue's factors may be in device memory") {
+  check_factors_in_memory<double>(RunWith<tg::Policy{.block = {16, 16, 8}, .threads = {4, 8}}>{});
+  constexpr tg::Policy hopper{.engine = tg::Engine::wgmma, .block = {64, 64}};
+  const auto none = tg::row_major<__half>(nullptr, 8, 8);
+  if (!tg::plan<hopper>(none, none, none).status.ok())
+    return skip_kernel("wgmma needs an sm_90a build and a Hopper GPU");
+  check_factors_in_memory<__half>(RunWith<hopper>{}, {136, 72, 64});
+}
+
 TEST_CASE("activations have a small relative error in their tails") {
   constexpr tg::Policy policy{.block = {16, 16, 8}, .threads = {4, 8}};
   check_activation_tails<float>(RunWith<policy>{});

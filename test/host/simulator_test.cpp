@@ -30,5 +30,6 @@ TEST_CASE("the shipped epilogues compute their formulas on the host") {
     return tg::testing::simulate<tg::Policy{.block = {16, 16, 8}, .threads = {4, 4}}>(a, b, c, {}, functor);
   };
   support::check_shipped_epilogues<float>(run);
+  support::check_factors_in_memory<float>(run);
   support::check_activation_tails<float>(run);
 }

@@ -105,6 +105,44 @@ void check_shipped_epilogues(const Run& run, Sizes sizes = {20, 19, 16, 2}) {
   }
 }
 
+// run(a, b, c, functor) is as above. The factors change between calls of one functor.
+template <class In, class Run>
+void check_factors_in_memory(const Run& run, Sizes sizes = {20, 24, 16}) {
+  using Scalar = tg::detail::ScalarOf<In>;
+  Product product =
+      Runner{blank_product(element_of<In>, element_of<Scalar>, "NNT"_form, tg::Math::native)}.product(sizes);
+  product.integers = true;
+  Trial trial(product);
+  Trial other(product);
+  const Product& p = trial.product();
+  const Matrix& d = other.product().c;
+  const Buffer memory = allocate(2 * sizeof(Scalar), 0);
+  auto* const factors = static_cast<Scalar*>(memory.get());
+  const auto run_with = [&](const Scalar* beta) {
+    return run(p.a.view<const In, tg::Layout::row_major>(), p.b.view<const In, tg::Layout::row_major>(),
+               p.c.view<Scalar, tg::Layout::col_major>(),
+               tg::epilogue::chain(tg::epilogue::scale(factors),
+                                   tg::epilogue::add(d.view<Scalar, tg::Layout::col_major>(), beta)));
+  };
+  const auto results = [&](Scalar alpha, Scalar beta) {
+    const Scalar both[] = {alpha, beta};
+    copy_bytes(factors, both, sizeof both);
+    REQUIRE(run_with(factors + 1).ok());
+    return values_of(p.c);
+  };
+
+  // D is still all NaN.
+  std::vector<double> expected = results(1, 0);
+  REQUIRE(trial.faults() == "");
+  assign(d, [](int64_t row, int64_t col) { return static_cast<double>(row - 2 * col); });
+  const std::vector<double> addend = values_of(d);
+  for (size_t i = 0; i < expected.size(); ++i) expected[i] = -3 * expected[i] + addend[i] / 2;
+  CHECK(results(-3, 0.5) == expected);
+  assign(p.a, [](int64_t /*row*/, int64_t /*k*/) { return NAN; });
+  CHECK(results(0, 1) == addend);
+  CHECK(run_with(nullptr).code() == tg::StatusCode::invalid_argument);
+}
+
 // Far enough left that each activation's result runs through the whole range of normal numbers.
 template <class Scalar, class Run>
 void check_activation_tails(const Run& run) {

@@ -41,6 +41,30 @@ struct AddEpilogue {
   }
 };
 
+// As in BLAS, a factor of zero keeps even NaN out of the result.
+template <class Factor>
+struct ScaleEpilogue {
+  const Factor* factor;
+
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
+    const auto value = convert<Scalar>(*factor);
+    return value == 0 ? 0 : value * x;
+  }
+};
+
+// x + scale(term), where `Add` adds the term.
+template <class Add, class Factor>
+struct ScaledAddEpilogue {
+  Add add;
+  ScaleEpilogue<Factor> scale;
+
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
+    return x + scale(add(Scalar{0}, at), at);
+  }
+};
+
 template <class First, class Second>
 struct ChainEpilogue {
   First first;
@@ -103,6 +127,18 @@ template <class T, Layout L, Structure S>
 auto add(const View<T, L, S>& view, double scale = 1) {
   using Value = std::remove_const_t<T>;
   return detail::AddEpilogue<Value, L, S>{detail::device_matrix<const Value>(detail::erase('D', view)), scale, view};
+}
+
+// x * *factor, which the kernel reads from device memory.
+template <class Factor>
+TILEGEMM_HOST_DEVICE constexpr auto scale(const Factor* factor) {
+  return detail::ScaleEpilogue<Factor>{factor};
+}
+
+// x + *factor * view(row, col), likewise.
+template <class T, Layout L, Structure S, class Factor>
+auto add(const View<T, L, S>& view, const Factor* factor) {
+  return detail::ScaledAddEpilogue<decltype(add(view)), Factor>{add(view), scale(factor)};
 }
 
 // These all pass NaN on.

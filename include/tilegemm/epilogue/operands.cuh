@@ -87,6 +87,36 @@ struct EpilogueOperands<AddEpilogue<T, Own, S>, Out, L> {
   }
 };
 
+template <class Factor, class Out, Layout L>
+struct EpilogueOperands<ScaleEpilogue<Factor>, Out, L> {
+  static constexpr int bytes_per_entry = 0;
+  static constexpr bool is_pure = true;
+  static constexpr bool has_any = true;
+  static constexpr bool has_addend = false;
+
+  static TILEGEMM_DEVICE void prefetch(const ScaleEpilogue<Factor>& functor, const PrefetchShare& share) {
+    if (share.member == 0) arch::prefetch_to_l1(functor.factor);
+  }
+};
+
+template <class Add, class Factor, class Out, Layout L>
+struct EpilogueOperands<ScaledAddEpilogue<Add, Factor>, Out, L> : EpilogueOperands<Add, Out, L> {
+  using Functor = ScaledAddEpilogue<Add, Factor>;
+  using OfAdd = EpilogueOperands<Add, Out, L>;
+
+  static TILEGEMM_DEVICE void prefetch(const Functor& functor, const PrefetchShare& share) {
+    OfAdd::prefetch(functor.add, share);
+    EpilogueOperands<ScaleEpilogue<Factor>, Out, L>::prefetch(functor.scale, share);
+  }
+
+  static ErasedView addend(const Functor& functor) { return OfAdd::addend(functor.add); }
+
+  template <class Scalar>
+  static TILEGEMM_DEVICE Scalar call(const Functor& functor, Scalar x, Coord at, Scalar entry) {
+    return x + functor.scale(entry, at);
+  }
+};
+
 template <class First, class Second, class Out, Layout L>
 struct EpilogueOperands<ChainEpilogue<First, Second>, Out, L> {
   using Chain = ChainEpilogue<First, Second>;

@@ -43,6 +43,22 @@ struct EpilogueCheck<AddEpilogue<T, L, S>> {
   }
 };
 
+template <class Factor>
+struct EpilogueCheck<ScaleEpilogue<Factor>> {
+  static Status of(const ScaleEpilogue<Factor>& epilogue, const Geometry& /*c*/) {
+    if (epilogue.factor != nullptr && reinterpret_cast<uintptr_t>(epilogue.factor) % sizeof(Factor) == 0) return {};
+    return TILEGEMM_REFUSAL(invalid_argument, "the epilogue's factor is a null or misaligned pointer");
+  }
+};
+
+template <class Add, class Factor>
+struct EpilogueCheck<ScaledAddEpilogue<Add, Factor>> {
+  static Status of(const ScaledAddEpilogue<Add, Factor>& epilogue, const Geometry& c) {
+    TILEGEMM_TRY(EpilogueCheck<Add>::of(epilogue.add, c));
+    return EpilogueCheck<ScaleEpilogue<Factor>>::of(epilogue.scale, c);
+  }
+};
+
 template <class First, class Second>
 struct EpilogueCheck<ChainEpilogue<First, Second>> {
   static Status of(const ChainEpilogue<First, Second>& chain, const Geometry& c) {
