@@ -1,7 +1,7 @@
 // How a line of float entries was split into halves, and what that may cost a sum. docs/accuracy.md has the argument.
 #pragma once
 
-#include "tilegemm/arch/memory.cuh"
+#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/method/guarded/planes.hpp"
 
 namespace tilegemm::detail {
