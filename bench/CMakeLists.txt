@@ -4,7 +4,9 @@ target_link_libraries(race PUBLIC gpu_support)
 add_library(workloads OBJECT workloads.cpp measure.cpp)
 target_link_libraries(workloads PUBLIC gpu_support)
 
-add_executable(bench bench.cpp simt_policy.cu)
+file(GLOB fused_rows CONFIGURE_DEPENDS fused/*.cpp fused/*.cu)
+add_executable(bench bench.cpp simt_policy.cu ${fused_rows})
+target_include_directories(bench PRIVATE .)
 target_link_libraries(bench PRIVATE race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)
 
 # The mma engine is timed on the code that an Ampere build holds.

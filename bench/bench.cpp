@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 
+#include "fused/rows.hpp"
 #include "measure.hpp"
 #include "support/trial.hpp"
 
@@ -51,6 +52,13 @@ void add_workload(const Workload& workload, bool with_cublaslt) {
     state.counters["workspace_bytes"] = static_cast<double>(result.plan.workspace_bytes);
     state.counters["recomputed"] = result.recomputed;
     state.SetLabel(tg::to_string(result.plan.policy));
+  });
+}
+
+void add_fused(const FusedRow& row) {
+  add(row.workload.name, [=](benchmark::State& state) {
+    const Measurement result = measure(row);
+    report(state, result.ours_ms, result.peer_ms, row.workload.must);
   });
 }
 
@@ -146,6 +154,7 @@ int main(int argc, char** argv) try {
   for (const bench::Workload& workload : bench::fixed_workloads()) bench::add_workload(workload, workload.must > 0);
   for (const bench::Workload& workload : bench::cliff_workloads()) bench::add_workload(workload, false);
   for (const bench::Workload& workload : bench::neighbour_workloads(seed)) bench::add_workload(workload, false);
+  for (const bench::FusedRow& row : bench::fused_rows(seed)) bench::add_fused(row);
   bench::add_host_times();
   for (const bench::Workload& workload : bench::sweep_workloads(seed)) bench::add_workload(workload, false);
   bench::RatioTable table;

@@ -107,7 +107,7 @@ def chart(gpu: str, results: list[Result]) -> str:
 
 
 def table(header: str, rows: list[list[str]]) -> str:
-    lines = [f"| {header} |", "|---" * len(rows[0]) + "|", *(f"| {' | '.join(row)} |" for row in rows)]
+    lines = [f"| {header} |", "|---" * (header.count("|") + 1) + "|", *(f"| {' | '.join(row)} |" for row in rows)]
     return "\n".join(lines)
 
 
@@ -135,6 +135,7 @@ def tables(results: list[Result]) -> dict[str, str]:
         return [r.name, figure(r.ms), figure(r.ms * r.ratio), f"{r.ratio:.2f}", mean, figure(r.floor_ms)]
 
     found["cliffs"] = table(header, [with_neighbours(r) for r in results if r.group == "cliffs"])
+    found["fused"] = table(header, [with_neighbours(r) for r in results if r.group == "fused"])
     found["emulated"] = table(
         header + " | tiles recomputed",
         [[*with_neighbours(r), f"{r.recomputed:.0%}"] for r in results if r.group == "emulated"],

@@ -226,20 +226,23 @@ int64_t neighbour_of(int64_t size, Random& random) {
 
 std::vector<Workload> cliff_workloads() { return cliffs(); }
 
+std::vector<Workload> neighbours_of(const Workload& row, Random& random) {
+  std::vector<Workload> three(3, row);
+  for (Workload& neighbour : three) {
+    Sizes& s = neighbour.sizes;
+    s = {neighbour_of(s.m, random), neighbour_of(s.n, random), neighbour_of(s.k, random), s.batches};
+    if (row.form == lower_lower || row.family != nullptr) s = cube(s.m);
+    neighbour.name = "neighbours" + row.name.substr(row.name.find('/')) + "/" + size_name(s);
+  }
+  return three;
+}
+
 std::vector<Workload> neighbour_workloads(uint64_t seed) {
   Random random(seed);
   std::vector<Workload> rows = cliffs();
   std::ranges::copy_if(emulation(), std::back_inserter(rows), [](const Workload& row) { return row.must > 0; });
   std::vector<Workload> all;
-  for (const Workload& row : rows) {
-    for (int i = 0; i < 3; ++i) {
-      Workload& neighbour = all.emplace_back(row);
-      Sizes& s = neighbour.sizes;
-      s = {neighbour_of(s.m, random), neighbour_of(s.n, random), neighbour_of(s.k, random), s.batches};
-      if (row.form == lower_lower || row.family != nullptr) s = cube(s.m);
-      neighbour.name = "neighbours" + row.name.substr(row.name.find('/')) + "/" + size_name(s);
-    }
-  }
+  for (const Workload& row : rows) std::ranges::copy(neighbours_of(row, random), std::back_inserter(all));
   return all;
 }
 

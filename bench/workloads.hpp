@@ -40,7 +40,10 @@ std::vector<Workload> fixed_workloads();
 // Calls a step away from the usual ones.
 std::vector<Workload> cliff_workloads();
 
-// Three for each of those and of the emulated ones, whose sizes differ by up to 15%.
+// Three, whose sizes differ by up to 15%.
+std::vector<Workload> neighbours_of(const Workload& row, support::Random& random);
+
+// Of those, and of the emulated ones.
 std::vector<Workload> neighbour_workloads(std::uint64_t seed);
 
 // 200 random shapes in each sweep. Half are warm, and in a quarter m or n is at most 128.

@@ -56,6 +56,8 @@ foreach(group first full large emulation devices)
   add_gpu_test(gpu_${group} gpu_tests [${group}])
 endforeach()
 
+add_subdirectory(block)
 add_subdirectory(builds)
 add_subdirectory(compile)
+add_subdirectory(fusion)
 add_subdirectory(released)

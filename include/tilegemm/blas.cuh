@@ -7,6 +7,7 @@
 #else
 #include "tilegemm/tilegemm.cuh"
 #endif
+#include "tilegemm/runtime/blas_factors.hpp"
 
 namespace tilegemm {
 namespace blas {
@@ -17,17 +18,33 @@ enum class Side { left, right };
 enum class Fill { lower, upper };
 enum class Diag { non_unit, unit };
 
+// An alpha or a beta that the kernel reads from device memory.
+template <class T>
+constexpr detail::DeviceFactor<T> on_device(const T* pointer) {
+  return {pointer};
+}
+
 }  // namespace blas
 
 namespace detail {
 
-template <Math M, AnyView A, AnyView B, AnyView C>
-static Status blas_product(const A& a, const B& b, const C& c, const Options& options) {
+// The factors take the place of the options' own.
+template <Math M, AnyView A, AnyView B, AnyView C, class Alpha, class Beta>
+static Status blas_product(const A& a, const B& b, const C& c, const Factors<Alpha, Beta>& factors,
+                           const Options& options) {
+  return factors.apply(c, options, [&](const Options& scaled, const auto&... functor) {
 #ifdef TILEGEMM_COMPILED
-  return call_compiled<M>(a, b, c, options);
-#else
-  return tilegemm::gemm<M>(a, b, c, options);
+    if constexpr (sizeof...(functor) == 0) {
+      return call_compiled<M>(a, b, c, scaled);
+    } else if constexpr (!requires { gemm<M>(a, b, c, scaled, functor...); }) {
+      static_assert(sizeof...(functor) == 0,
+                    "tilegemm: tilegemm::compiled has no kernels for on_device: compile this file as CUDA, and include "
+                    "<tilegemm/tilegemm.cuh> too");
+      return Status{};
+    } else
 #endif
+      return gemm<M>(a, b, c, scaled, functor...);
+  });
 }
 
 // Whether Given is one of cuBLAS's enums, but not the one for Enum. Without its header they are known by their members.
@@ -63,22 +80,6 @@ using SideFlag = Flag<blas::Side, blas::Side::right>;
 using FillFlag = Flag<blas::Fill, blas::Fill::upper>;
 using DiagFlag = Flag<blas::Diag, blas::Diag::unit>;
 
-// alpha or beta: a number, or a pointer to one in host memory.
-struct Factor {
-  double value = 0;
-  bool given = true;
-
-  Factor(double number) : value(number) {}
-
-  template <class T>
-  Factor(const T* pointer) : value(pointer == nullptr ? 0 : convert<double>(*pointer)), given(pointer != nullptr) {}
-};
-
-inline Status check_factors(Factor alpha, Factor beta) {
-  if (alpha.given && beta.given) return {};
-  return TILEGEMM_REFUSAL(invalid_argument, "%s is a null pointer", alpha.given ? "beta" : "alpha");
-}
-
 // Calls use(view) with op(X), which is rows x cols.
 template <class T, class Use>
 Status with_op(OpFlag op, const T* x, int64_t rows, int64_t cols, int64_t ld, const Use& use) {
@@ -95,73 +96,77 @@ Status with_triangle(bool lower, const V& view, MaskOption option, const Use& us
 namespace blas {
 
 // C = alpha * op(A) * op(B) + beta * C, for each of `batch_count` matrices.
-template <Math M = Math::native, class In, class Out>
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
 [[nodiscard]] static Status gemm_strided_batched(cudaStream_t stream, detail::OpFlag transa, detail::OpFlag transb,
-                                                 std::int64_t m, std::int64_t n, std::int64_t k, detail::Factor alpha,
+                                                 std::int64_t m, std::int64_t n, std::int64_t k, Alpha alpha,
                                                  const In* a, std::int64_t lda, std::int64_t stride_a, const In* b,
-                                                 std::int64_t ldb, std::int64_t stride_b, detail::Factor beta, Out* c,
+                                                 std::int64_t ldb, std::int64_t stride_b, Beta beta, Out* c,
                                                  std::int64_t ldc, std::int64_t stride_c, std::int64_t batch_count,
                                                  const Workspace& workspace = {}) {
   TILEGEMM_TRY(transa.check("transa"));
   TILEGEMM_TRY(transb.check("transb"));
-  TILEGEMM_TRY(detail::check_factors(alpha, beta));
+  const detail::Factors<Alpha, Beta> factors{alpha, beta};
+  TILEGEMM_TRY(factors.check());
   return detail::with_op(transa, a, m, k, lda, [&](const auto& left) {
     return detail::with_op(transb, b, k, n, ldb, [&](const auto& right) {
       return detail::blas_product<M>(left.batched(batch_count, stride_a), right.batched(batch_count, stride_b),
-                                     col_major(c, m, n, ldc).batched(batch_count, stride_c),
-                                     {alpha.value, beta.value, stream, workspace});
+                                     col_major(c, m, n, ldc).batched(batch_count, stride_c), factors,
+                                     {.stream = stream, .workspace = workspace});
     });
   });
 }
 
 // C = alpha * op(A) * op(B) + beta * C
-template <Math M = Math::native, class In, class Out>
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
 [[nodiscard]] static Status gemm(cudaStream_t stream, detail::OpFlag transa, detail::OpFlag transb, std::int64_t m,
-                                 std::int64_t n, std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda,
-                                 const In* b, std::int64_t ldb, detail::Factor beta, Out* c, std::int64_t ldc,
+                                 std::int64_t n, std::int64_t k, Alpha alpha, const In* a, std::int64_t lda,
+                                 const In* b, std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
                                  const Workspace& workspace = {}) {
   return gemm_strided_batched<M>(stream, transa, transb, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1,
                                  workspace);
 }
 
 // One triangle of C = alpha * op(A) * transpose(op(B)) + beta * C. The other is not touched.
-template <Math M = Math::native, class In, class Out>
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
 [[nodiscard]] static Status syrkx(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
-                                  std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda, const In* b,
-                                  std::int64_t ldb, detail::Factor beta, Out* c, std::int64_t ldc,
+                                  std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, const In* b,
+                                  std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
                                   const Workspace& workspace = {}) {
   TILEGEMM_TRY(uplo.check("uplo"));
   TILEGEMM_TRY(trans.check("trans"));
-  TILEGEMM_TRY(detail::check_factors(alpha, beta));
-  const Options options{alpha.value, beta.value, stream, workspace};
+  const detail::Factors<Alpha, Beta> factors{alpha, beta};
+  TILEGEMM_TRY(factors.check());
+  const Options options{.stream = stream, .workspace = workspace};
   return detail::with_triangle(
       uplo.is(Fill::lower), col_major(c, n, n, ldc), MaskOption::none, [&](const auto& triangle) {
-        return trans.is(Op::n)
-                   ? detail::blas_product<M>(col_major(a, n, k, lda), row_major(b, k, n, ldb), triangle, options)
-                   : detail::blas_product<M>(row_major(a, n, k, lda), col_major(b, k, n, ldb), triangle, options);
+        return trans.is(Op::n) ? detail::blas_product<M>(col_major(a, n, k, lda), row_major(b, k, n, ldb), triangle,
+                                                         factors, options)
+                               : detail::blas_product<M>(row_major(a, n, k, lda), col_major(b, k, n, ldb), triangle,
+                                                         factors, options);
       });
 }
 
 // One triangle of C = alpha * op(A) * transpose(op(A)) + beta * C.
-template <Math M = Math::native, class In, class Out>
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
 [[nodiscard]] static Status syrk(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
-                                 std::int64_t k, detail::Factor alpha, const In* a, std::int64_t lda,
-                                 detail::Factor beta, Out* c, std::int64_t ldc, const Workspace& workspace = {}) {
+                                 std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, Beta beta, Out* c,
+                                 std::int64_t ldc, const Workspace& workspace = {}) {
   return syrkx<M>(stream, uplo, trans, n, k, alpha, a, lda, a, lda, beta, c, ldc, workspace);
 }
 
 // C = alpha * op(A) * B on the left side, or alpha * B * op(A) on the right, with A triangular. C must not overlap B.
-template <Math M = Math::native, class In, class Out>
+template <Math M = Math::native, class In, class Out, class Alpha = double>
 [[nodiscard]] static Status trmm(cudaStream_t stream, detail::SideFlag side, detail::FillFlag uplo,
                                  detail::OpFlag trans, detail::DiagFlag diag, std::int64_t m, std::int64_t n,
-                                 detail::Factor alpha, const In* a, std::int64_t lda, const In* b, std::int64_t ldb,
-                                 Out* c, std::int64_t ldc, const Workspace& workspace = {}) {
+                                 Alpha alpha, const In* a, std::int64_t lda, const In* b, std::int64_t ldb, Out* c,
+                                 std::int64_t ldc, const Workspace& workspace = {}) {
   TILEGEMM_TRY(side.check("side"));
   TILEGEMM_TRY(uplo.check("uplo"));
   TILEGEMM_TRY(trans.check("trans"));
   TILEGEMM_TRY(diag.check("diag"));
-  TILEGEMM_TRY(detail::check_factors(alpha, 0));
-  const Options options{alpha.value, 0, stream, workspace};
+  const detail::Factors<Alpha, detail::NoFactor> factors{alpha, {}};
+  TILEGEMM_TRY(factors.check());
+  const Options options{.alpha = factors.alpha.value, .stream = stream, .workspace = workspace};
   const auto dense = col_major(b, m, n, ldb);
   const auto out = col_major(c, m, n, ldc);
   const std::int64_t order = side.is(Side::left) ? m : n;
@@ -175,8 +180,8 @@ template <Math M = Math::native, class In, class Out>
   return detail::with_op(trans, a, order, order, lda, [&](const auto& square) {
     const MaskOption diagonal = diag.is(Diag::unit) ? unit_diagonal : MaskOption::none;
     return detail::with_triangle(uplo.is(Fill::lower) == trans.is(Op::n), square, diagonal, [&](const auto& triangle) {
-      return side.is(Side::left) ? detail::blas_product<M>(triangle, dense, out, options)
-                                 : detail::blas_product<M>(dense, triangle, out, options);
+      return side.is(Side::left) ? detail::blas_product<M>(triangle, dense, out, factors, options)
+                                 : detail::blas_product<M>(dense, triangle, out, factors, options);
     });
   });
 }

@@ -5,7 +5,7 @@
 #error "tilegemm: compile this file as CUDA; host code can include <tilegemm/testing/simulator.hpp> instead"
 #endif
 
-#include "tilegemm/epilogue/functors.hpp"
+#include "tilegemm/epilogue/links.hpp"
 #include "tilegemm/runtime/call.cuh"
 #include "tilegemm/runtime/gpu.cuh"
 #include "tilegemm/runtime/prepare.cuh"

@@ -6,7 +6,7 @@
 
 namespace tilegemm {
 
-// Takes gemm's arguments, and times the kernels that automatic choice has. C is neither read nor written. It waits for
+// Takes gemm's arguments, and times the kernels that automatic choice has. No output is read or written. It waits for
 // the stream, which must not be capturing.
 template <Math M = Math::native, detail::AnyView A, detail::AnyView B, detail::AnyView C,
           class Epilogue = epilogue::Identity>

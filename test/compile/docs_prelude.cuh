@@ -5,15 +5,18 @@
 
 #include <cstdio>
 #include <tilegemm/blas.cuh>
+#include <tilegemm/device.cuh>
 #include <tilegemm/tilegemm.cuh>
 #include <tilegemm/tune.cuh>
 
 namespace tg = tilegemm;
+namespace ep = tg::epilogue;  // NOLINT(misc-unused-alias-decls)
 
 inline std::int64_t m, n, k, lda, ldb, ldc;
-inline float *pa, *pb, *pc, *bias;
+inline float *pa, *pb, *pc, *bias, *factors;
+inline std::int64_t* indices;
 inline float **pointers_to_a, **pointers_to_c;
-inline tg::View<float, tg::Layout::row_major> a, b, c;
+inline tg::View<float, tg::Layout::row_major> a, b, c, saved, gate, up;
 inline void* memory;
 inline tg::FallbackCounts* counts;
 inline cudaStream_t stream;

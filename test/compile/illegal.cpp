@@ -1,4 +1,5 @@
 // Calls that must not compile. With ILLEGAL defined, each must give one error, with the words after "says".
+#include <tilegemm/device.cuh>
 #include <tilegemm/testing/simulator.hpp>
 
 namespace tg = tilegemm;
@@ -48,6 +49,44 @@ struct Placeless {
   float operator()(float x) const { return x; }
 };
 
+namespace ep = tg::epilogue;
+
+constexpr auto floats = tg::row_major<float>(nullptr, 0, 0);
+constexpr float* results = nullptr;
+
+bool fused(const auto& links, const auto& a, const auto& b, const auto& c) {
+  return tg::testing::simulate<legal>(a, b, c, {}, links).ok();
+}
+
+bool fused(const auto& links) { return fused(links, floats, floats, floats); }
+
+struct Stateless {
+  static float lift(float x, std::int64_t /*index*/) { return x; }
+};
+
+struct Huge : ep::Sum {
+  template <class X>
+  static tg::detail::Array<X, 33> identity();
+};
+
+struct Unmerged : Stateless {
+  template <class X>
+  static X identity();
+};
+
+struct OneOfTwo {
+  float operator()(float x0, float x1, tg::Coord /*at*/) const { return x0 + x1; }
+};
+
+struct TwoOfTwo {
+  tg::Pair<> operator()(float x0, float x1, tg::Coord /*at*/) const { return {x1, x0}; }
+};
+
+template <tg::Policy P, class In = float>
+auto block() {
+  return tg::device::BlockGemm<P, In>(0, 0, {});
+}
+
 }  // namespace
 
 int main() {
@@ -83,7 +122,7 @@ int main() {
   dense<legal, float, half>();  // says C must have the inputs' element type
   dense<legal, float, const float>();  // says must not be a view of const
   dense<legal, double, double, double, Narrowing>();  // says must not return a type narrower
-  dense<legal, float, float, float, Owning>();  // says must be trivially copyable
+  dense<legal, float, float, float, Owning>();  // says an epilogue must be trivially copyable
   dense<legal, float, float, float, Silent>();  // says must return the new value of x
   dense<legal, float, float, float, Placeless>();  // says must be callable as f(x, tg::Coord)
   dense<tg::Policy{.engine = mma, .math = emulated}>();  // says needs the wgmma engine
@@ -96,7 +135,27 @@ int main() {
   dense<tg::Policy{.engine = gemv, .stages = 2}>();  // says threads must be {1, 256}
   dense<tg::Policy{.engine = panel, .block = {64, 8, 64}}>();  // says block.k at most 32
   dense<tg::Policy{.engine = gemv, .block = {8, 8}}>();  // says one of block.m and block.n must be 1
+  fused(ep::store(tg::row_major<const float>(nullptr, 0, 0)));  // says store takes a view of float
+  fused(ep::store(floats.lower()));  // says store takes a dense view
+  fused(ep::reduce_rows(Stateless{}, results));  // says needs a const or static identity
+  fused(ep::reduce_cols(Huge{}, results));  // says the state at most 128 bytes
+  fused(ep::chain(ep::Relu{}, ep::reduce_all(Unmerged{}, results)));  // says needs lift(x, index) and merge
+  fused(ep::reduce_rows(ep::ArgMin{}, results));  // says which is int64_t for ArgMin
+  fused(ep::combine_pairs(ep::Relu{}));  // says must be callable as f(x0, x1, tg::Coord)
+  fused(ep::combine_pairs(TwoOfTwo{}));  // says must return one float or double
+  fused(ep::map_pairs(OneOfTwo{}));  // says must return a tg::Pair
+  fused(ep::chain(ep::SwiGlu{}, ep::GeGlu{}));  // says no functor of pairs may follow
+  fused(ep::SwiGlu{}, floats, floats, floats.lower());  // says so C must not be masked
+  fused(ep::Relu{}, tg::interleaved(floats, floats), floats, floats);  // says only B can be interleaved
+  tg::interleaved(floats, floats.transposed());  // says interleaved takes two dense views
+  block<legal, int>();  // says BlockGemm multiplies float
+  block<tg::Policy{.engine = gemv}>();  // says BlockGemm runs on the simt, mma and wgmma
+  block<tg::Policy{.engine = wgmma, .math = emulated}>();  // says BlockGemm takes Math::native
+  block<tg::Policy{.engine = wgmma, .block = {24, 128}}, half>();  // says on wgmma BlockGemm takes
+  block<legal>().apply(ep::store(floats));  // says BlockGemm applies functors of one entry
+  block<legal>().store(floats.lower());  // says BlockGemm takes dense views
+  block<legal>().accumulate(floats, floats, *new decltype(block<legal>())::TempStorage);  // says must have the element type and the layout
   // clang-format on
 #endif
-  return dense<legal>() && planned<legal>() ? 0 : 1;
+  return dense<legal>() && fused(ep::SwiGlu{}) && planned<legal>() ? 0 : 1;
 }

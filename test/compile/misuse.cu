@@ -20,6 +20,11 @@ struct Placeless {
   __device__ float operator()(float x) const { return x; }
 };
 
+struct HostOp : tg::epilogue::Sum {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
+  static float merge(float a, float b) { return a * b; }
+};
+
 [[maybe_unused]] constexpr tg::Policy small{.block = {8, 8, 4}, .threads = {4, 8}};
 
 }  // namespace
@@ -38,6 +43,10 @@ tg::Status misuse(float* p, [[maybe_unused]] __half* h) {
   return tg::gemm(x, x, x, {}, Placeless{});
 #elif defined(LAMBDA_LACKS_COORD)  // says must be callable as f(x, tg::Coord)
   return tg::gemm<small>(x, x, x, {}, [] __device__(float value) { return value; });
+#elif defined(HOST_OP)  // says calling a __host__ function
+  return tg::gemm<small>(x, x, x, {}, tg::epilogue::reduce_rows(HostOp{}, p));
+#elif defined(PAIR_LAMBDA_LACKS_COORD)  // says must be callable as f(x0, x1, tg::Coord)
+  return tg::gemm<small>(x, x, x, {}, tg::epilogue::combine_pairs([] __device__(float x0, float x1) { return x0 * x1; }));
 #elif defined(VECTOR)  // says vector must be 1, 2 or 4
   return tg::gemm<tg::Policy{.vector = 3}>(x, x, x);
 #elif defined(WGMMA_BLOCK)  // says on wgmma

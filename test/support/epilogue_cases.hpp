@@ -115,7 +115,7 @@ void check_factors_in_memory(const Run& run, Sizes sizes = {20, 24, 16}) {
   Trial trial(product);
   Trial other(product);
   const Product& p = trial.product();
-  const Matrix& d = other.product().c;
+  Matrix d = other.product().c;
   const Buffer memory = allocate(2 * sizeof(Scalar), 0);
   auto* const factors = static_cast<Scalar*>(memory.get());
   const auto run_with = [&](const Scalar* beta) {
@@ -140,6 +140,10 @@ void check_factors_in_memory(const Run& run, Sizes sizes = {20, 24, 16}) {
   CHECK(results(-3, 0.5) == expected);
   assign(p.a, [](int64_t /*row*/, int64_t /*k*/) { return NAN; });
   CHECK(results(0, 1) == addend);
+  // The blas routines add C itself.
+  d = p.c;
+  REQUIRE(results(0, -1) != addend);
+  CHECK(results(0, -1) == addend);
   CHECK(run_with(nullptr).code() == tg::StatusCode::invalid_argument);
 }
 

@@ -95,6 +95,18 @@ TILEGEMM_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
+TILEGEMM_DEVICE bool is_shared(const void* pointer) { return __isShared(pointer) != 0; }
+
+TILEGEMM_DEVICE bool is_aligned_in_shared(const void* pointer, int bytes) {
+  return is_shared(pointer) && shared_address(pointer) % bytes == 0;
+}
+
+TILEGEMM_DEVICE uint32_t dynamic_shared_bytes() {
+  uint32_t bytes = 0;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  return bytes;
+}
+
 TILEGEMM_DEVICE void* shared_pointer(uint32_t address) { return __cvta_shared_to_generic(address); }
 
 // Copies Bytes if `wanted`, and otherwise leaves `global` unread. The copy may be in flight until wait_for_copies.
@@ -150,6 +162,11 @@ template <int Bytes, bool Streaming>
 void store_word(void* to, Word<Bytes> word);
 template <int Bytes, Otherwise Else>
 void copy_if(bool wanted, void* shared, const void* global);
+inline uint32_t shared_address(const void* pointer) {
+  return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(pointer));
+}
+inline bool is_aligned_in_shared(const void* pointer, int bytes) { return shared_address(pointer) % bytes == 0; }
+inline bool is_shared(const void* /*pointer*/) { return false; }
 inline void prefetch_line(const void* /*global*/) {}
 inline void prefetch_to_l1(const void* /*global*/) {}
 inline void commit_copies();

@@ -100,6 +100,9 @@ TILEGEMM_DEVICE T swap_lanes(T x, int distance) {
 template <class T>
 T atomic_add(T* counter, T x);
 
+template <class T>
+T swap_lanes(T x, int distance);
+
 inline uint32_t multiply_high(uint32_t x, uint32_t y) { return static_cast<uint32_t>(uint64_t{x} * y >> 32U); }
 
 inline uint32_t byte_of(uint32_t word, int index) { return word >> (8 * index) & 0xFFU; }

@@ -14,6 +14,15 @@ inline constexpr Target compiled_for{__CUDA_ARCH__ / 10, false};
 inline constexpr Target compiled_for{90, false};
 #endif
 
+// Whether this pass of the compiler can emit such code. A host pass only reads it, or simulates it.
+TILEGEMM_HOST_DEVICE constexpr bool is_compiled([[maybe_unused]] Target needs) {
+#ifdef __CUDA_ARCH__
+  return Target{compiled_for.sm, compiled_for.hopper_only}.includes(needs);
+#else
+  return true;
+#endif
+}
+
 #ifdef __CUDACC__
 
 TILEGEMM_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
@@ -38,6 +47,16 @@ TILEGEMM_DEVICE T* opaque(T* pointer) {
   return pointer;
 }
 
+// Ends the kernel with an error. Printing is a call, and any call makes a kernel's wgmma instructions wait for each
+// other, so Hopper's code prints only under -G.
+TILEGEMM_DEVICE void fail([[maybe_unused]] const char* message) {
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(__CUDACC_DEBUG__)
+  __trap();
+#elif defined(__CUDA_ARCH__)
+  __assert_fail(message, "tilegemm", 0, "");
+#endif
+}
+
 // Kernels are launched so that their set-up may overlap the end of the previous one. Each calls this before it
 // touches global memory.
 TILEGEMM_DEVICE void wait_for_previous_kernel() {
@@ -55,6 +74,7 @@ inline int block_index();
 inline int block_count();
 inline void sync_block();
 inline void sync_warp();
+inline void fail(const char* message);
 inline void keep_branch() {}
 template <class T>
 T opaque(T x) {

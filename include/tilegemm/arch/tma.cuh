@@ -89,9 +89,6 @@ TILEGEMM_DEVICE bool any_in_group(int barrier, bool vote) {
   return any != 0;
 }
 
-// Lets the TMA and wgmma see this thread's ordinary writes to shared memory.
-TILEGEMM_DEVICE void publish_shared_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-
 // Orders ordinary accesses to global memory with the TMA's.
 TILEGEMM_DEVICE void order_global_memory_with_tma() { asm volatile("fence.proxy.async.global;" ::: "memory"); }
 

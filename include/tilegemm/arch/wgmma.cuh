@@ -30,14 +30,14 @@ struct WgmmaU8 : WgmmaShape<std::uint8_t, 1, false> {
   static constexpr Throughput throughput{Unit::byte_tensor};
 };
 
-#ifdef __CUDACC__
-
 // Names a tile of 128-byte rows with the 128-byte swizzle. Groups of 8 rows are 1024 bytes apart. Where rows run along
 // the lines, groups of 64 lines are 8192 bytes apart.
 TILEGEMM_DEVICE uint64_t tile_descriptor(uint32_t address, uint32_t offset) {
   constexpr uint64_t swizzle = uint64_t{1} << 62U;
   return swizzle | uint64_t{1024 / 16} << 32U | ((address & 0x3FFFFU) / 16 + (offset / 16 + (8192 / 16 << 16U)));
 }
+
+#ifdef __CUDACC__
 
 // An instruction is given the sums of whole groups of 64 columns, and names those of its own width.
 #define TILEGEMM_FIRST_1(a, ...) a
@@ -137,6 +137,9 @@ TILEGEMM_DEVICE void wgmma([[maybe_unused]] uint32_t (&sums)[128], [[maybe_unuse
 #endif
 }
 
+// Lets the TMA and wgmma see this thread's ordinary writes to shared memory.
+TILEGEMM_DEVICE void publish_shared_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
 TILEGEMM_DEVICE void begin_wgmma_group() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 TILEGEMM_DEVICE void commit_wgmma_group() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
@@ -194,6 +197,18 @@ TILEGEMM_DEVICE void store_matrices(uint32_t row, const Array<uint32_t, 4>& word
 // Tells the compiler that x is the same in every lane. What follows from it can then live in the warp's uniform
 // registers, where wgmma needs its descriptors.
 TILEGEMM_DEVICE int uniform(int x) { return __shfl_sync(~0U, x, 0); }
+
+#else
+
+template <class Wgmma, int N, bool TransposeA, bool TransposeB, bool Accumulate = true, int Count>
+void wgmma(float (&sums)[Count], uint64_t a, uint64_t b);
+inline void publish_shared_writes();
+inline void begin_wgmma_group() {}
+inline void commit_wgmma_group();
+template <int InFlight>
+void wait_for_wgmma_groups();
+void pin(auto& /*sums*/) {}
+inline int uniform(int x) { return x; }
 
 #endif
 

@@ -12,6 +12,7 @@ struct ErasedView {
   Layout layout;
   Structure structure;
   Geometry geometry;
+  int struct_alignment = 0;  // for elements that need not be aligned to their size
 
   // The inner index runs through memory.
   [[nodiscard]] int64_t outer_size() const { return layout == Layout::row_major ? geometry.rows : geometry.cols; }

@@ -9,6 +9,9 @@
 
 namespace tilegemm {
 
+// The place that a view takes in a product.
+enum class Operand { a, b };
+
 // Device memory that one call in flight may use. It needs no particular alignment or contents.
 class Workspace {
  public:
@@ -59,5 +62,15 @@ struct Coord {
   std::int64_t col;
   std::int64_t batch;
 };
+
+// What a functor for map_pairs returns.
+template <class Scalar = float>
+struct Pair {
+  Scalar first;
+  Scalar second;
+};
+
+template <class First, class Second>
+Pair(First, Second) -> Pair<std::common_type_t<First, Second>>;
 
 }  // namespace tilegemm

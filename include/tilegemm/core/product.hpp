@@ -3,20 +3,22 @@
 #pragma once
 
 #include "tilegemm/core/element.hpp"
-#include "tilegemm/core/erased_view.hpp"
+#include "tilegemm/core/fusion.hpp"
 #include "tilegemm/core/options.hpp"
 #include "tilegemm/core/rule.hpp"
+#include "tilegemm/core/virtual_views.hpp"
 
 namespace tilegemm::detail {
 
-template <class InType, class OutType, Major A, Major B, bool Masked, class EpilogueType>
+template <class InType, class OutType, Major A, Major B, bool Masked, class EpilogueType, bool Interleaved = false>
 struct Signature {
   using In = InType;
   using Out = OutType;
   using Epilogue = EpilogueType;
   static constexpr Major a_major = A;
   static constexpr Major b_major = B;
-  static constexpr bool masked = Masked;  // false removes all masking code from the kernels
+  static constexpr bool masked = Masked;            // false removes all masking code from the kernels
+  static constexpr bool interleaved = Interleaved;  // B is
 };
 
 // A column-major C is computed as its transpose, so A and B change places.
@@ -29,6 +31,8 @@ struct SignatureFor {
       A::structure != Structure::dense || B::structure != Structure::dense || C::structure != Structure::dense;
 
   using Type = Signature<ValueOf<A>, ValueOf<C>, transposed ? b : a, transposed ? a : b, masked, Epilogue>;
+  // A fused epilogue knows C's type and layout itself.
+  using Fused = Signature<ValueOf<A>, ScalarOf<ValueOf<A>>, a, b, masked, Epilogue, is_interleaved<B>>;
 };
 
 template <bool Report, class A, class B, class C>
@@ -38,7 +42,7 @@ constexpr bool check_types() {
   // clang-format off
   TILEGEMM_RULE(ElementTraits<In>::is_element, "elements must be float, double, __half or __nv_bfloat16")
   TILEGEMM_RULE((std::is_same_v<In, ValueOf<B>>), "A and B must have the same element type")
-  TILEGEMM_RULE((std::is_same_v<Out, In> || std::is_same_v<Out, ScalarOf<In>>),
+  TILEGEMM_RULE((std::is_same_v<Out, In> || std::is_same_v<Out, ScalarOf<In>> || is_discarded<C>),
                 "C must have the inputs' element type, or float for 16-bit inputs")
   TILEGEMM_RULE(!std::is_const_v<typename C::element_type>, "C must not be a view of const elements")
   return true;
@@ -53,6 +57,7 @@ struct Arguments {
   Options options;
   ErasedView addend = {};  // a matrix like C that the epilogue adds; with no address if there is none
   int epilogue_bytes = 0;  // that the epilogue reads for each entry of C
+  const Fusion* fusion = nullptr;
 };
 
 struct Product {
@@ -66,6 +71,7 @@ struct Product {
   int scalar_bytes;
   bool transposed;  // the caller's C is column-major
   FallbackCounts* fallback;
+  const Fusion* fusion;
   int folded_rows = 0;  // when batches were stacked into one tall product, the rows of each
 
   [[nodiscard]] Shape shape() const {
@@ -113,7 +119,8 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
                   rounded(arguments.options.beta),
                   scalar_bytes,
                   arguments.c.layout == Layout::col_major,
-                  arguments.options.fallback};
+                  arguments.options.fallback,
+                  arguments.fusion};
   product.b.transpose();
   if (product.transposed) {
     swap_values(product.a, product.b);
@@ -126,7 +133,7 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
     // Adding -0 changes no number, but adding +0 would change -0.
     product.alpha = product.beta == 0 ? 0.0 : -0.0;
   }
-  fold_batches(product);
+  if (product.fusion == nullptr) fold_batches(product);
   return product;
 }
 

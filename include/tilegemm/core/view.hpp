@@ -82,7 +82,7 @@ class View {
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr std::int64_t batch_stride() const { return geometry_.batch_stride; }
 
   // `count` such matrices, each `stride` elements after the one before.
-  [[nodiscard]] constexpr View batched(std::int64_t count, std::int64_t stride) const {
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View batched(std::int64_t count, std::int64_t stride) const {
     View result = *this;
     result.geometry_.batch_count = count;
     result.geometry_.batch_stride = stride;
@@ -90,28 +90,31 @@ class View {
     return result;
   }
 
-  [[nodiscard]] constexpr View<T, detail::flipped(L), detail::flipped(S)> transposed() const {
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View<T, detail::flipped(L), detail::flipped(S)> transposed() const {
     detail::Geometry geometry = geometry_;
     detail::swap_values(geometry.rows, geometry.cols);
     return {data_, geometry};
   }
 
   // Keeps the entries with row >= col.
-  [[nodiscard]] constexpr View<T, L, Structure::lower> lower(MaskOption option = MaskOption::none) const
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View<T, L, Structure::lower> lower(
+      MaskOption option = MaskOption::none) const
     requires(S != Structure::upper)
   {
     return {data_, with_option(option)};
   }
 
   // Keeps the entries with row <= col.
-  [[nodiscard]] constexpr View<T, L, Structure::upper> upper(MaskOption option = MaskOption::none) const
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View<T, L, Structure::upper> upper(
+      MaskOption option = MaskOption::none) const
     requires(S != Structure::lower)
   {
     return {data_, with_option(option)};
   }
 
   // The rows x cols submatrix at (row, col), of every batch. A call refuses a block that left its matrix.
-  [[nodiscard]] constexpr View block(std::int64_t row, std::int64_t col, std::int64_t rows, std::int64_t cols) const
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View block(std::int64_t row, std::int64_t col, std::int64_t rows,
+                                                          std::int64_t cols) const
     requires(S == Structure::dense)
   {
     View result = *this;
@@ -138,11 +141,11 @@ class View {
   friend TILEGEMM_HOST_DEVICE constexpr const detail::Geometry& geometry_of(const View& view) { return view.geometry_; }
 
  private:
-  static constexpr bool within(std::int64_t first, std::int64_t count, std::int64_t size) {
+  static TILEGEMM_HOST_DEVICE constexpr bool within(std::int64_t first, std::int64_t count, std::int64_t size) {
     return first >= 0 && count >= 0 && first <= size && count <= size - first;
   }
 
-  [[nodiscard]] constexpr detail::Geometry with_option(MaskOption option) const {
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr detail::Geometry with_option(MaskOption option) const {
     detail::Geometry geometry = geometry_;
     geometry.option = option;
     geometry.planes = {};
@@ -154,22 +157,24 @@ class View {
 };
 
 template <class T>
-constexpr View<T, Layout::row_major> row_major(T* data, std::int64_t rows, std::int64_t cols, std::int64_t ld) {
+TILEGEMM_HOST_DEVICE constexpr View<T, Layout::row_major> row_major(T* data, std::int64_t rows, std::int64_t cols,
+                                                                    std::int64_t ld) {
   return {data, {.rows = rows, .cols = cols, .ld = ld}};
 }
 
 template <class T>
-constexpr View<T, Layout::row_major> row_major(T* data, std::int64_t rows, std::int64_t cols) {
+TILEGEMM_HOST_DEVICE constexpr View<T, Layout::row_major> row_major(T* data, std::int64_t rows, std::int64_t cols) {
   return row_major(data, rows, cols, cols);
 }
 
 template <class T>
-constexpr View<T, Layout::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols, std::int64_t ld) {
+TILEGEMM_HOST_DEVICE constexpr View<T, Layout::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols,
+                                                                    std::int64_t ld) {
   return {data, {.rows = rows, .cols = cols, .ld = ld}};
 }
 
 template <class T>
-constexpr View<T, Layout::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols) {
+TILEGEMM_HOST_DEVICE constexpr View<T, Layout::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols) {
   return col_major(data, rows, cols, rows);
 }
 
@@ -181,13 +186,13 @@ struct PointerArray {
 };
 
 template <class T>
-constexpr PointerArray<T> pointer_array(T* const* pointers, std::int64_t count) {
+TILEGEMM_HOST_DEVICE constexpr PointerArray<T> pointer_array(T* const* pointers, std::int64_t count) {
   return {pointers, count};
 }
 
 template <class T>
-constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols,
-                                               std::int64_t ld) {
+TILEGEMM_HOST_DEVICE constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64_t rows,
+                                                                    std::int64_t cols, std::int64_t ld) {
   return {nullptr,
           {.rows = rows,
            .cols = cols,
@@ -198,18 +203,20 @@ constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64
 }
 
 template <class T>
-constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols) {
+TILEGEMM_HOST_DEVICE constexpr View<T, Layout::row_major> row_major(PointerArray<T> batch, std::int64_t rows,
+                                                                    std::int64_t cols) {
   return row_major(batch, rows, cols, cols);
 }
 
 template <class T>
-constexpr View<T, Layout::col_major> col_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols,
-                                               std::int64_t ld) {
+TILEGEMM_HOST_DEVICE constexpr View<T, Layout::col_major> col_major(PointerArray<T> batch, std::int64_t rows,
+                                                                    std::int64_t cols, std::int64_t ld) {
   return row_major(batch, cols, rows, ld).transposed();
 }
 
 template <class T>
-constexpr View<T, Layout::col_major> col_major(PointerArray<T> batch, std::int64_t rows, std::int64_t cols) {
+TILEGEMM_HOST_DEVICE constexpr View<T, Layout::col_major> col_major(PointerArray<T> batch, std::int64_t rows,
+                                                                    std::int64_t cols) {
   return col_major(batch, rows, cols, rows);
 }
 

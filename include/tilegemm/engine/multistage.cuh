@@ -34,13 +34,17 @@ struct MultistageKernel {
   static constexpr int shared_bytes = teams * team_bytes + (parks_work ? 128 : 0);
   static constexpr int blocks_per_sm = blocks_that_fit(threads, BlockProduct::registers, shared_bytes);
   // Shares of a staging tile are whole vectors, in rows that keep their swizzle.
-  static constexpr bool sums_in_clusters = Workers::size > warp_size&& Staging::rows % 4 == 0;
+  static constexpr bool sums_in_clusters = (Workers::size > warp_size) && Staging::rows % cluster_share_rows == 0;
+  // Chunks are for whole warps, and hold whole pairs.
+  static constexpr bool makes_strips = Workers::size >= warp_size && Tile::n % 2 == 0;
   static constexpr KernelTraits traits{.needs = needs,
                                        .throughput = BlockProduct::throughput,
                                        .shared_bytes = shared_bytes,
                                        .blocks_per_sm = blocks_per_sm,
                                        .teams = teams,
-                                       .sums_in_clusters = sums_in_clusters};
+                                       .sums_in_clusters = sums_in_clusters,
+                                       .reads_interleaved = makes_strips,
+                                       .strips = {makes_strips ? gcd(Staging::rows, chunk_rows) : 0, chunk_cols}};
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int team = teams > 1 ? arch::thread_index() / warp_size : 0;
@@ -99,9 +103,9 @@ struct MultistageKernel {
   // Leaves the cluster's totals in this block's share of the rows.
   static TILEGEMM_DEVICE Range gather_share(const Staging& staging, int64_t rows_left, int blocks) {
     const ClusterSum cluster = ClusterSum::among(blocks);
-    Work share{.steps = ceil_div(static_cast<int>(min<int64_t>(rows_left, Staging::rows)), 4)};
+    Work share{.steps = ceil_div(static_cast<int>(min<int64_t>(rows_left, Staging::rows)), cluster_share_rows)};
     share.keep_part(cluster.part, blocks);
-    const Range rows{4 * share.first_step, 4 * share.steps};
+    const Range rows{cluster_share_rows * share.first_step, cluster_share_rows * share.steps};
     cluster.gather<Workers>(staging.sums + rows.first * Staging::cols, rows.count * Staging::cols);
     return rows;
   }

@@ -3,7 +3,7 @@
 
 #include "tilegemm/epilogue/matrix_sink.cuh"
 #include "tilegemm/plan/piece.hpp"
-#include "tilegemm/tile/tile_loader.cuh"
+#include "tilegemm/tile/interleaved_loader.cuh"
 
 namespace tilegemm::detail {
 
@@ -11,22 +11,38 @@ template <class Sig>
 using GlobalA = GlobalOperand<typename Sig::In, Sig::a_major, Sig::masked>;
 
 template <class Sig>
-using GlobalB = GlobalOperand<typename Sig::In, Sig::b_major, Sig::masked>;
+using GlobalB = std::conditional_t<Sig::interleaved, InterleavedOperand<typename Sig::In>,
+                                   GlobalOperand<typename Sig::In, Sig::b_major, Sig::masked>>;
+
+template <class Sum>
+PartialSums<Sum> partial_sums_of(const Piece& piece) {
+  const Policy::Block& tile = piece.schedule.tile();
+  return {reinterpret_cast<Sum*>(piece.at(partial_sums)), tile.m, tile.n, partials_ld(tile)};
+}
+
+// An epilogue that needs another sink specialises this.
+template <class Sig, class Epilogue = typename Sig::Epilogue>
+struct SinkMaker {
+  using Scalar = ScalarOf<typename Sig::In>;
+  using Sink = MatrixSink<typename Sig::Out, Scalar, Sig::masked, Epilogue>;
+
+  static Sink make(const Piece& piece, const Epilogue& epilogue) {
+    return {device_matrix<typename Sig::Out>(piece.c),
+            static_cast<Scalar>(piece.alpha),
+            static_cast<Scalar>(piece.beta),
+            piece.product.folded_rows,
+            piece.batches.first,
+            partial_sums_of<Scalar>(piece),
+            epilogue};
+  }
+};
 
 template <class Sig>
-using SinkFor = MatrixSink<typename Sig::Out, ScalarOf<typename Sig::In>, Sig::masked, typename Sig::Epilogue>;
+using SinkFor = typename SinkMaker<Sig>::Sink;
 
 template <class Sig>
 TILEGEMM_OUTLINE SinkFor<Sig> sink_of(const Piece& piece, const typename Sig::Epilogue& epilogue) {
-  using Scalar = ScalarOf<typename Sig::In>;
-  const Policy::Block& tile = piece.schedule.tile();
-  return {device_matrix<typename Sig::Out>(piece.c),
-          static_cast<Scalar>(piece.product.alpha),
-          static_cast<Scalar>(piece.product.beta),
-          piece.product.folded_rows,
-          piece.batches.first,
-          {reinterpret_cast<Scalar*>(piece.at(partial_sums)), tile.m, tile.n, partials_ld(tile)},
-          epilogue};
+  return SinkMaker<Sig>::make(piece, epilogue);
 }
 
 // Kernels count lines from the matrix's first, whichever the piece begins with.
@@ -47,11 +63,8 @@ struct GlobalParams {
   Sink sink;
 
   static TILEGEMM_OUTLINE GlobalParams of(const Piece& piece, const Scheduler& scheduler, const Sink& sink) {
-    return {scheduler,
-            {operand_of<typename A::Element>(piece.a)},
-            {operand_of<typename B::Element>(piece.b)},
-            cluster_depth(piece.candidate.policy),
-            sink};
+    return {scheduler, A::of(operand_of<typename A::Element>(piece.a), piece.a.gap),
+            B::of(operand_of<typename B::Element>(piece.b), piece.b.gap), cluster_depth(piece.candidate.policy), sink};
   }
 };
 
@@ -62,7 +75,7 @@ struct GlobalLoadEngine {
     return Kernel::traits;
   }
 
-  template <class Kernel, class Scheduler, class Sink, class Device>
+  template <class Kernel, class Sig, class Scheduler, class Sink, class Device>
   static void launch(const Piece& piece, const Scheduler& scheduler, const Sink& sink, Device& device) {
     device.template launch<Kernel>(piece.product_grid(), Kernel::Params::of(piece, scheduler, sink));
   }

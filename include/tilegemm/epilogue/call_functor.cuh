@@ -13,21 +13,21 @@ using EpilogueResult = std::remove_cvref_t<decltype(std::declval<Functor&>()(Sca
 
 // nvcc calls a host function from __host__ __device__ code with a warning at most, and the call does nothing. From
 // __device__ code it is an error, whose text names the caller.
-template <class Functor, class Scalar>
+template <class Functor, class... Arguments>
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
-TILEGEMM_DEVICE Scalar add___device___to_the_epilogue(Functor& functor, Scalar x, Coord at) {
-  return static_cast<Scalar>(functor(x, at));
+TILEGEMM_DEVICE auto add___device___to_the_epilogue(Functor& functor, Arguments... arguments) {
+  return functor(arguments...);
 }
 
 #ifdef __NVCC__
 #pragma nv_exec_check_disable
 #endif
-template <class Functor, class Scalar>
-TILEGEMM_HOST_DEVICE Scalar invoke_epilogue(Functor& functor, Scalar x, Coord at) {
+template <class Functor, class... Arguments>
+TILEGEMM_HOST_DEVICE auto invoke_epilogue(Functor& functor, Arguments... arguments) {
 #if defined(__NVCC__) && defined(__CUDA_ARCH__)
-  return add___device___to_the_epilogue(functor, x, at);
+  return add___device___to_the_epilogue(functor, arguments...);
 #else
-  return static_cast<Scalar>(functor(x, at));
+  return functor(arguments...);
 #endif
 }
 
@@ -43,7 +43,8 @@ TILEGEMM_HOST_DEVICE constexpr bool check_functor() {
   // clang-format off
   TILEGEMM_RULE(std::is_trivially_copyable_v<Functor>, "an epilogue must be trivially copyable")
   TILEGEMM_RULE((requires(Functor functor, Scalar x, Coord at) { functor(x, at); }),
-                "an epilogue must be callable as f(x, tg::Coord), and in CUDA be marked __device__")
+                "an epilogue must be callable as f(x, tg::Coord), and in CUDA be marked __device__; one of two entries needs "
+ "combine_pairs or map_pairs")
   TILEGEMM_RULE((std::is_floating_point_v<EpilogueResult<Functor, Scalar>>),
                 "an epilogue must return the new value of x, as a float or a double")
   TILEGEMM_RULE(sizeof(EpilogueResult<Functor, Scalar>) >= sizeof(Scalar),
@@ -59,12 +60,52 @@ TILEGEMM_HOST_DEVICE Scalar call_epilogue(const Functor& functor, Scalar x, Coor
     check_functor<sees_functors, Functor, Scalar>();
     return x;
   } else if constexpr (requires { static_cast<Scalar>(functor(x, at)); }) {
-    return invoke_epilogue(functor, x, at);
+    return static_cast<Scalar>(invoke_epilogue(functor, x, at));
   } else if constexpr (requires(Functor copy) { static_cast<Scalar>(copy(x, at)); }) {
     Functor copy = functor;
-    return invoke_epilogue(copy, x, at);
+    return static_cast<Scalar>(invoke_epilogue(copy, x, at));
   } else {
     return x;
+  }
+}
+
+template <class Functor, class Scalar>
+using PairResult = std::remove_cvref_t<decltype(std::declval<Functor&>()(Scalar{}, Scalar{}, Coord{}))>;
+
+template <class T, class Scalar>
+inline constexpr bool holds_scalar = std::is_floating_point_v<T> && !(std::is_same_v<T, float> && sizeof(Scalar) > 4);
+
+template <class T, class Scalar>
+inline constexpr bool holds_pair = false;
+
+template <class T, class Scalar>
+inline constexpr bool holds_pair<Pair<T>, Scalar> = holds_scalar<T, Scalar>;
+
+template <bool Report, bool Combines, class Functor, class Scalar>
+TILEGEMM_HOST_DEVICE constexpr bool check_pair_functor() {
+  // clang-format off
+  TILEGEMM_RULE(std::is_trivially_copyable_v<Functor>, "a functor of pairs must be trivially copyable")
+  TILEGEMM_RULE((requires(Functor functor, Scalar x, Coord at) { functor(x, x, at); }),
+                "a functor of pairs must be callable as f(x0, x1, tg::Coord), and in CUDA be marked __device__")
+  TILEGEMM_RULE((!Combines || holds_scalar<PairResult<Functor, Scalar>, Scalar>),
+                "a functor for combine_pairs must return one float or double, no narrower than x0")
+  TILEGEMM_RULE((Combines || holds_pair<PairResult<Functor, Scalar>, Scalar>),
+                "a functor for map_pairs must return a tg::Pair of floats or doubles, no narrower than x0")
+  return true;
+  // clang-format on
+}
+
+template <bool Combines, class Functor, class Scalar>
+TILEGEMM_HOST_DEVICE std::conditional_t<Combines, Scalar, Pair<Scalar>> call_on_pair(Functor functor, Scalar x0,
+                                                                                     Scalar x1, Coord at) {
+  if constexpr (!check_pair_functor<false, Combines, Functor, Scalar>()) {
+    check_pair_functor<sees_functors, Combines, Functor, Scalar>();
+    return {};
+  } else if constexpr (Combines) {
+    return static_cast<Scalar>(invoke_epilogue(functor, x0, x1, at));
+  } else {
+    const auto pair = invoke_epilogue(functor, x0, x1, at);
+    return {static_cast<Scalar>(pair.first), static_cast<Scalar>(pair.second)};
   }
 }
 

@@ -14,6 +14,7 @@ struct MatrixSink {
   using Scalar = ScalarType;
   using Operands = EpilogueOperands<Epilogue, Out>;
   static constexpr bool stores = true;
+  static constexpr bool is_mapped = true;  // the TMA may store its matrix, and fetch what it reads
   static constexpr bool masked = Masked;
   static constexpr bool is_bare = std::is_same_v<Epilogue, epilogue::Identity>;
 
@@ -53,11 +54,17 @@ struct MatrixSink {
   TILEGEMM_DEVICE void store(const Work& work, const Staging& staging, int row, int col, int rows = Staging::rows,
                              int cols = Staging::cols) const {
     if (work.slice < 0) {
-      store_staged<Team>(*this, staging, Coord{work.row + row, work.col + col, work.batch}, rows, cols);
+      store_totals<Team>(staging, {work.row + row, work.col + col, work.batch}, rows, cols);
     } else if (work.col + col < c.cols) {
       partials.template store<Team>(staging, work.slice, work.inset.row + row, work.inset.col + col,
                                     static_cast<int>(clamp<int64_t>(c.rows - work.row - row, 0, rows)), cols);
     }
+  }
+
+  // The same for complete sums, from `corner` of C on.
+  template <class Team, class Staging>
+  TILEGEMM_DEVICE void store_totals(const Staging& staging, Coord corner, int rows, int cols) const {
+    store_staged<Team>(*this, staging, corner, rows, cols);
   }
 
   // Takes one sum, which must lie in C, straight from a register.

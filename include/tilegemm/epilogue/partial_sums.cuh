@@ -6,6 +6,15 @@
 
 namespace tilegemm::detail {
 
+// The kernel that adds slices up halves the rows that it takes at once until they fit.
+inline constexpr int max_summed_rows = 32;
+
+TILEGEMM_HOST_DEVICE constexpr int slices_in_flight(int sum_bytes) { return 32 / sum_bytes; }
+
+TILEGEMM_HOST_DEVICE constexpr bool slices_fit(int slices, int rows, int sum_bytes) {
+  return slices * rows <= slices_in_flight(sum_bytes) * max_summed_rows;
+}
+
 // One tile for each slice.
 template <class Sum>
 struct PartialSums {

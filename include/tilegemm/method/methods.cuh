@@ -3,6 +3,7 @@
 // with planes also has `enqueue_planes`, for an input that is prepared ahead.
 #pragma once
 
+#include "tilegemm/method/fused/method.cuh"
 #include "tilegemm/method/modular/method.cuh"
 #include "tilegemm/method/plain/method.cuh"
 #include "tilegemm/method/split_half/method.cuh"
@@ -19,6 +20,10 @@ template <>                 struct MethodRow<double, Math::emulated> : std::type
 
 template <class In, Math M>
 using MethodFor = typename MethodRow<In, M>::type;
+
+// A method as it runs for a signature.
+template <class Method, class Sig>
+using MethodIn = std::conditional_t<is_fused_epilogue<typename Sig::Epilogue>, FusedMethod<Method>, Method>;
 
 template <bool Report, class In, Math M>
 constexpr bool check_math() {

@@ -11,6 +11,9 @@ struct Candidate;
 // The most tiles that one kernel offers for a product.
 inline constexpr int max_shapes = 16;
 
+// The blocks of a cluster that shares k divide a tile's rows in multiples of this.
+inline constexpr int cluster_share_rows = 4;
+
 struct KernelTraits {
   Target needs;
   Throughput throughput;
@@ -27,8 +30,13 @@ struct KernelTraits {
   bool swapped = false;             // its instruction's rows are C's columns
   bool loads_to_registers = false;  // and not to shared memory
   bool moves_elements = false;      // one at a time, so alignment makes no difference to it
+  bool reads_interleaved = false;   // a B whose rows in memory are its lines
+  // If it can give its sums to a fused sink: the strips begin at multiples of this in its tile, and n = 0 is its width.
+  Policy::Grid strips = {};
   // For a kernel whose tile is a run-time value: writes the ones worth trying, and returns how many.
   int (*shapes)(const Candidate& entry, const Request& request, Candidate* shapes) = nullptr;
+
+  [[nodiscard]] constexpr bool makes_strips() const { return strips.m > 0; }
 };
 
 // Whether a kernel that streams its output moves each row's columns to where cache lines begin. Rows that begin alike

@@ -104,11 +104,16 @@ class CostModel {
     };
     // A is copied again for each column of pieces.
     const int a_copies = scratch.pieces_down(shape) > 1 ? scratch.pieces_across(shape) : 1;
-    const double bytes = a_copies * traffic(policy_.pack.a, request_.a, shape.a, shape.m) +
-                         traffic(policy_.pack.b, request_.b, shape.b, shape.n);
+    double bytes = a_copies * traffic(policy_.pack.a, request_.a, shape.a, shape.m) +
+                   traffic(policy_.pack.b, request_.b, shape.b, shape.n);
     const auto pieces = static_cast<double>(scratch.pieces(shape));
-    const double launches =
-        scratch.copies.a || scratch.copies.b || method.planes > 0 ? pieces * method.launches : pieces - 1;
+    double launches = scratch.copies.a || scratch.copies.b || method.planes > 0 ? pieces * method.launches : pieces - 1;
+    // Each of a fused call's parts is written once and read once, and states are cleared as well.
+    for (const ScratchPart part : {b_joined, raw_sums, reduction_states}) {
+      const auto size = static_cast<double>(scratch.bytes_of_part(part));
+      bytes += pieces * size * (part == reduction_states ? 3 : 2);
+      if (size > 0) launches += pieces * (part == reduction_states ? 2 * request_.fusion.reductions : 1);
+    }
     // A window may have too few tiles to fill the GPU.
     const double waves = static_cast<double>(schedule_.tiles()) * method.passes / pieces / places_;
     const double idle = scratch.windows(shape) > 1 ? std::ceil(waves) / waves - 1 : 0;

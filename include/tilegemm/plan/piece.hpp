@@ -13,9 +13,10 @@ struct PieceInput {
   char* side_data;
   int first_line;
   bool copied;
-  bool standby;    // the copy has only the matrices that are not aligned
-  bool first_use;  // false if the piece before made the same copy
-  bool last_use;   // false if the next piece reads it too
+  bool standby;     // the copy has only the matrices that are not aligned
+  bool first_use;   // false if the piece before made the same copy
+  bool last_use;    // false if the next piece reads it too
+  int64_t gap = 0;  // if the source is the even lines of an interleaved input: the elements from each to the next line
 
   [[nodiscard]] const ErasedView& readable() const { return copied && !standby ? copy : source; }
   [[nodiscard]] int batches_to_copy() const {
@@ -82,7 +83,10 @@ class Piece {
         candidate(decided.choice.best.candidate),
         c(whole.c),
         addend(whole.addend),
-        scratch_(scratch) {
+        alpha(whole.alpha),
+        beta(whole.beta),
+        scratch_(scratch),
+        index_(index) {
     const Place place = place_of(index);
     const Place before = place_of(index - 1);
     const Place after = place_of(index + 1);
@@ -144,6 +148,14 @@ class Piece {
 
   [[nodiscard]] SmLimit limit() const { return {capped() ? decision.request.max_sms : 0}; }
 
+  // Whether any piece before this one, for a `direction` of -1, or after it, for 1, adds to the same results.
+  [[nodiscard]] bool shares_results(Reduced kind, int direction) const {
+    const Range& cols = window.cols;
+    if (kind == each_row) return direction < 0 ? cols.first > 0 : cols.first + cols.count < decision.request.shape.n;
+    const Place other = place_of(index_ + direction);
+    return other.batches == batches && (kind == each_batch || other.window.cols == cols);
+  }
+
   const Product& product;
   const Decision& decision;
   const Candidate& candidate;
@@ -154,6 +166,8 @@ class Piece {
   PieceInput b = {};
   ErasedView c;  // all of each matrix
   ErasedView addend;
+  double alpha;
+  double beta;
 
  private:
   struct Place {
@@ -187,6 +201,7 @@ class Piece {
   }
 
   char* scratch_;
+  int64_t index_;
 };
 
 }  // namespace tilegemm::detail

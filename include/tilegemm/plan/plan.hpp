@@ -100,6 +100,8 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
   } else if (!request.a.aligned() || !request.b.aligned()) {
     text.add("; slower because an input's rows are not aligned to 16 bytes");
   }
+  if (joins_b(option.candidate, request)) text.add("; the halves of B are first copied into one matrix");
+  if (leaves_raw_sums(option.candidate, request)) text.add("; the epilogue runs in a kernel of its own");
   if (!request.c.aligned()) text.add("; slower because C's rows are not aligned to 16 bytes");
   if (policy.math != decision.candidates.wanted)
     text.add("; native math, because %s math would not pay or cannot run here", name_of(decision.candidates.wanted));

@@ -6,6 +6,13 @@
 
 namespace tilegemm::detail {
 
+enum class Interleaving {
+  none,
+  mappable,  // one tensor map can describe both halves
+  spaced,    // each odd line lies equally far from the even one before it
+  scattered,
+};
+
 struct MatrixFacts {
   int element_bytes = 4;
   Major major = Major::k;
@@ -14,6 +21,7 @@ struct MatrixFacts {
   bool mappable = true;   // a tensor map can describe it
   bool indirect = false;  // but only the device knows where its matrices are
   bool prepared = false;  // its planes exist already
+  Interleaving interleaving = Interleaving::none;
 
   [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
@@ -30,33 +38,58 @@ struct Request {
   bool pooled = true;      // the caller gave no workspace
   int64_t workspace_limit = 0;
   int max_sms = 0;
+  FusionFacts fusion = {};
 
   friend bool operator==(const Request&, const Request&) = default;
 };
+
+// In bytes, and too much.
+inline constexpr int64_t max_map_stride = int64_t{1} << 40;
 
 TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
   const Geometry& g = view.geometry;
   const auto spacing = static_cast<uintptr_t>(g.ld | (g.indirect ? g.offset : g.batch_stride));
   const uintptr_t bits = (g.indirect ? 0 : view.address) | spacing * view.element_bytes | 128;
   const auto alignment = static_cast<int>(bits & (0 - bits));
-  const bool near = max(g.ld, g.batch_stride) < (int64_t{1} << 40) / view.element_bytes;
+  const bool near = max(g.ld, g.batch_stride) < max_map_stride / view.element_bytes;
   return {view.element_bytes, view.major(),      alignment, view.is_shared(), alignment >= vector_bytes && near,
           g.indirect,         view.is_prepared()};
+}
+
+// Of an interleaved B. If it is not mappable it is joined, and that copy is.
+TILEGEMM_OUTLINE inline MatrixFacts facts_of(const Fusion& fusion) {
+  const MatrixFacts even = facts_of(fusion.halves[0]);
+  const MatrixFacts odd = facts_of(fusion.halves[1]);
+  MatrixFacts facts{.element_bytes = even.element_bytes,
+                    .major = even.major,
+                    .shared = even.shared && odd.shared,
+                    .interleaving = Interleaving::scattered};
+  if (!fusion.has_gap()) return facts;
+  // A map's last dimension runs through the pairs of lines of all batches.
+  const Geometry& g = fusion.halves[0].geometry;
+  const bool follow_on = even.shared || (g.batch_stride == g.rows * g.ld && g.rows * g.batch_count <= INT32_MAX);
+  const bool near = fusion.gap_bytes() > 0 && fusion.gap_bytes() < max_map_stride;
+  facts.alignment = min(even.alignment, odd.alignment);
+  facts.interleaving =
+      even.mappable && odd.mappable && follow_on && near ? Interleaving::mappable : Interleaving::spaced;
+  return facts;
 }
 
 inline Request request_of(const Product& product, const Options& options, const DeviceFacts& facts) {
   const bool pooled = !options.workspace.given();
   const int64_t pool_limit = facts.has_memory_pools ? facts.pool_limit : 0;
+  const Fusion* const fusion = product.fusion;
   return {product.shape(),
           facts_of(product.a),
-          facts_of(product.b),
+          fusion != nullptr && fusion->interleaved ? facts_of(*fusion) : facts_of(product.b),
           facts_of(product.c),
           product.scalar_bytes,
           product.beta != 0,
           product.epilogue_bytes,
           pooled,
           pooled ? pool_limit : options.workspace.bytes(),
-          options.max_sms};
+          options.max_sms,
+          fusion != nullptr ? fusion->facts : FusionFacts{}};
 }
 
 }  // namespace tilegemm::detail

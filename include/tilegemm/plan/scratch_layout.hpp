@@ -1,7 +1,7 @@
 // What a call keeps in scratch memory, where, and how much of the product goes through it at a time.
 #pragma once
 
-#include "tilegemm/plan/arrange.hpp"
+#include "tilegemm/plan/fused_scratch.hpp"
 
 namespace tilegemm::detail {
 
@@ -25,7 +25,21 @@ inline char* align_scratch(void* memory) {
 // Rows of partial sums are padded to whole vectors.
 constexpr int partials_ld(const Policy::Block& tile) { return round_up(tile.n, 4); }
 
-enum ScratchPart { a_copy, b_copy, a_side, b_side, c_side, method_state, partial_sums, tensor_maps, scratch_parts };
+enum ScratchPart {
+  a_copy,
+  b_copy,
+  a_side,
+  b_side,
+  c_side,
+  method_state,
+  partial_sums,
+  tensor_maps,
+  b_joined,
+  raw_sums,
+  reduction_states,
+  carried_states,
+  scratch_parts
+};
 
 // With pointer arrays, each batch has a tensor map of 128 bytes for A and for B, and two for C.
 inline constexpr int maps_per_batch = 4;
@@ -36,9 +50,10 @@ struct ScratchLayout {
   int piece_cols = 0;
   int piece_batches = 0;
   Policy::Inputs copies = {};
-  int64_t offsets[scratch_parts] = {};
+  int64_t offsets[scratch_parts + 1] = {};
   int64_t bytes = 0;
 
+  [[nodiscard]] int64_t bytes_of_part(ScratchPart part) const { return offsets[part + 1] - offsets[part]; }
   [[nodiscard]] Window first_window() const { return {{0, piece_rows}, {0, piece_cols}}; }
   [[nodiscard]] int pieces_down(const Shape& shape) const { return ceil_div(shape.m, piece_rows); }
   [[nodiscard]] int pieces_across(const Shape& shape) const { return ceil_div(shape.n, piece_cols); }
@@ -67,7 +82,9 @@ inline Policy::Inputs copied_inputs(const Candidate& candidate, const Request& r
   if (request.shape.k == 0) return {};
   const auto copied = [&](const MatrixFacts& input, bool packed) {
     if (has_planes_already(input, candidate)) return false;
-    return packed || must_copy(input, candidate) || has_standby_copy(input, packed, candidate);
+    // Joining is an interleaved input's packing.
+    return (packed && input.interleaving == Interleaving::none) || must_copy(input, candidate) ||
+           has_standby_copy(input, packed, candidate);
   };
   return {copied(request.a, candidate.policy.pack.a), copied(request.b, candidate.policy.pack.b)};
 }
@@ -86,6 +103,10 @@ TILEGEMM_OUTLINE inline ErasedView copy_of(const MatrixFacts& input, int lines, 
 
 inline ErasedView copy_of(const MatrixFacts& input, int lines, int k, const Candidate& candidate) {
   return copy_of(input, lines, k, *candidate.method, candidate.kernel.k_major_only);
+}
+
+inline ErasedView joined_copy(const Request& request, int lines) {
+  return copy_of(request.b, lines, request.shape.k, MethodModel{});
 }
 
 // Of all planes of one matrix. The input's extent has been checked, so this cannot overflow.
@@ -111,6 +132,7 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
   }
   const bool has_map_arrays = candidate.kernel.uses_tma && (layout.copies.a || layout.copies.b || method.planes > 0) &&
                               (request.a.indirect || request.b.indirect || request.c.indirect);
+  const FusedBytes fused = fused_bytes(candidate, rows, cols, request);
   const struct {
     int64_t bytes;
     bool per_batch;
@@ -123,6 +145,10 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
       {side.state, false},
       {partial_bytes, splits_all},
       {has_map_arrays ? maps_per_batch * 128 : 0, true},
+      {joins_b(candidate, request) ? copy_bytes(joined_copy(request, cols), {}) : 0, !request.b.shared},
+      {fused.raw_sums, true},
+      {fused.states, true},
+      {fused.carried, true},
   };
 
   int64_t fixed = 0;
@@ -138,10 +164,10 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
   }
   layout.bytes = fixed + per_batch * layout.piece_batches;
 
-  int64_t next = 0;
   for (int i = 0; i < scratch_parts; ++i) {
-    layout.offsets[i] = next;
-    next += round_up(parts[i].bytes * (parts[i].per_batch ? layout.piece_batches : 1), scratch_alignment);
+    layout.offsets[i + 1] =
+        layout.offsets[i] +
+        round_up(parts[i].bytes * (parts[i].per_batch ? layout.piece_batches : 1), scratch_alignment);
   }
   return layout;
 }
@@ -150,7 +176,9 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
 TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate, const Request& request,
                                                       const DeviceFacts& facts) {
   const Shape& shape = request.shape;
-  const Policy::Block tile = cluster_tile(candidate.policy);
+  Policy::Block tile = cluster_tile(candidate.policy);
+  // No pair of columns is cut.
+  if (request.fusion.exists && tile.n % 2 != 0) tile.n *= 2;
   const int64_t limit = max(request.workspace_limit, min(min_window_bytes, facts.pool_limit));
   const auto shorter = [](int side, int size, int tile_side) {
     const int64_t cuts = ceil_div(size, side);
@@ -159,12 +187,13 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
   };
   ScratchLayout layout = lay_out_window(candidate, shape.m, shape.n, request);
   while (workspace_for(layout.bytes) > limit) {
-    const bool partials =
-        (candidate.policy.split_k > 1 && candidate.policy.split_tiles == 0) || candidate.method->passes > 1;
+    const bool partials = (candidate.policy.split_k > 1 && candidate.policy.split_tiles == 0) ||
+                          candidate.method->passes > 1 || request.fusion.reductions > 0 ||
+                          leaves_raw_sums(candidate, request);
     int rows = layout.piece_rows;
     int cols = layout.piece_cols;
     const bool cuts_rows = rows > tile.m && (layout.copies.a || partials);
-    const bool cuts_cols = cols > tile.n && (layout.copies.b || partials);
+    const bool cuts_cols = cols > tile.n && (layout.copies.b || joins_b(candidate, request) || partials);
     if (!cuts_rows && !cuts_cols) break;
     if (cuts_rows && (!cuts_cols || rows >= cols)) {
       rows = shorter(rows, shape.m, tile.m);

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "tilegemm/runtime/check_epilogue.hpp"
+#include "tilegemm/runtime/check_fusion.hpp"
 #include "tilegemm/runtime/selector.cuh"
 
 namespace tilegemm::detail {
@@ -94,6 +94,7 @@ void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epi
 
 template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue,
           class Action = PlanAndRun>
+  requires(!IsFused<A, B, C, Epilogue>)
 Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor,
           const Action& action = {}) {
   constexpr bool transposes = C::layout == Layout::col_major && !std::is_same_v<Epilogue, epilogue::Identity>;
@@ -113,6 +114,39 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
     finish_call<Selector, Sig, Device, Planning>(plan, arguments, TransposedEpilogue<Epilogue>{functor}, action);
   } else {
     finish_call<Selector, Sig, Device, Planning>(plan, arguments, functor, action);
+  }
+  return plan;
+}
+
+template <class Selector, class Device, bool Planning, class A, class B, class C, class Chain,
+          class Action = PlanAndRun>
+  requires IsFused<A, B, C, Chain>
+Plan call(const A& a, const B& b, const C& c, const Options& options, const Chain& chain, const Action& action = {}) {
+  using Epilogue = FusedEpilogue<Chain, ValueOf<C>, C::layout>;
+  using Sig = typename SignatureFor<A, B, C, Epilogue>::Fused;
+  using X = typename Sig::Out;
+  Plan plan;
+  if constexpr (!check_types<false, A, B, C>()) {
+    check_types<true, A, B, C>();
+  } else if constexpr (!check_links<false, A, B, C, Chain>()) {
+    check_links<true, A, B, C, Chain>();
+  } else if constexpr (!Selector::template check<false, Sig>()) {
+    Selector::template check<true, Sig>();
+  } else {
+    FusedArguments<chain_facts<Chain>.outputs + 1> fused(a, b, c, options, chain, Planning);
+    Arguments& arguments = fused.arguments;
+    arguments.epilogue_bytes = BoundLink<Chain, X>::moved_bytes;
+    plan.status = fused.status;
+    if constexpr (!Planning && std::is_same_v<Action, PlanAndRun>) {
+      if (plan.status.ok() && arguments.c.empty() && arguments.fusion->facts.reductions > 0) {
+        Device device(options.stream);
+        plan.status = device.open(plan.decision.facts);
+        if (plan.status.ok())
+          enqueue_empty_reductions<X>(chain, product_of(arguments, bytes_of<X>), {options.max_sms}, device);
+        if (plan.status.ok()) plan.status = device.status();
+      }
+    }
+    finish_call<Selector, Sig, Device, Planning>(plan, arguments, Epilogue{chain}, action);
   }
   return plan;
 }

@@ -65,6 +65,11 @@ TILEGEMM_OUTLINE inline Status check_strides(const ErasedView& view) {
   return {};
 }
 
+inline Status check_geometry(const ErasedView& view) {
+  TILEGEMM_TRY(check_sizes(view));
+  return check_strides(view);
+}
+
 inline Status check_input(const ErasedView& input, const Geometry& c) {
   const Geometry& g = input.geometry;
   TILEGEMM_REQUIRE(g.batch_count == 1 || g.batch_count == c.batch_count,
@@ -99,51 +104,68 @@ inline Status check_pointer(const ErasedView& view, bool may_be_null) {
   TILEGEMM_REQUIRE(view.address != 0 || may_be_null,
                    "%c is a null pointer, but its %" PRId64 "x%" PRId64 " elements are needed", view.name,
                    view.geometry.rows, view.geometry.cols);
-  const int alignment = view.geometry.indirect ? bytes_of<void*> : view.element_bytes;
+  const int alignment = view.geometry.indirect ? bytes_of<void*> : gcd(view.element_bytes, view.struct_alignment);
   TILEGEMM_REQUIRE(view.address % alignment == 0, "%c's pointer 0x%" PRIxPTR " is not aligned to its %d-byte elements",
                    view.name, view.address, alignment);
   return {};
 }
 
-// `planning` allows null pointers, since nothing will be accessed.
-TILEGEMM_OUTLINE inline Status check_arguments(const Arguments& arguments, bool planning) {
-  const auto& [a, b, c, options, addend, epilogue_bytes] = arguments;
-  for (const ErasedView* view : {&a, &b, &c}) {
-    TILEGEMM_TRY(check_sizes(*view));
-    TILEGEMM_TRY(check_strides(*view));
-  }
-  TILEGEMM_TRY(check_shapes(a, b, c));
+inline Status check_options(const Options& options) {
   TILEGEMM_REQUIRE(options.max_sms >= 0, "max_sms is %d: it must not be negative", options.max_sms);
   TILEGEMM_REQUIRE(options.workspace.bytes() >= 0, "the workspace has %" PRId64 " bytes: its size must not be negative",
                    options.workspace.bytes());
   TILEGEMM_REQUIRE(reinterpret_cast<uintptr_t>(options.fallback) % alignof(FallbackCounts) == 0,
                    "the fallback counts at %p are not aligned to 8 bytes", static_cast<void*>(options.fallback));
+  return {};
+}
+
+inline Status check_entry_count(const ErasedView& output) {
+  const Geometry& g = output.geometry;
+  TILEGEMM_REQUIRE(real(g.rows) * real(g.cols) * real(g.batch_count) * output.element_bytes <= max_extent_bytes,
+                   "%c's extent overflows the address space: %" PRId64 " batches of %" PRId64 "x%" PRId64, output.name,
+                   g.batch_count, g.rows, g.cols);
+  return {};
+}
+
+// Of one that is not empty.
+TILEGEMM_OUTLINE inline Status check_output(const ErasedView& output, bool planning) {
+  const Geometry& g = output.geometry;
+  TILEGEMM_TRY(check_pointer(output, planning));
+  TILEGEMM_TRY(check_entry_count(output));
+  TILEGEMM_REQUIRE(g.indirect || !batches_overlap(output),
+                   "%c's batches overlap each other: batch stride %" PRId64 " for %" PRId64 "x%" PRId64
+                   " with leading dimension %" PRId64,
+                   output.name, g.batch_stride, g.rows, g.cols, g.ld);
+  return {};
+}
+
+inline Status check_apart(const ErasedView& other, const ErasedView& output, const char* what = "an input") {
+  TILEGEMM_REQUIRE(!other.is_located() || !output.is_located() || !views_overlap(other, output),
+                   "%c at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR ": the output must not share memory with %s",
+                   output.name, output.address, other.name, other.address, what);
+  return {};
+}
+
+// `planning` allows null pointers, since nothing will be accessed.
+TILEGEMM_OUTLINE inline Status check_arguments(const Arguments& arguments, bool planning) {
+  const ErasedView& c = arguments.c;
+  for (const ErasedView* view : {&arguments.a, &arguments.b, &c}) TILEGEMM_TRY(check_geometry(*view));
+  TILEGEMM_TRY(check_shapes(arguments.a, arguments.b, c));
+  TILEGEMM_TRY(check_options(arguments.options));
   if (c.empty()) return {};
 
-  TILEGEMM_TRY(check_pointer(c, planning));
-  TILEGEMM_REQUIRE(real(c.geometry.rows) * real(c.geometry.cols) * real(c.geometry.batch_count) * c.element_bytes <=
-                       max_extent_bytes,
-                   "C's extent overflows the address space: %" PRId64 " batches of %" PRId64 "x%" PRId64,
-                   c.geometry.batch_count, c.geometry.rows, c.geometry.cols);
-  TILEGEMM_REQUIRE(c.geometry.indirect || !batches_overlap(c),
-                   "C's batches overlap each other: batch stride %" PRId64 " for %" PRId64 "x%" PRId64
-                   " with leading dimension %" PRId64,
-                   c.geometry.batch_stride, c.geometry.rows, c.geometry.cols, c.geometry.ld);
-  if (options.alpha == 0 || a.empty()) return {};
-  for (const ErasedView* input : {&a, &b}) {
+  TILEGEMM_TRY(check_output(c, planning));
+  if (arguments.options.alpha == 0 || arguments.a.empty()) return {};
+  for (const ErasedView* input : {&arguments.a, &arguments.b}) {
     TILEGEMM_TRY(check_pointer(*input, planning));
-    TILEGEMM_REQUIRE(!input->is_located() || !c.is_located() || !views_overlap(*input, c),
-                     "C at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR
-                     ": the output must not share memory with an input",
-                     c.address, input->name, input->address);
+    TILEGEMM_TRY(check_apart(*input, c));
   }
   return {};
 }
 
 // `memory` is to take so many bytes of planes.
 TILEGEMM_OUTLINE inline Status check_preparation(const ErasedView& input, const Workspace& memory, int64_t bytes) {
-  TILEGEMM_TRY(check_sizes(input));
-  TILEGEMM_TRY(check_strides(input));
+  TILEGEMM_TRY(check_geometry(input));
   TILEGEMM_REQUIRE(input.geometry.option != MaskOption::mirror_rest, "%c has mirror_rest, which is for the output only",
                    input.name);
   if (bytes == 0) return {};

@@ -25,8 +25,7 @@ struct EpilogueCheck<VectorEpilogue<T, A, C>> {
 
 inline Status check_addend(const ErasedView& addend, const Geometry& c) {
   const Geometry& g = addend.geometry;
-  TILEGEMM_TRY(check_sizes(addend));
-  TILEGEMM_TRY(check_strides(addend));
+  TILEGEMM_TRY(check_geometry(addend));
   if (g.rows != c.rows || g.cols != c.cols) {
     return TILEGEMM_REFUSAL(invalid_argument, "D is %" PRId64 "x%" PRId64 " but C is %" PRId64 "x%" PRId64, g.rows,
                             g.cols, c.rows, c.cols);

@@ -70,11 +70,11 @@ class Gpu {
   void release(void* memory) { note(cudaFreeAsync(memory, stream_), "freeing scratch memory"); }
 
   void encode(arch::TensorMap& map, const ErasedView& view, int planes, int box_rows, bool rounds_to_tf32,
-              int box_bytes = 128) {
-    CUresult result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32, box_bytes);
+              int box_bytes = 128, int box_planes = 1) {
+    CUresult result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32, box_bytes, box_planes);
     // A new host thread may have been given a stream, and still have no context.
     if (result == CUDA_ERROR_INVALID_CONTEXT && cudaFree(nullptr) == cudaSuccess) {
-      result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32, box_bytes);
+      result = encode_tensor_map(map, view, planes, box_rows, rounds_to_tf32, box_bytes, box_planes);
     }
     note(static_cast<cudaError_t>(result), "making a tensor map");
   }

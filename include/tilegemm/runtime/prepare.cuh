@@ -6,9 +6,6 @@
 
 namespace tilegemm {
 
-// The place that a view takes in a product.
-enum class Operand { a, b };
-
 template <class V>
 struct Prepared {
   Status status;

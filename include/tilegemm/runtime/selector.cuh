@@ -25,7 +25,7 @@ struct EntryAt {
 
 template <class Entry, class Sig>
 inline constexpr KernelTraits traits_of =
-    Entry::Method::template traits<Entry::engine, typename Entry::Tile, Sig>(Entry::value);
+    MethodIn<typename Entry::Method, Sig>::template traits<Entry::engine, typename Entry::Tile, Sig>(Entry::value);
 
 template <class In, Math M>
 constexpr Table automatic_table(bool masked) {
@@ -112,8 +112,8 @@ class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
     constexpr bool may_split = Selector::automatic || Entry::value.split_k > 1;
     if (piece.decision.choice.best.candidate.entry != Index) return;
     if constexpr (Device::can_run(traits.needs)) {
-      Entry::Method::template enqueue<Entry::engine, typename Entry::Tile, Sig, may_pack, may_split>(piece, epilogue,
-                                                                                                     device);
+      MethodIn<typename Entry::Method, Sig>::template enqueue<Entry::engine, typename Entry::Tile, Sig, may_pack,
+                                                              may_split>(piece, epilogue, device);
     } else {
       device.refuse_kernel();
     }

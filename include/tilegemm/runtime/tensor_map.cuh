@@ -7,17 +7,17 @@
 
 namespace tilegemm::detail {
 
-// The TMA moves the view in boxes of `box_rows` x `box_bytes`, whose rows take 128 bytes of shared memory. Each matrix
-// is `planes` such, one after the other.
+// The TMA moves the view in boxes of `box_planes` x `box_rows` x `box_bytes`, whose rows take 128 bytes of shared
+// memory. Each matrix is `planes` such, one after the other.
 TILEGEMM_OUTLINE inline CUresult encode_tensor_map(arch::TensorMap& map, const ErasedView& view, int planes,
-                                                   int box_rows, bool rounds_to_tf32, int box_bytes) {
+                                                   int box_rows, bool rounds_to_tf32, int box_bytes, int box_planes) {
   const Geometry& g = view.geometry;
   const auto unsign = [](int64_t x) { return static_cast<cuuint64_t>(x); };
   const int64_t plane_stride = planes > 1 ? view.outer_size() * g.ld : g.batch_count > 1 ? g.batch_stride : g.ld;
   const cuuint64_t sizes[] = {unsign(view.inner_size()), unsign(view.outer_size()), unsign(g.batch_count * planes)};
   const cuuint64_t strides[] = {unsign(g.ld * view.element_bytes), unsign(plane_stride * view.element_bytes)};
   const cuuint32_t box[] = {static_cast<cuuint32_t>(box_bytes / view.element_bytes), static_cast<cuuint32_t>(box_rows),
-                            1};
+                            static_cast<cuuint32_t>(box_planes)};
   const cuuint32_t spacing[] = {1, 1, 1};
   const CUtensorMapDataType words[] = {CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
                                        CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};

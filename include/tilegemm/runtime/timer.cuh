@@ -1,4 +1,4 @@
-// Times the ways of running a call, on a stand-in for its C.
+// Times the ways of running a call, on stand-ins for its outputs.
 #pragma once
 
 #include <memory>
@@ -93,8 +93,17 @@ class Timer {
     const std::vector<Option> options = kernels.candidates.count == 1 ? std::vector{plan.decision.choice.best}
                                                                       : promising_options(plan.decision, slack);
     const RelaxedCapture relaxed;
-    if (memory_ == nullptr) TILEGEMM_TRY(make_stand_in(arguments.c, stream));
-    arguments.c = stand_in_;
+    // A plain call's one output is C.
+    Fusion fusion =
+        arguments.fusion != nullptr ? *arguments.fusion : Fusion{.outputs = &arguments.c, .output_count = 1};
+    while (std::ssize(stand_ins_) < fusion.output_count)
+      TILEGEMM_TRY(add_stand_in(fusion.outputs[stand_ins_.size()], stream));
+    fusion.outputs = stand_ins_.data();
+    if (arguments.fusion != nullptr) {
+      arguments.fusion = &fusion;
+    } else {
+      arguments.c = stand_ins_[0];
+    }
     arguments.options.fallback = nullptr;
 
     // The options take turns, since the clock rate drifts. The first round only finds how many calls to time at once.
@@ -113,11 +122,11 @@ class Timer {
     return {};
   }
 
-  // Zeros, with C's strides and alignment.
-  Status make_stand_in(const ErasedView& c, cudaStream_t stream) {
+  // Zeros, with the output's strides and alignment.
+  Status add_stand_in(const ErasedView& c, cudaStream_t stream) {
     constexpr int64_t line = 128;
-    stand_in_ = c;
-    Geometry& g = stand_in_.geometry;
+    ErasedView stand_in = c;
+    Geometry& g = stand_in.geometry;
     g.offset %= line;
     const int64_t span = round_up(((c.outer_size() - 1) * g.ld + c.inner_size() + line) * c.element_bytes, line);
     const int64_t stride = g.indirect ? span : g.batch_stride * c.element_bytes;
@@ -127,12 +136,13 @@ class Timer {
     char* memory = nullptr;
     if (cudaMalloc(&memory, bytes + array_bytes) != cudaSuccess) {
       return {StatusCode::out_of_memory, cudaGetLastError(),
-              "the device has no room for a second C of %" PRId64 " bytes", bytes};
+              "the device has no room for a second %c of %" PRId64 " bytes", c.name, bytes};
     }
-    memory_.reset(memory);
+    memories_.emplace_back(memory);
     for (size_t i = 0; i < pointers.size(); ++i) pointers[i] = memory + i * stride;
-    stand_in_.address = reinterpret_cast<uintptr_t>(memory) + (g.indirect ? bytes : c.address % line);
-    TILEGEMM_TRY(cuda_status(cudaMemsetAsync(memory, 0, bytes, stream), "clearing a second C"));
+    stand_in.address = reinterpret_cast<uintptr_t>(memory) + (g.indirect ? bytes : c.address % line);
+    stand_ins_.push_back(stand_in);
+    TILEGEMM_TRY(cuda_status(cudaMemsetAsync(memory, 0, bytes, stream), "clearing a stand-in"));
     return cuda_status(cudaMemcpyAsync(memory + bytes, static_cast<const void*>(pointers.data()), array_bytes,
                                        cudaMemcpyHostToDevice, stream),
                        "copying pointers");
@@ -173,8 +183,8 @@ class Timer {
 
   Tuning tuning_;
   Status unfit_;
-  std::unique_ptr<char, Release> memory_;
-  ErasedView stand_in_ = {};
+  std::vector<std::unique_ptr<char, Release>> memories_;
+  std::vector<ErasedView> stand_ins_;
   Event events_[2];
 };
 

@@ -66,6 +66,16 @@ inline int block_count() { return sim::Block::current().count(); }
 inline void sync_block() { sim::Block::current().wait(sim::State::at_block_barrier); }
 inline void sync_warp() { sim::Block::current().wait(sim::State::at_warp_barrier); }
 
+inline void fail(const char* message) {
+  sim::Block::current().report(message);
+  sim::Block::current().wait(sim::State::finished);
+}
+
+template <class T>
+T swap_lanes(T x, int distance) {
+  return sim::show_to_warp(x)((thread_index() % warp_size) ^ distance);
+}
+
 template <int Bytes>
 Word<Bytes> load_word(const void* from) {
   sim::require_aligned(from, Bytes);

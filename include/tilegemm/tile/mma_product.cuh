@@ -109,6 +109,13 @@ class MmaProduct {
     }
   }
 
+  // As SimtProduct's.
+  static constexpr Policy::Grid own{2 * tiles_m, 2 * tiles_n};
+  static constexpr bool holds_chunks = true;
+  TILEGEMM_DEVICE Sum& sum(int i, int j) { return sums_[i / 2][j / 2][i % 2 * 2 + j % 2]; }
+  [[nodiscard]] TILEGEMM_DEVICE int row(int i) const { return row_ + lane_ / 4 + i / 2 * slab_rows + i % 2 * 8; }
+  [[nodiscard]] TILEGEMM_DEVICE int col(int j) const { return col_ + lane_ % 4 * 2 + j / 2 * 8 + j % 2; }
+
   // Lays slab `index` in the staging tile, from `row` down.
   template <class Staging>
   TILEGEMM_DEVICE void lay_out(const Staging& staging, int row, int index) const {

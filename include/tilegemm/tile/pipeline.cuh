@@ -7,6 +7,12 @@
 
 namespace tilegemm::detail {
 
+// Where a step's tile of an operand is. One that needs no loading overloads this.
+template <class T>
+TILEGEMM_DEVICE const T* tile_of_step(const auto& /*operand*/, const T* staged, int /*step*/) {
+  return staged;
+}
+
 template <class Tile, class BlockProduct, class Team>
 class Pipeline {
   using TileA = typename BlockProduct::TileA;
@@ -67,8 +73,9 @@ class Pipeline {
 
     int reading = 0;
     int filling = (stages - 1) * stage_bytes;
+    int step = 0;
     typename BlockProduct::Fragments next;
-    product.read(next, a_of(shared), b_of(shared), 0);
+    product.read(next, tile_of_step(a, a_of(shared), 0), tile_of_step(b, b_of(shared), 0), 0);
     TILEGEMM_NO_UNROLL
     while (k_left > -max(stages - 1, 1) * depth) {
       if constexpr (stages > 1) begin_fill(shared + filling);
@@ -88,8 +95,10 @@ class Pipeline {
           Team::sync();
           filling = reading;
           reading = reading == (stages - 1) * stage_bytes ? 0 : reading + stage_bytes;
+          ++step;
         }
-        product.read(next, a_of(shared + reading), b_of(shared + reading), (part + 1) % parts);
+        product.read(next, tile_of_step(a, a_of(shared + reading), step), tile_of_step(b, b_of(shared + reading), step),
+                     (part + 1) % parts);
         product.multiply(now, part);
       }
     }

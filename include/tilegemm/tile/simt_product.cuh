@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/core/policy.hpp"
 #include "tilegemm/tile/shared_tile.hpp"
 
 namespace tilegemm::detail {
@@ -97,6 +98,13 @@ class SimtProduct {
       }
     }
   }
+
+  // The thread's own sums, and their places in the tile.
+  static constexpr Policy::Grid own{A::count, B::count};
+  static constexpr bool holds_chunks = false;
+  TILEGEMM_DEVICE Sum& sum(int i, int j) { return sums_[i][j]; }
+  [[nodiscard]] TILEGEMM_DEVICE int row(int i) const { return A::line(m_, i); }
+  [[nodiscard]] TILEGEMM_DEVICE int col(int j) const { return B::line(n_, j); }
 
   // Lays slab `index` in the staging tile, from `row` down.
   template <class Staging>

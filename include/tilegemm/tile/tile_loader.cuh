@@ -104,6 +104,16 @@ class TileLoader {
     }
   }
 
+  // Starts the whole of any tile by the quickest way, and moves on.
+  TILEGEMM_DEVICE void copy_next(T* shared, const DeviceMatrix<const T>& input, int k) {
+    if (is_plain(input.mask, k, input.cols - k)) {
+      copy_plain(shared, input.ld, true, 0, 1);
+    } else {
+      copy_carefully(shared, input.ld, input.mask, k, max(input.cols - k, 0));
+    }
+    advance(input.ld);
+  }
+
   TILEGEMM_DEVICE void advance(int64_t ld) { mine_ += input_offset<Tile::major>(0, Tile::depth, ld); }
 
  private:
@@ -232,6 +242,8 @@ struct GlobalOperand : DeviceMatrix<const T> {
 
   template <class Tile, class Team, int Vector>
   using Loader = TileLoader<Tile, Team, Vector, Masked>;
+
+  static GlobalOperand of(const DeviceMatrix<const T>& matrix, int64_t /*gap*/) { return {matrix}; }
 };
 
 }  // namespace tilegemm::detail

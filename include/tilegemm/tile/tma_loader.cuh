@@ -7,7 +7,7 @@ namespace tilegemm::detail {
 
 // A whole warp makes and uses one of these for each tile. Its members then live in uniform registers, from which the
 // TMA takes its operands.
-template <Major M>
+template <Major M, bool Interleaved>
 class TmaLoader {
  public:
   // This block is sharer `index` of `count`, whose ranks in the cluster are `spacing` apart.
@@ -43,8 +43,8 @@ class TmaLoader {
     constexpr bool k_major = M == Major::k;
     TILEGEMM_NO_UNROLL
     for (int offset = k_major ? first_row_ : 0; offset < lines_; offset += k_major ? row_stride_ : box_side) {
-      const arch::BoxCorner corner{k_major ? k : line_ + offset, k_major ? line_ + offset : k + first_row_,
-                                   plane_ + plane};
+      arch::BoxCorner corner{k_major ? k : line_ + offset, k_major ? line_ + offset : k + first_row_, plane_ + plane};
+      if constexpr (Interleaved) corner = {k, 0, corner.plane + (corner.row >> 1)};
       arch::load_box(tile + (offset + (k_major ? 0 : first_row_)) * swizzle_bytes, map_, corner, barrier, blocks_);
     }
   }

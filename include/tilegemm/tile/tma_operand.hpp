@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/arch/tma.cuh"
+#include "tilegemm/core/erased_view.hpp"
 #include "tilegemm/tile/wgmma_tile.hpp"
 
 namespace tilegemm::detail {
@@ -34,15 +35,23 @@ struct TmaSource : BatchMap {
   Mask mask = {};
 };
 
-template <Major M>
+template <Major M, bool Interleaved = false>
 class TmaLoader;
 
-template <Major M, bool Masked>
+template <Major M, bool Masked, bool Interleaved>
 struct TmaOperand : TmaSource {
   static constexpr bool masked = Masked;
 
-  using Loader = TmaLoader<M>;
+  using Loader = TmaLoader<M, Interleaved>;
 };
+
+// An interleaved input as a map has it: each plane is one pair of lines, and they run on through the batches. `even`
+// has the even lines, and `gap` is the elements from each to the next line.
+inline ErasedView as_pairs_of_lines(ErasedView even, int64_t gap) {
+  const Geometry g = even.geometry;
+  even.geometry = {2, g.cols, gap, (g.batch_count - 1) * (g.batch_stride / g.ld) + g.rows, g.ld};
+  return even;
+}
 
 // The blocks that share an input take turns along the lines if rows lie along k, and otherwise each take a part of k.
 constexpr int input_box_rows(Major major, int64_t lines, int tile_lines, int sharers) {

@@ -6,28 +6,18 @@
 #include "tilegemm/engine/policy_rules.hpp"
 #include "tilegemm/engine/wgmma/layout.hpp"
 #include "tilegemm/engine/wgmma/mapper.cuh"
+#include "tilegemm/tile/wgmma_product.cuh"
 
 #ifdef __CUDACC__
 #include "tilegemm/engine/wgmma/kernel.cuh"
-#include "tilegemm/tile/wgmma_product.cuh"
 #endif
 
 namespace tilegemm::detail {
-
-template <class Tile>
-struct WgmmaProduct;
 
 template <class BlockProduct, class Scheduler, class A, class B, class Sink>
 struct WgmmaKernel;
 
 class WgmmaEngine {
-  // A host compiler sees only the block product's name.
-  template <class BlockProduct>
-  struct TileOf;
-
-  template <class Tile>
-  struct TileOf<WgmmaProduct<Tile>> : std::type_identity<Tile> {};
-
  public:
   // Masks are applied to tiles of a known size.
   template <class Tile, class Sig, class Scheduler>
@@ -36,7 +26,7 @@ class WgmmaEngine {
 
   template <class Kernel>
   static constexpr KernelTraits traits(const Policy& policy) {
-    return WgmmaLayout<typename TileOf<Kernel>::type>::traits(policy);
+    return WgmmaLayout<typename Kernel::Tile>::traits(policy);
   }
 
   // A stage holds `planes` tiles of each input.
@@ -97,17 +87,18 @@ class WgmmaEngine {
     // clang-format on
   }
 
-  template <class Kernel, class Scheduler, class Sink, class Device>
+  template <class Kernel, class Sig, class Scheduler, class Sink, class Device>
   static void launch(const Piece& piece, const Scheduler& scheduler, const Sink& sink, Device& device) {
-    launch_product<Kernel, Sink::masked>(piece, {}, scheduler, sink, device);
+    launch_product<Kernel, Sig::masked, Sig::interleaved>(piece, {}, scheduler, sink, device);
   }
 
-  template <class BlockProduct, bool MasksInputs, class Scheduler, class Sink, class Device>
+  template <class BlockProduct, bool MasksInputs, bool Interleaved = false, class Scheduler, class Sink, class Device>
   static void launch_product(const Piece& piece, const typename BlockProduct::Params& product,
                              const Scheduler& scheduler, const Sink& sink, Device& device) {
     using Tile = typename BlockProduct::Tile;
-    using Launched = WgmmaKernel<BlockProduct, Scheduler, TmaOperand<Tile::a_major, MasksInputs>,
-                                 TmaOperand<Tile::b_major, MasksInputs>, Sink>;
+    using Launched =
+        WgmmaKernel<BlockProduct, Scheduler, TmaOperand<Tile::a_major, MasksInputs, Interleaved && Tile::swapped>,
+                    TmaOperand<Tile::b_major, MasksInputs, Interleaved && !Tile::swapped>, Sink>;
     const Policy policy = upright(piece.candidate.policy);
     typename Launched::Params params{{},
                                      {},
@@ -127,7 +118,7 @@ class WgmmaEngine {
                           BlockProduct::reads_all_sums};
     mapper.map_input(params.a, Tile::swapped ? piece.b : piece.a, Tile::rows, policy.cluster.n, loading);
     mapper.map_input(params.b, Tile::swapped ? piece.a : piece.b, policy.block.n, policy.cluster.m, loading);
-    if constexpr (Sink::stores)
+    if constexpr (Sink::is_mapped)
       params.output.mapped = mapper.map_output(params.output.c, params.output.old, addend, Sink::Operands::is_pure);
     params.output.has_tail = params.output.mapped == MappedBoxes::all && mapper.map_tail(params.output.tail);
     params.has_map_arrays = mapper.enqueue_map_arrays();

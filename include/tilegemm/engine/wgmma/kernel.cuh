@@ -5,7 +5,8 @@
 #pragma once
 
 #include "tilegemm/engine/wgmma/layout.hpp"
-#include "tilegemm/epilogue/discard_sink.hpp"
+#include "tilegemm/epilogue/fused/strip_writer.cuh"
+#include "tilegemm/epilogue/null_sink.hpp"
 #include "tilegemm/epilogue/swapped_writer.cuh"
 #include "tilegemm/epilogue/tma_writer.cuh"
 #include "tilegemm/tile/diagonal.cuh"
@@ -80,9 +81,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   }
 
  private:
-  using Writer =
-      std::conditional_t<!Sink::stores, DiscardWriter,
-                         std::conditional_t<Tile::swapped, SwappedWriter<Tile, Sink>, TmaWriter<Tile, Sink>>>;
+  using UprightWriter = std::conditional_t<Sink::is_mapped, TmaWriter<Tile, Sink>, StripWriter<Tile, Sink>>;
+  using Writer = std::conditional_t<!Sink::stores, NullWriter,
+                                    std::conditional_t<Tile::swapped, SwappedWriter<Tile, Sink>, UprightWriter>>;
   static constexpr int spare_registers = BlockProduct::spare_warp_registers;
 
   // What a sink reads is prefetched this many steps before the end: soon enough to arrive, and late enough to stay.
@@ -170,7 +171,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
         if (arch::uniform(rounds[i].exists) == 0) continue;
         load_input<OfA>(params, place, rounds[i], stages);
         if (BlockProduct::is_additive && params.cluster_k > 1) exchange.wait_until_over();
-        if constexpr (Sink::stores && !Tile::swapped) {
+        if constexpr (Sink::is_mapped && !Tile::swapped) {
           if (params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
         }
       }
@@ -260,6 +261,8 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       if (arch::uniform(work.steps) == Work::no_more) break;
       if (arch::uniform(work.exists) == 0) continue;
       BlockProduct product;
+      // Or else the zeros are also set on the path that has no steps, and ptxas makes every wgmma wait for the last.
+      if constexpr (Sink::stores && !Sink::is_mapped) product.settle();
       const typename Writer::Target target = accumulate(params, work, product, writer, stages, warp);
       writer.send_held(params.output);
       bool wanted = product.finish(params.product, work, warp);

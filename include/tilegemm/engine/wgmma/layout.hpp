@@ -73,6 +73,10 @@ struct WgmmaLayout {
             .uses_tma = true,
             .k_major_only = !Tile::Wgmma::transposes,
             .swapped = Tile::swapped,
+            .reads_interleaved = true,
+            .strips = {chunk_rows, Tile::swapped                           ? 16
+                                   : Tile::cols_per_warpgroup < Tile::cols ? Tile::cols_per_warpgroup
+                                                                           : 0},
             .shapes = Tile::narrows ? shapes : nullptr};
   }
 

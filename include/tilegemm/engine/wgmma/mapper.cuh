@@ -57,6 +57,7 @@ class Mapper {
   TILEGEMM_OUTLINE void map_input(TmaSource& source, const PieceInput& input, int tile_lines, int sharers,
                                   const Loading& loading) {
     if (input.source.empty()) return;
+    if (input.gap != 0) return map_interleaved(source, input, tile_lines, sharers, loading);
     map_source(source, input.readable(), input.first_line, tile_lines, sharers, loading);
     if (!input.standby) return;
     Job& job = arrays_.jobs[jobs_ - 1];
@@ -124,6 +125,18 @@ class Mapper {
     source.k = static_cast<int>(view.geometry.cols);
     source.mask = view.mask();
     map(source, view, source.box_rows, loading);
+  }
+
+  TILEGEMM_OUTLINE void map_interleaved(TmaSource& source, const PieceInput& input, int tile_lines, int sharers,
+                                        const Loading& loading) {
+    const Geometry& even = input.source.geometry;
+    source.first_line = 2 * input.first_line;
+    source.end_line = source.first_line + 2 * even.rows;
+    source.box_rows = input_box_rows(Major::k, 2 * even.rows, tile_lines, sharers);
+    source.k = static_cast<int>(even.cols);
+    source.planes_per_batch = static_cast<int>(even.batch_stride / even.ld);
+    device_.encode(source.map, as_pairs_of_lines(input.source, input.gap), 1, 2, loading.rounds_floats, swizzle_bytes,
+                   source.box_rows / 2);
   }
 
   TILEGEMM_OUTLINE void map(BatchMap& map, const ErasedView& view, int box_rows, const Loading& loading) {

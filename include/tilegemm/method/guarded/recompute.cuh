@@ -8,6 +8,13 @@
 
 namespace tilegemm::detail {
 
+// What a guard leaves of a kernel's traits. The native kernel stores in strips of a single chunk.
+constexpr KernelTraits guarded(KernelTraits traits) {
+  traits.splits_k = traits.sums_in_clusters = traits.reads_interleaved = false;
+  traits.strips = {chunk_rows, chunk_cols};
+  return traits;
+}
+
 // Rejected tiles may lie anywhere, so blocks take tiles from a queue. Usually there are none.
 template <bool Masked>
 struct RejectedTileScheduler {

@@ -2,7 +2,7 @@
 // tensor cores. A product of magnitudes runs first, and a native kernel computes the tiles that it rejects.
 #pragma once
 
-#include "tilegemm/epilogue/discard_sink.hpp"
+#include "tilegemm/epilogue/null_sink.hpp"
 #include "tilegemm/method/guarded/recompute.cuh"
 #include "tilegemm/method/modular/rebuild.cuh"
 #include "tilegemm/method/modular/scheduler.hpp"
@@ -76,8 +76,7 @@ class ModularMethod {
   static constexpr KernelTraits traits(const Policy& policy) {
     KernelTraits traits = WgmmaLayout<BytesTile<Tile>>::traits(policy);
     traits.throughput.turns *= modular_planes;
-    traits.splits_k = traits.sums_in_clusters = false;
-    return traits;
+    return guarded(traits);
   }
 
   template <Engine E, class Tile, class Sig, bool MayPack, bool MaySplit, class Device>
@@ -124,7 +123,7 @@ class ModularMethod {
     for (int i = 0; i < modulus_count; ++i) params.moduli[i] = Modulus::of(moduli[i]);
     WgmmaEngine::launch_product<BlockProduct, false>(
         piece, params, PlaneScheduler<Masked>{piece.schedule, Verdicts::of(piece), of_residues},
-        DiscardSink{{request.shape.m, request.shape.n}}, device);
+        NullSink{{request.shape.m, request.shape.n}}, device);
   }
 
   template <class Sink, class Device>

@@ -43,8 +43,8 @@ struct PlainMethod {
   static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
     if constexpr (MayPack) enqueue_packing<arch::Word<sizeof(typename Sig::In)>>(piece, nullptr, device);
     const SinkFor<Sig> sink = sink_of<Sig>(piece, epilogue);
-    EngineNamed<E>::template launch<Kernel<E, Tile, Sig>>(piece, TileScheduler<Sig::masked>{piece.schedule}, sink,
-                                                          device);
+    EngineNamed<E>::template launch<Kernel<E, Tile, Sig>, Sig>(piece, TileScheduler<Sig::masked>{piece.schedule}, sink,
+                                                               device);
     if constexpr (MaySplit) enqueue_reduction(piece, sink, device);
   }
 };

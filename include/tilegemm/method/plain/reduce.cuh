@@ -1,9 +1,12 @@
 // Adds up the slices of split tiles, always in the same order, and stores the totals through the epilogue.
 #pragma once
 
-#include "tilegemm/epilogue/staged_store.cuh"
+#include "tilegemm/arch/memory.cuh"
+#include "tilegemm/core/options.hpp"
+#include "tilegemm/epilogue/partial_sums.cuh"
 #include "tilegemm/plan/piece.hpp"
 #include "tilegemm/tile/staging_tile.cuh"
+#include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
@@ -17,18 +20,18 @@ struct ReduceKernel {
   };
 
   using Sum = typename Sink::Scalar;
-  using Totals = StagingTile<Sum, 32, 32>;
+  using Totals = StagingTile<Sum, max_summed_rows, chunk_cols>;
   using Sums = Array<Sum, 4>;
 
   static constexpr Target needs{75};
   static constexpr int threads = 256;
   static constexpr int shared_bytes = Totals::bytes;
   static constexpr int blocks_per_sm = sizeof(Sum) == 8 ? 3 : 4;
-  static constexpr int loads_in_flight = 32 / bytes_of<Sum>;
+  static constexpr int loads_in_flight = slices_in_flight(bytes_of<Sum>);
 
   static TILEGEMM_HOST_DEVICE int part_rows(const Schedule& schedule) {
     int rows = Totals::rows;
-    while (rows > 1 && schedule.slices() * rows > loads_in_flight * Totals::rows) rows /= 2;
+    while (rows > 1 && !slices_fit(schedule.slices(), rows, bytes_of<Sum>)) rows /= 2;
     return rows;
   }
 
@@ -57,7 +60,8 @@ struct ReduceKernel {
       if (!work.exists || rows <= 0 || cols <= 0) continue;
 
       add_slices(params, totals, params.sink.partials.at(split, row, col), height, rows, cols);
-      store_staged<Team<threads>>(params.sink, totals, Coord{work.row + row, work.col + col, work.batch}, rows, cols);
+      params.sink.template store_totals<Team<threads>>(totals, {work.row + row, work.col + col, work.batch}, rows,
+                                                       cols);
       arch::sync_block();
     }
   }

@@ -41,8 +41,7 @@ class SplitHalfMethod {
 
   static constexpr KernelTraits three_products(KernelTraits traits) {
     traits.throughput.turns *= 3;
-    traits.splits_k = traits.sums_in_clusters = false;
-    return traits;
+    return guarded(traits);
   }
 
  public:

@@ -6,10 +6,11 @@
 
 namespace tilegemm::detail {
 
-struct DiscardSink {
+struct NullSink {
   using Out = float;
   using Operands = EpilogueOperands<epilogue::Identity, Out>;
   static constexpr bool stores = false;
+  static constexpr bool is_mapped = false;
 
   struct {
     int rows;
@@ -23,15 +24,15 @@ struct DiscardSink {
 };
 
 // Stands in for TmaWriter.
-struct DiscardWriter {
+struct NullWriter {
   struct Target {};
 
-  TILEGEMM_DEVICE DiscardWriter(char* /*staging*/, int /*warp*/) {}
+  TILEGEMM_DEVICE NullWriter(char* /*staging*/, int /*warp*/) {}
 
   static TILEGEMM_DEVICE Target target_of(const auto&... /*all*/) { return {}; }
   static TILEGEMM_DEVICE void store(const auto&... /*all*/) {}
-  static TILEGEMM_DEVICE void send_held(const TmaSink<DiscardSink>& /*output*/) {}
-  static TILEGEMM_DEVICE void close(const TmaSink<DiscardSink>& /*output*/) {}
+  static TILEGEMM_DEVICE void send_held(const TmaSink<NullSink>& /*output*/) {}
+  static TILEGEMM_DEVICE void close(const TmaSink<NullSink>& /*output*/) {}
 };
 
 }  // namespace tilegemm::detail

@@ -1,0 +1,55 @@
+// Views that are not one matrix in memory.
+#pragma once
+
+#include "tilegemm/core/view.hpp"
+
+namespace tilegemm {
+namespace detail {
+
+struct Discarded {};
+
+template <class T, Layout L>
+struct InterleavedView {
+  using element_type = T;
+  static constexpr Layout layout = L;
+  static constexpr Structure structure = Structure::dense;
+
+  View<T, L> even;
+  View<T, L> odd;
+
+  [[nodiscard]] constexpr std::int64_t rows() const { return even.rows(); }
+  [[nodiscard]] constexpr std::int64_t cols() const { return even.cols() + odd.cols(); }
+  [[nodiscard]] constexpr std::int64_t batch_count() const { return even.batch_count(); }
+};
+
+template <class T, Layout L>
+inline constexpr bool is_view<InterleavedView<T, L>> = true;
+
+template <class V>
+inline constexpr bool is_interleaved = false;
+
+template <class T, Layout L>
+inline constexpr bool is_interleaved<InterleavedView<T, L>> = true;
+
+template <class V>
+inline constexpr bool is_discarded = std::is_same_v<typename V::element_type, Discarded>;
+
+}  // namespace detail
+
+// A C that is never stored, for an epilogue that has outputs of its own. It takes batches and masks as any view does.
+constexpr View<detail::Discarded, Layout::row_major> discard(std::int64_t rows, std::int64_t cols) {
+  return row_major<detail::Discarded>(nullptr, rows, cols);
+}
+
+// A B whose column 2j is even's column j, and whose column 2j + 1 is odd's.
+template <detail::AnyView Even, detail::AnyView Odd>
+constexpr auto interleaved(const Even& even, const Odd& odd) {
+  using Half = View<const detail::ValueOf<Even>, Even::layout>;
+  constexpr bool alike = std::is_convertible_v<Even, Half> && std::is_convertible_v<Odd, Half>;
+  static_assert(alike, "tilegemm: interleaved takes two dense views of one element type and layout");
+  detail::InterleavedView<typename Half::element_type, Even::layout> view;
+  if constexpr (alike) view = {even, odd};
+  return view;
+}
+
+}  // namespace tilegemm

@@ -1,0 +1,150 @@
+// A link as a kernel runs it, bound to its outputs. A warp works along a strip of up to 16 rows: it calls `begin`, then
+// `apply` for each chunk, and then `end`.
+#pragma once
+
+#include "tilegemm/epilogue/fused/chunk.cuh"
+#include "tilegemm/epilogue/links.hpp"
+#include "tilegemm/epilogue/operands.cuh"
+
+namespace tilegemm::detail {
+
+struct Strip {
+  Coord corner;  // the caller's
+  int rows;
+  int cols;
+};
+
+// What a bound link has unless it says otherwise.
+struct LinkDefaults {
+  // From one chunk of a strip to the next.
+  struct Carry {};
+
+  static constexpr bool reads = false;
+  static constexpr int moved_bytes = 0;  // read or written for each entry
+
+  static TILEGEMM_DEVICE Carry begin() { return {}; }
+  static TILEGEMM_DEVICE void end(const Carry& /*carry*/, const Strip& /*strip*/) {}
+  static TILEGEMM_DEVICE void prefetch(const PrefetchShare& /*share*/) {}
+  static void for_each_reduction(const auto& /*visit*/) {}
+};
+
+// A functor of one entry. `bind` takes its outputs from the binder, in the chain's order.
+template <class Functor, class X>
+struct BoundLink : LinkDefaults {
+  using Operands = EpilogueOperands<Functor, X>;
+  static constexpr bool reads = Operands::has_any;
+  static constexpr int moved_bytes = Operands::bytes_per_entry;
+
+  // Over-aligned, because a lambda's size may differ between host and device.
+  alignas(16) alignas(Functor) Functor functor;
+
+  static BoundLink bind(const Functor& functor, auto& /*binder*/) { return {{}, functor}; }
+
+  TILEGEMM_DEVICE void prefetch(const PrefetchShare& share) const { Operands::prefetch(functor, share); }
+
+  template <class Chunk>
+  TILEGEMM_DEVICE Chunk apply(Chunk chunk, Carry& /*carry*/, const Strip& /*strip*/) const {
+    chunk.for_each([&](int i) { chunk.values[i] = call_epilogue(functor, chunk.values[i], chunk.at(i)); });
+    return chunk;
+  }
+};
+
+template <class V, class X>
+struct BoundLink<StoreLink<V>, X> : LinkDefaults {
+  static constexpr int moved_bytes = bytes_of<ValueOf<V>>;
+
+  DeviceMatrix<ValueOf<V>> matrix;
+
+  static BoundLink bind(const StoreLink<V>& /*link*/, auto& binder) {
+    return {{}, device_matrix<ValueOf<V>>(binder.next_output())};
+  }
+
+  template <class Chunk>
+  TILEGEMM_DEVICE Chunk apply(const Chunk& chunk, Carry& /*carry*/, const Strip& /*strip*/) const {
+    store_chunk<V::layout>(matrix, chunk);
+    return chunk;
+  }
+};
+
+template <class Functor, bool Combines, class X>
+struct BoundLink<PairLink<Functor, Combines>, X> : LinkDefaults {
+  alignas(16) alignas(Functor) Functor functor;
+
+  static BoundLink bind(const PairLink<Functor, Combines>& link, auto& binder) {
+    if (Combines) binder.halve_columns();
+    return {{}, link.functor};
+  }
+
+  // An entry that a mask drops is a zero to its partner.
+  template <bool Whole>
+  TILEGEMM_DEVICE auto apply(Chunk<X, 2, Whole> chunk, Carry& /*carry*/, const Strip& /*strip*/) const {
+    Chunk<X, 1, Whole> pairs{{chunk.corner.row, chunk.corner.col >> 1, chunk.corner.batch}, chunk.lane, chunk.kept, {}};
+    TILEGEMM_UNROLL
+    for (int j = 0; j < pairs.count; ++j) {
+      if (!chunk.keeps(2 * j) && !chunk.keeps(2 * j + 1)) continue;
+      const auto result = call_on_pair<Combines>(functor, chunk.keeps(2 * j) ? chunk.values[2 * j] : 0,
+                                                 chunk.keeps(2 * j + 1) ? chunk.values[2 * j + 1] : 0, pairs.at(j));
+      if constexpr (Combines) {
+        pairs.values[j] = result;
+      } else {
+        chunk.values[2 * j] = result.first;
+        chunk.values[2 * j + 1] = result.second;
+      }
+    }
+    if constexpr (Combines) {
+      return pairs;
+    } else {
+      return chunk;
+    }
+  }
+};
+
+template <class FirstLink, class SecondLink, class X>
+  requires(chain_facts<ChainEpilogue<FirstLink, SecondLink>>.is_fused())
+struct BoundLink<ChainEpilogue<FirstLink, SecondLink>, X> {
+  using First = BoundLink<FirstLink, X>;
+  using Second = BoundLink<SecondLink, X>;
+
+  struct Carry {
+    typename First::Carry first;
+    typename Second::Carry second;
+  };
+
+  static constexpr bool reads = First::reads || Second::reads;
+  static constexpr int moved_bytes = First::moved_bytes + Second::moved_bytes;
+  static constexpr int narrowing = chain_facts<FirstLink>.combines ? 2 : 1;
+
+  First first;
+  Second second;
+
+  static BoundLink bind(const ChainEpilogue<FirstLink, SecondLink>& chain, auto& binder) {
+    const First bound = First::bind(chain.first, binder);
+    return {bound, Second::bind(chain.second, binder)};
+  }
+
+  void for_each_reduction(const auto& visit) const {
+    first.for_each_reduction(visit);
+    second.for_each_reduction(visit);
+  }
+
+  TILEGEMM_DEVICE void prefetch(PrefetchShare share) const {
+    first.prefetch(share);
+    share.first.col /= narrowing;
+    share.cols /= narrowing;
+    second.prefetch(share);
+  }
+
+  [[nodiscard]] TILEGEMM_DEVICE Carry begin() const { return {first.begin(), second.begin()}; }
+
+  template <class Chunk>
+  TILEGEMM_DEVICE auto apply(const Chunk& chunk, Carry& carry, const Strip& strip) const {
+    return second.apply(first.apply(chunk, carry.first, strip), carry.second, strip);
+  }
+
+  TILEGEMM_DEVICE void end(const Carry& carry, const Strip& strip) const {
+    first.end(carry.first, strip);
+    second.end(carry.second, strip);
+  }
+};
+
+}  // namespace tilegemm::detail

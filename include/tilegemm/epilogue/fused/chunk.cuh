@@ -1,0 +1,126 @@
+// The entries that a warp takes through a fused epilogue at once, and their way to memory.
+#pragma once
+
+#include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/core/fusion.hpp"
+#include "tilegemm/core/options.hpp"
+
+namespace tilegemm::detail {
+
+// 16 rows, laid over the lanes as the tensor cores leave their sums: a lane has two rows, and in each of them four
+// groups of Together neighbours. Together is 2, or 1 once pairs have been combined. A whole chunk keeps every entry.
+template <class X, int Together, bool Whole>
+struct Chunk {
+  static constexpr int together = Together;
+  static constexpr int count = 8 * Together;
+  static constexpr int per_row = count / 2;
+  static constexpr bool whole = Whole;
+
+  Coord corner;  // the caller's
+  int lane;
+  uint32_t kept;  // a bit for each value before any combining
+  Array<X, count> values;
+
+  // From the lane's first entry.
+  static TILEGEMM_HOST_DEVICE constexpr int down(int i) { return i / Together % 2 * 8; }
+  static TILEGEMM_HOST_DEVICE constexpr int across(int i) { return i / (2 * Together) * 4 * Together + i % Together; }
+
+  // The j-th value in the lane's upper or lower row.
+  static TILEGEMM_HOST_DEVICE constexpr int index_of(int row, int j) {
+    return (j / Together * 2 + row) * Together + j % Together;
+  }
+
+  // From the corner.
+  [[nodiscard]] TILEGEMM_DEVICE int row(int i) const { return lane / 4 + down(i); }
+  [[nodiscard]] TILEGEMM_DEVICE int col(int i) const { return lane % 4 * Together + across(i); }
+
+  [[nodiscard]] TILEGEMM_DEVICE Coord at(int i) const {
+    return {corner.row + row(i), corner.col + col(i), corner.batch};
+  }
+  [[nodiscard]] TILEGEMM_DEVICE bool keeps(int i) const { return Whole || (kept >> (i * 2 / Together) & 1U) != 0; }
+
+  // visit(i) for each value that is kept.
+  template <class Visit>
+  TILEGEMM_DEVICE void for_each(const Visit& visit) const {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < count; ++i) {
+      if (keeps(i)) visit(i);
+    }
+  }
+
+  // visit(i, entry) for the same values, and their places in a matrix.
+  template <Layout L, class T, class Visit>
+  TILEGEMM_DEVICE void for_each(const DeviceMatrix<T>& matrix, const Visit& visit) const {
+    constexpr Major major = L == Layout::row_major ? Major::k : Major::line;
+    const Coord first = at(0);
+    T* const mine =
+        matrix.of_batch(static_cast<int>(first.batch)) + input_offset<major>(first.row, first.col, matrix.ld);
+    for_each([&](int i) { visit(i, mine[input_offset<major>(down(i), across(i), matrix.ld)]); });
+  }
+};
+
+// arch::swap_lanes for any type.
+template <class T>
+TILEGEMM_DEVICE T from_other_lane(T x, int distance) {
+  constexpr int count = ceil_div(bytes_of<T>, 4);
+  Array<uint32_t, count> words = {};
+  memcpy(static_cast<void*>(&words), static_cast<const void*>(&x), sizeof x);
+  TILEGEMM_UNROLL
+  for (int i = 0; i < count; ++i) words[i] = arch::swap_lanes(words[i], distance);
+  memcpy(static_cast<void*>(&x), static_cast<const void*>(&words), sizeof x);
+  return x;
+}
+
+// Four neighbouring lanes each have four groups of words. Afterwards lane t has everyone's group t.
+template <int Words>
+TILEGEMM_DEVICE Array<uint32_t, Words> transposed_in_quad(Array<uint32_t, Words> words, int lane) {
+  TILEGEMM_UNROLL
+  for (int distance = 1; distance <= 2; ++distance) {
+    const bool is_later = (lane & distance) != 0;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Words; ++i) {
+      const int j = i ^ (distance * Words / 4);
+      if (j < i) continue;
+      const uint32_t received = arch::swap_lanes(is_later ? words[i] : words[j], distance);
+      words[i] = is_later ? received : words[i];
+      words[j] = is_later ? words[j] : received;
+    }
+  }
+  return words;
+}
+
+// The whole warp calls this.
+template <Layout L, class T, class X, int Together, bool Whole>
+TILEGEMM_DEVICE void store_chunk(const DeviceMatrix<T>& matrix, const Chunk<X, Together, Whole>& chunk) {
+  using Shape = Chunk<X, Together, Whole>;
+  const Array<T, Shape::count> values = convert_array<T>(chunk.values);
+  if constexpr (Whole && L == Layout::row_major) {
+    // Lanes trade groups that would leave a row's 32-byte sectors half written.
+    constexpr bool trades = Together * sizeof(T) < 8;
+    constexpr int width = trades ? Shape::per_row : Together;
+    T* const corner =
+        matrix.of_batch(static_cast<int>(chunk.corner.batch)) + chunk.corner.row * matrix.ld + chunk.corner.col;
+    if (rows_aligned(corner, matrix.ld, width * bytes_of<T>)) {
+      Array<T, Shape::count> own = values;
+      if constexpr (trades) {
+        using Words = Array<uint32_t, sizeof own / 4>;
+        own = arch::bit_cast<decltype(own)>(transposed_in_quad(arch::bit_cast<Words>(own), chunk.lane));
+      }
+      T* const mine = corner + chunk.row(0) * matrix.ld + chunk.lane % 4 * width;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Shape::count; i += width) {
+        const int row = i / Shape::per_row;
+        const int first = i % Shape::per_row;
+        Array<T, width> vector;
+        TILEGEMM_UNROLL
+        for (int j = 0; j < width; ++j) vector[j] = own[Shape::index_of(row, first + j)];
+        arch::store_array(mine + 8 * row * matrix.ld + 4 * first, vector);
+      }
+      return;
+    }
+  }
+  chunk.template for_each<L>(matrix, [&](int i, T& entry) { entry = values[i]; });
+}
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,154 @@
+// The sink of a fused call. It applies alpha and beta, takes the sums through the links, and stores what comes out
+// unless C is discarded.
+#pragma once
+
+#include "tilegemm/core/virtual_views.hpp"
+#include "tilegemm/core/work.hpp"
+#include "tilegemm/epilogue/fused/bound_reduction.cuh"
+#include "tilegemm/epilogue/partial_sums.cuh"
+
+namespace tilegemm::detail {
+
+// C has elements of type Stored, and layout L.
+template <class Stored, Layout L, class X, bool Masked, bool Interleaved, class Epilogue>
+struct FusedSink {
+  using Out = X;
+  using Scalar = X;
+  using Operands = EpilogueOperands<epilogue::Identity, X>;
+  using Links = BoundLink<Epilogue, X>;
+  static constexpr bool stores = true;
+  static constexpr bool is_mapped = false;
+  static constexpr bool masked = Masked;
+  static constexpr bool has_c = !std::is_same_v<Stored, Discarded>;
+  static constexpr bool may_read_c = has_c && !chain_facts<Epilogue>.combines;
+
+  struct {
+    int rows;
+    int cols;  // before any combining
+    Mask mask;
+  } c;
+  X alpha;
+  X beta;
+  int first_batch;
+  bool is_reversed;  // the sums of an interleaved B come odd column first
+  PartialSums<X> partials;
+  Links links;
+  DeviceMatrix<Stored> stored;
+
+  [[nodiscard]] TILEGEMM_DEVICE bool reads() const { return beta != 0 || Links::reads; }
+
+  template <class Team>
+  TILEGEMM_DEVICE void prefetch(const Work& work, int rows, int cols) const {
+    if (!reads() || work.slice >= 0 || work.row >= c.rows || work.col >= c.cols) return;
+    const Strip block = clipped({work.row, work.col, work.batch}, rows, cols);
+    const PrefetchShare share{block.corner, block.rows, block.cols, 1, Team::member_afresh(), Team::size};
+    if constexpr (may_read_c) {
+      if (beta != 0) (L == Layout::row_major ? share : share.transposed()).prefetch(stored);
+    }
+    links.prefetch(share);
+  }
+
+  // As MatrixSink's.
+  template <class Team, class Staging>
+  TILEGEMM_DEVICE void store(const Work& work, const Staging& staging, int row, int col, int rows = Staging::rows,
+                             int cols = Staging::cols) const {
+    if (work.slice < 0) {
+      store_totals<Team>(staging, {work.row + row, work.col + col, work.batch}, rows, cols);
+    } else if (work.col + col < c.cols) {
+      partials.template store<Team>(staging, work.slice, work.inset.row + row, work.inset.col + col,
+                                    static_cast<int>(clamp<int64_t>(c.rows - work.row - row, 0, rows)), cols);
+    }
+  }
+
+  // The team's whole warps take a chunk each.
+  template <class Team, class Staging>
+  TILEGEMM_DEVICE void store_totals(const Staging& staging, Coord corner, int rows, int cols) const {
+    constexpr int across = ceil_div(Staging::cols, chunk_cols);
+    constexpr int warps = Team::size / warp_size;
+    const int warp = Team::member_afresh() / warp_size;
+    TILEGEMM_NO_UNROLL
+    for (int i = warp; warp < warps && i / across * chunk_rows < rows; i += warps) {
+      const int row = i / across * chunk_rows;
+      const int col = i % across * chunk_cols;
+      const auto load = [&](auto& chunk, int /*left*/) {
+        TILEGEMM_UNROLL
+        for (int j = 0; j < chunk.count; j += 2) {
+          if (!chunk.keeps(j) && !chunk.keeps(j + 1)) continue;
+          const auto pair = arch::load_array<2>(staging.at(row + chunk.row(j), col + chunk.col(j)));
+          chunk.values[j] = pair[0];
+          chunk.values[j + 1] = pair[1];
+        }
+      };
+      store_strip({corner.row + row, corner.col + col, corner.batch}, min(chunk_rows, rows - row),
+                  min(chunk_cols, cols - col), load);
+    }
+  }
+
+  // A warp takes up to 16 rows. load(chunk, left) fills in the sums from that column of the strip on, or at least the
+  // pairs that the chunk keeps any of.
+  template <class Load>
+  TILEGEMM_DEVICE void store_strip(Coord corner, int rows, int cols, const Load& load) const {
+    const Strip strip = clipped(corner, rows, cols);
+    if (strip.rows <= 0 || strip.cols <= 0) return;
+    const Mask mask = Masked ? c.mask : Mask{};
+    const int lane = Team<warp_size>::member_afresh();
+    typename Links::Carry carry = links.begin();
+    TILEGEMM_NO_UNROLL
+    for (int left = 0; left < strip.cols; left += chunk_cols) {
+      const Coord first{strip.corner.row, strip.corner.col + left, strip.corner.batch};
+      const int diagonal = near_corner(first.row - first.col);
+      if (strip.rows == chunk_rows && left + chunk_cols <= strip.cols &&
+          mask.stores_all(diagonal, chunk_rows, chunk_cols)) {
+        Chunk<X, 2, true> chunk{first, lane, 0, {}};
+        load(chunk, left);
+        finish(chunk, carry, strip);
+        continue;
+      }
+      Chunk<X, 2, false> chunk{first, lane, 0, {}};
+      uint32_t inside = 0;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < chunk.count; ++i) {
+        if (chunk.row(i) >= strip.rows || left + chunk.col(i) >= strip.cols) continue;
+        inside |= 1U << i;
+        if (mask.stores(diagonal + chunk.row(i) - chunk.col(i))) chunk.kept |= 1U << i;
+      }
+      if (mask.stores_any(diagonal, chunk_rows, chunk_cols)) {
+        load(chunk, left);
+        finish(chunk, carry, strip);
+      }
+      if constexpr (has_c && Masked) {
+        if (mask.option == MaskOption::zero_rest)
+          store_chunk<L>(stored, Chunk<X, 2, false>{first, lane, inside & ~chunk.kept, {}});
+      }
+    }
+    links.end(carry, strip);
+  }
+
+ private:
+  [[nodiscard]] TILEGEMM_DEVICE Strip clipped(Coord corner, int rows, int cols) const {
+    return {{corner.row, corner.col, corner.batch + first_batch},
+            static_cast<int>(min<int64_t>(rows, c.rows - corner.row)),
+            static_cast<int>(min<int64_t>(cols, c.cols - corner.col))};
+  }
+
+  template <bool Whole>
+  TILEGEMM_DEVICE void finish(Chunk<X, 2, Whole> chunk, typename Links::Carry& carry, const Strip& strip) const {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < chunk.count; i += 2) {
+      if (Interleaved && is_reversed) swap_values(chunk.values[i], chunk.values[i + 1]);
+      chunk.values[i] *= alpha;
+      chunk.values[i + 1] *= alpha;
+    }
+    if constexpr (may_read_c) {
+      if (beta != 0)
+        chunk.template for_each<L>(stored, [&](int i, Stored old) { chunk.values[i] += beta * convert<X>(old); });
+    }
+    [[maybe_unused]] const auto result = links.apply(chunk, carry, strip);
+    if constexpr (has_c) {
+      store_chunk<L>(stored, result);
+      if (Masked && c.mask.option == MaskOption::mirror_rest) store_chunk<flipped(L)>(stored, result);
+    }
+  }
+};
+
+}  // namespace tilegemm::detail

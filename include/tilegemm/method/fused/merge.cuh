@@ -1,0 +1,109 @@
+// A reduction's own kernels. One fills its slots with the identity before the product, and the other merges them
+// afterwards, always in the same order.
+#pragma once
+
+#include "tilegemm/epilogue/fused/bound_reduction.cuh"
+#include "tilegemm/plan/grid.hpp"
+
+namespace tilegemm::detail {
+
+template <class Reduction>
+struct ClearKernel {
+  using Params = Reduction;
+
+  static constexpr Target needs{75};
+  static constexpr int threads = 256;
+  static constexpr int blocks_per_sm = 1;
+  static constexpr int states_per_thread = 8;
+
+  static TILEGEMM_HOST_DEVICE int64_t states(const Slots& slots) { return slots.grid.states() * slots.batches; }
+
+  static TILEGEMM_DEVICE void run(const Reduction& reduction, char* /*shared*/) {
+    arch::wait_for_previous_kernel();
+    for (int64_t i = int64_t{arch::block_index()} * threads + arch::thread_index(); i < states(reduction.slots);
+         i += int64_t{arch::block_count()} * threads)
+      static_cast<typename Reduction::State*>(reduction.slots.states)[i] = reduction.identity();
+  }
+};
+
+// Neighbouring threads take neighbouring results. Where those are few, several groups of threads share their slots.
+template <class Reduction>
+struct MergeKernel {
+  using State = typename Reduction::State;
+
+  static constexpr Target needs{75};
+  static constexpr int threads = 256;
+  static constexpr int blocks_per_sm = 1;
+  static constexpr int shared_bytes = threads * bytes_of<State>;
+
+  struct Params {
+    int lanes;  // in a group
+    Reduction reduction;
+  };
+
+  static TILEGEMM_HOST_DEVICE int64_t results(const Slots& slots) { return int64_t{slots.grid.lines} * slots.batches; }
+
+  static int lanes_for(const Slots& slots) {
+    constexpr int enough_threads = 1 << 16;
+    int groups = 1;
+    while (groups < threads && 4 * groups < slots.grid.slots && results(slots) * groups < enough_threads) groups *= 2;
+    return threads / groups;
+  }
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
+    const Reduction& reduction = params.reduction;
+    const Slots& slots = reduction.slots;
+    const int thread = arch::thread_index();
+    State* const exchanged = reinterpret_cast<State*>(shared);
+    arch::wait_for_previous_kernel();
+    for (int64_t first = int64_t{arch::block_index()} * params.lanes; first < results(slots);
+         first += int64_t{arch::block_count()} * params.lanes) {
+      const int64_t result = first + thread % params.lanes;
+      const bool exists = result < results(slots);
+      const int batch = exists ? small_quotient(result, slots.grid.lines) : 0;
+      const int64_t line = result - int64_t{batch} * slots.grid.lines;
+      State state = reduction.identity();
+      TILEGEMM_PRAGMA(unroll 4)
+      for (int64_t slot = thread / params.lanes; exists && slot < slots.grid.slots; slot += threads / params.lanes) {
+        const int64_t index = batch * slots.grid.states() + slot * slots.grid.lines + line;
+        state = reduction.merge(state, static_cast<const State*>(slots.states)[index]);
+      }
+      for (int half = threads / 2; half >= params.lanes; half /= 2) {
+        if (thread >= half && thread < 2 * half) exchanged[thread] = state;
+        arch::sync_block();
+        if (thread < half) state = reduction.merge(state, exchanged[thread + half]);
+      }
+      if (exists && thread < params.lanes) hand_on(reduction, state, batch, slots.first_line + line);
+      arch::sync_block();
+    }
+  }
+
+ private:
+  static TILEGEMM_DEVICE void hand_on(const Reduction& reduction, State state, int batch, int64_t line) {
+    const Slots& slots = reduction.slots;
+    const int64_t index = batch * slots.carried_stride + line;
+    if (!slots.is_first) state = reduction.merge(static_cast<const State*>(slots.carried)[index], state);
+    if (slots.is_last) {
+      reduction.finish(state, static_cast<int>(slots.corner.batch) + batch, line);
+    } else {
+      static_cast<State*>(slots.carried)[index] = state;
+    }
+  }
+};
+
+template <class Reduction, class Device>
+void enqueue_clearing(const Reduction& reduction, SmLimit limit, Device& device) {
+  using Kernel = ClearKernel<Reduction>;
+  const auto blocks = ceil_div<int64_t>(Kernel::states(reduction.slots), Kernel::threads * Kernel::states_per_thread);
+  device.template launch<Kernel>(limit.grid_for(blocks), reduction);
+}
+
+template <class Reduction, class Device>
+void enqueue_merging(const Reduction& reduction, SmLimit limit, Device& device) {
+  using Kernel = MergeKernel<Reduction>;
+  const int lanes = Kernel::lanes_for(reduction.slots);
+  const auto blocks = ceil_div<int64_t>(Kernel::results(reduction.slots), lanes);
+  if (blocks > 0) device.template launch<Kernel>(limit.grid_for(blocks, Kernel::shared_bytes), {lanes, reduction});
+}
+
+}  // namespace tilegemm::detail

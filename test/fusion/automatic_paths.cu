@@ -1,0 +1,10 @@
+// Automatic choice for a fused call, which the random products take through all its kernels.
+#include "runner.hpp"
+
+namespace support {
+namespace {
+
+const RegisterFused paths{fused_runner<native, Recipe::gating, bf16, "NTN"_form>()};
+
+}  // namespace
+}  // namespace support
