@@ -60,8 +60,8 @@ class BlockGemm {
     if constexpr (detail::is_shared_operand<A> && detail::is_shared_operand<B>) {
       accumulate(a, b);
     } else {
-      auto left = input<typename Block::TileA, Operand::a>(a, m_);
-      auto right = input<typename Block::TileB, Operand::b>(b, n_);
+      auto left = input<typename Block::TileA, Operand::a>(a, m_, corner_.batch);
+      auto right = input<typename Block::TileB, Operand::b>(b, n_, corner_.batch);
       const int k = detail::AnyView<A> ? left.cols : right.cols;
       TILEGEMM_EXPECT(
           detail::AnyView<A> && detail::AnyView<B> ? k == right.cols : k == detail::min(left.cols, right.cols),
@@ -174,9 +174,10 @@ class BlockGemm {
   }
 
   template <class Tile, Operand Side, class T>
-  [[nodiscard]] TILEGEMM_DEVICE auto input(const T& operand, [[maybe_unused]] std::int64_t lines) const {
+  static TILEGEMM_DEVICE auto input(const T& operand, [[maybe_unused]] std::int64_t lines,
+                                    [[maybe_unused]] std::int64_t batch) {
     if constexpr (detail::AnyView<T>) {
-      const auto matrix = detail::checked_input<Tile, Side>(operand, corner_.batch);
+      const auto matrix = detail::checked_input<Tile, Side>(operand, batch);
       TILEGEMM_EXPECT(matrix.rows == lines, "A must have the product's rows, and B its columns");
       return matrix;
     } else {

@@ -56,10 +56,10 @@ struct Runner {
   Form form;
   bool automatic;
   tg::Policy policy;  // unless automatic
-  tg::Status (*run)(const Product&);
-  tg::Plan (*plan)(const Product&);
+  tg::Status (*run)(const Product&) = nullptr;
+  tg::Plan (*plan)(const Product&) = nullptr;
   // Runs one of the options that automatic choice has.
-  tg::Status (*run_as)(const Product&, const tg::detail::Candidate&);
+  tg::Status (*run_as)(const Product&, const tg::detail::Candidate&) = nullptr;
   // Prepares A or else B in memory that the result owns. Null unless the math emulates.
   Buffer (*prepare)(Product&, bool of_a) = nullptr;
 

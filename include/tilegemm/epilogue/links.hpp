@@ -66,17 +66,18 @@ struct ChainFacts {
   }
 };
 
+// nvcc 12.4 crashes on designated initializers here.
 template <class Functor>
-inline constexpr ChainFacts chain_facts = {};
+inline constexpr ChainFacts chain_facts{};
 
 template <class V>
-inline constexpr ChainFacts chain_facts<StoreLink<V>> = {.outputs = 1};
+inline constexpr ChainFacts chain_facts<StoreLink<V>>{1};
 
 template <Reduced Kind, class Op, class Result>
-inline constexpr ChainFacts chain_facts<ReduceLink<Kind, Op, Result>> = {.outputs = 1};
+inline constexpr ChainFacts chain_facts<ReduceLink<Kind, Op, Result>>{1};
 
 template <class Functor, bool Combines>
-inline constexpr ChainFacts chain_facts<PairLink<Functor, Combines>> = {.pairs = true, .combines = Combines};
+inline constexpr ChainFacts chain_facts<PairLink<Functor, Combines>>{0, true, Combines};
 
 template <class First, class Second>
 inline constexpr ChainFacts chain_facts<ChainEpilogue<First, Second>> = chain_facts<First>.then(chain_facts<Second>);

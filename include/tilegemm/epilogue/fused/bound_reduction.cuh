@@ -105,7 +105,8 @@ struct BoundLink<ReduceLink<Kind, Op, Result>, X> : LinkDefaults {
 
   // Two lanes merge their states. The earlier keeps the even ones, and the later the odd ones.
   template <int Count>
-  [[nodiscard]] TILEGEMM_DEVICE auto scattered(const Array<State, Count>& states, int lane, int distance) const {
+  [[nodiscard]] TILEGEMM_DEVICE Array<State, Count / 2> scattered(const Array<State, Count>& states, int lane,
+                                                                  int distance) const {
     const bool is_later = (lane & distance) != 0;
     Array<State, Count / 2> merged;
     TILEGEMM_UNROLL
