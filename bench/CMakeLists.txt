@@ -7,6 +7,7 @@ target_link_libraries(workloads PUBLIC gpu_support)
 file(GLOB fused_rows CONFIGURE_DEPENDS fused/*.cpp fused/*.cu)
 add_executable(bench bench.cpp simt_policy.cu ${fused_rows})
 target_include_directories(bench PRIVATE .)
+mark_gpu_program(bench)
 target_link_libraries(bench PRIVATE race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)
 
 # The mma engine is timed on the code that an Ampere build holds.

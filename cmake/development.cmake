@@ -40,8 +40,17 @@ function(add_gpu_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
 endfunction()
 
+option(TILEGEMM_CHECK_GPU_PROGRAMS "Check the device code of GPU-only programs but generate none, in half the time" OFF)
+
 # For a program that `./run test` builds only where there is a GPU.
+function(mark_gpu_program program)
+  if(TILEGEMM_CHECK_GPU_PROGRAMS)
+    target_compile_options(${program} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-fdevice-syntax-only>)
+  endif()
+endfunction()
+
 function(add_optional_gpu_test name program)
+  mark_gpu_program(${program})
   add_gpu_test(${name} sh -c [[test -x "$0" || test "$TILEGEMM_REQUIRE_GPU" = 1 || exit 77 && exec "$0" "$@"]]
                $<TARGET_FILE:${program}> ${ARGN})
 endfunction()

@@ -21,7 +21,7 @@ list(TRANSFORM linked PREPEND paths_)
 foreach(order oldest_first newest_first)
   add_executable(builds_${order})
   target_link_libraries(builds_${order} PRIVATE builds_test test_main gpu_support ${linked})
-  add_gpu_test(builds_${order} builds_${order})
+  add_optional_gpu_test(builds_${order} builds_${order})
   list(REVERSE linked)
 endforeach()
 
