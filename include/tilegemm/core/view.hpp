@@ -28,6 +28,10 @@ TILEGEMM_HOST_DEVICE constexpr Structure flipped(Structure structure) {
   return structure == Structure::lower ? Structure::upper : Structure::lower;
 }
 
+// How many elements one T holds.
+template <class T>
+inline constexpr int packed_elements = 1;
+
 // No address space is larger, and sums of such extents cannot overflow.
 inline constexpr double max_extent_bytes = 0x1p56;
 
@@ -128,11 +132,13 @@ class View {
       const std::int64_t outer = L == Layout::row_major ? row : col;
       const std::int64_t inner = L == Layout::row_major ? col : row;
       const double distance = static_cast<double>(outer) * static_cast<double>(ld()) + static_cast<double>(inner);
-      if (distance > detail::max_extent_bytes || distance < -detail::max_extent_bytes) {
+      constexpr int packed = detail::packed_elements<std::remove_const_t<T>>;
+      if (distance > detail::max_extent_bytes || distance < -detail::max_extent_bytes ||
+          (outer * ld() + inner) % packed != 0) {
         result.geometry_.misfit = {true, row, col, rows, cols, geometry_.rows, geometry_.cols};
         return result;
       }
-      if (data_ != nullptr) result.data_ += outer * ld() + inner;
+      if (data_ != nullptr) result.data_ += (outer * ld() + inner) / packed;
       if (geometry_.indirect) result.geometry_.offset += outer * ld() + inner;
     }
     return result;

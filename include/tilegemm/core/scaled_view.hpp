@@ -1,0 +1,68 @@
+// Views with a scale, and perhaps a zero point, for each block of their entries.
+#pragma once
+
+#include "tilegemm/core/scales.hpp"
+
+namespace tilegemm {
+
+// As a block's side: the whole side of the matrix.
+inline constexpr int whole = INT32_MAX;
+
+namespace detail {
+
+struct NoZeros {
+  [[nodiscard]] constexpr NoZeros transposed() const { return *this; }
+};
+
+// Entry (i, j) is (values(i, j) - zeros(i / Rows, j / Cols)) * scales(i / Rows, j / Cols).
+template <int Rows, int Cols, class Values, class ScaleView, class Zeros, bool Automatic>
+struct ScaledView {
+  static constexpr int block_rows = Rows;
+  static constexpr int block_cols = Cols;
+  static constexpr bool has_zeros = !std::is_same_v<Zeros, NoZeros>;
+  // As a destination it has its scales computed and written.
+  static constexpr bool is_automatic = Automatic;
+
+  static_assert(Rows > 0 && Cols > 0, "tilegemm: a scale's block must have positive sides, or tg::whole");
+  static_assert(Narrow<ValueOf<Values>>,
+                "tilegemm: a scaled view's elements must be FP8, int8_t, tg::u4, tg::s4 or tg::e2m1");
+  static_assert(
+      Scale<ValueOf<ScaleView>> && ScaleView::structure == Structure::dense,
+      "tilegemm: scales must be a dense view of float, __half, __nv_bfloat16, __nv_fp8_e4m3 or __nv_fp8_e8m0");
+
+  Values values;
+  ScaleView scales;
+  Zeros zeros;
+
+  [[nodiscard]] constexpr std::int64_t rows() const { return values.rows(); }
+  [[nodiscard]] constexpr std::int64_t cols() const { return values.cols(); }
+  [[nodiscard]] constexpr std::int64_t batch_count() const { return values.batch_count(); }
+
+  [[nodiscard]] constexpr auto transposed() const {
+    return ScaledView<Cols, Rows, decltype(values.transposed()), decltype(scales.transposed()),
+                      decltype(zeros.transposed()), Automatic>{values.transposed(), scales.transposed(),
+                                                               zeros.transposed()};
+  }
+};
+
+}  // namespace detail
+
+template <int Rows, int Cols, detail::AnyView Values, detail::AnyView ScaleView>
+constexpr auto scaled(const Values& values, const ScaleView& scales) {
+  return detail::ScaledView<Rows, Cols, Values, ScaleView, detail::NoZeros, false>{values, scales, {}};
+}
+
+template <int Rows, int Cols, detail::AnyView Values, detail::AnyView ScaleView, detail::AnyView Zeros>
+constexpr auto scaled(const Values& values, const ScaleView& scales, const Zeros& zeros) {
+  static_assert(
+      std::is_same_v<detail::ValueOf<Zeros>, detail::ValueOf<ScaleView>> && Zeros::structure == Structure::dense,
+      "tilegemm: zero points must be a dense view of the scales' type");
+  return detail::ScaledView<Rows, Cols, Values, ScaleView, Zeros, false>{values, scales, zeros};
+}
+
+template <int Rows, int Cols, detail::AnyView Values, detail::AnyView ScaleView>
+constexpr auto autoscaled(const Values& values, const ScaleView& scales) {
+  return detail::ScaledView<Rows, Cols, Values, ScaleView, detail::NoZeros, true>{values, scales, {}};
+}
+
+}  // namespace tilegemm
