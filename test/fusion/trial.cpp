@@ -6,10 +6,6 @@
 namespace support {
 namespace {
 
-std::vector<char> bytes_of(const Matrix& matrix) {
-  return fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
-}
-
 // The index of the first element that differs, or -1. The two zeros are alike.
 int64_t first_difference(const Matrix& found, const Matrix& expected) {
   const int size = found.element_bytes();
@@ -21,6 +17,10 @@ int64_t first_difference(const Matrix& found, const Matrix& expected) {
 }
 
 }  // namespace
+
+std::vector<char> bytes_of(const Matrix& matrix) {
+  return fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
+}
 
 const std::vector<FusedRunner>& usable_fused_runners() {
   static const std::vector<FusedRunner> usable = [] {

@@ -54,6 +54,9 @@ struct RegisterFused {
 // Those whose kernels this device and this build can run.
 const std::vector<FusedRunner>& usable_fused_runners();
 
+// The whole buffer, guard bands included.
+std::vector<char> bytes_of(const Matrix& matrix);
+
 class FusedTrial {
  public:
   // With random strides, offsets, mask options and scalars. An odd n becomes even if the recipe takes pairs.

@@ -15,8 +15,7 @@ TEST_CASE("tune leaves a fused call's outputs alone", "[fusion]") {
   FusedTrial trial(runner, {40, 50, 20, 2}, random);
   const auto contents = [&] {
     std::vector<std::vector<char>> all;
-    for (const Matrix* matrix : trial.product().matrices())
-      all.push_back(fetch(static_cast<const char*>(matrix->buffer), matrix->buffer_size() * matrix->element_bytes()));
+    for (const Matrix* matrix : trial.product().matrices()) all.push_back(bytes_of(*matrix));
     return all;
   };
   const auto before = contents();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
+#include "tilegemm/core/work.hpp"
 #include "tilegemm/epilogue/column_walk.cuh"
 
 namespace tilegemm::detail {
@@ -52,5 +53,17 @@ struct PartialSums {
     });
   }
 };
+
+// A whole tile's staged sums go through the sink, and a slice's to its partial sums.
+template <class Team, class Sink, class Staging>
+TILEGEMM_DEVICE void store_totals_or_slice(const Sink& sink, const Work& work, const Staging& staging, int row, int col,
+                                           int rows, int cols) {
+  if (work.slice < 0) {
+    sink.template store_totals<Team>(staging, {work.row + row, work.col + col, work.batch}, rows, cols);
+  } else if (work.col + col < sink.c.cols) {
+    sink.partials.template store<Team>(staging, work.slice, work.inset.row + row, work.inset.col + col,
+                                       static_cast<int>(clamp<int64_t>(sink.c.rows - work.row - row, 0, rows)), cols);
+  }
+}
 
 }  // namespace tilegemm::detail

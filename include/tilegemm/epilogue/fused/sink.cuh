@@ -52,12 +52,7 @@ struct FusedSink {
   template <class Team, class Staging>
   TILEGEMM_DEVICE void store(const Work& work, const Staging& staging, int row, int col, int rows = Staging::rows,
                              int cols = Staging::cols) const {
-    if (work.slice < 0) {
-      store_totals<Team>(staging, {work.row + row, work.col + col, work.batch}, rows, cols);
-    } else if (work.col + col < c.cols) {
-      partials.template store<Team>(staging, work.slice, work.inset.row + row, work.inset.col + col,
-                                    static_cast<int>(clamp<int64_t>(c.rows - work.row - row, 0, rows)), cols);
-    }
+    store_totals_or_slice<Team>(*this, work, staging, row, col, rows, cols);
   }
 
   // The team's whole warps take a chunk each.
