@@ -32,6 +32,7 @@ __global__ void __launch_bounds__(Layers<Engine>::Gemm::threads, 2)
   for (std::int64_t row = std::int64_t{blockIdx.x} * Gemm::rows; row < x.rows(); row += gridDim.x * Gemm::rows) {
     const tg::Coord corner{row, 0, 0};
     Gemm::load(shared.rows, x, corner);
+    Gemm::prefetch(shared.rows, x, {row + gridDim.x * Gemm::rows, 0, 0});
 
     Gemm hidden(x.rows(), width, corner);
     hidden.accumulate(shared.rows, shared.first);

@@ -6,6 +6,7 @@
 #include "tilegemm/block/shared_operand.cuh"
 #include "tilegemm/epilogue/fused/chunk.cuh"
 #include "tilegemm/epilogue/links.hpp"
+#include "tilegemm/epilogue/operands.cuh"
 
 namespace tilegemm::device {
 
@@ -126,16 +127,20 @@ class BlockGemm {
     TILEGEMM_EXPECT(
         row >= 0 && row <= Shared::rows - rows && col >= 0 && col <= Shared::cols - cols && col % width == 0,
         "the tile does not fit the shared operand there, or the column is odd");
-    TILEGEMM_UNROLL
-    for (int i = 0; i < Block::own.m; ++i) {
+    const auto write = [&](bool whole) {
       TILEGEMM_UNROLL
-      for (int j = 0; j < Block::own.n; j += width) {
-        detail::Array<Scalar, width> values;
+      for (int i = 0; i < Block::own.m; ++i) {
         TILEGEMM_UNROLL
-        for (int w = 0; w < width; ++w) values[w] = has(i, j + w) ? static_cast<Scalar>(block_.sum(i, j + w)) : 0;
-        detail::arch::store_array(&to(row + block_.row(i), col + block_.col(j)), detail::convert_array<T>(values));
+        for (int j = 0; j < Block::own.n; j += width) {
+          detail::Array<Scalar, width> values;
+          TILEGEMM_UNROLL
+          for (int w = 0; w < width; ++w)
+            values[w] = whole || has(i, j + w) ? static_cast<Scalar>(block_.sum(i, j + w)) : 0;
+          detail::arch::store_array(&to(row + block_.row(i), col + block_.col(j)), detail::convert_array<T>(values));
+        }
       }
-    }
+    };
+    is_whole() ? write(true) : write(false);
     Workers::sync();
   }
 
@@ -156,6 +161,22 @@ class BlockGemm {
     detail::arch::commit_copies();
     detail::arch::wait_for_copies<0>();
     Workers::sync();
+  }
+
+  // Starts to bring what `load` would read into L2.
+  template <class Shared, detail::AnyView V>
+    requires detail::is_shared_operand<Shared>
+  static TILEGEMM_DEVICE void prefetch(const Shared& /*to*/, const V& view, Coord corner) {
+    check_call(corner);
+    const detail::PrefetchShare share{{corner.row, corner.col, 0},
+                                      within(view.rows() - corner.row, Shared::rows),
+                                      within(view.cols() - corner.col, Shared::cols),
+                                      1,
+                                      Workers::member(),
+                                      threads};
+    if (share.rows == 0 || share.cols == 0) return;
+    (V::layout == Layout::row_major ? share : share.transposed())
+        .prefetch(detail::checked_matrix<const detail::ValueOf<V>>(view, corner.batch));
   }
 
  private:

@@ -76,6 +76,7 @@ struct UserKernel {
         const auto count = tg::detail::min<int64_t>(depth, p.a.cols() - k);
         if constexpr (R != shared_b) Gemm::load(storage.a, p.a, {corner.row, k, corner.batch});
         if constexpr (R != shared_a) Gemm::load(storage.b, p.b, {k, corner.col, corner.batch});
+        Gemm::prefetch(storage.a, p.a, {corner.row, k + depth, corner.batch});
         if constexpr (R == shared_a) gemm.accumulate(storage.a, p.b.block(k, 0, count, p.b.cols()), storage.temp);
         if constexpr (R == shared_b) gemm.accumulate(p.a.block(0, k, p.a.rows(), count), storage.b, storage.temp);
         if constexpr (R == shared_both) gemm.accumulate(storage.a, storage.b);

@@ -129,6 +129,8 @@ int main() {
   dense<tg::Policy{.engine = small_k, .math = tf32}>();  // says has only Math::native
   dense<tg::Policy{.engine = mma, .stages = 9}>();  // says 1...8 on mma
   planned<tg::Policy{.engine = wgmma, .stages = 1}>();  // says 2...12 on wgmma
+  dense<tg::Policy{.ping_pong = true}>();  // says ping_pong is for the wgmma engine
+  planned<tg::Policy{.engine = wgmma, .threads = {64, 4}, .ping_pong = true}>();  // says one warpgroup
   dense<tg::Policy{.cluster_k = 9}>();  // says at most 8 blocks
   dense<tg::Policy{.engine = small_k, .cluster_k = 2}>();  // says has no cluster_k
   dense<tg::Policy{.engine = panel, .math = tf32}>();  // says take Math::native and dense views

@@ -1,4 +1,5 @@
 // What the wgmma kernel adds for a fused call, as far as the host can run it.
+#include <random>
 #include <tilegemm/epilogue/fused/strip_writer.cuh>
 #include <tilegemm/testing/simulator.hpp>
 
@@ -62,6 +63,25 @@ TEST_CASE("a warp's sums go from its registers to their places", "[fusion]") {
   for (const bool as_slice : {false, true}) {
     Consumers<128, 256, 2, 1>::check(208, as_slice);
     Consumers<128, 128, 1, 2>::check(128, as_slice);
+  }
+}
+
+TEST_CASE("a whole strip's run gives the index that its entries would one by one", "[fusion]") {
+  using Long = Run<float, Chunk<float, 2, true, 8>>;
+  const auto check = []<class Op>(const Long& run, Op /*op*/) {
+    auto state = Op::template identity<float>();
+    for (int i = 0; i < Long::count; ++i)
+      state = Op::merge(state, Op::lift(run.values[i], run.first + Long::offset(i)));
+    CHECK(Op::template lift_run<float>(run).index == state.index);
+  };
+  constexpr float values[] = {0, -0.0F, 1, -1, INFINITY, -INFINITY, NAN};
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  for (int trial = 0; trial < 500; ++trial) {
+    Long run{{}, 6};
+    std::ranges::fill(run.values.values, values[trial % 7]);
+    for (int i = 0; i < trial % 5; ++i) run.values[static_cast<int>(random() % Long::count)] = values[random() % 7];
+    check(run, epilogue::ArgMin{});
+    check(run, epilogue::ArgMax{});
   }
 }
 

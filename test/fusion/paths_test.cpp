@@ -39,7 +39,7 @@ TEST_CASE("a batch of fused products runs in pieces within a small workspace", "
   for (const FusedRunner& runner : usable_fused_runners()) {
     FusedTrial trial(runner, {33, 38, 8, 7}, random);
     tg::Options& options = trial.product().options;
-    const size_t bytes = runner.plan(trial.product()).workspace_bytes * 3 / 4;
+    const size_t bytes = runner.plan(trial.product()).workspace_bytes - 1;
     const Buffer workspace = allocate(static_cast<int64_t>(bytes), 0xFF);
     options.workspace = {workspace.get(), bytes};
     CHECK(trial.faults() == "");

@@ -72,6 +72,9 @@ struct FusedViews {
     } else if constexpr (R == Recipe::discarding) {
       return use(a, b, masked_like(c, tg::discard(c.rows(), c.cols()).batched(c.batch_count(), 0)), p.options,
                  ep::chain(rows(Checksum{7}), cols(Checksum{9}), all(ep::ArgMax{})));
+    } else if constexpr (R == Recipe::nearest) {
+      return use(a, b, masked_like(c, tg::discard(c.rows(), c.cols()).batched(c.batch_count(), 0)), p.options,
+                 ep::chain(bias, rows(ep::ArgMin{})));
     } else {
       const auto both = tg::interleaved(b, p.odd.view<const In, b_layout>());
       if constexpr (R == Recipe::rotating) {

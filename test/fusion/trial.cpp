@@ -50,7 +50,7 @@ FusedTrial::FusedTrial(const FusedRunner& runner, Sizes sizes, Random& random) :
   const auto own = [&](const Product& product) { return owners_.emplace_back(product).product(); };
 
   Product main = with_columns(runner.recipe == Recipe::gating ? sizes.n / 2 : sizes.n);
-  if (runner.recipe == Recipe::discarding || runner.recipe == Recipe::gating) main.options.beta = 0;
+  if (discards(runner.recipe) || runner.recipe == Recipe::gating) main.options.beta = 0;
   if (halves) main.b = with_columns(sizes.n / 2).b;
   Product extra = with_columns(sizes.n);
   extra.options = {};

@@ -11,10 +11,12 @@ namespace support {
 enum class Recipe {
   reductions,  // stores C and a copy on the way, and reduces in all three directions
   discarding,  // only reduces
+  nearest,     // only reduces rows, with so little arithmetic that wgmma takes whole strips at once
   rotating,    // maps pairs of an interleaved B
   gating,      // combines them
 };
 
+constexpr bool discards(Recipe recipe) { return recipe == Recipe::discarding || recipe == Recipe::nearest; }
 constexpr bool interleaves(Recipe recipe) { return recipe == Recipe::rotating || recipe == Recipe::gating; }
 
 struct FusedProduct {

@@ -32,6 +32,15 @@ tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options =
   return plan;
 }
 
+template <class C, class Epilogue>
+tg::Policy policy_with(const C& c, int64_t k, const Epilogue& functor) {
+  Simulator::facts() = h100;
+  const tg::Plan plan = call<Automatic<native>, Simulator, true>(
+      tg::row_major<bf16>(nullptr, c.rows(), k), tg::col_major<bf16>(nullptr, k, c.cols()), c, {}, functor);
+  Simulator::facts() = {};
+  return plan.policy;
+}
+
 bool says(const tg::Plan& plan, const char* words) { return plan.describe().find(words) != std::string::npos; }
 
 bool uses_fmas(const tg::Plan& plan) {
@@ -239,4 +248,10 @@ TEST_CASE("scratch memory stays bounded as batches and k grow") {
   CHECK(plan_on<bf16>(h100, {2049, 2049, 2049, 10000}).workspace_bytes < (600U << 20U));
   CHECK(plan_on<float>(h100, {256, 256, 500'000'000}).workspace_bytes < (64U << 20U));
   CHECK(plan_on<bf16>(h100, {INT32_MAX, 8, 8}).status.ok());
+}
+
+TEST_CASE("a heavy epilogue overlaps the next tile") {
+  const auto c = tg::row_major<bf16>(nullptr, 12000, 6000);
+  CHECK(policy_with(c, 2000, tg::epilogue::Gelu{}).ping_pong);
+  CHECK(!policy_with(c, 2000, tg::epilogue::Relu{}).ping_pong);
 }

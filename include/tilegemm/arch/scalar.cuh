@@ -46,6 +46,11 @@ TILEGEMM_DEVICE float max_or_nan(float x, float y) {
   return x;
 }
 
+TILEGEMM_DEVICE float min_or_nan(float x, float y) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+  return x;
+}
+
 TILEGEMM_DEVICE float add_rounding_up(float x, float y) { return __fadd_ru(x, y); }
 
 // Rounds towards zero. Unlike a cast, it is defined for every x.

@@ -43,15 +43,16 @@ struct Policy {
 
   Engine engine = Engine::simt;
   Math math = Math::native;
-  Block block = {};     // the tile of C that a block computes, and the depth of one step
-  Grid threads = {};    // the threads that share the tile; m spans its rows
-  int vector = 0;       // elements per global load
-  int stages = 0;       // steps that shared memory holds
-  Grid cluster = {};    // blocks that share their loads
-  int split_k = 0;      // slices of k that separate blocks sum; the engine's choice is 1
-  int split_tiles = 0;  // how many of the last tiles are cut into those slices; 0 is all of them
-  Inputs pack = {};     // copied to aligned scratch memory first, even if the engine could do without
-  int cluster_k = 0;    // blocks of a cluster that each take a part of k, and add their sums in shared memory
+  Block block = {};        // the tile of C that a block computes, and the depth of one step
+  Grid threads = {};       // the threads that share the tile; m spans its rows
+  int vector = 0;          // elements per global load
+  int stages = 0;          // steps that shared memory holds
+  Grid cluster = {};       // blocks that share their loads
+  int split_k = 0;         // slices of k that separate blocks sum; the engine's choice is 1
+  int split_tiles = 0;     // how many of the last tiles are cut into those slices; 0 is all of them
+  Inputs pack = {};        // copied to aligned scratch memory first, even if the engine could do without
+  int cluster_k = 0;       // blocks of a cluster that each take a part of k, and add their sums in shared memory
+  bool ping_pong = false;  // two sets of `threads` take tiles by turns, so that an epilogue overlaps the next tile
 
   friend constexpr bool operator==(const Policy&, const Policy&) = default;
 };
@@ -64,6 +65,8 @@ inline constexpr int max_policy_number = 4096;
 // The blocks of a cluster that share one tile's k, and all of them.
 constexpr int cluster_depth(const Policy& policy) { return max(policy.cluster_k, 1); }
 constexpr int cluster_size(const Policy& policy) { return policy.cluster.m * policy.cluster.n * cluster_depth(policy); }
+
+constexpr int consumer_teams(const Policy& policy) { return policy.ping_pong ? 2 : 1; }
 
 // For the transposed product.
 constexpr Policy transposed(Policy policy) {
@@ -105,12 +108,14 @@ inline void add_policy(Text& text, const Policy& p) {
   if (p.split_tiles != 0) text.add(", .split_tiles = %d", p.split_tiles);
   if (p.pack.a || p.pack.b) text.add(", .pack = {%s, %s}", p.pack.a ? "true" : "false", p.pack.b ? "true" : "false");
   if (p.cluster_k != 0) text.add(", .cluster_k = %d", p.cluster_k);
+  if (p.ping_pong) text.add(", .ping_pong = true");
   text.add("}");
 }
 
 // nvcc cannot launch a kernel template that takes a Policy value, so kernels take this type. A policy's other fields
 // are run-time values: policies that differ only in them share a kernel. Automatic choice may also narrow the tile.
-template <Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages, bool Narrows>
+template <Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages, bool Narrows,
+          int Teams>
 struct TileShape {
   static constexpr Math math = M;
   static constexpr int m = BlockM;
@@ -122,12 +127,13 @@ struct TileShape {
   static constexpr int vector = Vector;
   static constexpr int stages = Stages;
   static constexpr bool narrows = Narrows;
+  static constexpr int teams = Teams;
 };
 
 // Of the policy P::value.
 template <class P, bool Narrows = false>
 using TileShapeOf = TileShape<P::value.math, P::value.block.m, P::value.block.n, P::value.block.k, P::value.threads.m,
-                              P::value.threads.n, P::value.vector, P::value.stages, Narrows>;
+                              P::value.threads.n, P::value.vector, P::value.stages, Narrows, consumer_teams(P::value)>;
 
 }  // namespace detail
 

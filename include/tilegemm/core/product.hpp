@@ -49,6 +49,14 @@ constexpr bool check_types() {
   // clang-format on
 }
 
+// For each entry of C.
+struct EpilogueWork {
+  int bytes = 0;  // read or written
+  int instructions = 0;
+
+  friend bool operator==(const EpilogueWork&, const EpilogueWork&) = default;
+};
+
 // What a call is given.
 struct Arguments {
   ErasedView a;
@@ -56,7 +64,7 @@ struct Arguments {
   ErasedView c;
   Options options;
   ErasedView addend = {};  // a matrix like C that the epilogue adds; with no address if there is none
-  int epilogue_bytes = 0;  // that the epilogue reads for each entry of C
+  EpilogueWork epilogue = {};
   const Fusion* fusion = nullptr;
 };
 
@@ -65,7 +73,7 @@ struct Product {
   ErasedView b;       // n x k
   ErasedView c;       // row-major
   ErasedView addend;  // laid out like C; a kernel may fetch it for the epilogue
-  int epilogue_bytes;
+  EpilogueWork epilogue;
   double alpha;
   double beta;
   int scalar_bytes;
@@ -114,7 +122,7 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
                   arguments.b,
                   arguments.c,
                   arguments.addend,
-                  arguments.epilogue_bytes,
+                  arguments.epilogue,
                   rounded(arguments.options.alpha),
                   rounded(arguments.options.beta),
                   scalar_bytes,

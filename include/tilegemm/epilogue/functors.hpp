@@ -94,6 +94,26 @@ TILEGEMM_HOST_DEVICE float logistic_share(float x, float slope) {
 
 inline constexpr double log2_of_e = 1.4426950408889634;
 
+// x times the normal distribution's share below x. With erfc, since 1 + erf cancels in the negative tail.
+TILEGEMM_HOST_DEVICE double normal_share(double x) { return 0.5 * x * erfc(x * -0.7071067811865476); }
+
+// erfcf has branches, and takes several times as long. bench/fit/gelu.py derives the polynomial.
+TILEGEMM_HOST_DEVICE float normal_share(float x) {
+#ifdef __CUDA_ARCH__
+  const float size = fminf(fabsf(x), 14);
+  const float t = arch::quick_reciprocal(fmaf(size, 0.25F, 1));
+  constexpr float powers[] = {0.028784736F,  -0.167508098F, 0.326081636F,  -0.239553376F, 0.22472243F,
+                              0.0233047751F, 0.1061683F,    0.0981827782F, 0.0998168107F};
+  float tail = powers[0];
+  TILEGEMM_UNROLL
+  for (int i = 1; i < 9; ++i) tail = fmaf(tail, t, powers[i]);
+  const float density = arch::quick_exp2(size * static_cast<float>(-log2_of_e / 2) * size);
+  return fmaf(-size * t * tail, density, x < 0 ? -0.0F : x);
+#else
+  return static_cast<float>(normal_share(double{x}));
+#endif
+}
+
 }  // namespace detail
 
 namespace epilogue {
@@ -159,12 +179,9 @@ struct Clamp {
   }
 };
 
-// With erfc, since 1 + erf cancels in the negative tail.
 struct Gelu {
-  TILEGEMM_HOST_DEVICE float operator()(float x, Coord /*at*/) const { return 0.5F * x * erfcf(x * -0.70710678F); }
-  TILEGEMM_HOST_DEVICE double operator()(double x, Coord /*at*/) const {
-    return 0.5 * x * erfc(x * -0.7071067811865476);
-  }
+  TILEGEMM_HOST_DEVICE float operator()(float x, Coord /*at*/) const { return detail::normal_share(x); }
+  TILEGEMM_HOST_DEVICE double operator()(double x, Coord /*at*/) const { return detail::normal_share(x); }
 };
 
 // The tanh form of GELU, as in cuBLASLt and GPT-2.

@@ -14,6 +14,14 @@ TILEGEMM_HOST_DEVICE bool beats(X x, X y) {
 }
 
 template <bool Largest, class X>
+TILEGEMM_HOST_DEVICE X winner_of(X x, X y) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (std::is_same_v<X, float>) return Largest ? arch::max_or_nan(x, y) : arch::min_or_nan(x, y);
+#endif
+  return beats<Largest>(y, x) ? y : x;
+}
+
+template <bool Largest, class X>
 inline constexpr X beaten_by_all = Largest ? -INFINITY : INFINITY;
 
 struct StateIsResult {
@@ -55,7 +63,7 @@ struct MaxOp : StateIsResult {
 
   template <class X>
   static TILEGEMM_HOST_DEVICE X merge(X a, X b) {
-    return beats<true>(b, a) ? b : a;
+    return winner_of<true>(a, b);
   }
 };
 
@@ -77,15 +85,31 @@ struct ArgOp {
     return {x, static_cast<Index>(index)};
   }
 
-  // Within a run the indices rise, so ties need no test.
+  // Within a run the indices rise, so ties need no test. A long one first finds the group that holds its winner, which
+  // takes half the instructions.
   template <class X, class Run>
   static TILEGEMM_HOST_DEVICE State<X> lift_run(const Run& run) {
-    State<X> best = lift(run.values[0], 0);
+    constexpr int size = Run::group;
+    Array<X, size> values = {};
+    X top = beaten_by_all<Largest, X>;
+    int first = 0;
     TILEGEMM_UNROLL
-    for (int i = 1; i < Run::count; ++i) {
-      if (beats<Largest>(run.values[i], best.value)) best = lift(run.values[i], Run::offset(i));
+    for (int group = 0; group < Run::count; group += size) {
+      X winner = run.values[group];
+      TILEGEMM_UNROLL
+      for (int i = 1; i < size; ++i) winner = winner_of<Largest>(winner, run.values[group + i]);
+      const bool wins = group == 0 || beats<Largest>(winner, top);
+      top = wins ? winner : top;
+      first = wins ? Run::offset(group) : first;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < size; ++i) values[i] = wins ? run.values[group + i] : values[i];
     }
-    return lift(best.value, run.first + best.index);
+    State<X> best = lift(values[0], 0);
+    TILEGEMM_UNROLL
+    for (int i = 1; i < size; ++i) {
+      if (beats<Largest>(values[i], best.value)) best = lift(values[i], Run::offset(i));
+    }
+    return lift(best.value, run.first + first + best.index);
   }
 
   // Unsigned, the identity's index is the highest.

@@ -24,6 +24,7 @@ struct KernelTraits {
   bool splits_k = true;
   bool sums_in_clusters = true;
   bool persistent = false;          // its blocks stay, and load their next tile while they store this one
+  bool staggers = false;            // with a fused sink, its two warpgroups take turns if the stages hold a whole tile
   bool uses_tma = false;            // so its inputs must be mappable, and a cluster can share their loads
   bool k_major_only = false;        // other inputs must be transposed first
   bool streams_output = false;      // its time goes into writing C, straight from registers

@@ -33,8 +33,8 @@ inline double min_clocks(const Candidate& candidate, const Timing& timing, const
   const Shape& shape = request.shape;
   if (shape.is_masked()) return 0;
   const Policy::Block& block = candidate.policy.block;
-  const double tile =
-      ceil_div(shape.k, block.k) * ideal_step(candidate, request, facts) / timing.busy + timing.tile_clocks;
+  const double tile = ceil_div(shape.k, block.k) * ideal_step(candidate, request, facts) / timing.busy +
+                      (candidate.policy.ping_pong || request.fusion.exists ? 0 : timing.tile_clocks);
   return tiles_covering(shape, block) * shape.batches / usable_sms(request, facts) * tile;
 }
 
@@ -183,6 +183,7 @@ class CostModel {
     // The busiest multiprocessor may have full tiles, but L2 serves the average one.
     l2_step_ = costs_.l2_request * (a.requests * shape.m / tiles_.m / min(block.m, shape.m) +
                                     b.requests * shape.n / tiles_.n / min(block.n, shape.n));
+    if (policy_.ping_pong) l2_step_ *= ping_pong_l2_share;
     hot_step_ = max(queue_of(request_.a, policy_.pack.a, shape.m, tiles_.n),
                     queue_of(request_.b, policy_.pack.b, shape.n, tiles_.m));
   }
@@ -194,7 +195,8 @@ class CostModel {
     outputs_ = rows * shape.n / tiles_.n / policy_.cluster.n;
     // Warps or lanes that lie outside C save no time.
     const double stored = kernel_.uses_tma && !kernel_.swapped ? 1.0 * block.m * min(block.n, shape.n) : rows * block.n;
-    output_ = stored * (timing.output_clocks + narrow_share() * timing.narrow_clocks + read_bytes() * costs_.read_byte);
+    output_ = stored * (timing.output_clocks + narrow_share() * timing.narrow_clocks + read_bytes() * costs_.read_byte +
+                        request_.epilogue.instructions * epilogue_instruction_clocks);
     busy_.tile = timing.tile_clocks + (shape.is_masked() && kernel_.uses_tma ? costs_.masked_tile : 0);
     alone_.tile = timing.tile_latency + (read_bytes() > 0 && !kernel_.uses_tma ? costs_.read_latency : 0);
     // The TMA stores the last box of a ragged tile in parts of lines.
@@ -213,7 +215,7 @@ class CostModel {
     // L2 fetches a sector that is written in parts, unless it has been read anyway.
     const bool straddles = !request_.reads_c && tiles_.n > 1 && !shifts_rows();
     const double fetched = straddles && c.alignment < 32 ? costs_.straddled_store : 0;
-    const double late_bytes = kernel_.streams_output ? costs_.streamed_read * request_.epilogue_bytes : 0;
+    const double late_bytes = kernel_.streams_output ? costs_.streamed_read * request_.epilogue.bytes : 0;
     cached_ = inputs + entries * c.element_bytes < 0.7 * facts.l2_bytes;
     bytes_ = (inputs + entries * (c.element_bytes * (1 + fetched) + read_bytes() + late_bytes)) / timing.bandwidth;
     bytes_per_clock_ = min(costs_.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request_, facts));
@@ -226,7 +228,7 @@ class CostModel {
   }
 
   [[nodiscard]] int read_bytes() const {
-    return (request_.reads_c ? request_.c.element_bytes : 0) + request_.epilogue_bytes;
+    return (request_.reads_c ? request_.c.element_bytes : 0) + request_.epilogue.bytes;
   }
 
   // Requests for one line queue up in L2, and short rows share a line.
@@ -322,6 +324,10 @@ class CostModel {
     return 1.0 * lines * request_.shape.k * (input.shared ? 1 : request_.shape.batches) * input.element_bytes;
   }
 
+  [[nodiscard]] bool staggers(double steps) const {
+    return kernel_.staggers && request_.fusion.exists && !request_.shape.is_masked() && steps <= policy_.stages;
+  }
+
   // The busiest multiprocessor's time for `count` tiles or slices: its throughput, or else its tiles' latencies.
   [[nodiscard]] double waves(double count, int parts, double output) const {
     if (count == 0) return 0;
@@ -330,6 +336,12 @@ class CostModel {
     const double each = even ? std::ceil(count * passes / places_) / passes : count / places_;
     const double steps = even ? std::ceil(mean_steps_ / parts) : mean_steps_ / parts;
     const double rounds = even && passes == 1 ? std::ceil(each / resident_) : each / resident_;
+    if (const int teams = consumer_teams(policy_); teams > 1 || staggers(steps)) {
+      // While a warpgroup alone takes its time over the end of a tile, the other multiplies.
+      const double end = busy_.tile + teams * output;
+      const double multiplying = steps * busy_.step;
+      return multiplying + end + (each - 1) * max(multiplying, multiplying / 2 + end / teams);
+    }
     const double throughput = each * (steps * busy_.step + busy_.tile + output);
     const double latency = max(rounds * steps, longest_steps_ / parts / passes) * alone_.step +
                            max(rounds, 1.0) * (busy_.tile + output + (kernel_.persistent ? 0 : alone_.tile));

@@ -52,6 +52,10 @@ struct Costs {
   double memory_overlap = 0.2;   // the same where one is the memory's
 };
 
+// Estimates for calls with heavy epilogues, which `./run fit` does not sample.
+inline constexpr double epilogue_instruction_clocks = 0.014;  // for each entry; the peak rate is 1/128
+inline constexpr double ping_pong_l2_share = 2.0 / 3;  // its loads never pause, and come no faster than a wide tile's
+
 // How fast a kernel is.
 struct Timing {
   double busy = 0.8;           // the share of its unit's peak rate that the main loop reaches on a full multiprocessor
@@ -74,7 +78,10 @@ struct KernelKey {
   friend bool operator==(const KernelKey&, const KernelKey&) = default;
 };
 
+// A ping-pong kernel is timed as the tile that its two warpgroups make together.
 constexpr KernelKey key_of(const Policy& entry, int element_bytes) {
+  if (entry.ping_pong)
+    return {element_bytes, entry.engine, entry.math, {entry.block.m, 2 * entry.block.n, entry.block.k}, 4};
   return {element_bytes, entry.engine, entry.math, entry.block, entry.stages};
 }
 

@@ -34,8 +34,8 @@ struct Request {
   MatrixFacts c;
   int scalar_bytes = 4;
   bool reads_c = false;
-  int epilogue_bytes = 0;  // read for each entry of C
-  bool pooled = true;      // the caller gave no workspace
+  EpilogueWork epilogue = {};
+  bool pooled = true;  // the caller gave no workspace
   int64_t workspace_limit = 0;
   int max_sms = 0;
   FusionFacts fusion = {};
@@ -85,7 +85,7 @@ inline Request request_of(const Product& product, const Options& options, const 
           facts_of(product.c),
           product.scalar_bytes,
           product.beta != 0,
-          product.epilogue_bytes,
+          product.epilogue,
           pooled,
           pooled ? pool_limit : options.workspace.bytes(),
           options.max_sms,

@@ -9,6 +9,7 @@ namespace tilegemm::detail {
 
 struct Table {
   bool masked = false;
+  bool has_heavy_epilogue = false;
   int count = 0;
   Policy entries[24] = {};
 

@@ -101,7 +101,8 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
   using Sig =
       typename SignatureFor<A, B, C, std::conditional_t<transposes, TransposedEpilogue<Epilogue>, Epilogue>>::Type;
   using Operands = EpilogueOperands<Epilogue, ValueOf<C>, C::layout>;
-  Arguments arguments{erase('A', a), erase('B', b), erase('C', c), options, {}, Operands::bytes_per_entry};
+  Arguments arguments{
+      erase('A', a), erase('B', b), erase('C', c), options, {}, {Operands::bytes_per_entry, arithmetic_of<Epilogue>}};
   if constexpr (Operands::has_addend && !Planning) arguments.addend = Operands::addend(functor);
   Plan plan{check_arguments(arguments, Planning)};
   if (plan.status.ok() && !arguments.c.empty() && !Planning)
@@ -135,7 +136,7 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Chai
   } else {
     FusedArguments<chain_facts<Chain>.outputs + 1> fused(a, b, c, options, chain, Planning);
     Arguments& arguments = fused.arguments;
-    arguments.epilogue_bytes = BoundLink<Chain, X>::moved_bytes;
+    arguments.epilogue = {BoundLink<Chain, X>::moved_bytes, arithmetic_of<Chain>};
     plan.status = fused.status;
     if constexpr (!Planning && std::is_same_v<Action, PlanAndRun>) {
       if (plan.status.ok() && arguments.c.empty() && arguments.fusion->facts.reductions > 0) {

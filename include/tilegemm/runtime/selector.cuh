@@ -14,9 +14,9 @@ struct Constant {
 };
 
 // An entry of a selector's table, with its defaults filled in.
-template <class Selector, class In, bool Masked, int I>
+template <class Selector, class In, bool Masked, bool Heavy, int I>
 struct EntryAt {
-  static constexpr Policy entry = Selector::template table<In, Masked>.entries[I];
+  static constexpr Policy entry = Selector::template table<In, Masked, Heavy>.entries[I];
   static constexpr Engine engine = entry.engine;
   using Method = MethodFor<In, entry.math>;
   static constexpr Policy value = Method::template with_defaults<engine, In, entry.math>(entry);
@@ -28,8 +28,8 @@ inline constexpr KernelTraits traits_of =
     MethodIn<typename Entry::Method, Sig>::template traits<Entry::engine, typename Entry::Tile, Sig>(Entry::value);
 
 template <class In, Math M>
-constexpr Table automatic_table(bool masked) {
-  Table table{masked};
+constexpr Table automatic_table(bool masked, bool has_heavy_epilogue = false) {
+  Table table{masked, has_heavy_epilogue};
   MethodFor<In, M>::template add_kernels<In, M>(table);
   return table;
 }
@@ -39,8 +39,8 @@ struct Automatic {
   static constexpr bool automatic = true;
   static constexpr Math math = M;
 
-  template <class In, bool Masked>
-  static constexpr Table table = automatic_table<In, M>(Masked);
+  template <class In, bool Masked, bool Heavy>
+  static constexpr Table table = automatic_table<In, M>(Masked, Heavy);
 
   static Choice choose(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
     return choose_cheapest(candidates, request, facts);
@@ -57,8 +57,8 @@ struct Explicit {
   static constexpr bool automatic = false;
   static constexpr Math math = P.math;
 
-  template <class In, bool Masked>
-  static constexpr Table table{Masked, 1, {P}};
+  template <class In, bool Masked, bool Heavy>
+  static constexpr Table table{Masked, Heavy, 1, {P}};
 
   static Choice choose(const Candidates& candidates, const Request& request, const DeviceFacts& facts) {
     return follow_policy(candidates, request, facts);
@@ -66,10 +66,12 @@ struct Explicit {
 
   template <bool Report, class Sig>
   static constexpr bool check() {
-    using Entry = EntryAt<Explicit, typename Sig::In, Sig::masked, 0>;
+    using Entry = EntryAt<Explicit, typename Sig::In, Sig::masked, false, 0>;
     // clang-format off
     TILEGEMM_RULE(has_numbers_in_range(P), "every number in a policy must be in 0...4096, or for split_tiles 0 or more")
     TILEGEMM_RULES(check_math, typename Sig::In, P.math)
+    TILEGEMM_RULE(!P.ping_pong || (P.engine == Engine::wgmma && P.math != Math::emulated && P.cluster_k <= 1),
+                  "ping_pong is for the wgmma engine, without Math::emulated or cluster_k")
     TILEGEMM_RULES(Entry::Method::template check, Entry::value, Sig)
     TILEGEMM_RULE(cluster_size(Entry::value) <= max_cluster_size, "a cluster has at most 8 blocks, those along k included")
     TILEGEMM_RULE((P.cluster_k <= 1 || traits_of<Entry, Sig>.sums_in_clusters),
@@ -81,15 +83,18 @@ struct Explicit {
   }
 };
 
+template <class Sig>
+inline constexpr bool is_heavy = arithmetic_of<typename Sig::Epilogue> >= heavy_arithmetic;
+
 template <class Selector, class Sig,
-          class Indices =
-              std::make_integer_sequence<int, Selector::template table<typename Sig::In, Sig::masked>.count>>
+          class Indices = std::make_integer_sequence<
+              int, Selector::template table<typename Sig::In, Sig::masked, is_heavy<Sig>>.count>>
 class KernelList;
 
 template <class Selector, class Sig, int... I>
 class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
   template <int Index>
-  using At = EntryAt<Selector, typename Sig::In, Sig::masked, Index>;
+  using At = EntryAt<Selector, typename Sig::In, Sig::masked, is_heavy<Sig>, Index>;
 
  public:
   static Candidates candidates() {

@@ -18,6 +18,7 @@ class Ring {
     }
   }
 
+  [[nodiscard]] TILEGEMM_DEVICE int slots() const { return slots_; }
   [[nodiscard]] TILEGEMM_DEVICE int slot() const { return slot_; }
   [[nodiscard]] TILEGEMM_DEVICE uint32_t full_barrier() const { return barriers_ + 16 * slot_; }
   [[nodiscard]] TILEGEMM_DEVICE uint32_t empty_barrier() const { return full_barrier() + 8; }
@@ -25,6 +26,13 @@ class Ring {
   TILEGEMM_DEVICE void wait_until_full() const { arch::wait_for_phase(full_barrier(), phase_); }
   // The first time round this asks for the phase before the first, which counts as over.
   TILEGEMM_DEVICE void wait_until_empty() const { arch::wait_for_phase(empty_barrier(), phase_ ^ 1U); }
+
+  [[nodiscard]] TILEGEMM_DEVICE int place() const { return 2 * slot_ + static_cast<int>(phase_); }
+
+  TILEGEMM_DEVICE void move_to(int place) {
+    slot_ = place >> 1;
+    phase_ = place & 1;
+  }
 
   TILEGEMM_DEVICE void advance() {
     if (++slot_ == slots_) {
@@ -50,8 +58,8 @@ struct StageRing : Ring {
   [[nodiscard]] TILEGEMM_DEVICE char* stage() const { return first + slot() * stage_bytes; }
 
   // A whole warp calls this with a stage's empty barrier.
-  TILEGEMM_DEVICE void release(uint32_t barrier, bool wanted = true) const {
-    const int lane = arch::thread_index() % warp_size;
+  TILEGEMM_DEVICE void release(uint32_t barrier, bool wanted = true, int thread = arch::thread_index()) const {
+    const int lane = thread % warp_size;
     arch::arrive_in_block_if(wanted && lane < sharers, barrier, first_sharer + (lane & (sharers - 1)));
   }
 };

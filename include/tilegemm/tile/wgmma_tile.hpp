@@ -32,7 +32,7 @@ constexpr bool is_swapped(const Policy::Block& block) { return block.m % 64 != 0
 
 // A stage holds Planes tiles of each input, and a thread keeps RegistersPerPair registers for two of its outputs.
 template <int Rows, int Cols, int Depth, int GroupsDown, int GroupsAcross, bool Narrows, bool Swapped,
-          class Instruction, Major A, Major B, int Planes, int RegistersPerPair>
+          class Instruction, Major A, Major B, int Planes, int RegistersPerPair, int Teams = 1>
 struct WgmmaTileOf {
   using Wgmma = Instruction;
   using Element = typename Wgmma::Element;
@@ -49,6 +49,8 @@ struct WgmmaTileOf {
   // A step is one or two swizzles deep, and each such layer lies in the stage as a plane does.
   static constexpr int layer_depth = swizzle_bytes / bytes_of<Element>;
   static constexpr int layers = depth / layer_depth;
+  // A block has so many teams, each with tiles of its own and with these warpgroups.
+  static constexpr int teams = Teams;
   static constexpr int warpgroups = GroupsDown * GroupsAcross;
   static constexpr int consumers = warpgroups * arch::warpgroup_size;
   static constexpr int consumer_warps = consumers / warp_size;
@@ -62,7 +64,7 @@ struct WgmmaTileOf {
   static constexpr bool has_one_strip_a_row = strips == 1 && GroupsAcross == 1;
 
   // Whether two blocks fit a multiprocessor's registers.
-  static constexpr bool is_light = warpgroups == 1 && sum_registers <= 64;
+  static constexpr bool is_light = teams * warpgroups == 1 && sum_registers <= 64;
 
   // Where a warp's warpgroup begins.
   static TILEGEMM_HOST_DEVICE constexpr int row_of(int warp) { return warp / 4 / GroupsAcross * rows_per_warpgroup; }
@@ -87,10 +89,11 @@ struct WgmmaTileOf {
 // A stage count is not part of the type, so tiles that differ only in that share a kernel.
 template <class Tile, class Instruction, Major A, Major B, bool Narrows = false, int Planes = 1,
           int RegistersPerPair = 2>
-using WgmmaTile = std::conditional_t<is_swapped({Tile::m, Tile::n}),
-                                     WgmmaTileOf<Tile::n, Tile::m, Tile::k, Tile::threads_n / 32, Tile::threads_m / 4,
-                                                 Narrows, true, Instruction, B, A, Planes, RegistersPerPair>,
-                                     WgmmaTileOf<Tile::m, Tile::n, Tile::k, Tile::threads_m / 32, Tile::threads_n / 4,
-                                                 Narrows, false, Instruction, A, B, Planes, RegistersPerPair>>;
+using WgmmaTile =
+    std::conditional_t<is_swapped({Tile::m, Tile::n}),
+                       WgmmaTileOf<Tile::n, Tile::m, Tile::k, Tile::threads_n / 32, Tile::threads_m / 4, Narrows, true,
+                                   Instruction, B, A, Planes, RegistersPerPair, Tile::teams>,
+                       WgmmaTileOf<Tile::m, Tile::n, Tile::k, Tile::threads_m / 32, Tile::threads_n / 4, Narrows, false,
+                                   Instruction, A, B, Planes, RegistersPerPair, Tile::teams>>;
 
 }  // namespace tilegemm::detail

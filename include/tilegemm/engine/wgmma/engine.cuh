@@ -39,13 +39,18 @@ class WgmmaEngine {
       p = transposed(p);
       return;
     }
+    if (p.ping_pong) {
+      fill(p.block.n, p.block.m == 64 ? 256 : 128);
+      fill(p.threads.m, warpgroup_lanes.m);
+      fill(p.threads.n, warpgroup_lanes.n);
+    }
     fill(p.block, {128, p.block.m > 128 ? 128 : 256, swizzle_bytes / bytes_of<In>});
     const int strips = p.block.m / 64;
     fill(p.threads.m, warpgroup_lanes.m * (strips % 2 == 0 ? 2 : strips == 3 && p.block.n <= 192 ? 3 : 1));
     fill(p.threads.n, warpgroup_lanes.n * (p.threads.m == warpgroup_lanes.m && p.block.m * p.block.n > 24576 ? 2 : 1));
     const int layers = ceil_div(p.block.k * bytes_of<In>, swizzle_bytes);
     const int warps = p.threads.m * p.threads.n / warp_size;
-    const int64_t staging = int64_t{warps} * staging_boxes(warps / 4, layers) * output_box_bytes;
+    const int64_t staging = int64_t{warps} * consumer_teams(p) * staging_boxes(warps / 4, layers) * output_box_bytes;
     const int stage = (p.block.m + round_up(p.block.n, box_side)) * swizzle_bytes * planes * layers;
     fill(p.stages, static_cast<int>(clamp<int64_t>((max_shared_bytes - 2048 - staging) / stage, 2, 8)));
   }
@@ -57,6 +62,8 @@ class WgmmaEngine {
     TILEGEMM_RULE((!std::is_void_v<arch::WgmmaFor<In, P.math>>),
                   "wgmma takes 16-bit inputs, or float with a Math other than native")
     TILEGEMM_RULE(!Sig::masked || !is_swapped(P.block), "on wgmma block.m must be a multiple of 64 if a view is masked")
+    TILEGEMM_RULE(!P.ping_pong || (!Sig::masked && P.threads.m * P.threads.n == arch::warpgroup_size),
+                  "ping_pong takes dense views, and threads that are one warpgroup")
     TILEGEMM_RULES(check_tile, upright(P), In, (Sig::masked ? 1 : 2))
     TILEGEMM_RULES(check_vector, P, In)
     return true;

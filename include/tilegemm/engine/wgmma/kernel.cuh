@@ -10,9 +10,9 @@
 #include "tilegemm/epilogue/swapped_writer.cuh"
 #include "tilegemm/epilogue/tma_writer.cuh"
 #include "tilegemm/tile/diagonal.cuh"
-#include "tilegemm/tile/ring.cuh"
 #include "tilegemm/tile/sum_exchange.cuh"
 #include "tilegemm/tile/tma_loader.cuh"
+#include "tilegemm/tile/turns.cuh"
 
 namespace tilegemm::detail {
 
@@ -51,7 +51,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       if (warp == 3 && params.output.has_tail) arch::prefetch(params.output.tail);
       stages.create_barriers(warp, Tile::consumer_warps, 2, Tile::consumer_warps * stages.sharers);
       works.create_barriers(Tile::consumer_warps - 1 - warp, Tile::consumer_warps, warp_size,
-                            Tile::consumers + warp_size);
+                            Tile::teams * Tile::consumers + warp_size);
       if (warp == 1 && params.cluster_k > 1) exchange_in(shared).create_barriers(Tile::consumer_warps, stages.sharers);
       arch::publish_barriers();
     }
@@ -62,19 +62,18 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     };
     if (stages.sharers > 1) arch::arrive_in_cluster();
 
-    if (warp >= Tile::consumer_warps) {
+    if (warp >= L::consumer_warps) {
       if constexpr (L::trades_registers) arch::shrink_registers<L::producer_registers + spare_registers>();
-      if (warp == Tile::consumer_warps) {
+      if (warp == L::consumer_warps) {
         produce<true>(params, place, shared, stages, works, wait_for_barriers);
       } else {
         wait_for_barriers();
-        if (warp == Tile::consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
-        if (warp > Tile::consumer_warps + 1)
-          BlockProduct::run_spare_warp(params.product, warp - Tile::consumer_warps - 2);
+        if (warp == L::consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
+        if (warp > L::consumer_warps + 1) BlockProduct::run_spare_warp(params.product, warp - L::consumer_warps - 2);
       }
     } else {
       if constexpr (L::trades_registers)
-        arch::grow_registers<L::consumer_registers - spare_registers / Tile::warpgroups>();
+        arch::grow_registers<L::consumer_registers - spare_registers / L::warpgroups>();
       wait_for_barriers();
       consume(params, place, shared, stages, works, warp);
     }
@@ -84,6 +83,10 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   using UprightWriter = std::conditional_t<Sink::is_mapped, TmaWriter<Tile, Sink>, StripWriter<Tile, Sink>>;
   using Writer = std::conditional_t<!Sink::stores, NullWriter,
                                     std::conditional_t<Tile::swapped, SwappedWriter<Tile, Sink>, UprightWriter>>;
+  // A fused sink fetches nothing through the stages. Masking a stage takes both warpgroups at once.
+  static constexpr bool staggers = Sink::stores && !Sink::is_mapped && Tile::warpgroups == 2 &&
+                                   BlockProduct::overlaps_steps && !A::masked && !B::masked;
+  using Turns = std::conditional_t<Tile::teams == 2, PingPong, std::conditional_t<staggers, Stagger, NoTurns>>;
   static constexpr int spare_registers = BlockProduct::spare_warp_registers;
 
   // What a sink reads is prefetched this many steps before the end: soon enough to arrive, and late enough to stay.
@@ -245,8 +248,11 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   }
 
   static TILEGEMM_DEVICE void consume(const Params& params, const Place& place, char* shared, StageRing stages,
-                                      Ring works, int warp) {
-    Writer writer(shared, warp);
+                                      Ring works, int block_warp) {
+    const int team = Tile::teams > 1 ? block_warp / Tile::consumer_warps : 0;
+    const int warp = block_warp - team * Tile::consumer_warps;
+    Writer writer(shared + team * L::team_staging_bytes, warp);
+    Turns turns(shared + L::places_at, block_warp);
     [[maybe_unused]] SumExchange exchange = exchange_in(shared);
     BlockProduct::open(warp);
     arch::wait_for_previous_kernel();
@@ -259,20 +265,22 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       }
       const Round& work = rounds_in(shared, works)[round];
       if (arch::uniform(work.steps) == Work::no_more) break;
-      if (arch::uniform(work.exists) == 0) continue;
+      if (arch::uniform(work.exists) == 0 || !turns.take(stages, arch::uniform(work.steps))) continue;
       BlockProduct product;
       // Or else the zeros are also set on the path that has no steps, and ptxas makes every wgmma wait for the last.
       if constexpr (Sink::stores && !Sink::is_mapped) product.settle();
-      const typename Writer::Target target = accumulate(params, work, product, writer, stages, warp);
+      const typename Writer::Target target = accumulate(params, work, product, writer, stages, warp, turns);
       writer.send_held(params.output);
       bool wanted = product.finish(params.product, work, warp);
-      if constexpr (BlockProduct::is_additive) {
+      if constexpr (BlockProduct::is_additive && Tile::teams == 1) {
         if (params.cluster_k > 1)
           wanted = exchange.add_up<Tile>(product.sums, stages, place.sum, warp,
                                          {arch::uniform(work.used_rows), arch::uniform(work.used_cols)});
       }
       writer.store(params.output, work, target, width_of(params), product.sums, wanted, stages);
+      turns.after_store(stages);
     }
+    turns.close(stages);
     BlockProduct::close(warp);
     writer.close(params.output);
   }
@@ -280,7 +288,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   // Also finds the tile's target, while it would only wait.
   static TILEGEMM_DEVICE typename Writer::Target accumulate(const Params& params, const Round& work,
                                                             BlockProduct& product, Writer& writer, StageRing& stages,
-                                                            int warp) {
+                                                            int warp, Turns& turns) {
     constexpr bool masks = A::masked || B::masked;
     const Sink& sink = params.output.sink;
     UnmaskedSteps unmasked;
@@ -303,6 +311,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     const int lead = min(end - first, prefetch_steps);
     const int prefetching = sink.reads() ? end - lead + warp * lead / (Tile::consumer_warps + 2) : end;
 
+    // A fused epilogue takes every register, and what stayed alive through it would be spilled.
+    const int thread = Sink::is_mapped || !Sink::stores ? arch::thread_index() : Team<warp_size>::member_afresh();
+
     // Of a width from Low to High.
     const auto run_steps = [&]<int Low, int High>(int from, int to, const auto& meanwhile) {
       uint32_t previous = 0;
@@ -316,7 +327,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
         const uint32_t tiles = arch::shared_address(stages.stage());
         const auto free_previous = [&]<int InFlight>() {
           arch::wait_for_wgmma_groups<InFlight>();
-          stages.release(previous, step > from);
+          stages.release(previous, step > from, thread);
         };
         if constexpr (!BlockProduct::overlaps_steps) free_previous.template operator()<0>();
         with_width<Low, High>(width, [&]<int Width>() {
@@ -330,20 +341,25 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
         meanwhile(step);
         previous = current;
       }
+      if (to > from) turns.after_steps(stages, Sink::is_mapped && params.output.fetches());
       arch::wait_for_wgmma_groups<0>();
-      stages.release(previous, to > from);
+      stages.release(previous, to > from, thread);
     };
     constexpr int narrowest = Tile::narrows ? width_step : Tile::cols_per_warpgroup;
     typename Writer::Target target = {};
     const auto find_target = [&] { target = writer.target_of(params.output, work, width_of(params)); };
-    if constexpr (Tile::is_light) {
+    if constexpr (Tile::is_light || Tile::teams > 1) {
       // Such short steps are limited by the loop's own instructions, so each width has a loop with nothing else in it.
-      prefetch();
-      find_target();
+      const auto prepare_to_store = [&] {
+        prefetch();
+        find_target();
+      };
+      if constexpr (Tile::is_light) prepare_to_store();
       with_width<narrowest, Tile::cols_per_warpgroup>(width, [&]<int Width>() {
         run_steps.template operator()<Width, Width>(first, end, [](int /*step*/) {});
         product.settle();
       });
+      if constexpr (!Tile::is_light) prepare_to_store();
     } else if constexpr (BlockProduct::max_steps > 0) {
       static_assert(!Sink::stores);
       TILEGEMM_NO_UNROLL

@@ -22,20 +22,25 @@ struct WgmmaLayout {
   using Rounds = Round[rounds_per_slot];
 
   static constexpr int max_stages = 12;
-  static constexpr int stage_barriers_at =
+  static constexpr int warpgroups = Tile::teams * Tile::warpgroups;
+  static constexpr int consumer_warps = Tile::teams * Tile::consumer_warps;
+  static constexpr int team_staging_bytes =
       Tile::consumer_warps * staging_boxes(Tile::warpgroups, Tile::layers) * output_box_bytes;
+  static constexpr int stage_barriers_at = Tile::teams * team_staging_bytes;
   static constexpr int work_barriers_at = stage_barriers_at + 16 * max_stages;
   static constexpr int exchange_barriers_at = work_barriers_at + 16 * work_slots;
   static constexpr int work_at = exchange_barriers_at + 16;
-  static constexpr int stages_at = round_up(work_at + work_slots * bytes_of<Rounds>, 1024);
+  static constexpr int places_at = work_at + work_slots * bytes_of<Rounds>;
+  static constexpr int stages_at = round_up(places_at + (Tile::teams - 1) * consumer_warps * bytes_of<int>, 1024);
 
   // A whole producer warpgroup is there only to give its registers to consumers that need them.
-  static constexpr bool trades_registers = Tile::warpgroups > 2 || (Tile::warpgroups == 2 && Tile::sum_registers > 64);
-  static constexpr int producer_registers = Tile::warpgroups == 2 ? 40 : 32;
-  static constexpr int consumer_registers = Tile::warpgroups == 2 ? 232 : Tile::warpgroups == 3 ? 160 : 112;
+  static constexpr bool trades_registers = warpgroups > 2 || (warpgroups == 2 && Tile::sum_registers > 64);
+  static constexpr int producer_registers = warpgroups == 2 ? 40 : 32;
+  static constexpr int consumer_registers = warpgroups == 2 ? 232 : warpgroups == 3 ? 160 : 112;
 
   static constexpr Target needs = Tile::Wgmma::needs;
-  static constexpr int threads = Tile::consumers + (trades_registers ? arch::warpgroup_size : 2 * warp_size);
+  static constexpr int threads =
+      Tile::teams * Tile::consumers + (trades_registers ? arch::warpgroup_size : 2 * warp_size);
   static constexpr int blocks_per_sm = Tile::is_light ? 2 : 1;
 
   // The narrowest tile for each count of tiles across C, with all the stages that fit the widest one's memory.
@@ -48,6 +53,9 @@ struct WgmmaLayout {
     const int room = widest.kernel.shared_bytes > half ? max_shared_bytes : half;
     int count = 0;
     for (int width = Tile::cols; width > 0; width -= width_step) {
+      // A narrowed tile takes a fused epilogue a chunk at a time, which matters most if it has few steps.
+      if (width < Tile::cols && request.fusion.exists && request.shape.k <= 4 * Tile::depth && n > 4 * Tile::cols)
+        break;
       const bool wasteful = width > width_step && ceil_div(n, width - width_step) == ceil_div(n, width);
       // Whole boxes load and store fastest, so they are always worth a try, and they need no swap.
       if (width % box_side == 0 ? Tile::swapped || (wasteful && width - box_side >= n) : wasteful) continue;
@@ -68,8 +76,9 @@ struct WgmmaLayout {
             .throughput = Tile::Wgmma::throughput,
             .shared_bytes = stages_at + bytes,
             .blocks_per_sm = blocks_per_sm,
-            .sums_in_clusters = policy.cluster_k > 1 || fits_any_inbox,
+            .sums_in_clusters = Tile::teams == 1 && (policy.cluster_k > 1 || fits_any_inbox),
             .persistent = true,
+            .staggers = Tile::warpgroups == 2 && Tile::planes == 1,
             .uses_tma = true,
             .k_major_only = !Tile::Wgmma::transposes,
             .swapped = Tile::swapped,

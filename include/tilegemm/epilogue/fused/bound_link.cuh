@@ -21,6 +21,7 @@ struct LinkDefaults {
 
   static constexpr bool reads = false;
   static constexpr int moved_bytes = 0;  // read or written for each entry
+  static constexpr bool takes_wide_chunks = true;
 
   static TILEGEMM_DEVICE Carry begin() { return {}; }
   static TILEGEMM_DEVICE void end(const Carry& /*carry*/, const Strip& /*strip*/) {}
@@ -52,6 +53,7 @@ struct BoundLink : LinkDefaults {
 template <class V, class X>
 struct BoundLink<StoreLink<V>, X> : LinkDefaults {
   static constexpr int moved_bytes = bytes_of<ValueOf<V>>;
+  static constexpr bool takes_wide_chunks = false;
 
   DeviceMatrix<ValueOf<V>> matrix;
 
@@ -76,9 +78,10 @@ struct BoundLink<PairLink<Functor, Combines>, X> : LinkDefaults {
   }
 
   // An entry that a mask drops is a zero to its partner.
-  template <bool Whole>
-  TILEGEMM_DEVICE auto apply(Chunk<X, 2, Whole> chunk, Carry& /*carry*/, const Strip& /*strip*/) const {
-    Chunk<X, 1, Whole> pairs{{chunk.corner.row, chunk.corner.col >> 1, chunk.corner.batch}, chunk.lane, chunk.kept, {}};
+  template <bool Whole, int Wide>
+  TILEGEMM_DEVICE auto apply(Chunk<X, 2, Whole, Wide> chunk, Carry& /*carry*/, const Strip& /*strip*/) const {
+    Chunk<X, 1, Whole, Wide> pairs{
+        {chunk.corner.row, chunk.corner.col >> 1, chunk.corner.batch}, chunk.lane, chunk.kept, {}};
     TILEGEMM_UNROLL
     for (int j = 0; j < pairs.count; ++j) {
       if (!chunk.keeps(2 * j) && !chunk.keeps(2 * j + 1)) continue;
@@ -112,6 +115,7 @@ struct BoundLink<ChainEpilogue<FirstLink, SecondLink>, X> {
 
   static constexpr bool reads = First::reads || Second::reads;
   static constexpr int moved_bytes = First::moved_bytes + Second::moved_bytes;
+  static constexpr bool takes_wide_chunks = First::takes_wide_chunks && Second::takes_wide_chunks;
   static constexpr int narrowing = chain_facts<FirstLink>.combines ? 2 : 1;
 
   First first;

@@ -11,6 +11,7 @@ namespace tilegemm::detail {
 template <class X, class Chunk>
 struct Run {
   static constexpr int count = Chunk::per_row;
+  static constexpr int group = 4 * Chunk::together;  // offsets repeat their pattern after so many
 
   Array<X, count> values;
   int64_t first;  // index
@@ -26,6 +27,7 @@ struct BoundLink<ReduceLink<Kind, Op, Result>, X> : LinkDefaults {
   using State = StateOf<Op, X>;
   // For the lane's two rows.
   using Carry = Array<State, 2>;
+  static constexpr bool takes_wide_chunks = Kind != each_col;
 
   Slots slots;
   DeviceMatrix<Result> out;

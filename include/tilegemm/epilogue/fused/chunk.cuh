@@ -9,11 +9,12 @@
 namespace tilegemm::detail {
 
 // 16 rows, laid over the lanes as the tensor cores leave their sums: a lane has two rows, and in each of them four
-// groups of Together neighbours. Together is 2, or 1 once pairs have been combined. A whole chunk keeps every entry.
-template <class X, int Together, bool Whole>
+// groups of Together neighbours. Together is 2, or 1 once pairs have been combined. A whole chunk keeps every entry,
+// and if nothing is stored it may be so many chunks wide.
+template <class X, int Together, bool Whole, int Wide = 1>
 struct Chunk {
   static constexpr int together = Together;
-  static constexpr int count = 8 * Together;
+  static constexpr int count = 8 * Together * Wide;
   static constexpr int per_row = count / 2;
   static constexpr bool whole = Whole;
 
@@ -35,8 +36,9 @@ struct Chunk {
   [[nodiscard]] TILEGEMM_DEVICE int row(int i) const { return lane / 4 + down(i); }
   [[nodiscard]] TILEGEMM_DEVICE int col(int i) const { return lane % 4 * Together + across(i); }
 
+  // The constants come last, so that they become the offsets of a functor's loads.
   [[nodiscard]] TILEGEMM_DEVICE Coord at(int i) const {
-    return {corner.row + row(i), corner.col + col(i), corner.batch};
+    return {corner.row + row(0) + down(i), corner.col + col(0) + across(i), corner.batch};
   }
   [[nodiscard]] TILEGEMM_DEVICE bool keeps(int i) const { return Whole || (kept >> (i * 2 / Together) & 1U) != 0; }
 

@@ -4,6 +4,7 @@
 
 #include "tilegemm/core/virtual_views.hpp"
 #include "tilegemm/core/work.hpp"
+#include "tilegemm/epilogue/arithmetic.hpp"
 #include "tilegemm/epilogue/fused/bound_reduction.cuh"
 #include "tilegemm/epilogue/partial_sums.cuh"
 
@@ -21,6 +22,9 @@ struct FusedSink {
   static constexpr bool masked = Masked;
   static constexpr bool has_c = !std::is_same_v<Stored, Discarded>;
   static constexpr bool may_read_c = has_c && !chain_facts<Epilogue>.combines;
+  // A long chain would be too much code.
+  static constexpr bool takes_whole_strips =
+      !has_c && Links::takes_wide_chunks && arithmetic_of<Epilogue> < 2 * heavy_arithmetic;
 
   struct {
     int rows;
@@ -119,6 +123,23 @@ struct FusedSink {
     links.end(carry, strip);
   }
 
+  // Whether C has and keeps all of such a block.
+  [[nodiscard]] TILEGEMM_DEVICE bool keeps_all(Coord corner, int rows, int cols) const {
+    return corner.row + rows <= c.rows && corner.col + cols <= c.cols &&
+           (!Masked || c.mask.stores_all(corner.row - corner.col, rows, cols));
+  }
+
+  // A strip that it does keep, as one chunk: all its loads overlap, and a reduction merges once.
+  template <int Chunks, class Sums>
+  TILEGEMM_DEVICE void store_whole_strip(Coord corner, const Sums& sums) const {
+    const Strip strip{{corner.row, corner.col, corner.batch + first_batch}, chunk_rows, Chunks * chunk_cols};
+    typename Links::Carry carry = links.begin();
+    Chunk<X, 2, true, Chunks> chunk{strip.corner, Team<warp_size>::member_afresh(), 0, {}};
+    chunk.for_each([&](int i) { chunk.values[i] = sums[i]; });
+    finish(chunk, carry, strip);
+    links.end(carry, strip);
+  }
+
  private:
   [[nodiscard]] TILEGEMM_DEVICE Strip clipped(Coord corner, int rows, int cols) const {
     return {{corner.row, corner.col, corner.batch + first_batch},
@@ -126,8 +147,8 @@ struct FusedSink {
             static_cast<int>(min<int64_t>(cols, c.cols - corner.col))};
   }
 
-  template <bool Whole>
-  TILEGEMM_DEVICE void finish(Chunk<X, 2, Whole> chunk, typename Links::Carry& carry, const Strip& strip) const {
+  template <bool Whole, int Wide>
+  TILEGEMM_DEVICE void finish(Chunk<X, 2, Whole, Wide> chunk, typename Links::Carry& carry, const Strip& strip) const {
     TILEGEMM_UNROLL
     for (int i = 0; i < chunk.count; i += 2) {
       if (Interleaved && is_reversed) swap_values(chunk.values[i], chunk.values[i + 1]);

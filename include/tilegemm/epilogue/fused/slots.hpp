@@ -5,6 +5,7 @@
 #include "tilegemm/core/fusion.hpp"
 #include "tilegemm/core/options.hpp"
 #include "tilegemm/core/policy.hpp"
+#include "tilegemm/schedule/cell_order.hpp"
 
 namespace tilegemm::detail {
 
@@ -26,7 +27,9 @@ struct SlotGrid {
   }
 
   // Of one batch, and padded so that the next reduction's are aligned.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t states() const { return round_up<int64_t>(slots * lines, vector_bytes); }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t states() const {
+    return (slots * lines + vector_bytes - 1) & -vector_bytes;
+  }
 };
 
 // One reduction's part in one piece.
@@ -43,13 +46,14 @@ struct Slots {
   bool is_first = true;
   bool is_last = true;
 
+  Divisor cell_rows = Divisor(grid.cell.m);
+  Divisor cell_cols = Divisor(grid.cell.n);
+
   // Of the strip that begins at this entry, and then of its line 0.
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t index_of(Coord strip) const {
-    const auto cells = [](int64_t distance, int side) {
-      return static_cast<uint32_t>(distance) / static_cast<uint32_t>(side);
-    };
-    const int64_t slot =
-        int64_t{cells(strip.row - corner.row, grid.cell.m)} * grid.across + cells(strip.col - corner.col, grid.cell.n);
+    auto row = static_cast<uint32_t>(strip.row - corner.row);
+    auto col = static_cast<uint32_t>(strip.col - corner.col);
+    const int64_t slot = int64_t{cell_rows.divide(row)} * grid.across + cell_cols.divide(col);
     return (strip.batch - corner.batch) * grid.states() + slot * grid.lines - first_line;
   }
 };

@@ -30,6 +30,16 @@ class StripWriter {
     const int col = Tile::col_of(warp_);
     const int cols = min(Tile::cols_per_warpgroup, width - col);
     if (work.slice >= 0) return store_slice(sink, work, top, col, cols, sums);
+    if constexpr (Sink::takes_whole_strips && Tile::cols_per_warpgroup % chunk_cols == 0) {
+      if (cols == Tile::cols_per_warpgroup &&
+          sink.keeps_all({work.row + top, work.col + col, 0}, 64 * (Tile::strips - 1) + chunk_rows, cols)) {
+        TILEGEMM_UNROLL
+        for (int strip = 0; strip < Tile::strips; ++strip)
+          sink.template store_whole_strip<chunks>({work.row + top + 64 * strip, work.col + col, work.batch},
+                                                  sums[strip]);
+        return;
+      }
+    }
     // Not unrolled, so that the epilogue's code exists once.
     TILEGEMM_NO_UNROLL
     for (int strip = 0; strip < Tile::strips; ++strip) {

@@ -15,6 +15,9 @@ struct FusedEpilogue {
   Chain chain;
 };
 
+template <class Chain, class Stored, Layout L>
+inline constexpr int arithmetic_of<FusedEpilogue<Chain, Stored, L>> = arithmetic_of<Chain>;
+
 template <class Epilogue>
 inline constexpr bool is_fused_epilogue = false;
 

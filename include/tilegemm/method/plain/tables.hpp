@@ -58,6 +58,7 @@ constexpr void add_16_bit_kernels(Table& table) {
   table.add_masked({wgmma_tile(128, 192), wgmma_tile(128, 128), wgmma_tile(64, 64, Math::native, 5)});
   table.add_dense({wgmma_tile(192, 192), wgmma_tile(176, 192), low_wgmma_tile(4), low_wgmma_tile(2),
                    mma_tile({64, 128, 32}, 4), mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
+  if (table.has_heavy_epilogue) table.add_dense({{.engine = Engine::wgmma, .ping_pong = true}});
 }
 // clang-format on
 
