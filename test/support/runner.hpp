@@ -64,7 +64,7 @@ constexpr tg::Policy policy_of() {
   if constexpr (std::is_same_v<decltype(Kernel), tg::Math>) {
     return {.math = Kernel};
   } else {
-    return tg::detail::EntryAt<tg::detail::Explicit<Kernel>, In, false, 0>::value;
+    return tg::detail::EntryAt<tg::detail::Explicit<Kernel>, In, false, false, 0>::value;
   }
 }
 
