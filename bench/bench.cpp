@@ -9,6 +9,7 @@
 
 #include "fused/rows.hpp"
 #include "measure.hpp"
+#include "narrow/rows.hpp"
 #include "support/trial.hpp"
 
 namespace bench {
@@ -59,6 +60,14 @@ void add_fused(const FusedRow& row) {
   add(row.workload.name, [=](benchmark::State& state) {
     const Measurement result = measure(row);
     report(state, result.ours_ms, result.peer_ms, row.workload.must);
+  });
+}
+
+void add_narrow(const NarrowRow& row) {
+  add(row.workload.name, [=](benchmark::State& state) {
+    const Measurement result = row.measure(row);
+    report(state, result.ours_ms, result.peer_ms, row.workload.must);
+    state.counters["cublaslt_ms"] = result.cublaslt_ms;
   });
 }
 
@@ -155,6 +164,7 @@ int main(int argc, char** argv) try {
   for (const bench::Workload& workload : bench::cliff_workloads()) bench::add_workload(workload, false);
   for (const bench::Workload& workload : bench::neighbour_workloads(seed)) bench::add_workload(workload, false);
   for (const bench::FusedRow& row : bench::fused_rows(seed)) bench::add_fused(row);
+  for (const bench::NarrowRow& row : bench::narrow_rows(seed)) bench::add_narrow(row);
   bench::add_host_times();
   for (const bench::Workload& workload : bench::sweep_workloads(seed)) bench::add_workload(workload, false);
   bench::RatioTable table;

@@ -72,20 +72,16 @@ double floor_ms(const Product& p, tg::Math math) {
 
 // One graph, in which each product reads the one before. The times are a layer's.
 Measurement measure_decode_chain(Workload workload, const Runner& runner) {
-  constexpr int layers = 4;
-  const auto [tokens, inner, hidden, batches] = workload.sizes;
-  const Sizes layer[] = {
-      {tokens, hidden * 3 / 2, hidden}, {tokens, hidden, hidden}, {tokens, 2 * inner, hidden}, {tokens, hidden, inner}};
   std::vector<Trial> trials;
   Measurement result;
-  for (int i = 0; i < 4 * layers; ++i) {
-    workload.sizes = layer[i % 4];
+  for (const Sizes sizes : products_of(workload)) {
+    workload.sizes = sizes;
     Product& product = trials.emplace_back(checked_trial(workload, runner)).product();
     product.options.alpha = 1.0 / 32;
-    result.floor_ms += floor_ms(product, tg::Math::native) / layers;
-    if (i == 0) continue;
-    product.a.buffer = trials[i - 1].product().c.buffer;
-    product.a.ld = trials[i - 1].product().c.ld;
+    result.floor_ms += floor_ms(product, tg::Math::native) / decode_layers;
+    if (trials.size() == 1) continue;
+    product.a.buffer = trials.rbegin()[1].product().c.buffer;
+    product.a.ld = trials.rbegin()[1].product().c.ld;
   }
   const auto chain = [&](const Routine& routine) -> Routine {
     return [&trials, routine](const Product& first) {
@@ -98,7 +94,7 @@ Measurement measure_decode_chain(Workload workload, const Runner& runner) {
   const Race race(trials[0].product(), true);
   std::ignore = race.run({cublas_gemm}, 0, 1);
   const std::vector<double> times = race.run({chain(routine_of(runner)), chain(cublas_gemm)}, 1, 31);
-  return {times[0] / layers, times[1] / layers, 0, result.floor_ms, runner.plan(trials[1].product())};
+  return {times[0] / decode_layers, times[1] / decode_layers, 0, result.floor_ms, runner.plan(trials[1].product())};
 }
 
 }  // namespace

@@ -173,8 +173,6 @@ std::vector<Workload> scaling() {
   return all;
 }
 
-std::string size_name(Sizes s) { return std::to_string(s.m) + "x" + std::to_string(s.n) + "x" + std::to_string(s.k); }
-
 std::vector<Workload> cliffs() {
   std::vector<Workload> all;
   const auto add = [&](const std::string& what, Element element, Form form, Sizes sizes, double must) -> Workload& {
@@ -223,6 +221,20 @@ int64_t neighbour_of(int64_t size, Random& random) {
 }
 
 }  // namespace
+
+std::string size_name(Sizes s) { return std::to_string(s.m) + "x" + std::to_string(s.n) + "x" + std::to_string(s.k); }
+
+std::vector<Sizes> products_of(const Workload& workload) {
+  if (!workload.decode_chain) return {workload.sizes};
+  const auto [tokens, inner, hidden, batches] = workload.sizes;
+  std::vector<Sizes> all;
+  for (int i = 0; i < decode_layers; ++i)
+    all.insert(all.end(), {{tokens, hidden * 3 / 2, hidden},
+                           {tokens, hidden, hidden},
+                           {tokens, 2 * inner, hidden},
+                           {tokens, hidden, inner}});
+  return all;
+}
 
 std::vector<Workload> cliff_workloads() { return cliffs(); }
 

@@ -35,6 +35,13 @@ struct Workload {
   double roofline_must = 0;   // the floor's time over ours
 };
 
+inline constexpr int decode_layers = 4;
+
+// A decode chain's, or else the one.
+std::vector<support::Sizes> products_of(const Workload& workload);
+
+std::string size_name(support::Sizes sizes);
+
 std::vector<Workload> fixed_workloads();
 
 // Calls a step away from the usual ones.

@@ -4,6 +4,7 @@
 #include "support/cases.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"
+#include "support/vector.hpp"
 
 using namespace support;
 namespace ep = tg::epilogue;
@@ -11,22 +12,6 @@ namespace ep = tg::epilogue;
 namespace {
 
 constexpr tg::Policy policy{.block = {16, 64, 4}, .threads = {4, 8}, .stages = 1, .split_k = 3};
-
-template <class T>
-class Vector {
- public:
-  explicit Vector(const std::vector<T>& values)
-      : count_(std::ssize(values)), memory_(allocate(count_ * sizeof(T) + 1, 0)) {
-    if (count_ > 0) copy_bytes(data(), values.data(), count_ * sizeof(T));
-  }
-
-  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
-  [[nodiscard]] std::vector<T> values() const { return fetch(data(), count_); }
-
- private:
-  int64_t count_;
-  Buffer memory_;
-};
 
 struct Results {
   float sum, squares, largest, magnitude, log_sum_exp;

@@ -1,11 +1,11 @@
 #include "cublas_peer.hpp"
 
-#include <cublasLt.h>
 #include <cublas_v2.h>
 
 #include <memory>
 #include <stdexcept>
 
+#include "cublaslt.hpp"
 #include "trial.hpp"
 
 namespace support {
@@ -13,10 +13,6 @@ namespace {
 
 // What NVIDIA recommends for Hopper.
 constexpr size_t workspace_bytes = size_t{32} << 20U;
-
-void require(cublasStatus_t status) {
-  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
-}
 
 void* workspace() {
   static const Buffer buffer = allocate(workspace_bytes, 0);
@@ -83,19 +79,20 @@ cublasFillMode_t fill_of(const Matrix& row_major) {
   return row_major.structure == tg::Structure::lower ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
 }
 
-using LtLayout = std::shared_ptr<cublasLtMatrixLayoutOpaque_t>;
-
-LtLayout lt_layout(const Matrix& matrix, int batches) {
-  cublasLtMatrixLayout_t layout = nullptr;
-  require(cublasLtMatrixLayoutCreate(&layout, type_of(matrix), matrix.length(), matrix.lines(), ld_of(matrix)));
+LtLayout lt_layout_of(const Matrix& matrix, int batches) {
+  LtLayout layout = lt_layout(type_of(matrix), matrix.length(), matrix.lines(), ld_of(matrix));
   const int64_t stride = stride_of(matrix);
-  require(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batches, sizeof batches));
-  require(
-      cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride, sizeof stride));
-  return {layout, cublasLtMatrixLayoutDestroy};
+  require(cublasLtMatrixLayoutSetAttribute(layout.get(), CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batches, sizeof batches));
+  require(cublasLtMatrixLayoutSetAttribute(layout.get(), CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride,
+                                           sizeof stride));
+  return layout;
 }
 
 }  // namespace
+
+void require(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
+}
 
 void cublas_gemm(const Product& product) {
   const ColumnMajorCall call(product);
@@ -144,27 +141,21 @@ void cublas_syrk(const Product& p) {
                       &alpha, p.a.data<float>(), ld_of(p.a), &beta, p.c.data<float>(), ld_of(p.c)));
 }
 
-std::vector<Routine> cublaslt_candidates(const Product& product) {
+LtLayout lt_layout(cudaDataType type, int64_t rows, int64_t cols, int64_t ld) {
+  cublasLtMatrixLayout_t layout = nullptr;
+  require(cublasLtMatrixLayoutCreate(&layout, type, rows, cols, ld));
+  return {layout, cublasLtMatrixLayoutDestroy};
+}
+
+LtMatmul::LtMatmul(cublasComputeType_t compute, cudaDataType scalars) {
+  cublasLtMatmulDesc_t raw = nullptr;
+  require(cublasLtMatmulDescCreate(&raw, compute, scalars));
+  descriptor_.reset(raw, cublasLtMatmulDescDestroy);
+}
+
+std::vector<LtKernel> LtMatmul::candidates(const LtLayout& a, const LtLayout& b, const LtLayout& c) const {
   static cublasLtHandle_t handle = nullptr;
   if (handle == nullptr) require(cublasLtCreate(&handle));
-  const ColumnMajorCall call(product);
-
-  cublasLtMatmulDesc_t raw = nullptr;
-  require(cublasLtMatmulDescCreate(&raw, call.compute, call.wide ? CUDA_R_64F : CUDA_R_32F));
-  const std::shared_ptr<cublasLtMatmulDescOpaque_t> matmul(raw, cublasLtMatmulDescDestroy);
-  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
-    require(cublasLtMatmulDescSetAttribute(raw, attribute, static_cast<const void*>(&value), sizeof value));
-  };
-  set(CUBLASLT_MATMUL_DESC_TRANSA, call.operation(call.left));
-  set(CUBLASLT_MATMUL_DESC_TRANSB, call.operation(call.right));
-  if (product.fused) {
-    set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_GELU_BIAS);
-    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.buffer);
-  }
-  const LtLayout left = lt_layout(call.left, narrow(call.c.batches));
-  const LtLayout right = lt_layout(call.right, narrow(call.c.batches));
-  const LtLayout c = lt_layout(call.c, narrow(call.c.batches));
-
   cublasLtMatmulPreferenceOpaque_t preference = {};
   require(cublasLtMatmulPreferenceInit(&preference));
   require(cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes,
@@ -172,18 +163,39 @@ std::vector<Routine> cublaslt_candidates(const Product& product) {
   constexpr int wanted = 8;
   std::vector<cublasLtMatmulHeuristicResult_t> results(wanted);
   int count = 0;
-  require(cublasLtMatmulAlgoGetHeuristic(handle, raw, left.get(), right.get(), c.get(), c.get(), &preference, wanted,
-                                         results.data(), &count));
+  require(cublasLtMatmulAlgoGetHeuristic(handle, descriptor_.get(), a.get(), b.get(), c.get(), c.get(), &preference,
+                                         wanted, results.data(), &count));
   results.resize(count);
 
-  std::vector<Routine> routines;
-  routines.reserve(results.size());
+  std::vector<LtKernel> kernels;
+  kernels.reserve(results.size());
   for (const auto& result : results) {
-    routines.emplace_back([=, algorithm = result.algo](const Product& p) {
+    kernels.emplace_back([=, matmul = descriptor_, algorithm = result.algo](const void* alpha, const void* left,
+                                                                            const void* right, const void* beta,
+                                                                            void* out, cudaStream_t stream) {
+      require(cublasLtMatmul(handle, matmul.get(), alpha, left, a.get(), right, b.get(), beta, out, c.get(), out,
+                             c.get(), &algorithm, workspace(), workspace_bytes, stream));
+    });
+  }
+  return kernels;
+}
+
+std::vector<Routine> cublaslt_candidates(const Product& product) {
+  const ColumnMajorCall call(product);
+  const LtMatmul matmul(call.compute, call.wide ? CUDA_R_64F : CUDA_R_32F);
+  matmul.set(CUBLASLT_MATMUL_DESC_TRANSA, call.operation(call.left));
+  matmul.set(CUBLASLT_MATMUL_DESC_TRANSB, call.operation(call.right));
+  if (product.fused) {
+    matmul.set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_GELU_BIAS);
+    matmul.set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.buffer);
+  }
+  const int batches = narrow(call.c.batches);
+  std::vector<Routine> routines;
+  for (const LtKernel& kernel : matmul.candidates(lt_layout_of(call.left, batches), lt_layout_of(call.right, batches),
+                                                  lt_layout_of(call.c, batches))) {
+    routines.emplace_back([kernel](const Product& p) {
       const ColumnMajorCall now(p);
-      require(cublasLtMatmul(handle, matmul.get(), now.scalar(0), first_of(now.left), left.get(), first_of(now.right),
-                             right.get(), now.scalar(1), first_of(now.c), c.get(), first_of(now.c), c.get(), &algorithm,
-                             workspace(), workspace_bytes, p.options.stream));
+      kernel(now.scalar(0), first_of(now.left), first_of(now.right), now.scalar(1), first_of(now.c), p.options.stream);
     });
   }
   return routines;

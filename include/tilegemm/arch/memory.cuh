@@ -11,9 +11,10 @@
 namespace tilegemm::detail::arch {
 
 template <int Bytes>
-using Word =
-    std::conditional_t<Bytes == 16, uint4,
-                       std::conditional_t<Bytes == 8, uint2, std::conditional_t<Bytes == 4, uint32_t, uint16_t>>>;
+using Word = std::conditional_t<
+    Bytes == 16, uint4,
+    std::conditional_t<Bytes == 8, uint2,
+                       std::conditional_t<Bytes == 4, uint32_t, std::conditional_t<Bytes == 2, uint16_t, uint8_t>>>>;
 
 // An array of N elements moves in words of this size, and must be aligned to it.
 template <class T, int N>

@@ -116,8 +116,6 @@ struct MmaBf16 : MmaShape<uint32_t, float, 16, 2> {
 #endif
 };
 
-#undef TILEGEMM_MMA
-
 #ifdef __CUDACC__
 
 template <class Mma>

@@ -5,6 +5,8 @@
 
 namespace tilegemm::detail {
 
+struct ErasedScales;
+
 struct ErasedView {
   char name;
   uintptr_t address;  // of the first element, or of a pointer array
@@ -13,10 +15,15 @@ struct ErasedView {
   Structure structure;
   Geometry geometry;
   int struct_alignment = 0;  // for elements that need not be aligned to their size
+  int packed = 1;            // elements in a byte. If 2, rows and cols count those, but strides count bytes
+  const ErasedScales* scales = nullptr;
 
   // The inner index runs through memory.
   [[nodiscard]] int64_t outer_size() const { return layout == Layout::row_major ? geometry.rows : geometry.cols; }
-  [[nodiscard]] int64_t inner_size() const { return layout == Layout::row_major ? geometry.cols : geometry.rows; }
+  [[nodiscard]] int64_t inner_size() const {
+    const int64_t size = layout == Layout::row_major ? geometry.cols : geometry.rows;
+    return packed == 1 ? size : ceil_div<int64_t>(size, packed);
+  }
   [[nodiscard]] bool empty() const { return geometry.rows == 0 || geometry.cols == 0 || geometry.batch_count == 0; }
   [[nodiscard]] Mask mask() const { return {structure, geometry.option}; }
   // Of an input that is lines x k.
@@ -30,6 +37,14 @@ struct ErasedView {
     return geometry.indirect ? geometry.batch_count <= 1 : geometry.batch_stride == 0;
   }
 
+  // The same memory, with a whole byte for an element.
+  [[nodiscard]] ErasedView unpacked() const {
+    ErasedView bytes = *this;
+    (layout == Layout::row_major ? bytes.geometry.cols : bytes.geometry.rows) = inner_size();
+    bytes.packed = 1;
+    return bytes;
+  }
+
   void transpose() {
     layout = flipped(layout);
     structure = flipped(structure);
@@ -38,7 +53,7 @@ struct ErasedView {
 
   // Makes row `first` the first. It may be negative, for a copy that holds only the later rows of a matrix.
   void start_at_row(int64_t first) {
-    const int64_t elements = layout == Layout::row_major ? first * geometry.ld : first;
+    const int64_t elements = layout == Layout::row_major ? first * geometry.ld : first / packed;
     geometry.rows -= first;
     if (geometry.indirect) {
       geometry.offset += elements;

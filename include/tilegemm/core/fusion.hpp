@@ -13,10 +13,14 @@ enum Reduced { each_row, each_col, each_batch, reduced_kinds };
 inline constexpr int chunk_rows = 16;
 inline constexpr int chunk_cols = 32;
 
+// Of a block whose scale a product computes.
+inline constexpr int max_scale_side = 128;
+
 struct FusionFacts {
   bool exists = false;
   int reductions = 0;
   int state_bytes[reduced_kinds] = {};  // of all the reductions of each kind
+  bool quantizes_later = false;         // C waits in scratch memory for a kernel of its own
 
   friend bool operator==(const FusionFacts&, const FusionFacts&) = default;
 };

@@ -4,15 +4,16 @@
 namespace tilegemm {
 
 enum class Math {
-  native,    // no input is rounded
-  tf32,      // float inputs are rounded to 11 significant bits
-  emulated,  // float or double accuracy from several products of narrower numbers
+  native,        // no input is rounded
+  tf32,          // float inputs are rounded to 11 significant bits
+  emulated,      // float or double accuracy from several products of narrower numbers
+  fp8_fast_sum,  // FP8 sums may stay in the tensor cores, which keep about 14 bits
 };
 
 namespace detail {
 
 inline const char* name_of(Math math) {
-  constexpr const char* names[] = {"native", "tf32", "emulated"};
+  constexpr const char* names[] = {"native", "tf32", "emulated", "fp8_fast_sum"};
   return names[static_cast<int>(math)];
 }
 

@@ -21,6 +21,19 @@ struct Signature {
   static constexpr bool interleaved = Interleaved;  // B is
 };
 
+// What a signature calls its inputs. narrow.cuh has element types of its own, and says this for them.
+template <class A, class B, class Out>
+struct InputsOf : std::type_identity<A> {
+  static constexpr bool are_checked = false;
+};
+
+template <class V>
+concept HasBytes =
+    sizeof(typename V::element_type) == 1 && !is_discarded<V> && !InputsOf<ValueOf<V>, ValueOf<V>, void>::are_checked;
+
+template <class A, class B, class C>
+concept IsNarrow = HasBytes<A> || HasBytes<B> || HasBytes<C>;
+
 // A column-major C is computed as its transpose, so A and B change places.
 template <AnyView A, AnyView B, AnyView C, class Epilogue>
 struct SignatureFor {
@@ -30,9 +43,12 @@ struct SignatureFor {
   static constexpr bool masked =
       A::structure != Structure::dense || B::structure != Structure::dense || C::structure != Structure::dense;
 
-  using Type = Signature<ValueOf<A>, ValueOf<C>, transposed ? b : a, transposed ? a : b, masked, Epilogue>;
+  using In = typename InputsOf<ValueOf<A>, ValueOf<B>, ValueOf<C>>::type;
+  using Swapped = typename InputsOf<ValueOf<B>, ValueOf<A>, ValueOf<C>>::type;
+  using Type = Signature<std::conditional_t<transposed, Swapped, In>, ValueOf<C>, transposed ? b : a,
+                         transposed ? a : b, masked, Epilogue>;
   // A fused epilogue knows C's type and layout itself.
-  using Fused = Signature<ValueOf<A>, ScalarOf<ValueOf<A>>, a, b, masked, Epilogue, is_interleaved<B>>;
+  using Fused = Signature<In, ScalarOf<ValueOf<A>>, a, b, masked, Epilogue, is_interleaved<B>>;
 };
 
 template <bool Report, class A, class B, class C>
@@ -40,6 +56,7 @@ constexpr bool check_types() {
   using In = ValueOf<A>;
   using Out = ValueOf<C>;
   // clang-format off
+  if constexpr (InputsOf<In, ValueOf<B>, Out>::are_checked) return true; else
   TILEGEMM_RULE(ElementTraits<In>::is_element, "elements must be float, double, __half or __nv_bfloat16")
   TILEGEMM_RULE((std::is_same_v<In, ValueOf<B>>), "A and B must have the same element type")
   TILEGEMM_RULE((std::is_same_v<Out, In> || std::is_same_v<Out, ScalarOf<In>> || is_discarded<C>),
@@ -99,6 +116,7 @@ inline void fold_batches(Product& product) {
   const int64_t rows = product.c.geometry.rows;
   const int64_t all_rows = rows * product.c.geometry.batch_count;
   if (all_rows == rows || all_rows > INT32_MAX || !product.b.is_shared() || product.a.is_prepared()) return;
+  if (product.a.scales != nullptr || product.b.scales != nullptr) return;
   const auto follows_on = [&](const ErasedView& view) {
     const Geometry& g = view.geometry;
     if (g.indirect || view.layout != Layout::row_major || view.structure != Structure::dense) return false;

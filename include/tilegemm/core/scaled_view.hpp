@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/core/scales.hpp"
+#include "tilegemm/core/virtual_views.hpp"
 
 namespace tilegemm {
 
@@ -17,6 +18,9 @@ struct NoZeros {
 // Entry (i, j) is (values(i, j) - zeros(i / Rows, j / Cols)) * scales(i / Rows, j / Cols).
 template <int Rows, int Cols, class Values, class ScaleView, class Zeros, bool Automatic>
 struct ScaledView {
+  using element_type = typename Values::element_type;
+  static constexpr Layout layout = Values::layout;
+  static constexpr Structure structure = Values::structure;
   static constexpr int block_rows = Rows;
   static constexpr int block_cols = Cols;
   static constexpr bool has_zeros = !std::is_same_v<Zeros, NoZeros>;
@@ -45,6 +49,18 @@ struct ScaledView {
   }
 };
 
+template <class V>
+inline constexpr bool is_scaled = false;
+
+template <int Rows, int Cols, class Values, class ScaleView, class Zeros, bool Automatic>
+inline constexpr bool is_scaled<ScaledView<Rows, Cols, Values, ScaleView, Zeros, Automatic>> = true;
+
+template <int Rows, int Cols, class Values, class ScaleView, class Zeros, bool Automatic>
+inline constexpr bool is_view<ScaledView<Rows, Cols, Values, ScaleView, Zeros, Automatic>> = true;
+
+template <class V>
+inline constexpr bool computes_scales = requires { requires V::is_automatic; };
+
 }  // namespace detail
 
 template <int Rows, int Cols, detail::AnyView Values, detail::AnyView ScaleView>
@@ -63,6 +79,17 @@ constexpr auto scaled(const Values& values, const ScaleView& scales, const Zeros
 template <int Rows, int Cols, detail::AnyView Values, detail::AnyView ScaleView>
 constexpr auto autoscaled(const Values& values, const ScaleView& scales) {
   return detail::ScaledView<Rows, Cols, Values, ScaleView, detail::NoZeros, true>{values, scales, {}};
+}
+
+// A B whose columns alternate between two scaled views, each with its own scales.
+template <detail::AnyView Even, detail::AnyView Odd>
+  requires detail::is_scaled<Even>
+constexpr detail::Interleaved<Even> interleaved(const Even& even, const Odd& odd) {
+  constexpr bool alike = std::is_same_v<Even, Odd> && Even::structure == Structure::dense;
+  static_assert(alike, "tilegemm: interleaved takes two dense scaled views of one type");
+  detail::Interleaved<Even> view;
+  if constexpr (alike) view = {even, odd};
+  return view;
 }
 
 }  // namespace tilegemm

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cfloat>
+#include <cstring>
 
 #include "tilegemm/core/codes.hpp"
 
@@ -57,7 +58,11 @@ struct Scales<__nv_fp8_e8m0> {
   static constexpr float largest = 0x1p127F;
 
   static TILEGEMM_HOST_DEVICE float value(__nv_fp8_e8m0 scale) {
-    return scale.__x == 255 ? NAN : ldexpf(1, scale.__x - 127);
+    // The least is a subnormal float.
+    const uint32_t bits = uint32_t{scale.__x} << 23U | (scale.__x == 0 || scale.__x == 255 ? 1U << 22U : 0);
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
   }
 
   static TILEGEMM_HOST_DEVICE __nv_fp8_e8m0 fit(float x) {

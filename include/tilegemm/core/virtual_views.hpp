@@ -8,28 +8,28 @@ namespace detail {
 
 struct Discarded {};
 
-template <class T, Layout L>
-struct InterleavedView {
-  using element_type = T;
-  static constexpr Layout layout = L;
+template <class Half>
+struct Interleaved {
+  using element_type = typename Half::element_type;
+  static constexpr Layout layout = Half::layout;
   static constexpr Structure structure = Structure::dense;
 
-  View<T, L> even;
-  View<T, L> odd;
+  Half even;
+  Half odd;
 
   [[nodiscard]] constexpr std::int64_t rows() const { return even.rows(); }
   [[nodiscard]] constexpr std::int64_t cols() const { return even.cols() + odd.cols(); }
   [[nodiscard]] constexpr std::int64_t batch_count() const { return even.batch_count(); }
 };
 
-template <class T, Layout L>
-inline constexpr bool is_view<InterleavedView<T, L>> = true;
+template <class Half>
+inline constexpr bool is_view<Interleaved<Half>> = true;
 
 template <class V>
 inline constexpr bool is_interleaved = false;
 
-template <class T, Layout L>
-inline constexpr bool is_interleaved<InterleavedView<T, L>> = true;
+template <class Half>
+inline constexpr bool is_interleaved<Interleaved<Half>> = true;
 
 template <class V>
 inline constexpr bool is_discarded = std::is_same_v<typename V::element_type, Discarded>;
@@ -47,7 +47,7 @@ constexpr auto interleaved(const Even& even, const Odd& odd) {
   using Half = View<const detail::ValueOf<Even>, Even::layout>;
   constexpr bool alike = std::is_convertible_v<Even, Half> && std::is_convertible_v<Odd, Half>;
   static_assert(alike, "tilegemm: interleaved takes two dense views of one element type and layout");
-  detail::InterleavedView<typename Half::element_type, Even::layout> view;
+  detail::Interleaved<Half> view;
   if constexpr (alike) view = {even, odd};
   return view;
 }

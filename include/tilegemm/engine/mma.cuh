@@ -8,8 +8,11 @@
 namespace tilegemm::detail {
 
 struct MmaEngine : GlobalLoadEngine {
+  template <class Tile, class A, class B>
+  using Product = MmaProduct<Tile, A, B>;
+
   template <class Tile, class Sig, class Scheduler>
-  using Kernel = MultistageKernel<Tile, MmaProduct<Tile, GlobalA<Sig>, GlobalB<Sig>>, Scheduler, GlobalA<Sig>,
+  using Kernel = MultistageKernel<Tile, Product<Tile, GlobalA<Sig>, GlobalB<Sig>>, Scheduler, GlobalA<Sig>,
                                   GlobalB<Sig>, SinkFor<Sig>>;
 
   // Halves the warp's tile along its longer side until it fits in registers and there are four warps.

@@ -12,7 +12,7 @@ namespace tilegemm::detail {
 template <class Tile, class BlockProduct, class Scheduler, class A, class B, class Sink>
 struct MultistageKernel {
   using Params = GlobalParams<Scheduler, A, B, Sink>;
-  using Sum = ScalarOf<typename A::Element>;
+  using Sum = typename Sink::Scalar;
   using Workers = Team<Tile::threads>;
   using Stages = Pipeline<Tile, BlockProduct, Workers>;
 
@@ -61,6 +61,7 @@ struct MultistageKernel {
       const auto prefetch = [&] { params.sink.template prefetch<Workers>(work, Tile::m, Tile::n); };
       BlockProduct product(Workers::member_afresh());
       if (work.steps > 0) {
+        if constexpr (requires { product.start(params.a, params.b, work); }) product.start(params.a, params.b, work);
         Parked& parked = *reinterpret_cast<Parked*>(shared + team_bytes);
         if (parks_work && Workers::member_afresh() == 0) parked = {work, round};
         Stages::accumulate(params.a, params.b, work, product, shared, prefetch);

@@ -8,8 +8,11 @@
 namespace tilegemm::detail {
 
 struct SimtEngine : GlobalLoadEngine {
+  template <class Tile, class A, class B>
+  using Product = SimtProduct<Tile, A, B>;
+
   template <class Tile, class Sig, class Scheduler>
-  using Kernel = MultistageKernel<Tile, SimtProduct<Tile, GlobalA<Sig>, GlobalB<Sig>>, Scheduler, GlobalA<Sig>,
+  using Kernel = MultistageKernel<Tile, Product<Tile, GlobalA<Sig>, GlobalB<Sig>>, Scheduler, GlobalA<Sig>,
                                   GlobalB<Sig>, SinkFor<Sig>>;
 
   template <class In, Math M>

@@ -56,7 +56,9 @@ TILEGEMM_HOST_DEVICE constexpr bool check_functor() {
 
 template <class Functor, class Scalar>
 TILEGEMM_HOST_DEVICE Scalar call_epilogue(const Functor& functor, Scalar x, Coord at) {
-  if constexpr (sees_functors && !check_functor<false, Functor, Scalar>()) {
+  if constexpr (std::is_integral_v<Scalar>) {
+    return x;  // exact sums take no epilogue
+  } else if constexpr (sees_functors && !check_functor<false, Functor, Scalar>()) {
     check_functor<sees_functors, Functor, Scalar>();
     return x;
   } else if constexpr (requires { static_cast<Scalar>(functor(x, at)); }) {

@@ -44,7 +44,13 @@ struct TmaSink {
     return c.each == nullptr || rows_aligned(sink.c.of_batch(work.batch), 0, vector_bytes);
   }
 
-  [[nodiscard]] TILEGEMM_DEVICE bool fetches() const { return has_addend || sink.beta != 0; }
+  [[nodiscard]] TILEGEMM_DEVICE bool fetches() const {
+    if constexpr (Sink::is_mapped) {
+      return has_addend || sink.beta != 0;
+    } else {
+      return false;
+    }
+  }
 
   // Only a tile that a mask keeps whole is fetched.
   [[nodiscard]] TILEGEMM_DEVICE bool keeps(int64_t row, int64_t col, int rows, int cols) const {

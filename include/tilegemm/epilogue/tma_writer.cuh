@@ -17,17 +17,18 @@ template <class Tile, class Sink>
 class TmaWriter {
   using Output = TmaSink<Sink>;
   using Out = typename Sink::Out;
+  using Scalar = typename Sink::Scalar;
   using Sums = typename Tile::Sums;
   using Warp = Team<warp_size>;
   static constexpr int buffers = staging_boxes(Tile::warpgroups, Tile::layers);
-  using Staging = StagingTile<float, output_box_rows, 32 * buffers>;
+  using Staging = StagingTile<Scalar, output_box_rows, 32 * buffers>;
   // A lane's pairs of a box, in the order of the sums.
   static constexpr int box_cols = Output::box_cols;
   using Pair = arch::Word<2 * sizeof(Out)>;
   using Box = Array<Pair, box_cols / 4>;
   static constexpr int per_box = box_cols / 2;
   using Entries = Array<Out, per_box>;
-  using Values = Array<float, per_box>;
+  using Values = Array<Scalar, per_box>;
 
   static constexpr int boxes = Tile::strip_cols / box_cols;
   // A loop over the boxes is less code, but keeps every sum in its register, which leaves no room for an addend or a
@@ -193,13 +194,13 @@ class TmaWriter {
     skip_panels(output, stages, width - left - round_up(plain, box_cols));
   }
 
-  TILEGEMM_DEVICE void add_old(float beta, Values (&values)[Tile::strips], StageRing& stages) const {
+  TILEGEMM_DEVICE void add_old(Scalar beta, Values (&values)[Tile::strips], StageRing& stages) const {
     stages.wait_until_full();
     TILEGEMM_UNROLL
     for (int strip = 0; strip < Tile::strips; ++strip) {
       const Entries old = read_panel(stages, strip);
       TILEGEMM_UNROLL
-      for (int i = 0; i < per_box; ++i) values[strip][i] += beta * convert<float>(old[i]);
+      for (int i = 0; i < per_box; ++i) values[strip][i] += beta * convert<Scalar>(old[i]);
     }
   }
 
@@ -327,7 +328,7 @@ class TmaWriter {
   TILEGEMM_DEVICE void store_through_staging(const Sink& sink, const Work& work, int first_col, int width,
                                              const Sums (&sums)[Tile::strips]) {
     constexpr int across = Tile::strip_cols / Staging::cols;
-    const Staging staging{reinterpret_cast<float*>(staging_)};
+    const Staging staging{reinterpret_cast<Scalar*>(staging_)};
     wait_for_staging<0>();
     // Not unrolled, so that the code for storing exists once.
     TILEGEMM_NO_UNROLL
@@ -341,9 +342,9 @@ class TmaWriter {
       with_constant<Tile::strips * across>(i, [&](int constant) {
         TILEGEMM_UNROLL
         for (int pair = 0; pair < Staging::cols / 4; ++pair) {
-          const float* const two = &sums[constant / across][constant % across * Staging::cols / 2 + 2 * pair];
+          const Scalar* const two = &sums[constant / across][constant % across * Staging::cols / 2 + 2 * pair];
           arch::store_array(staging.at(lane / 4 + pair % 2 * 8, pair / 2 * 8 + lane % 4 * 2),
-                            Array<float, 2>{{two[0], two[1]}});
+                            Array<Scalar, 2>{{two[0], two[1]}});
         }
       });
       Warp::sync();

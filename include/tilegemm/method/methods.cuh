@@ -28,7 +28,7 @@ using MethodIn = std::conditional_t<is_fused_epilogue<typename Sig::Epilogue>, F
 template <bool Report, class In, Math M>
 constexpr bool check_math() {
   // clang-format off
-  TILEGEMM_RULE((!std::is_void_v<MethodFor<In, M>>), "Math::tf32 is for float inputs, and Math::emulated for float and double")
+  TILEGEMM_RULE((!std::is_void_v<MethodFor<In, M>>), "Math::tf32 is for float inputs, Math::emulated for float and double, and Math::fp8_fast_sum for FP8 x FP8")
   return true;
   // clang-format on
 }

@@ -16,12 +16,20 @@ inline const Calibration& calibration_for(int sm) {
   return *nearest;
 }
 
-// A kernel that has not been measured gets the defaults.
+// A kernel that has not been measured gets the defaults, but one for narrow elements is like the nearest for 16 bits.
 inline Timing timing_of(const KernelKey& key, const Calibration& calibration) {
+  Timing timing;
+  int nearest = INT32_MAX;
   for (int i = 0; i < calibration.count; ++i) {
-    if (calibration.kernels[i].key == key) return calibration.kernels[i].timing;
+    const auto& [other, measured] = calibration.kernels[i];
+    if (other == key) return measured;
+    const int distance = std::abs(other.block.m * other.block.n - key.block.m * key.block.n);
+    if (key.element_bytes != 1 || other.element_bytes != 2 || other.engine != key.engine || distance >= nearest)
+      continue;
+    nearest = distance;
+    timing = measured;
   }
-  return {};
+  return timing;
 }
 
 }  // namespace tilegemm::detail

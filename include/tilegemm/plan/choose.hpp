@@ -24,7 +24,7 @@ class Search {
 
   TILEGEMM_OUTLINE void try_entry(const Candidate& entry) {
     if (request_.shape.k > entry.kernel.max_k) return;
-    timing_ = timing_of(key_of(entry.policy, request_.a.element_bytes), calibration_);
+    timing_ = timing_of(key_of(entry.policy, min(request_.a.element_bytes, request_.b.element_bytes)), calibration_);
     Candidate shapes[max_shapes] = {entry};
     const int count = entry.kernel.shapes == nullptr ? 1 : entry.kernel.shapes(entry, request_, shapes);
     for (int i = 0; i < count; ++i) try_shape(shapes[i]);

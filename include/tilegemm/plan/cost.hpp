@@ -109,7 +109,7 @@ class CostModel {
     const auto pieces = static_cast<double>(scratch.pieces(shape));
     double launches = scratch.copies.a || scratch.copies.b || method.planes > 0 ? pieces * method.launches : pieces - 1;
     // Each of a fused call's parts is written once and read once, and states are cleared as well.
-    for (const ScratchPart part : {b_joined, raw_sums, reduction_states}) {
+    for (const ScratchPart part : {b_joined, raw_sums, unquantized, reduction_states}) {
       const auto size = static_cast<double>(scratch.bytes_of_part(part));
       bytes += pieces * size * (part == reduction_states ? 3 : 2);
       if (size > 0) launches += pieces * (part == reduction_states ? 2 * request_.fusion.reductions : 1);
@@ -172,8 +172,9 @@ class CostModel {
     double loading = requests;
     double latency = costs_.load_latency;
     if (kernel_.uses_tma) {
-      const double lines = 1.0 * min(block.m, shape.m) + min(block.n, shape.n);
-      const double delivery = costs_.delivery * lines * block.k * loaded_bytes() / 128;
+      const double bytes =
+          min(block.m, shape.m) * loaded_bytes(request_.a) + min(block.n, shape.n) * loaded_bytes(request_.b);
+      const double delivery = costs_.delivery * bytes * block.k / 128;
       loading = overlapped(max(requests, delivery), costs_.box * max(a.boxes, b.boxes));
       latency = costs_.tma_latency + requests + math;
     }
@@ -222,9 +223,9 @@ class CostModel {
   }
 
   // For each element of an input.
-  [[nodiscard]] int loaded_bytes() const {
+  [[nodiscard]] double loaded_bytes(const MatrixFacts& input) const {
     const MethodModel& method = *candidate_.method;
-    return method.planes > 0 ? method.planes * method.plane_element_bytes : request_.a.element_bytes;
+    return method.planes > 0 ? method.planes * method.plane_element_bytes : 1.0 * input.element_bytes / input.packed;
   }
 
   [[nodiscard]] int read_bytes() const {
@@ -262,22 +263,23 @@ class CostModel {
                                int sharers) const {
     const int lines = min(all_lines, tile_lines);
     const int alignment = alignment_of(input, packed);
-    const int bytes = loaded_bytes();
+    const auto bytes = [&](int count) { return static_cast<int>(std::ceil(count * loaded_bytes(input))); };
     // The TMA is no faster at filling in zeros than at loading.
     const int depth = kernel_.uses_tma ? policy_.block.k : min(policy_.block.k, request_.shape.k);
     if (kernel_.moves_elements)
       return {0, 0, lines * depth * costs_.moved_element, lines * depth * costs_.moved_element};
     const bool k_major = input.major == Major::k || kernel_.k_major_only || (lines == 1 && !kernel_.uses_tma);
     const double rows = k_major ? lines : depth;
-    const int segments = ceil_div((k_major ? depth : lines) * bytes, 128);
+    const int segments = ceil_div(bytes(k_major ? depth : lines), 128);
     // Tiles begin wherever their width puts them.
-    const int start = k_major ? alignment : gcd(alignment, lines * bytes);
+    const int start = k_major ? alignment : gcd(alignment, bytes(lines));
     const double straddling = start >= 128 ? 1 : start >= 32 ? costs_.straddled_line : costs_.straddled_sector;
     const double requests = rows * segments * straddling * (kernel_.uses_tma ? 1 : costs_.copy_request);
-    const double boxes = ceil_div(depth * bytes, 128) * ceil_div(lines, k_major ? 64 * sharers : 64);
+    const double boxes = ceil_div(bytes(depth), 128) * ceil_div(lines, k_major ? 64 * sharers : 64);
     if (alignment >= vector_bytes) return {boxes, requests, 0, 0};
     const double elements = 1.0 * tile_lines * policy_.block.k;
-    return {boxes, requests, elements * (alignment < 4 ? costs_.shifted_load : costs_.narrow_load * min(bytes, 4) / 4),
+    return {boxes, requests,
+            elements * (alignment < 4 ? costs_.shifted_load : costs_.narrow_load * min(bytes(1), 4) / 4),
             kernel_.loads_to_registers ? elements * costs_.narrow_wait : 0};
   }
 
@@ -321,7 +323,8 @@ class CostModel {
   }
 
   [[nodiscard]] double input_bytes(const MatrixFacts& input, int lines) const {
-    return 1.0 * lines * request_.shape.k * (input.shared ? 1 : request_.shape.batches) * input.element_bytes;
+    return 1.0 * lines * request_.shape.k * (input.shared ? 1 : request_.shape.batches) * input.element_bytes /
+           input.packed;
   }
 
   [[nodiscard]] bool staggers(double steps) const {

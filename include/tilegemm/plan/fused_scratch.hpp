@@ -45,6 +45,7 @@ inline int64_t carried_states_for(Reduced kind, int rows, int cols, const Shape&
 // For each batch of a piece.
 struct FusedBytes {
   int64_t raw_sums = 0;
+  int64_t unquantized = 0;
   int64_t states = 0;
   int64_t carried = 0;
 };
@@ -53,6 +54,7 @@ inline FusedBytes fused_bytes(const Candidate& candidate, int rows, int cols, co
   FusedBytes bytes;
   if (!request.fusion.exists) return bytes;
   if (leaves_raw_sums(candidate, request)) bytes.raw_sums = rows * raw_sums_ld(cols) * request.scalar_bytes;
+  if (request.fusion.quantizes_later) bytes.unquantized = rows * raw_sums_ld(cols) * request.scalar_bytes;
   for (const Reduced kind : {each_row, each_col, each_batch}) {
     const int each = request.fusion.state_bytes[kind];
     bytes.states += each * SlotGrid::of(kind, rows, cols, slot_cell(candidate, request)).states();

@@ -49,7 +49,7 @@ TILEGEMM_OUTLINE inline Status explain_exclusion(const Decision& decision) {
           unsupported, "the %s kernel needs a workspace of %" PRId64 " bytes, since this GPU has no memory pools",
           engine, bytes);
     case Obstacle::too_deep:
-      return TILEGEMM_REFUSAL(unsupported, "k is %d, but the %s kernel's block.k is %d", request.shape.k, engine,
+      return TILEGEMM_REFUSAL(unsupported, "k is %d, but the %s kernel takes at most %d", request.shape.k, engine,
                               kernel.max_k);
     case Obstacle::no_room_for_cluster:
       if (facts.code.sm < 90)
@@ -102,6 +102,7 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
   }
   if (joins_b(option.candidate, request)) text.add("; the halves of B are first copied into one matrix");
   if (leaves_raw_sums(option.candidate, request)) text.add("; the epilogue runs in a kernel of its own");
+  if (request.fusion.quantizes_later) text.add("; C is quantised by a kernel of its own");
   if (!request.c.aligned()) text.add("; slower because C's rows are not aligned to 16 bytes");
   if (policy.math != decision.candidates.wanted)
     text.add("; native math, because %s math would not pay or cannot run here", name_of(decision.candidates.wanted));

@@ -22,6 +22,7 @@ struct MatrixFacts {
   bool indirect = false;  // but only the device knows where its matrices are
   bool prepared = false;  // its planes exist already
   Interleaving interleaving = Interleaving::none;
+  int packed = 1;  // elements in a byte
 
   [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
@@ -52,8 +53,9 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
   const uintptr_t bits = (g.indirect ? 0 : view.address) | spacing * view.element_bytes | 128;
   const auto alignment = static_cast<int>(bits & (0 - bits));
   const bool near = max(g.ld, g.batch_stride) < max_map_stride / view.element_bytes;
-  return {view.element_bytes, view.major(),      alignment, view.is_shared(), alignment >= vector_bytes && near,
-          g.indirect,         view.is_prepared()};
+  return {
+      view.element_bytes, view.major(),       alignment,          view.is_shared(), alignment >= vector_bytes && near,
+      g.indirect,         view.is_prepared(), Interleaving::none, view.packed};
 }
 
 // Of an interleaved B. If it is not mappable it is joined, and that copy is.
@@ -63,7 +65,8 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of(const Fusion& fusion) {
   MatrixFacts facts{.element_bytes = even.element_bytes,
                     .major = even.major,
                     .shared = even.shared && odd.shared,
-                    .interleaving = Interleaving::scattered};
+                    .interleaving = Interleaving::scattered,
+                    .packed = even.packed};
   if (!fusion.has_gap()) return facts;
   // A map's last dimension runs through the pairs of lines of all batches.
   const Geometry& g = fusion.halves[0].geometry;

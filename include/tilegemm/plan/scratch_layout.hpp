@@ -1,6 +1,8 @@
 // What a call keeps in scratch memory, where, and how much of the product goes through it at a time.
 #pragma once
 
+#include <numeric>
+
 #include "tilegemm/plan/fused_scratch.hpp"
 
 namespace tilegemm::detail {
@@ -36,6 +38,7 @@ enum ScratchPart {
   tensor_maps,
   b_joined,
   raw_sums,
+  unquantized,
   reduction_states,
   carried_states,
   scratch_parts
@@ -96,6 +99,7 @@ TILEGEMM_OUTLINE inline ErasedView copy_of(const MatrixFacts& input, int lines, 
   const bool k_major = input.major == Major::k || along_k || method.planes_along_k;
   ErasedView copy{
       'S', 0, bytes, k_major ? Layout::row_major : Layout::col_major, Structure::dense, {.rows = lines, .cols = k}};
+  copy.packed = input.packed;
   // Long rows start on a cache line, which the TMA reads fastest.
   copy.geometry.ld = round_up<int64_t>(copy.inner_size(), (copy.inner_size() >= 256 ? 128 : vector_bytes) / bytes);
   return copy;
@@ -147,6 +151,7 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
       {has_map_arrays ? maps_per_batch * 128 : 0, true},
       {joins_b(candidate, request) ? copy_bytes(joined_copy(request, cols), {}) : 0, !request.b.shared},
       {fused.raw_sums, true},
+      {fused.unquantized, true},
       {fused.states, true},
       {fused.carried, true},
   };
@@ -179,6 +184,8 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
   Policy::Block tile = cluster_tile(candidate.policy);
   // No pair of columns is cut.
   if (request.fusion.exists && tile.n % 2 != 0) tile.n *= 2;
+  // Nor is a block that shares a computed scale, even if pairs combine.
+  if (request.fusion.quantizes_later) tile = {std::lcm(tile.m, max_scale_side), std::lcm(tile.n, 2 * max_scale_side)};
   const int64_t limit = max(request.workspace_limit, min(min_window_bytes, facts.pool_limit));
   const auto shorter = [](int side, int size, int tile_side) {
     const int64_t cuts = ceil_div(size, side);
@@ -189,7 +196,7 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
   while (workspace_for(layout.bytes) > limit) {
     const bool partials = (candidate.policy.split_k > 1 && candidate.policy.split_tiles == 0) ||
                           candidate.method->passes > 1 || request.fusion.reductions > 0 ||
-                          leaves_raw_sums(candidate, request);
+                          request.fusion.quantizes_later || leaves_raw_sums(candidate, request);
     int rows = layout.piece_rows;
     int cols = layout.piece_cols;
     const bool cuts_rows = rows > tile.m && (layout.copies.a || partials);

@@ -80,6 +80,9 @@ struct PlanAndRun {
   }
 };
 
+template <class Action>
+inline constexpr bool runs_product = std::is_same_v<Action, PlanAndRun>;
+
 // Plans a product, and runs it too unless Planning. `plan` brings the verdict on the arguments.
 template <class Selector, class Sig, class Device, bool Planning, class Action = PlanAndRun>
 void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epilogue& functor,
@@ -92,9 +95,26 @@ void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epi
   log_plan(plan);
 }
 
+// narrow.cuh defines this. It turns such a call into one of the others.
+template <class A, class B, class C>
+struct NarrowCall;
+
 template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue,
           class Action = PlanAndRun>
-  requires(!IsFused<A, B, C, Epilogue>)
+  requires IsNarrow<A, B, C>
+Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor,
+          const Action& action = {}) {
+  if constexpr (requires { sizeof(NarrowCall<A, B, C>); }) {
+    return NarrowCall<A, B, C>::template run<Selector, Device, Planning>(a, b, c, options, functor, action);
+  } else {
+    static_assert(!sizeof(A), "tilegemm: elements of 8 or 4 bits need <tilegemm/narrow.cuh>");
+    return {};
+  }
+}
+
+template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue,
+          class Action = PlanAndRun>
+  requires(!IsNarrow<A, B, C> && !IsFused<A, B, C, Epilogue>)
 Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor,
           const Action& action = {}) {
   constexpr bool transposes = C::layout == Layout::col_major && !std::is_same_v<Epilogue, epilogue::Identity>;
@@ -121,7 +141,7 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
 
 template <class Selector, class Device, bool Planning, class A, class B, class C, class Chain,
           class Action = PlanAndRun>
-  requires IsFused<A, B, C, Chain>
+  requires(!IsNarrow<A, B, C> && IsFused<A, B, C, Chain>)
 Plan call(const A& a, const B& b, const C& c, const Options& options, const Chain& chain, const Action& action = {}) {
   using Epilogue = FusedEpilogue<Chain, ValueOf<C>, C::layout>;
   using Sig = typename SignatureFor<A, B, C, Epilogue>::Fused;
@@ -138,7 +158,7 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Chai
     Arguments& arguments = fused.arguments;
     arguments.epilogue = {BoundLink<Chain, X>::moved_bytes, arithmetic_of<Chain>};
     plan.status = fused.status;
-    if constexpr (!Planning && std::is_same_v<Action, PlanAndRun>) {
+    if constexpr (!Planning && runs_product<Action>) {
       if (plan.status.ok() && arguments.c.empty() && arguments.fusion->facts.reductions > 0) {
         Device device(options.stream);
         plan.status = device.open(plan.decision.facts);

@@ -101,6 +101,7 @@ class LinkSurvey {
 
   template <class Functor>
   void operator()(const Functor& functor) {
+    if constexpr (requires { functor.add_outputs_to(fusion_); }) functor.add_outputs_to(fusion_);
     if (checks_operands_) note(EpilogueCheck<Functor>::of(functor, sizes_));
   }
 

@@ -1,10 +1,11 @@
-// The definitions of a scaled view's entries and of quantising, as plain loops on host pointers.
+// The definitions of a scaled view's entries, of quantising and of their products, as plain loops on host pointers.
 #pragma once
 
 #include "tilegemm/runtime/check_scaled.hpp"
 #include "tilegemm/testing/reference.hpp"
 
-namespace tilegemm::detail {
+namespace tilegemm {
+namespace detail {
 
 // One element of a narrow view, within its byte.
 template <AnyView V>
@@ -42,14 +43,29 @@ float of_block(const V& /*view*/, const Part& part, [[maybe_unused]] Coord at) {
   }
 }
 
+// Of any view.
 template <class V>
 double scaled_entry(const V& view, Coord at) {
-  const double value = Codes<ValueOf<decltype(view.values)>>::decode(CodeAt(view.values, at).get());
-  return (value - of_block(view, view.zeros, at)) * of_block(view, view.scales, at);
+  if constexpr (is_interleaved<V>) {
+    return scaled_entry(at.col % 2 == 0 ? view.even : view.odd, {at.row, at.col / 2, at.batch});
+  } else if constexpr (is_scaled<V>) {
+    return (scaled_entry(view.values, at) - of_block(view, view.zeros, at)) * of_block(view, view.scales, at);
+  } else if constexpr (Narrow<ValueOf<V>>) {
+    return Codes<ValueOf<V>>::decode(CodeAt(view, at).get());
+  } else {
+    return convert<double>(element_at(view, at.batch, at.row, at.col));
+  }
 }
 
-// Sets the dense scaled view `to` to value(at), and computes its scales first if it is automatic.
+// Sets the dense narrow view `to` to value(at), and computes its scales first if it is automatic.
 template <class V, class Value>
+Status quantize_on_host(const V& to, const Value& value) {
+  const float one = 1;
+  return quantize_on_host(scaled<whole, whole>(to, row_major(&one, 1, 1)), value);
+}
+
+template <class V, class Value>
+  requires is_scaled<V>
 Status quantize_on_host(const V& to, const Value& value) {
   using T = ValueOf<decltype(to.values)>;
   TILEGEMM_TRY(check_scaled('C', to, false));
@@ -73,10 +89,86 @@ Status quantize_on_host(const V& to, const Value& value) {
       });
     }
     for_each(batch, 0, to.rows(), 0, to.cols(), [&](Coord at) {
-      CodeAt(to.values, at).set(Codes<T>::encode(value(at) / of_block(to, to.scales, at) + of_block(to, to.zeros, at)));
+      const float ratio = value(at) / of_block(to, to.scales, at);
+      CodeAt(to.values, at).set(Codes<T>::encode(V::has_zeros ? ratio + of_block(to, to.zeros, at) : ratio));
     });
   }
   return {};
 }
 
-}  // namespace tilegemm::detail
+template <class V>
+Status check_all_scaled(char name, const V& view, bool may_be_null) {
+  if constexpr (is_interleaved<V>) {
+    TILEGEMM_TRY(check_scaled(name, view.even, may_be_null));
+    return check_scaled(name, view.odd, may_be_null);
+  } else {
+    return check_scaled(name, view, may_be_null);
+  }
+}
+
+// A copy of a view in ordinary numbers, with its mask. It holds zeros unless it `is_read`.
+template <class T, class V>
+class Widened {
+ public:
+  Widened(const V& from, bool is_read) : values_(from.rows() * from.cols() * from.batch_count()) {
+    Geometry geometry{from.rows(), from.cols(), from.cols(), from.batch_count(), from.rows() * from.cols()};
+    if constexpr (V::structure != Structure::dense) geometry.option = mask_option_of(from);
+    view = {values_.data(), geometry};
+    for_each([&](Coord at, T& x) {
+      if (is_read && keeps(view, at.row, at.col)) x = static_cast<T>(scaled_entry(from, at));
+    });
+  }
+
+  void for_each(const auto& visit) {
+    for (int64_t i = 0; i < std::ssize(values_); ++i)
+      visit(Coord{i / view.cols() % view.rows(), i % view.cols(), i / view.cols() / view.rows()}, values_[i]);
+  }
+
+  View<T, Layout::row_major, V::structure> view;
+
+ private:
+  std::vector<T> values_;
+};
+
+}  // namespace detail
+
+namespace testing {
+
+// Takes quantize's views.
+template <detail::AnyView X, detail::AnyView V>
+[[nodiscard]] Status reference_quantize(const X& x, const V& to) {
+  if (x.rows() != to.rows() || x.cols() != to.cols())
+    return TILEGEMM_REFUSAL(invalid_argument, "X and C differ in size");
+  return detail::quantize_on_host(to, [&](Coord at) { return static_cast<float>(detail::scaled_entry(x, at)); });
+}
+
+// The product of the entries that the views stand for.
+template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogue = epilogue::Identity>
+  requires detail::IsNarrow<A, B, C>
+[[nodiscard]] Status reference(const A& a, const B& b, const C& c, const Options& options = {}, Epilogue functor = {}) {
+  using namespace detail;
+  TILEGEMM_TRY(check_all_scaled('A', a, options.alpha == 0));
+  TILEGEMM_TRY(check_all_scaled('B', b, options.alpha == 0));
+  const Widened<double, A> left(a, options.alpha != 0);
+  const Widened<double, B> right(b, options.alpha != 0);
+  if constexpr (HasBytes<C>) {
+    TILEGEMM_TRY(check_scaled('C', c, false));
+    const Widened<float, C> result(c, options.beta != 0);
+    TILEGEMM_TRY(reference(left.view, right.view, result.view, options, functor));
+    return reference_quantize(result.view, c);
+  } else if constexpr (std::is_same_v<ValueOf<C>, std::int32_t>) {
+    TILEGEMM_TRY(check_scaled('C', c, false));
+    Widened<double, C> result(c, options.beta != 0);
+    TILEGEMM_TRY(reference(left.view, right.view, result.view, options));
+    result.for_each([&](Coord at, double x) {
+      if (keeps(c, at.row, at.col) || geometry_of(c).option != MaskOption::none)
+        element_at(c, at.batch, at.row, at.col) = static_cast<std::int32_t>(static_cast<int64_t>(x));
+    });
+    return {};
+  } else {
+    return reference(left.view, right.view, c, options, functor);
+  }
+}
+
+}  // namespace testing
+}  // namespace tilegemm

@@ -42,6 +42,12 @@ inline double word_product(arch::MmaTf32 /*mma*/, uint32_t a, uint32_t b) {
   return double{arch::bit_cast<float>(a & ~0x1FFFU)} * arch::bit_cast<float>(b & ~0x1FFFU);
 }
 
+template <class Mma>
+  requires requires { Mma::dot(0, 0); }
+double word_product(Mma /*mma*/, uint32_t a, uint32_t b) {
+  return Mma::dot(a, b);
+}
+
 template <class Mma, class T = typename Mma::Element>
 double word_product(Mma /*mma*/, uint32_t a, uint32_t b) {
   const auto x = convert_array<double>(arch::bit_cast<Array<T, 2>>(a));
@@ -133,7 +139,9 @@ void mma(typename Mma::Sums& sums, const typename Mma::A& a, const typename Mma:
         totals[i % 2 * 2 + j] += sim::word_product(Mma{}, rows[i], column[i / 2]);
     }
   }
-  sums = convert_array<typename Mma::Sum>(totals);
+  // Integer sums wrap.
+  using Total = std::conditional_t<std::is_integral_v<typename Mma::Sum>, int64_t, double>;
+  sums = convert_array<typename Mma::Sum>(convert_array<Total>(totals));
 }
 
 template <int Count, bool Transposed>

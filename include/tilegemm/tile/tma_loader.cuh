@@ -36,7 +36,7 @@ class TmaLoader {
   TILEGEMM_DEVICE void skip_planes(int count) { plane_ += count; }
 
   // Of one plane, from all sharers together.
-  [[nodiscard]] TILEGEMM_DEVICE int arriving_bytes() const { return lines_ * swizzle_bytes; }
+  [[nodiscard]] TILEGEMM_DEVICE int arriving_rows() const { return lines_; }
 
   // One lane calls this.
   TILEGEMM_DEVICE void load(uint32_t tile, int k, int plane, uint32_t barrier) const {

@@ -51,6 +51,9 @@ struct WgmmaProductDefaults {
   static TILEGEMM_DEVICE int plane_of(const Work& /*work*/) { return 0; }
   static TILEGEMM_DEVICE void before_loading(const auto& /*params*/, bool /*of_a*/, const Work& /*work*/) {}
 
+  // Before a tile's first step, if it has any or not.
+  static TILEGEMM_DEVICE void start(const auto& /*params*/, const Work& /*work*/, int /*warp*/) {}
+
   // Whether the sums, now complete, are to be stored.
   static TILEGEMM_DEVICE bool finish(const auto& /*params*/, const Work& /*work*/, int /*warp*/) { return true; }
 };

@@ -71,6 +71,10 @@ struct WgmmaTileOf {
   static TILEGEMM_HOST_DEVICE constexpr int col_of(int warp) { return warp / 4 % GroupsAcross * cols_per_warpgroup; }
 
   static constexpr int a_bytes = rows * swizzle_bytes;
+  // What the TMA brings of A in a step: so many layers, with so much in a row, and so many of its map's elements.
+  static constexpr int a_layers = layers;
+  static constexpr int a_row_bytes = swizzle_bytes;
+  static constexpr int a_depth = depth;
 
   // The last of B's boxes may reach past the tile.
   static TILEGEMM_HOST_DEVICE constexpr int b_lines(int width) {

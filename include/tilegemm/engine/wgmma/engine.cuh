@@ -106,7 +106,7 @@ class WgmmaEngine {
     using Launched =
         WgmmaKernel<BlockProduct, Scheduler, TmaOperand<Tile::a_major, MasksInputs, Interleaved && Tile::swapped>,
                     TmaOperand<Tile::b_major, MasksInputs, Interleaved && !Tile::swapped>, Sink>;
-    const Policy policy = upright(piece.candidate.policy);
+    const Policy policy = Tile::swapped ? transposed(piece.candidate.policy) : piece.candidate.policy;
     typename Launched::Params params{{},
                                      {},
                                      policy.cluster,
@@ -123,7 +123,8 @@ class WgmmaEngine {
     Mapper<Device> mapper(piece, device);
     const Loading loading{max(piece.candidate.method->planes, 1), Tile::Wgmma::rounds_floats,
                           BlockProduct::reads_all_sums};
-    mapper.map_input(params.a, Tile::swapped ? piece.b : piece.a, Tile::rows, policy.cluster.n, loading);
+    mapper.map_input(params.a, Tile::swapped ? piece.b : piece.a, Tile::rows, policy.cluster.n,
+                     {loading.planes, loading.rounds_floats, loading.whole_tiles, Tile::a_row_bytes});
     mapper.map_input(params.b, Tile::swapped ? piece.a : piece.b, policy.block.n, policy.cluster.m, loading);
     if constexpr (Sink::is_mapped)
       params.output.mapped = mapper.map_output(params.output.c, params.output.old, addend, Sink::Operands::is_pure);

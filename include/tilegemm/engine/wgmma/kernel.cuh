@@ -41,8 +41,8 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     const Place place(params);
     const uint32_t address = arch::shared_address(shared);
     const StageRing stages{Ring(address + L::stage_barriers_at, params.stages), shared + L::stages_at,
-                           Tile::planes * Tile::layers * plane_bytes_of(params), place.sum.part * place.sum.spacing,
-                           place.sum.spacing};
+                           Tile::narrows ? Tile::planes * Tile::layers * params.plane_bytes : Tile::stage_bytes(),
+                           place.sum.part * place.sum.spacing, place.sum.spacing};
     const Ring works(address + L::work_barriers_at, L::work_slots);
     if (warp < Tile::consumer_warps && arch::is_elected()) {
       if (warp == 0 && params.a.k > 0) arch::prefetch(params.a.map);
@@ -210,14 +210,15 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     BlockProduct::before_loading(params.product, OfA, work);
     TILEGEMM_NO_UNROLL
     for (int step = first; step < end; ++step)
-      fill<Tile::planes * Tile::layers>(params, stages, loader, OfA ? 0 : Tile::a_bytes, step * Tile::depth);
+      fill<Tile::planes*(OfA ? Tile::a_layers : Tile::layers), OfA ? Tile::a_row_bytes : swizzle_bytes>(
+          params, stages, loader, OfA ? 0 : Tile::a_bytes, step * (OfA ? Tile::a_depth : Tile::depth));
   }
 
-  template <int Planes, class Loader>
+  template <int Planes, int RowBytes = swizzle_bytes, class Loader>
   static TILEGEMM_DEVICE void fill(const Params& params, StageRing& stages, const Loader& loader, int offset, int k) {
     stages.wait_until_empty();
     if (arch::is_elected()) {
-      arch::arrive_expecting(stages.full_barrier(), Planes * loader.arriving_bytes());
+      arch::arrive_expecting(stages.full_barrier(), Planes * loader.arriving_rows() * RowBytes);
       const uint32_t tile = arch::shared_address(stages.stage()) + offset;
       TILEGEMM_UNROLL
       for (int i = 0; i < Planes; ++i)
@@ -269,6 +270,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       BlockProduct product;
       // Or else the zeros are also set on the path that has no steps, and ptxas makes every wgmma wait for the last.
       if constexpr (Sink::stores && !Sink::is_mapped) product.settle();
+      product.start(params.product, work, warp);
       const typename Writer::Target target = accumulate(params, work, product, writer, stages, warp, turns);
       writer.send_held(params.output);
       bool wanted = product.finish(params.product, work, warp);
@@ -341,7 +343,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
         meanwhile(step);
         previous = current;
       }
-      if (to > from) turns.after_steps(stages, Sink::is_mapped && params.output.fetches());
+      if (to > from) turns.after_steps(stages, params.output.fetches());
       arch::wait_for_wgmma_groups<0>();
       stages.release(previous, to > from, thread);
     };

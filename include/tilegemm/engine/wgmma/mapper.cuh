@@ -47,6 +47,7 @@ struct Loading {
   int planes = 1;
   bool rounds_floats = false;
   bool whole_tiles = false;
+  int row_bytes = swizzle_bytes;
 };
 
 template <class Device>
@@ -62,7 +63,8 @@ class Mapper {
     if (!input.standby) return;
     Job& job = arrays_.jobs[jobs_ - 1];
     job.standby = in_bytes(input.copy);
-    device_.encode(job.like_standby, first_matrix(input.copy), 1, source.box_rows, loading.rounds_floats);
+    device_.encode(job.like_standby, first_matrix(input.copy), 1, source.box_rows, loading.rounds_floats,
+                   loading.row_bytes);
   }
 
   TILEGEMM_OUTLINE MappedBoxes map_output(BatchMap& c, TmaSource& old, TmaSource* addend, bool is_pure) {
@@ -135,14 +137,15 @@ class Mapper {
     source.box_rows = input_box_rows(Major::k, 2 * even.rows, tile_lines, sharers);
     source.k = static_cast<int>(even.cols);
     source.planes_per_batch = static_cast<int>(even.batch_stride / even.ld);
-    device_.encode(source.map, as_pairs_of_lines(input.source, input.gap), 1, 2, loading.rounds_floats, swizzle_bytes,
-                   source.box_rows / 2);
+    device_.encode(source.map, as_pairs_of_lines(input.source, input.gap), 1, 2, loading.rounds_floats,
+                   loading.row_bytes, source.box_rows / 2);
   }
 
   TILEGEMM_OUTLINE void map(BatchMap& map, const ErasedView& view, int box_rows, const Loading& loading) {
     const bool indirect = view.geometry.indirect;
     map.planes_per_batch = view.is_shared() ? 0 : loading.planes;
-    device_.encode(map.map, indirect ? first_matrix(view) : view, loading.planes, box_rows, loading.rounds_floats);
+    device_.encode(map.map, indirect ? first_matrix(view) : view, loading.planes, box_rows, loading.rounds_floats,
+                   loading.row_bytes);
     if (!indirect) return;
     auto* const maps =
         reinterpret_cast<arch::TensorMap*>(piece_.at(tensor_maps)) + int64_t{jobs_} * piece_.batches.count;

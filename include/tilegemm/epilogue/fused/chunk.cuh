@@ -99,7 +99,7 @@ TILEGEMM_DEVICE void store_chunk(const DeviceMatrix<T>& matrix, const Chunk<X, T
   const Array<T, Shape::count> values = convert_array<T>(chunk.values);
   if constexpr (Whole && L == Layout::row_major) {
     // Lanes trade groups that would leave a row's 32-byte sectors half written.
-    constexpr bool trades = Together * sizeof(T) < 8;
+    constexpr bool trades = Together * sizeof(T) < 8 && sizeof values >= 16;
     constexpr int width = trades ? Shape::per_row : Together;
     T* const corner =
         matrix.of_batch(static_cast<int>(chunk.corner.batch)) + chunk.corner.row * matrix.ld + chunk.corner.col;

@@ -14,6 +14,8 @@ class Binder {
   void halve_columns() { narrowing_ = 2; }
   [[nodiscard]] int columns() const { return shape_.n / narrowing_; }
 
+  static const Piece* piece() { return nullptr; }
+
   [[nodiscard]] Slots next_slots(Reduced kind, int /*state_bytes*/) const {
     return {.grid = SlotGrid::of(kind, shape_.m, columns(), {1, 1}), .batches = shape_.batches};
   }
@@ -34,6 +36,9 @@ class PieceBinder : public Binder {
         piece_(piece),
         states_(piece.at(reduction_states)),
         carried_(piece.at(carried_states)) {}
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): links take their binder as a template
+  [[nodiscard]] const Piece* piece() const { return &piece_; }
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): links take their binder as a template
   TILEGEMM_OUTLINE Slots next_slots(Reduced kind, int state_bytes) {

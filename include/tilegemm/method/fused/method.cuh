@@ -52,6 +52,19 @@ void enqueue_empty_reductions(const Chain& chain, const Product& product, SmLimi
   });
 }
 
+// A matrix like C, of sums, in the piece's batches. Only this window of it exists.
+inline ErasedView window_in_scratch(const Piece& piece, ScratchPart part, const Window& window) {
+  const auto& [rows, cols] = window;
+  const int64_t ld = raw_sums_ld(cols.count);
+  const int bytes = piece.product.scalar_bytes;
+  return {'C',
+          reinterpret_cast<uintptr_t>(piece.at(part)) - (rows.first * ld + cols.first) * bytes,
+          bytes,
+          Layout::row_major,
+          piece.c.structure,
+          {piece.c.geometry.rows, piece.c.geometry.cols, ld, piece.batches.count, rows.count * ld}};
+}
+
 template <class Inner>
 class FusedMethod {
   // The product alone, whose C takes the sums as they are.
@@ -80,7 +93,7 @@ class FusedMethod {
       Piece bare = piece;
       bare.alpha = 1;
       bare.beta = 0;
-      bare.c = raw_sums_of(piece);
+      bare.c = window_in_scratch(piece, raw_sums, piece.window);
       Inner::template enqueue<E, Tile, Bare<Sig>, MayPack, MaySplit>(bare, {}, device);
       using Kernel = FinishKernel<SinkFor<Fused>>;
       ErasedView sums = bare.c;
@@ -91,22 +104,12 @@ class FusedMethod {
           piece.limit().grid_for(ceil_div<int64_t>(params.chunks(), Kernel::threads / warp_size)), params);
     }
     sink.links.for_each_reduction([&](const auto& reduction) { enqueue_merging(reduction, piece.limit(), device); });
+    for_each_link(epilogue.chain, [&](const auto& link) {
+      if constexpr (requires { link.enqueue_afterwards(piece, device); }) link.enqueue_afterwards(piece, device);
+    });
   }
 
  private:
-  // Only the piece's window of it exists.
-  static ErasedView raw_sums_of(const Piece& piece) {
-    const auto& [rows, cols] = piece.window;
-    const int64_t ld = raw_sums_ld(cols.count);
-    const int bytes = piece.product.scalar_bytes;
-    return {'C',
-            reinterpret_cast<uintptr_t>(piece.at(raw_sums)) - (rows.first * ld + cols.first) * bytes,
-            bytes,
-            Layout::row_major,
-            piece.c.structure,
-            {piece.c.geometry.rows, piece.c.geometry.cols, ld, piece.batches.count, rows.count * ld}};
-  }
-
   // Points the piece at an interleaved B's lines, joining them first if need be.
   template <class T, class Device>
   static TILEGEMM_OUTLINE void find_b(Piece& piece, bool as_halves, Device& device) {
@@ -129,7 +132,7 @@ class FusedMethod {
     b.source = copy_at(piece.at(b_joined), joined_copy(request, piece.window.cols.count), b.source, {});
     if (b.first_use) {
       using Kernel = JoinKernel<T>;
-      ErasedView to = b.source;
+      ErasedView to = b.source.unpacked();
       if (to.major() == Major::line) to.transpose();
       const typename Kernel::Params params{{device_matrix<const T>(halves[0]), device_matrix<const T>(halves[1])},
                                            device_matrix<T>(to),

@@ -8,7 +8,7 @@
 namespace tilegemm::detail {
 
 // T is an unsigned word of the elements' size.
-template <class T>
+template <class T, bool MayTranspose>
 struct PackKernel {
   static constexpr Target needs{75};
   // A block has one team, or under max_sms, when it is alone on its multiprocessor, all that fit.
@@ -26,6 +26,7 @@ struct PackKernel {
     int batches = 0;
     bool transposes = false;
     bool standby = false;  // only the matrices that are not aligned are copied
+    bool nibbles = false;  // `from` counts those, and `to` counts bytes
     int lanes_shift = 0;   // 2 to this power threads lie along a row
 
     [[nodiscard]] TILEGEMM_HOST_DEVICE int part_rows() const { return (team_size >> lanes_shift) * rows_per_thread; }
@@ -42,10 +43,10 @@ struct PackKernel {
   };
 
   static TILEGEMM_OUTLINE Job job(const PieceInput& input) {
-    ErasedView copy = input.copy;
+    ErasedView copy = input.copy.unpacked();
     if (copy.layout == Layout::col_major) copy.transpose();
-    Job job{device_matrix<const T>(input.source), device_matrix<T>(copy), input.batches_to_copy(),
-            input.source.layout != input.copy.layout, input.standby};
+    Job job{device_matrix<const T>(input.source),     device_matrix<T>(copy), input.batches_to_copy(),
+            input.source.layout != input.copy.layout, input.standby,          input.source.packed == 2};
     // A transposing warp reads 32 neighbours along the copy's columns.
     while (job.lanes_shift < (job.transposes ? 2 : 5) && job.part_cols() < job.to.cols) ++job.lanes_shift;
     return job;
@@ -103,7 +104,16 @@ struct PackKernel {
         }
       }
     };
-    if (sizeof(T) == 4 && job.transposes) {
+    if (sizeof(T) == 1 && job.transposes && job.nibbles) {
+      TILEGEMM_UNROLL
+      for (int k = 0; k < 2 * width * rows_per_thread; ++k) {
+        const int i = k / (2 * width);
+        const int along = k % (2 * width);
+        if (i >= rows || 2 * col + along >= job.from.cols) continue;
+        const int nibble = from[(2 * col + along) * job.from.ld + row / 2 + i / 2] >> i % 2 * 4 & 15;
+        vectors[i][along / 2] |= nibble << along % 2 * 4;
+      }
+    } else if (MayTranspose && job.transposes) {
       gather(from + col * job.from.ld + row, 1, job.from.ld);
     } else {
       gather(from + row * job.from.ld + col, job.from.ld, 1);
@@ -116,9 +126,9 @@ struct PackKernel {
   }
 };
 
-template <class T, class Device>
+template <class T, bool MayTranspose = sizeof(T) == 4, class Device>
 TILEGEMM_OUTLINE void enqueue_packing(const Piece& piece, const bool* wanted, Device& device) {
-  using Kernel = PackKernel<T>;
+  using Kernel = PackKernel<T, MayTranspose>;
   if (piece.a.batches_to_copy() == 0 && piece.b.batches_to_copy() == 0) return;
   const auto stands_by = [](const PieceInput& input) { return input.standby || input.batches_to_copy() == 0; };
   const typename Kernel::Params params{

@@ -1,0 +1,11 @@
+// For the files that compile the schemes.
+#pragma once
+
+#include <tilegemm/narrow.cuh>
+
+#include "calls.hpp"
+
+template <class Scheme>
+tilegemm::Status bench::multiply(const NarrowProduct& p) {
+  return tilegemm::gemm(Scheme::a(p), Scheme::b(p), Scheme::c(p), p.options);
+}

@@ -1,0 +1,15 @@
+// cuBLASLt's 8-bit products.
+#pragma once
+
+#include <functional>
+
+#include "calls.hpp"
+
+namespace bench {
+
+enum class NarrowPeer { bfloat16, one_scale, line_scales, block_scales, integers, roofline };
+
+// Its first choice, without fast accumulation, for a column-major B.
+std::function<void(cudaStream_t)> cublaslt_product(const NarrowProduct& p, NarrowPeer peer);
+
+}  // namespace bench

@@ -1,0 +1,102 @@
+// Narrow weights beside 16-bit activations, for every GPU: they are decoded on their way to shared memory, and the
+// engine's usual block product takes them from there.
+#pragma once
+
+#include "tilegemm/tile/block_scales.cuh"
+#include "tilegemm/tile/tile_loader.cuh"
+
+namespace tilegemm::detail {
+
+// Has TileLoader's members. A thread takes eight neighbours in memory at a time.
+template <class Operand, class Tile, class Team>
+class DecodingLoader {
+  using F = typename Operand::Codes;
+  using Code = typename F::Element;
+  static constexpr int width = 8;
+  static constexpr bool k_major = Tile::major == Major::k;
+  using Vectors = VectorLayout<Team::size, Tile::rows, Tile::cols, width>;
+  using Bytes = Array<uint8_t, width / F::packed>;
+  // Whether the eight have one scale.
+  static constexpr int side = k_major ? F::block_depth : F::block_lines;
+  static constexpr bool share = (k_major || !F::interleaves) && (side == whole || side % width == 0);
+
+ public:
+  TILEGEMM_DEVICE DecodingLoader(const Operand& input, int batch, int64_t line, int /*k*/)
+      : input_(input), batch_(batch), line_(static_cast<int>(line)) {}
+
+  static TILEGEMM_DEVICE bool is_plain(const auto&... /*all*/) { return false; }
+  static TILEGEMM_DEVICE void copy_plain(const auto&... /*all*/) {}
+  static TILEGEMM_DEVICE void advance(int64_t /*ld*/) {}
+
+  TILEGEMM_DEVICE void copy_carefully(typename Tile::Element* shared, int64_t ld, const Mask& mask, int k,
+                                      int k_left) const {
+    const int lines = min(Tile::lines, input_.rows - line_);
+    const int depth = min(Tile::depth, k_left);
+    const uint8_t* const first =
+        input_.of_batch(batch_) + (k_major ? line_ * ld + k / F::packed : k * ld + line_ / F::packed);
+    const bool aligned = rows_aligned(first, ld, bytes_of<Bytes>);
+    const int member = Team::member_afresh();
+    TILEGEMM_PRAGMA(unroll 2)
+    for (int pass = 0; pass < Vectors::passes; ++pass) {
+      const int row = Vectors::row(member, pass);
+      const int col = Vectors::col(member, pass);
+      if (row >= Tile::rows) break;
+      const int count = row < (k_major ? lines : depth) ? (k_major ? depth : lines) - col : 0;
+      Array<float, width> values = {};
+      if (count > 0) {
+        const Bytes bytes = load(first + row * ld + col / F::packed, count, aligned);
+        values = decode(bytes, count, mask, line_ + (k_major ? row : col), k + (k_major ? col : row));
+      }
+      arch::store_array(Tile::stored_at(shared, row, col), convert_array<typename Tile::Element>(values));
+    }
+  }
+
+ private:
+  static TILEGEMM_DEVICE Bytes load(const uint8_t* from, int count, bool aligned) {
+    if (aligned && count >= width) return arch::load_array<bytes_of<Bytes>>(from);
+    Bytes bytes = {};
+    TILEGEMM_UNROLL
+    for (int i = 0; i < bytes_of<Bytes>; ++i) {
+      if (i * F::packed < count) bytes[i] = from[i];
+    }
+    return bytes;
+  }
+
+  [[nodiscard]] TILEGEMM_DEVICE Array<float, width> decode(const Bytes& bytes, int count, const Mask& mask,
+                                                           int64_t line, int64_t k) const {
+    Array<float, width> values;
+    float scale = 1;
+    float zero = 0;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < width; ++i, ++(k_major ? k : line)) {
+      if (i == 0 || !share) {
+        scale = input_.scales.scale(batch_, line, k);
+        zero = input_.scales.zero(batch_, line, k);
+      }
+      values[i] = (detail::Codes<Code>::decode(code_at<Code>(bytes.values, i)) - zero) * scale;
+      if (Operand::masked && !mask.stores(line - k)) values[i] = line == k ? 1 : 0;
+      if (i >= count) values[i] = 0;
+    }
+    return values;
+  }
+
+  const Operand& input_;
+  int batch_;
+  int line_;
+};
+
+// Its sizes count elements, and its strides bytes.
+template <class F, class T, Major M, bool Masked>
+struct DecodedOperand : DeviceMatrix<const uint8_t> {
+  using Codes = F;
+  using Element = T;
+  static constexpr Major major = M;
+  static constexpr bool masked = Masked;
+
+  template <class Tile, class Team, int Vector>
+  using Loader = DecodingLoader<DecodedOperand, Tile, Team>;
+
+  BlockScales<F> scales;
+};
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,92 @@
+// Turns two neighbouring codes into two 16-bit weights in a few instructions, with no trip through float.
+#pragma once
+
+#include "tilegemm/arch/narrow_wgmma.cuh"
+#include "tilegemm/tile/block_scales.cuh"
+
+namespace tilegemm::detail {
+
+// For the codes of one block in format F. T is half or bfloat16.
+template <class F, class T>
+class PairDecoder {
+  using Code = typename F::Element;
+  using S = typename F::ScaleType;
+  using Pair = decltype(ElementTraits<T>::from_scalars(0, 0));
+  static constexpr bool is_half = std::is_same_v<T, __half>;
+  static constexpr bool is_nibble = std::is_same_v<Code, u4> || std::is_same_v<Code, s4>;
+  // An integer ORed into the bits of this number is added to it.
+  static constexpr float base = is_half ? 1024 : 128;
+  static constexpr uint32_t base_bits = is_half ? 0x64006400U : 0x43004300U;
+  // A scale that T cannot hold is the sum of two, so that a weight is still rounded only once.
+  static constexpr bool holds_scale =
+      std::is_same_v<S, T> || std::is_same_v<S, __nv_fp8_e4m3> || (sizeof(typename BlockScales<F>::S) == 1 && !is_half);
+
+ public:
+  // A scale that serves all of k is left for the sums.
+  static constexpr bool scales = F::varies_along_k;
+
+  PairDecoder() = default;
+
+  // The whole part of the zero point is subtracted exactly, and the rest after scaling.
+  TILEGEMM_DEVICE PairDecoder(float scale, float zero) {
+    const float integer = F::has_zeros ? rintf(clamp(zero, -120.0F, 120.0F)) : 0;
+    offset_ = both(-integer - (!is_nibble ? 0 : std::is_same_v<Code, s4> ? base + 8 : base));
+    high_ = both(scale);
+    if constexpr (scales && !holds_scale) low_ = both(scale - convert<float>(high_.x));
+    if constexpr (F::has_zeros) rest_ = both((integer - zero) * scale);
+  }
+
+  // `codes` has them in its lowest bits, and nothing else.
+  [[nodiscard]] TILEGEMM_DEVICE uint32_t decode(uint32_t codes) const {
+    Pair x = widen(codes);
+    if constexpr (is_nibble || F::has_zeros) x = __hadd2_rn(x, offset_);
+    if constexpr (scales && !holds_scale) {
+      x = __hfma2(x, high_, F::has_zeros ? __hfma2(x, low_, rest_) : __hmul2_rn(x, low_));
+    } else if constexpr (F::has_zeros) {
+      x = __hfma2(x, high_, rest_);
+    } else if constexpr (scales) {
+      x = __hmul2_rn(x, high_);
+    }
+    return arch::bit_cast<uint32_t>(x);
+  }
+
+ private:
+  static TILEGEMM_DEVICE Pair both(float x) { return ElementTraits<T>::from_scalars(x, x); }
+  static TILEGEMM_DEVICE Pair of_bits(uint32_t bits) { return arch::bit_cast<Pair>(bits); }
+
+  // Four-bit integers come with the base added.
+  static TILEGEMM_DEVICE Pair widen(uint32_t codes) {
+    // This puts a byte's two halves 16 bits apart.
+    const uint32_t nibbles = codes * 0x1001U;
+    if constexpr (std::is_same_v<Code, u4>) {
+      return of_bits(arch::mask_and_flip(nibbles, 0x000F000FU, base_bits));
+    } else if constexpr (std::is_same_v<Code, s4>) {
+      return of_bits(arch::mask_and_flip(nibbles, 0x000F000FU, base_bits | 0x00080008U));
+    } else if constexpr (std::is_same_v<Code, e2m1>) {
+      // As the lowest exponents of T, subnormals included.
+      constexpr unsigned shift = is_half ? 9 : 6;
+      const uint32_t bits = arch::mask_and_flip(nibbles << shift, 0x00070007U << shift, nibbles << 12U & 0x80008000U);
+      return __hmul2_rn(of_bits(bits), both(is_half ? 0x1p14F : 0x1p126F));
+    } else if constexpr (std::is_same_v<Code, std::int8_t>) {
+      // The sign bit counts -128.
+      const uint32_t bytes = __byte_perm(codes, 0, 0x4140);
+      return __hsub2_rn(of_bits(arch::mask_and_flip(bytes, 0x007F007FU, base_bits)),
+                        of_bits(arch::mask_and_flip(bytes, 0x00800080U, base_bits)));
+    } else {
+      const __half2 halves = __nv_cvt_fp8x2_to_halfraw2(static_cast<__nv_fp8x2_storage_t>(codes),
+                                                        std::is_same_v<Code, __nv_fp8_e4m3> ? __NV_E4M3 : __NV_E5M2);
+      if constexpr (is_half) {
+        return halves;
+      } else {
+        return __float22bfloat162_rn(__half22float2(halves));
+      }
+    }
+  }
+
+  Pair offset_;
+  Pair high_;
+  Pair low_;
+  Pair rest_;
+};
+
+}  // namespace tilegemm::detail

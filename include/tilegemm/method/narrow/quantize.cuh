@@ -1,0 +1,221 @@
+// Rounds a matrix to codes, and computes its blocks' scales first if they are automatic.
+#pragma once
+
+#include "tilegemm/arch/narrow_mma.cuh"
+#include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/plan/grid.hpp"
+#include "tilegemm/tile/block_scales.cuh"
+#include "tilegemm/tile/team.cuh"
+
+namespace tilegemm::detail {
+
+// A larger scale has larger bits, and NaN the largest. So the scale of a block that several warps share is the maximum
+// of those of their parts, in any order.
+enum class QuantizePass { clear, measure, encode, measure_and_encode };
+
+// Here the codes are row-major, and F's lines are their rows. A warp takes a patch, and a lane 16 neighbours in a row.
+template <class In, class F, QuantizePass Pass>
+struct QuantizeKernel {
+  using T = typename F::Element;
+  using S = typename BlockScales<F>::S;
+
+  static constexpr Target needs{75};
+  static constexpr int threads = 256;
+  static constexpr int blocks_per_sm = 2;
+
+  static constexpr int width = 16;
+  static constexpr int lanes_across = 8;
+  static constexpr int lanes_down = warp_size / lanes_across;
+  static constexpr int rows_per_lane = 4;
+  static constexpr int patch_rows = lanes_down * rows_per_lane;
+  static constexpr int patch_cols = lanes_across * width;
+
+  struct Params {
+    DeviceMatrix<const In> from;
+    bool transposes;
+    DeviceMatrix<uint8_t> to;
+    BlockScales<F> scales;
+    Window window;
+    int batches;
+
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int down() const { return ceil_div(window.rows.count, patch_rows); }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int across() const { return ceil_div(window.cols.count, patch_cols); }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t patches() const { return int64_t{down()} * across() * batches; }
+  };
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
+    constexpr int64_t warps = threads / warp_size;
+    const int lane = Team<warp_size>::member();
+    const auto& [rows, cols] = params.window;
+    arch::wait_for_previous_kernel();
+    for (int64_t index = arch::block_index() * warps + arch::thread_index() / warp_size; index < params.patches();
+         index += arch::block_count() * warps) {
+      const int64_t band = index / params.across();
+      const int batch = small_quotient(band, params.down());
+      const int64_t top = (band - int64_t{batch} * params.down()) * patch_rows + lane / lanes_across;
+      const int64_t left = (index - band * params.across()) * patch_cols + lane % lanes_across * width;
+      Run runs[rows_per_lane];
+      TILEGEMM_UNROLL
+      for (int i = 0; i < rows_per_lane; ++i) {
+        const int64_t row = top + i * lanes_down;
+        runs[i] = {{rows.first + row, cols.first + left, batch},
+                   row < rows.count ? static_cast<int>(clamp<int64_t>(cols.count - left, 0, width)) : 0,
+                   {}};
+        if constexpr (Pass != QuantizePass::clear) load(params, runs[i]);
+      }
+      if constexpr (Pass == QuantizePass::measure) {
+        measure(params, runs);
+      } else {
+        TILEGEMM_UNROLL
+        for (const Run& run : runs) Pass == QuantizePass::clear ? clear(params, run) : encode(params, run);
+      }
+    }
+  }
+
+ private:
+  // The columns of a patch that are sure to share a scale, and its rows.
+  static constexpr int shared_cols = F::block_depth == whole ? patch_cols : gcd(F::block_depth, patch_cols);
+  static constexpr int shared_rows = F::block_lines == whole || F::block_lines % patch_rows == 0 ? patch_rows : 1;
+  static constexpr int together = min(shared_cols, width);
+
+  // With zeros past `count`.
+  struct Run {
+    Coord at;
+    int count;
+    Array<In, width> values;
+  };
+
+  static TILEGEMM_DEVICE void load(const Params& params, Run& run) {
+    if (run.count == 0) return;
+    const int64_t ld = params.from.ld;
+    const In* const from = params.from.of_batch(static_cast<int>(run.at.batch)) +
+                           (params.transposes ? run.at.col * ld + run.at.row : run.at.row * ld + run.at.col);
+    if (!params.transposes && run.count == width && rows_aligned(from, 0, vector_bytes)) {
+      run.values = arch::load_array<width>(from);
+      return;
+    }
+    TILEGEMM_UNROLL
+    for (int j = 0; j < width; ++j) {
+      if (j < run.count) run.values[j] = from[params.transposes ? j * ld : j];
+    }
+  }
+
+  static TILEGEMM_DEVICE S* scale_at(const Params& params, const Run& run, int j) {
+    return const_cast<S*>(params.scales.scales_of(static_cast<int>(run.at.batch), run.at.row)
+                              .at(block_of<F::block_depth>(run.at.col + j)));
+  }
+
+  static TILEGEMM_DEVICE float peak_of(const Run& run, int first) {
+    float peak = 0;
+    TILEGEMM_UNROLL
+    for (int j = first; j < first + together; ++j) {
+      const float size = fabsf(convert<float>(run.values[j]));
+      peak = fmaxf(peak, Codes<T>::has_nan || size == size ? size : INFINITY);  // NOLINT(misc-redundant-expression)
+    }
+    return peak;
+  }
+
+  static TILEGEMM_DEVICE float peak_of_lanes(float peak, int distance, int end) {
+    TILEGEMM_UNROLL
+    for (; distance < end; distance *= 2) peak = fmaxf(peak, arch::swap_lanes(peak, distance));
+    return peak;
+  }
+
+  static TILEGEMM_DEVICE void clear(const Params& params, const Run& run) {
+    if (run.at.row % F::block_lines != 0) return;
+    for (int j = 0; j < run.count; j += together) {
+      if ((run.at.col + j) % F::block_depth == 0) *scale_at(params, run, j) = scale_for<S, T>(0);
+    }
+  }
+
+  static TILEGEMM_DEVICE void measure(const Params& params, const Run (&runs)[rows_per_lane]) {
+    constexpr int step = shared_rows == 1 ? 1 : rows_per_lane;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < rows_per_lane; i += step) {
+      TILEGEMM_UNROLL
+      for (int j = 0; j < width; j += together) {
+        float peak = 0;
+        TILEGEMM_UNROLL
+        for (int below = 0; below < step; ++below) peak = fmaxf(peak, peak_of(runs[i + below], j));
+        peak =
+            peak_of_lanes(peak_of_lanes(peak, 1, shared_cols / width), lanes_across, shared_rows == 1 ? 0 : warp_size);
+        if (j < runs[i].count && (runs[i].at.col + j) % shared_cols == 0 && runs[i].at.row % shared_rows == 0)
+          arch::raise_bits(scale_at(params, runs[i], j), scale_for<S, T>(peak));
+      }
+    }
+  }
+
+  static TILEGEMM_DEVICE void encode(const Params& params, const Run& run) {
+    const auto batch = static_cast<int>(run.at.batch);
+    Array<uint8_t, width / F::packed> bytes = {};
+    TILEGEMM_UNROLL
+    for (int first = 0; first < width; first += together) {
+      float scale = 1;
+      float zero = 0;
+      if constexpr (Pass == QuantizePass::measure_and_encode) {
+        const S fitted = scale_for<S, T>(peak_of_lanes(peak_of(run, first), 1, shared_cols / width));
+        if (first < run.count && (run.at.col + first) % shared_cols == 0) *scale_at(params, run, first) = fitted;
+        scale = Scales<S>::value(fitted);
+      } else if (first < run.count) {
+        scale = params.scales.scale(batch, run.at.row, run.at.col + first);
+        zero = params.scales.zero(batch, run.at.row, run.at.col + first);
+      }
+      TILEGEMM_UNROLL
+      for (int j = first; j < first + together; ++j)
+        bytes[j / F::packed] |= code_for<F>(convert<float>(run.values[j]), scale, zero) << j % F::packed * 4;
+    }
+    if (run.count == 0) return;
+    uint8_t* const to = params.to.of_batch(batch) + run.at.row * params.to.ld + run.at.col / F::packed;
+    if (run.count == width && rows_aligned(to, 0, sizeof bytes)) return arch::store_array(to, bytes);
+    TILEGEMM_UNROLL
+    for (int j = 0; j < width; j += F::packed) {
+      // The other half of a last byte is not the view's.
+      if (j < run.count)
+        to[j / F::packed] = j + F::packed <= run.count ? bytes[j / F::packed]
+                                                       : (to[j / F::packed] & 0xF0) | (bytes[j / F::packed] & 15);
+    }
+  }
+};
+
+// A window of some batches. `from` has only those batches, and all three views have the caller's orientation.
+struct QuantizeJob {
+  ErasedView from;
+  ErasedView to;
+  ErasedScales scales;
+  Window window;
+  Range batches;
+};
+
+template <class In, class F, Layout L, bool Automatic, class Device>
+void enqueue_quantizing(QuantizeJob job, SmLimit limit, Device& device) {
+  using Rows = std::conditional_t<
+      L == Layout::row_major, F,
+      Format<typename F::Element, typename F::ScaleType, F::block_depth, F::block_lines, F::has_zeros>>;
+  job.to.keep_batches(job.batches);
+  if (L == Layout::col_major) {
+    for (ErasedView* view : {&job.from, &job.to, &job.scales.scales[0], &job.scales.zeros[0]}) view->transpose();
+    swap_values(job.window.rows, job.window.cols);
+  }
+  const auto enqueue = [&]<QuantizePass Pass>() {
+    using Kernel = QuantizeKernel<In, Rows, Pass>;
+    const typename Kernel::Params params{device_matrix<const In>(job.from),
+                                         job.from.layout == Layout::col_major,
+                                         device_matrix<uint8_t>(job.to),
+                                         BlockScales<Rows>::of(&job.scales, job.batches),
+                                         job.window,
+                                         job.batches.count};
+    device.template launch<Kernel>(limit.grid_for(ceil_div<int64_t>(params.patches(), Kernel::threads / warp_size)),
+                                   params);
+  };
+  if constexpr (Automatic && Rows::block_lines == 1 && 128 % Rows::block_depth == 0) {
+    enqueue.template operator()<QuantizePass::measure_and_encode>();
+  } else {
+    if constexpr (Automatic) {
+      enqueue.template operator()<QuantizePass::clear>();
+      enqueue.template operator()<QuantizePass::measure>();
+    }
+    enqueue.template operator()<QuantizePass::encode>();
+  }
+}
+
+}  // namespace tilegemm::detail

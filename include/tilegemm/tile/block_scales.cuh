@@ -1,0 +1,103 @@
+// A narrow matrix's scales and codes, as a kernel reads them.
+#pragma once
+
+#include "tilegemm/arch/memory.cuh"
+#include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/core/format.hpp"
+
+namespace tilegemm::detail {
+
+// The block of such a side that an index lies in.
+template <int Side>
+TILEGEMM_HOST_DEVICE constexpr int block_of(int64_t index) {
+  return Side == whole ? 0 : static_cast<int>(static_cast<unsigned>(index) / Side);
+}
+
+// Scales or zero points. Their layout is a run-time value.
+template <class S>
+struct BlockNumbers {
+  DeviceMatrix<S> matrix;
+  int64_t line_stride = 0;
+  int64_t k_stride = 0;
+
+  static BlockNumbers of(ErasedView view, Range batches) {
+    view.keep_batches(batches);
+    const bool along_k = view.major() == Major::k;
+    return {device_matrix<S>(view), along_k ? view.geometry.ld : 1, along_k ? 1 : view.geometry.ld};
+  }
+
+  // A block past the last has the last one's.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE S* of_lines(int batch, int block) const {
+    return matrix.of_batch(batch) + min(block, matrix.rows - 1) * line_stride;
+  }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t along(int block) const { return min(block, matrix.cols - 1) * k_stride; }
+};
+
+// In a format that has none, every scale is 1 and every zero point 0.
+template <class F>
+struct BlockScales {
+  using S = std::conditional_t<F::has_scales, typename F::ScaleType, float>;
+  static constexpr int halves = F::interleaves ? 2 : 1;
+
+  BlockNumbers<const S> scales[halves];
+  BlockNumbers<const S> zeros[F::has_zeros ? halves : 1];
+
+  // `reversed` is for a kernel that gets an interleaved input's odd lines first.
+  static BlockScales of(const ErasedScales* erased, Range batches, bool reversed = false) {
+    BlockScales made = {};
+    for (int i = 0; F::has_scales && i < halves; ++i) {
+      const int from = reversed ? halves - 1 - i : i;
+      made.scales[i] = BlockNumbers<const S>::of(erased->scales[from], batches);
+      if constexpr (F::has_zeros) made.zeros[i] = BlockNumbers<const S>::of(erased->zeros[from], batches);
+    }
+    return made;
+  }
+
+  // One line's numbers.
+  struct Line {
+    const S* first;
+    int64_t stride;
+    int last;
+
+    [[nodiscard]] TILEGEMM_HOST_DEVICE const S* at(int block) const {
+      return F::varies_along_k ? first + min(block, last) * stride : first;
+    }
+  };
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Line scales_of(int batch, int64_t line) const {
+    return line_of(scales, batch, line);
+  }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Line zeros_of(int batch, int64_t line) const {
+    return line_of(zeros, batch, line);
+  }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE float scale(int batch, int64_t line, int64_t k) const {
+    return F::has_scales ? Scales<S>::value(*scales_of(batch, line).at(block_of<F::block_depth>(k))) : 1;
+  }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE float zero(int batch, int64_t line, int64_t k) const {
+    return F::has_zeros ? Scales<S>::value(*zeros_of(batch, line).at(block_of<F::block_depth>(k))) : 0;
+  }
+
+ private:
+  static TILEGEMM_HOST_DEVICE Line line_of(const BlockNumbers<const S>* both, int batch, int64_t line) {
+    const BlockNumbers<const S>& own = both[F::interleaves ? line & 1 : 0];
+    return {own.of_lines(batch, block_of<F::block_lines>(F::interleaves ? line >> 1 : line)), own.k_stride,
+            both[0].matrix.cols - 1};
+  }
+};
+
+// Of the element at `index` in a row of memory.
+template <class T>
+TILEGEMM_HOST_DEVICE int code_at(const uint8_t* row, int64_t index) {
+  return packed_elements<T> == 1 ? row[index] : row[index >> 1] >> (index & 1) * 4 & 15;
+}
+
+template <class F>
+TILEGEMM_HOST_DEVICE int code_for(float x, float scale, float zero) {
+  if constexpr (F::has_scales) x /= scale;
+  return Codes<typename F::Element>::encode(F::has_zeros ? x + zero : x);
+}
+
+}  // namespace tilegemm::detail
