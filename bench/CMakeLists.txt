@@ -4,11 +4,16 @@ target_link_libraries(race PUBLIC gpu_support)
 add_library(workloads OBJECT workloads.cpp measure.cpp)
 target_link_libraries(workloads PUBLIC gpu_support)
 
-file(GLOB more_rows CONFIGURE_DEPENDS fused/*.cpp fused/*.cu narrow/*.cpp narrow/*.cu)
+file(GLOB narrow_calls CONFIGURE_DEPENDS narrow/*.cu)
+add_library(narrow_calls OBJECT ${narrow_calls} narrow/peers.cpp)
+target_include_directories(narrow_calls PUBLIC .)
+target_link_libraries(narrow_calls PUBLIC gpu_support)
+mark_gpu_program(narrow_calls)
+
+file(GLOB more_rows CONFIGURE_DEPENDS */rows.cpp fused/*.cu)
 add_executable(bench bench.cpp simt_policy.cu ${more_rows})
-target_include_directories(bench PRIVATE .)
 mark_gpu_program(bench)
-target_link_libraries(bench PRIVATE race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)
+target_link_libraries(bench PRIVATE narrow_calls race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)
 
 # The mma engine is timed on the code that an Ampere build holds.
 if(CMAKE_CUDA_ARCHITECTURES STREQUAL 90a-real)
@@ -30,7 +35,9 @@ target_link_libraries(fit_sample PRIVATE race workloads gpu_support headline_ker
 
 add_executable(fit_solve fit/solve.cpp)
 target_link_libraries(fit_solve PRIVATE strict)
-add_gpu_test(fit sh -c "$<TARGET_FILE:fit_sample> samples 20 1 && $<TARGET_FILE:fit_solve> samples fitted.hpp")
+add_optional_gpu_test(fit_sample fit_sample samples 20 1)
+add_gpu_test(fit_solve sh -c "test -f samples || exit 77 && $<TARGET_FILE:fit_solve> samples fitted.hpp")
+set_tests_properties(fit_solve PROPERTIES DEPENDS fit_sample)
 
 add_executable(demo demo.cpp)
 target_link_libraries(demo PRIVATE race workloads gpu_support headline_kernels)

@@ -1,4 +1,4 @@
-set(beside_cublas linear_graph gated_mlp k_means cross_entropy two_layers)
+set(beside_cublas linear_graph gated_mlp k_means cross_entropy two_layers quantized_linear)
 foreach(example square tall_skinny batched triangular custom_policy newton_schulz ${beside_cublas})
   add_executable(${example} ${example}.cu)
   target_link_libraries(${example} PRIVATE strict)

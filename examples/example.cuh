@@ -45,6 +45,7 @@ class Array {
   }
 
   [[nodiscard]] T* data() const { return memory_.get(); }
+  [[nodiscard]] std::size_t size() const { return count_; }
 
   // Waits for the GPU.
   [[nodiscard]] std::vector<float> to_host() const {

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <tilegemm/blas.cuh>
 #include <tilegemm/device.cuh>
+#include <tilegemm/narrow.cuh>
 #include <tilegemm/tilegemm.cuh>
 #include <tilegemm/tune.cuh>
 
@@ -14,6 +15,9 @@ namespace ep = tg::epilogue;  // NOLINT(misc-unused-alias-decls)
 
 inline std::int64_t m, n, k, lda, ldb, ldc;
 inline float *pa, *pb, *pc, *bias, *factors;
+inline float *a_scales, *b_scales, *zero_points;
+inline __nv_fp8_e4m3 *pa8, *pb8;
+inline __nv_bfloat16* activations;
 inline std::int64_t* indices;
 inline float **pointers_to_a, **pointers_to_c;
 inline tg::View<float, tg::Layout::row_major> a, b, c, saved, gate, up;

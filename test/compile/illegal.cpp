@@ -1,5 +1,6 @@
 // Calls that must not compile. With ILLEGAL defined, each must give one error, with the words after "says".
 #include <tilegemm/device.cuh>
+#include <tilegemm/narrow.cuh>
 #include <tilegemm/testing/simulator.hpp>
 
 namespace tg = tilegemm;
@@ -157,6 +158,17 @@ int main() {
   block<legal>().apply(ep::store(floats));  // says BlockGemm applies functors of one entry
   block<legal>().store(floats.lower());  // says BlockGemm takes dense views
   block<legal>().accumulate(floats, floats, *new decltype(block<legal>())::TempStorage);  // says must have the element type and the layout
+  dense<native, tg::u4, float, tg::u4>();  // says narrow inputs multiply as
+  dense<native, int8_t, double>();  // says with narrow inputs C is float
+  dense<native, __nv_fp8_e4m3, int32_t>();  // says an int32_t C takes plain views
+  dense<tg::Policy{.engine = gemv}, int8_t, float>();  // says run on the mma and wgmma engines
+  const auto bytes = tg::row_major<int8_t>(nullptr, 0, 0);
+  const auto halves = tg::row_major<half>(nullptr, 0, 0);
+  tg::testing::simulate<native>(tg::scaled<1, 32>(bytes, floats), bytes, floats).ok();  // says along k are 128 or tg::whole
+  tg::testing::simulate<native>(halves, tg::scaled<24, 1>(bytes, floats), floats).ok();  // says the blocks of weights along k
+  tg::testing::simulate<native>(halves, halves, tg::autoscaled<1, tg::whole>(bytes, floats)).ok();  // says use tg::quantize
+  tg::testing::simulate_quantize(floats, halves).ok();  // says quantising writes FP8
+  tg::scaled<1, 1>(bytes, floats, halves);  // says zero points must be a dense view
   // clang-format on
 #endif
   return dense<legal>() && fused(ep::SwiGlu{}) && planned<legal>() ? 0 : 1;

@@ -10,6 +10,13 @@ target_link_libraries(narrow_host_tests PRIVATE narrow_support test_main host_su
 add_test(NAME narrow_simulator COMMAND narrow_host_tests)
 
 as_cuda(portable_on_gpu ${portable})
-add_executable(narrow_gpu_tests ${portable_on_gpu} automatic_paths.cu hopper_byte_paths.cu hopper_weight_paths.cu)
-target_link_libraries(narrow_gpu_tests PRIVATE narrow_support test_main gpu_support)
+add_executable(narrow_gpu_tests ${portable_on_gpu} automatic_paths.cu hopper_byte_paths.cu hopper_weight_paths.cu cublaslt_test.cpp)
+target_link_libraries(narrow_gpu_tests PRIVATE narrow_calls narrow_support test_main gpu_support)
 add_optional_gpu_test(narrow_gpu narrow_gpu_tests)
+
+foreach(architecture 75 80 89)
+  add_executable(narrow_sm${architecture} older_paths.cu)
+  set_target_properties(narrow_sm${architecture} PROPERTIES CUDA_ARCHITECTURES ${architecture})
+  target_link_libraries(narrow_sm${architecture} PRIVATE narrow_support test_main gpu_support)
+  add_optional_gpu_test(narrow_sm${architecture} narrow_sm${architecture})
+endforeach()

@@ -16,7 +16,7 @@ constexpr auto for_bytes = native;
 constexpr auto for_weights = native;
 #else
 constexpr tg::Policy for_bytes{.engine = mma, .block = {16, 16}, .split_k = 2};
-constexpr tg::Policy for_weights{.engine = mma, .block = {16, 32, 32}};
+constexpr tg::Policy for_weights{.engine = gemv};
 #endif
 
 template <class T>

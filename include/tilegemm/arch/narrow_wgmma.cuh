@@ -72,12 +72,6 @@ TILEGEMM_DEVICE void multiply_registers([[maybe_unused]] Array<float, Count>& su
 #endif
 }
 
-// (x & mask) ^ bits. The compiler would take two instructions for two constants.
-TILEGEMM_DEVICE uint32_t mask_and_flip(uint32_t x, uint32_t mask, uint32_t bits) {
-  asm("lop3.b32 %0, %0, %1, %2, 0x6A;" : "+r"(x) : "r"(mask), "r"(bits));
-  return x;
-}
-
 #endif
 
 }  // namespace tilegemm::detail::arch

@@ -100,6 +100,12 @@ TILEGEMM_DEVICE T swap_lanes(T x, int distance) {
   return __shfl_xor_sync(~0U, x, distance);
 }
 
+// The x of a lane among each Lanes.
+template <int Lanes>
+TILEGEMM_DEVICE float from_neighbour(float x, int lane) {
+  return __shfl_sync(~0U, x, lane, Lanes);
+}
+
 #else
 
 template <class T>
@@ -107,6 +113,9 @@ T atomic_add(T* counter, T x);
 
 template <class T>
 T swap_lanes(T x, int distance);
+
+template <int Lanes>
+float from_neighbour(float x, int lane);
 
 inline uint32_t multiply_high(uint32_t x, uint32_t y) { return static_cast<uint32_t>(uint64_t{x} * y >> 32U); }
 

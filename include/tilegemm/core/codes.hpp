@@ -56,6 +56,10 @@ struct Fp8Codes {
   }
 
   static TILEGEMM_HOST_DEVICE int encode(float x) { return __nv_cvt_float_to_fp8(x, __NV_SATFINITE, Kind); }
+
+  static TILEGEMM_HOST_DEVICE int encode_pair(float x, float y) {
+    return __nv_cvt_float2_to_fp8x2({x, y}, __NV_SATFINITE, Kind);
+  }
 };
 
 // clang-format off
@@ -85,6 +89,16 @@ struct Codes<e2m1> {
     return static_cast<int>(steps) + (std::signbit(x) ? 8 : 0);
   }
 };
+
+// As they lie in memory. FP8 has an instruction for it.
+template <class T>
+TILEGEMM_HOST_DEVICE int encode_pair(float x, float y) {
+  if constexpr (requires { Codes<T>::encode_pair(x, y); }) {
+    return Codes<T>::encode_pair(x, y);
+  } else {
+    return Codes<T>::encode(x) | Codes<T>::encode(y) << 8 / packed_elements<T>;
+  }
+}
 
 }  // namespace detail
 }  // namespace tilegemm

@@ -16,17 +16,18 @@ inline const Calibration& calibration_for(int sm) {
   return *nearest;
 }
 
-// A kernel that has not been measured gets the defaults, but one for narrow elements is like the nearest for 16 bits.
+// A kernel that has not been measured gets the defaults. But one for narrow elements is timed as its engine's 16-bit
+// kernel with the same tile, or else with the largest.
 inline Timing timing_of(const KernelKey& key, const Calibration& calibration) {
   Timing timing;
-  int nearest = INT32_MAX;
+  int best = 0;
   for (int i = 0; i < calibration.count; ++i) {
     const auto& [other, measured] = calibration.kernels[i];
     if (other == key) return measured;
-    const int distance = std::abs(other.block.m * other.block.n - key.block.m * key.block.n);
-    if (key.element_bytes != 1 || other.element_bytes != 2 || other.engine != key.engine || distance >= nearest)
-      continue;
-    nearest = distance;
+    const bool same_tile = other.block.m == key.block.m && other.block.n == key.block.n;
+    const int likeness = same_tile ? INT32_MAX : other.block.m + other.block.n + max(other.block.m, other.block.n);
+    if (key.element_bytes != 1 || other.element_bytes != 2 || other.engine != key.engine || likeness <= best) continue;
+    best = likeness;
     timing = measured;
   }
   return timing;

@@ -25,7 +25,8 @@ struct KernelTraits {
   bool sums_in_clusters = true;
   bool persistent = false;          // its blocks stay, and load their next tile while they store this one
   bool staggers = false;            // with a fused sink, its two warpgroups take turns if the stages hold a whole tile
-  bool uses_tma = false;            // so its inputs must be mappable, and a cluster can share their loads
+  bool uses_tma = false;            // so its inputs must be mappable
+  bool shares_loads = false;        // it may gain from a cluster whose blocks do
   bool k_major_only = false;        // other inputs must be transposed first
   bool streams_output = false;      // its time goes into writing C, straight from registers
   bool swapped = false;             // its instruction's rows are C's columns

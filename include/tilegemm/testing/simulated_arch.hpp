@@ -82,6 +82,11 @@ T swap_lanes(T x, int distance) {
   return sim::show_to_warp(x)((thread_index() % warp_size) ^ distance);
 }
 
+template <int Lanes>
+float from_neighbour(float x, int lane) {
+  return sim::show_to_warp(x)(thread_index() % warp_size / Lanes * Lanes + lane);
+}
+
 template <int Bytes>
 Word<Bytes> load_word(const void* from) {
   sim::require_aligned(from, Bytes);

@@ -72,11 +72,11 @@ struct BlockScales {
     return line_of(zeros, batch, line);
   }
 
-  [[nodiscard]] TILEGEMM_HOST_DEVICE float scale(int batch, int64_t line, int64_t k) const {
+  [[nodiscard]] TILEGEMM_DEVICE float scale(int batch, int64_t line, int64_t k) const {
     return F::has_scales ? Scales<S>::value(*scales_of(batch, line).at(block_of<F::block_depth>(k))) : 1;
   }
 
-  [[nodiscard]] TILEGEMM_HOST_DEVICE float zero(int batch, int64_t line, int64_t k) const {
+  [[nodiscard]] TILEGEMM_DEVICE float zero(int batch, int64_t line, int64_t k) const {
     return F::has_zeros ? Scales<S>::value(*zeros_of(batch, line).at(block_of<F::block_depth>(k))) : 0;
   }
 

@@ -54,6 +54,9 @@ struct WgmmaProductDefaults {
   // Before a tile's first step, if it has any or not.
   static TILEGEMM_DEVICE void start(const auto& /*params*/, const Work& /*work*/, int /*warp*/) {}
 
+  // For each step. The compiler moves a load that is inside a step to its end, but not one that is here.
+  static TILEGEMM_DEVICE void before_waiting() {}
+
   // Whether the sums, now complete, are to be stored.
   static TILEGEMM_DEVICE bool finish(const auto& /*params*/, const Work& /*work*/, int /*warp*/) { return true; }
 };

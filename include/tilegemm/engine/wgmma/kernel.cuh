@@ -321,6 +321,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       uint32_t previous = 0;
       TILEGEMM_NO_UNROLL
       for (int step = from; step < to; ++step) {
+        product.before_waiting();
         stages.wait_until_full();
         if constexpr (masks) {
           if (arch::uniform(unmasked.has(step)) == 0)

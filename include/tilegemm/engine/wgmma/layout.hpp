@@ -80,6 +80,7 @@ struct WgmmaLayout {
             .persistent = true,
             .staggers = Tile::warpgroups == 2 && Tile::planes == 1,
             .uses_tma = true,
+            .shares_loads = true,
             .k_major_only = !Tile::Wgmma::transposes,
             .swapped = Tile::swapped,
             .reads_interleaved = true,

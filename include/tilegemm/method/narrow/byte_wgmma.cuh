@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tilegemm/arch/narrow_wgmma.cuh"
-#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/method/narrow/byte_mma.cuh"
+#include "tilegemm/method/narrow/scale_queue.cuh"
 #include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
@@ -36,41 +36,60 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
 
   typename Tile::Sums sums[1] = {};
 
+  // Brings a tile's first scales near, while the consumers are still busy with the tile before.
+  static TILEGEMM_DEVICE void before_loading(const Params& params, bool of_a, const Work& work) {
+    const auto prefetch = [&]<class F>(const BlockScales<F>& scales, int64_t first, int lines) {
+      if constexpr (F::has_scales) {
+        TILEGEMM_UNROLL
+        for (int line = 0; line < lines; line += warp_size)
+          arch::prefetch_to_l1(
+              scales.scales_of(work.batch, first + line + Team<warp_size>::member()).at(work.first_step));
+      }
+    };
+    of_a ? prefetch(params.a, work.row, Tile::rows) : prefetch(params.b, work.col, Tile::cols);
+  }
+
   TILEGEMM_DEVICE void start(const Params& params, const Work& work, int warp) {
     settle();
     step_ = work.first_step;
     if (work.steps == 0) return;
-    TILEGEMM_UNROLL
-    for (int i = 0; i < a_scales; ++i) a_[i].start(params.a.scales_of(work.batch, row_of(work, warp, i)), step_);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < b_scales; ++i) b_[i].start(params.b.scales_of(work.batch, held_col(work, i)), step_);
-    if constexpr (B::has_scales && !B::varies_along_k && !shares_scale) {
-      const int col = Team<warp_size>::member() * (Tile::cols / warp_size);
-      arch::prefetch_line(params.b.scales_of(work.batch, work.col + col).first);
-    }
+    if constexpr (a_scales > 0)
+      a_.start(step_, [&](int i) { return params.a.scales_of(work.batch, row_of(work, warp, i)); });
+    // If the compiler saw that the lanes load the same, it would wait for the load to fill a uniform register.
+    const int within = shares_scale ? Team<warp_size>::member_afresh() : 0;
+    if constexpr (b_scales > 0)
+      b_.start(step_, [&](int i) { return params.b.scales_of(work.batch, held_col(work, i) + within); });
+  }
+
+  TILEGEMM_DEVICE void before_waiting() {
+    if constexpr (a_scales > 0) a_.advance();
+    if constexpr (b_scales > 0) b_.advance();
   }
 
   template <int Width>
   TILEGEMM_DEVICE void begin_step(const Params& params, const Work& work, uint32_t a, uint32_t b, int /*plane_bytes*/,
                                   int warp) {
     if constexpr (Promotes) {
-      float rows[2] = {1, 1};
-      float cols[max(b_scales, 1)] = {1};
+      // The last part of each step runs while the loop does its own work, and waits for the next stage.
+      settle();
+      promote(parts - 1);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < a_scales; ++i) {
+        rows_[i] = a_.at(i);
+        if (Masked && !keeps_block(params.a_mask, row_of(work, warp, i), 1, step_)) rows_[i] = 0;
+      }
+      TILEGEMM_UNROLL
+      for (int i = 0; i < b_scales; ++i) {
+        cols_[i] = b_.at(i);
+        if (Masked && !keeps_block(params.b_mask, held_col(work, i), shares_scale ? width : 1, step_)) cols_[i] = 0;
+      }
       TILEGEMM_UNROLL
       for (int part = 0; part < parts; ++part) {
         multiply<false>(a, b + part * width * swizzle_bytes);
-        if (part == 0) {
-          TILEGEMM_UNROLL
-          for (int i = 0; i < a_scales; ++i)
-            rows[i] = a_[i].take(step_, !Masked || keeps_block(params.a_mask, row_of(work, warp, i), 1, step_));
-          TILEGEMM_UNROLL
-          for (int i = 0; i < b_scales; ++i)
-            cols[i] = b_[i].take(
-                step_, !Masked || keeps_block(params.b_mask, held_col(work, i), shares_scale ? width : 1, step_));
-        }
+        if (part == parts - 1) break;
         arch::wait_for_wgmma_groups<0>();
-        arch::pin(raw_);
-        promote(part, rows, cols);
+        settle();
+        promote(part);
       }
       ++step_;
     } else {
@@ -78,12 +97,11 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
     }
   }
 
-  TILEGEMM_DEVICE void settle() {
-    if constexpr (!Promotes) arch::pin(raw_);
-  }
+  TILEGEMM_DEVICE void settle() { arch::pin(raw_); }
 
   // Applies the scales that serve all of k.
   TILEGEMM_DEVICE bool finish(const Params& params, const Work& work, int warp) {
+    if constexpr (Promotes) promote(parts - 1);
     TILEGEMM_UNROLL
     for (int i = 0; !Promotes && i < width / 2; ++i) {
       if constexpr (is_additive) {
@@ -119,24 +137,6 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
   }
 
  private:
-  // A line's scales along k, each loaded a step before it is needed.
-  template <class F>
-  struct Stream {
-    typename BlockScales<F>::Line line;
-    typename BlockScales<F>::S next;
-
-    TILEGEMM_DEVICE void start(const typename BlockScales<F>::Line& from, int step) {
-      line = from;
-      next = *line.at(step);
-    }
-
-    TILEGEMM_DEVICE float take(int step, bool wanted) {
-      const float value = Scales<decltype(next)>::value(next);
-      next = *line.at(step + 1);
-      return wanted ? value : 0;
-    }
-  };
-
   static TILEGEMM_DEVICE int64_t row_of(const Work& work, int warp, int i) {
     return work.row + 16 * warp + 8 * i + Team<warp_size>::member() / 4;
   }
@@ -148,7 +148,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
   // Of the lane's j-th column.
   static TILEGEMM_DEVICE float scale_of_col(const float* held, int j) {
     const int lane = j / 2 % 4 * 8 + j % 2 + Team<warp_size>::member() % 4 * 2;
-    return arch::bit_cast<float>(arch::from_lane(arch::bit_cast<uint32_t>(held[j / 8]), lane));
+    return arch::from_neighbour<warp_size>(held[j / 8], lane);
   }
 
   template <bool Accumulate>
@@ -163,23 +163,25 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
     arch::commit_wgmma_group();
   }
 
-  TILEGEMM_DEVICE void promote(int part, const float (&rows)[2], const float* cols) {
+  TILEGEMM_DEVICE void promote(int part) {
     TILEGEMM_UNROLL
     for (int j = 0; j < width / 4; ++j) {
-      const float col = b_scales == 0 ? 1 : shares_scale ? cols[part] : scale_of_col(cols, part * width / 4 + j);
+      const float col = b_scales == 0 ? 1 : shares_scale ? cols_[part] : scale_of_col(cols_, part * width / 4 + j);
       TILEGEMM_UNROLL
       for (int row = 0; row < 2; ++row) {
         const int i = j / 2 * 4 + row * 2 + j % 2;
         float& sum = sums[0][part * width / 2 + i];
-        sum = fmaf(arch::as_float(raw_[i]), rows[row] * col, sum);
+        sum = fmaf(arch::as_float(raw_[i]), (a_scales == 0 ? 1 : rows_[row]) * col, sum);
       }
     }
     arch::pin(sums[0]);
   }
 
   Array<arch::ByteSum<typename A::Element>, width / 2> raw_ = {};
-  Stream<A> a_[max(a_scales, 1)];
-  Stream<B> b_[max(b_scales, 1)];
+  ScaleQueue<A, 2, 1> a_;
+  ScaleQueue<B, max(b_scales, 1), 1> b_;
+  float rows_[2] = {};  // the scales of what is in raw_
+  float cols_[max(b_scales, 1)] = {};
   int step_ = 0;
 };
 

@@ -3,6 +3,7 @@
 
 #include "tilegemm/method/narrow/decoding_loader.cuh"
 #include "tilegemm/method/narrow/decoding_tile.hpp"
+#include "tilegemm/method/narrow/few_rows.cuh"
 #include "tilegemm/method/narrow/scales_of.hpp"
 #include "tilegemm/method/plain/method.cuh"
 
@@ -37,7 +38,7 @@ struct DecodingEngine {
   static constexpr bool check() {
     using T = typename Sides<typename Sig::In>::Activation;
     // clang-format off
-    TILEGEMM_RULE(E == Engine::simt || E == Engine::mma, "narrow weights run on the simt, mma and wgmma engines")
+    TILEGEMM_RULE(E == Engine::simt || E == Engine::mma, "narrow weights run on the simt, mma, wgmma and gemv engines")
     TILEGEMM_RULE((P.block.m | P.block.n | P.block.k) % 8 == 0, "for narrow weights block.m, block.n and block.k are multiples of 8")
     return EngineNamed<E>::template check<Report, P, Signature<T, T, Sig::a_major, Sig::b_major, Sig::masked, void>>();
     // clang-format on
@@ -121,6 +122,11 @@ struct DecodingEngine<Engine::wgmma> {
   static constexpr KernelTraits traits(const Policy& policy) {
     KernelTraits traits = WgmmaLayout<Layout<Tile, typename Sig::In>>::traits(policy);
     traits.k_major_only = true;
+    traits.shares_loads = false;
+    // One instruction's worth of activations is the gemv kernels' job.
+    traits.shapes = [](const Candidate& /*entry*/, const Request& request, Candidate* /*shapes*/) {
+      return (Sides<typename Sig::In>::weights_are_b ? request.shape.m : request.shape.n) > 8 ? 1 : 0;
+    };
     return traits;
   }
 
@@ -140,20 +146,83 @@ struct DecodingEngine<Engine::wgmma> {
   }
 };
 
+template <>
+struct DecodingEngine<Engine::gemv> {
+  template <class In>
+  static constexpr void fill_defaults(Policy& policy) {
+    Policy p = Sides<In>::turned(policy);
+    fill(p.block, {32, 8, 64 * Sides<In>::Weights::packed});
+    policy = Sides<In>::turned(p);
+    fill(policy.threads.m, 1);
+    fill(policy.threads.n, 256);
+    fill(policy.stages, 1);
+  }
+
+  template <bool Report, Policy P, class Sig>
+  static constexpr bool check() {
+    using S = Sides<typename Sig::In>;
+    constexpr Policy::Block block = S::turned(P).block;
+    // clang-format off
+    TILEGEMM_RULE((block.m == 16 || block.m == 32) && block.n == 8 && block.k == 64 * S::Weights::packed,
+                  "on gemv a block has 16 or 32 lines of narrow weights, 8 of activations, and 64 bytes of k")
+    TILEGEMM_RULE(P.threads.n == 64 || P.threads.n == 128 || P.threads.n == 256, "on gemv narrow weights take 64, 128 or 256 threads")
+    // clang-format on
+    return check_streaming<Report, with_usual_threads(P), Sig, 1>();
+  }
+
+  template <class Tile, class Sig, class S = Sides<typename Sig::In>>
+  using Kernel = FewRowsKernel<max(Tile::m, Tile::n), Tile::threads, typename S::Weights, typename S::Activation,
+                               S::weights_are_b, TileScheduler<false>, SinkFor<Sig>>;
+
+  template <class Tile, class Sig>
+  static constexpr KernelTraits traits(const Policy& /*policy*/) {
+    return Kernel<Tile, Sig>::traits;
+  }
+
+  template <class Tile, class Sig, class Device>
+  static void launch(const Piece& piece, const SinkFor<Sig>& sink, Device& device) {
+    using S = Sides<typename Sig::In>;
+    ByteLines lines[] = {lines_of(piece.a, false), lines_of(piece.b, Sig::interleaved)};
+    device.template launch<Kernel<Tile, Sig>>(
+        piece.product_grid(), {{piece.schedule},
+                               lines[S::weights_are_b ? 1 : 0],
+                               lines[S::weights_are_b ? 0 : 1],
+                               piece.decision.request.shape.k,
+                               scales_of<typename S::Weights>(piece, S::weights_are_b ? Operand::b : Operand::a),
+                               sink});
+  }
+
+ private:
+  static constexpr Policy with_usual_threads(Policy policy) {
+    policy.threads.n = 256;
+    return policy;
+  }
+
+  static ByteLines lines_of(const PieceInput& input, bool interleaves) {
+    ByteLines lines{operand_of<uint8_t>(input), input.gap, interleaves ? 1 : 0};
+    for (int64_t* stride : {&lines.ld, lines.pointers != nullptr ? &lines.offset : &lines.stride, &lines.gap})
+      *stride *= input.source.element_bytes;
+    return lines;
+  }
+};
+
 struct DecodingMethod {
   static constexpr MethodModel model = PlainMethod::model;
 
-  // Each step's scales wait in registers, so short blocks get shallow steps and few lines.
   template <class In, Math M>
   static constexpr void add_kernels(Table& table) {
     using S = Sides<In>;
-    constexpr bool is_fine = S::Weights::block_depth < 64;
-    constexpr int deep = is_fine ? 128 : 128 * S::Weights::packed;
-    const auto hopper = [](int lines, int tokens, int depth, int stages) {
-      return S::turned({.engine = Engine::wgmma, .block = {lines, tokens, depth}, .stages = stages});
+    const auto hopper = [](Policy::Block block, int warpgroups) {
+      return S::turned({.engine = Engine::wgmma, .block = block, .threads = {32 * warpgroups, 4}});
     };
-    table.add_dense({hopper(128, 16, deep, 3), hopper(128, 64, deep, 0), hopper(is_fine ? 128 : 256, 128, 128, 0),
-                     S::turned(mma_tile({64, 16, 64}, 2))});
+    const auto few_rows = [](int lines, int threads) {
+      Policy policy = S::turned({.engine = Engine::gemv, .block = {lines, 8}});
+      policy.threads = {1, threads};
+      return policy;
+    };
+    table.add_dense({few_rows(16, 256), few_rows(16, 128), few_rows(32, 128), few_rows(32, 64)});
+    table.add_dense({hopper({256, 16, 128 * S::Weights::packed}, 4), hopper({256, 32, 128 * S::Weights::packed}, 4),
+                     hopper({256, 64, 128}, 4), hopper({256, 128, 128}, 2)});
     table.add({mma_tile({128, 128, 32}, 2)});
     // Turing has no tensor cores for bfloat16.
     if (std::is_same_v<typename S::Activation, __nv_bfloat16>) table.add({simt_tile({64, 64, 16}, {}, 2)});

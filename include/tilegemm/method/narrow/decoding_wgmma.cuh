@@ -2,8 +2,10 @@
 // instruction's registers, while the instructions before are running.
 #pragma once
 
+#include "tilegemm/arch/narrow_wgmma.cuh"
+#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/method/narrow/pair_decoder.cuh"
-#include "tilegemm/tile/team.cuh"
+#include "tilegemm/method/narrow/scale_queue.cuh"
 #include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
@@ -12,15 +14,12 @@ template <class TileType, class F>
 class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
   using T = typename TileType::Element;
   using Decoder = PairDecoder<F, T>;
-  using S = typename BlockScales<F>::S;
   static constexpr int strips = TileType::strips;
   static constexpr int lines = 2 * strips;  // of a lane
   static constexpr int block_depth = min(F::block_depth, TileType::depth);
   static constexpr int blocks = TileType::depth / block_depth;
   // The k of the instructions that start together.
   static constexpr int group_depth = 64 / strips;
-  // Scales are loaded a step ahead, and brought to L2 so many steps ahead.
-  static constexpr int prefetch_steps = 4;
 
  public:
   using Tile = TileType;
@@ -28,30 +27,22 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
 
   TILEGEMM_DEVICE void start(const Params& params, const Work& work, int warp) {
     this->settle();
-    block_ = work.first_step * blocks;
     if (work.steps == 0) return;
-    TILEGEMM_UNROLL
-    for (int i = 0; i < lines; ++i) {
-      if constexpr (Decoder::scales) scales_[i] = params.scales_of(work.batch, line_of(work, warp, i));
-      if constexpr (F::has_zeros) zeros_[i] = params.zeros_of(work.batch, line_of(work, warp, i));
-    }
-    load_scales();
-    TILEGEMM_UNROLL
-    for (int ahead = 1; ahead < prefetch_steps; ++ahead) prefetch_scales(ahead);
+    if constexpr (Decoder::scales)
+      scales_.start(work.first_step, [&](int i) { return params.scales_of(work.batch, line_of(work, warp, i)); });
+    if constexpr (F::has_zeros)
+      zeros_.start(work.first_step, [&](int i) { return params.zeros_of(work.batch, line_of(work, warp, i)); });
+  }
+
+  TILEGEMM_DEVICE void before_waiting() {
+    if constexpr (Decoder::scales) scales_.advance();
+    if constexpr (F::has_zeros) zeros_.advance();
   }
 
   template <int Width>
   TILEGEMM_DEVICE void begin_step(const Params& /*params*/, const Work& /*work*/, uint32_t a, uint32_t b,
                                   int plane_bytes, int warp) {
-    Decoder decoders[blocks][lines];
-    TILEGEMM_UNROLL
-    for (int i = 0; i < blocks * lines; ++i)
-      decoders[i / lines][i % lines] = Decoder(Decoder::scales ? Scales<S>::value(next_scales_[i]) : 1,
-                                               F::has_zeros ? Scales<S>::value(next_zeros_[i]) : 0);
-    block_ += blocks;
-    if constexpr (F::varies_along_k) load_scales();
-    prefetch_scales(prefetch_steps - 1);
-
+    Decoder decoders[lines];
     const int lane = Team<warp_size>::member();
     const auto* const rows = static_cast<const char*>(arch::shared_pointer(a)) + warp % 4 * 16 * swizzle_bytes;
     TILEGEMM_UNROLL
@@ -63,9 +54,12 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
         for (int i = 0; i < lines; ++i) {
           const Array<uint32_t, 4> codes = read_codes(rows + (i / 2 * 64 + i % 2 * 8) * swizzle_bytes, lane, first + k);
           TILEGEMM_UNROLL
-          for (int j = 0; j < 4; ++j)
-            fragments[k / 16 + j / 2][i / 2][j % 2 * 2 + i % 2] =
-                decoders[(first + k + 8 * j) / block_depth][i].decode(codes[j]);
+          for (int j = 0; j < 4; ++j) {
+            if (const int at = first + k + 8 * j; at % block_depth == 0)
+              decoders[i] = {Decoder::scales ? scales_.at(i, at / block_depth) : 1,
+                             F::has_zeros ? zeros_.at(i, at / block_depth) : 0};
+            fragments[k / 16 + j / 2][i / 2][j % 2 * 2 + i % 2] = decoders[i].decode(codes[j]);
+          }
         }
       }
       TILEGEMM_UNROLL
@@ -100,7 +94,7 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
     return work.row + Tile::row_of(warp) + warp % 4 * 16 + i / 2 * 64 + i % 2 * 8 + Team<warp_size>::member() / 4;
   }
 
-  // Of 32 codes from k on, the lane's two in every eight.
+  // Of 32 codes from k on, the lane's two in every eight. The factor puts a byte's halves 16 bits apart.
   static TILEGEMM_DEVICE Array<uint32_t, 4> read_codes(const char* rows, int lane, int k) {
     Array<uint32_t, 4> codes;
     if constexpr (F::packed == 2)
@@ -108,34 +102,14 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
     TILEGEMM_UNROLL
     for (int j = 0; j < 4; ++j) {
       codes[j] = F::packed == 2
-                     ? arch::byte_of(codes[j], lane % 4)
+                     ? arch::byte_of(codes[j], lane % 4) * 0x1001U
                      : arch::load_word<2>(rows + swizzled(lane / 4, k / 16 + j / 2) + j % 2 * 8 + lane % 4 * 2);
     }
     return codes;
   }
 
-  TILEGEMM_DEVICE void load_scales() {
-    TILEGEMM_UNROLL
-    for (int i = 0; i < blocks * lines; ++i) {
-      if constexpr (Decoder::scales) next_scales_[i] = *scales_[i % lines].at(block_ + i / lines);
-      if constexpr (F::has_zeros) next_zeros_[i] = *zeros_[i % lines].at(block_ + i / lines);
-    }
-  }
-
-  // The four lanes that share a line take a block each.
-  TILEGEMM_DEVICE void prefetch_scales(int ahead) const {
-    if constexpr (F::varies_along_k) {
-      const int block = block_ + ahead * blocks + Team<warp_size>::member() % 4 * ceil_div(blocks, 4);
-      arch::prefetch_line(scales_[0].at(block));
-      if constexpr (F::has_zeros) arch::prefetch_line(zeros_[0].at(block));
-    }
-  }
-
-  typename Params::Line scales_[lines];
-  typename Params::Line zeros_[lines];
-  S next_scales_[blocks * lines];
-  S next_zeros_[blocks * lines];
-  int block_ = 0;
+  ScaleQueue<F, lines, blocks> scales_;
+  ScaleQueue<F, lines, blocks> zeros_;
 };
 
 }  // namespace tilegemm::detail

@@ -1,7 +1,7 @@
 // Turns two neighbouring codes into two 16-bit weights in a few instructions, with no trip through float.
 #pragma once
 
-#include "tilegemm/arch/narrow_wgmma.cuh"
+#include "tilegemm/arch/pairs.cuh"
 #include "tilegemm/tile/block_scales.cuh"
 
 namespace tilegemm::detail {
@@ -11,7 +11,7 @@ template <class F, class T>
 class PairDecoder {
   using Code = typename F::Element;
   using S = typename F::ScaleType;
-  using Pair = decltype(ElementTraits<T>::from_scalars(0, 0));
+  using Pair = arch::PairOf<T>;
   static constexpr bool is_half = std::is_same_v<T, __half>;
   static constexpr bool is_nibble = std::is_same_v<Code, u4> || std::is_same_v<Code, s4>;
   // An integer ORed into the bits of this number is added to it.
@@ -36,16 +36,17 @@ class PairDecoder {
     if constexpr (F::has_zeros) rest_ = both((integer - zero) * scale);
   }
 
-  // `codes` has them in its lowest bits, and nothing else.
+  // `codes` has them in its two low bytes, or in the four low bits of each half. The other bits may be anything.
   [[nodiscard]] TILEGEMM_DEVICE uint32_t decode(uint32_t codes) const {
     Pair x = widen(codes);
-    if constexpr (is_nibble || F::has_zeros) x = __hadd2_rn(x, offset_);
+    if constexpr (is_nibble || F::has_zeros) x = arch::add_pairs(x, offset_);
     if constexpr (scales && !holds_scale) {
-      x = __hfma2(x, high_, F::has_zeros ? __hfma2(x, low_, rest_) : __hmul2_rn(x, low_));
+      x = arch::multiply_add_pairs(
+          x, high_, F::has_zeros ? arch::multiply_add_pairs(x, low_, rest_) : arch::multiply_pairs(x, low_));
     } else if constexpr (F::has_zeros) {
-      x = __hfma2(x, high_, rest_);
+      x = arch::multiply_add_pairs(x, high_, rest_);
     } else if constexpr (scales) {
-      x = __hmul2_rn(x, high_);
+      x = arch::multiply_pairs(x, high_);
     }
     return arch::bit_cast<uint32_t>(x);
   }
@@ -56,37 +57,35 @@ class PairDecoder {
 
   // Four-bit integers come with the base added.
   static TILEGEMM_DEVICE Pair widen(uint32_t codes) {
-    // This puts a byte's two halves 16 bits apart.
-    const uint32_t nibbles = codes * 0x1001U;
     if constexpr (std::is_same_v<Code, u4>) {
-      return of_bits(arch::mask_and_flip(nibbles, 0x000F000FU, base_bits));
+      return of_bits(arch::mask_and_flip(codes, 0x000F000FU, base_bits));
     } else if constexpr (std::is_same_v<Code, s4>) {
-      return of_bits(arch::mask_and_flip(nibbles, 0x000F000FU, base_bits | 0x00080008U));
+      return of_bits(arch::mask_and_flip(codes, 0x000F000FU, base_bits | 0x00080008U));
     } else if constexpr (std::is_same_v<Code, e2m1>) {
       // As the lowest exponents of T, subnormals included.
       constexpr unsigned shift = is_half ? 9 : 6;
-      const uint32_t bits = arch::mask_and_flip(nibbles << shift, 0x00070007U << shift, nibbles << 12U & 0x80008000U);
-      return __hmul2_rn(of_bits(bits), both(is_half ? 0x1p14F : 0x1p126F));
+      const uint32_t bits = arch::mask_and_flip(codes << shift, 0x00070007U << shift, codes << 12U & 0x80008000U);
+      return arch::multiply_pairs(of_bits(bits), both(is_half ? 0x1p14F : 0x1p126F));
     } else if constexpr (std::is_same_v<Code, std::int8_t>) {
       // The sign bit counts -128.
-      const uint32_t bytes = __byte_perm(codes, 0, 0x4140);
-      return __hsub2_rn(of_bits(arch::mask_and_flip(bytes, 0x007F007FU, base_bits)),
-                        of_bits(arch::mask_and_flip(bytes, 0x00800080U, base_bits)));
+      const uint32_t bytes = arch::permute_bytes(codes, 0, 0x4140);
+      return arch::add_pairs(of_bits(arch::mask_and_flip(bytes, 0x007F007FU, base_bits)),
+                             of_bits(arch::mask_and_flip(bytes, 0x00800080U, base_bits | 0x80008000U)));
     } else {
       const __half2 halves = __nv_cvt_fp8x2_to_halfraw2(static_cast<__nv_fp8x2_storage_t>(codes),
                                                         std::is_same_v<Code, __nv_fp8_e4m3> ? __NV_E4M3 : __NV_E5M2);
       if constexpr (is_half) {
         return halves;
       } else {
-        return __float22bfloat162_rn(__half22float2(halves));
+        return ElementTraits<T>::from_scalars(convert<float>(halves.x), convert<float>(halves.y));
       }
     }
   }
 
   Pair offset_;
   Pair high_;
-  Pair low_;
-  Pair rest_;
+  Pair low_ = {};
+  Pair rest_ = {};
 };
 
 }  // namespace tilegemm::detail

@@ -21,12 +21,12 @@ struct QuantizeKernel {
 
   static constexpr Target needs{75};
   static constexpr int threads = 256;
-  static constexpr int blocks_per_sm = 2;
+  static constexpr int blocks_per_sm = sizeof(In) == 2 ? 4 : 3;
 
   static constexpr int width = 16;
   static constexpr int lanes_across = 8;
   static constexpr int lanes_down = warp_size / lanes_across;
-  static constexpr int rows_per_lane = 4;
+  static constexpr int rows_per_lane = 2;
   static constexpr int patch_rows = lanes_down * rows_per_lane;
   static constexpr int patch_cols = lanes_across * width;
 
@@ -61,8 +61,8 @@ struct QuantizeKernel {
         runs[i] = {{rows.first + row, cols.first + left, batch},
                    row < rows.count ? static_cast<int>(clamp<int64_t>(cols.count - left, 0, width)) : 0,
                    {}};
-        if constexpr (Pass != QuantizePass::clear) load(params, runs[i]);
       }
+      if constexpr (Pass != QuantizePass::clear) load(params, runs);
       if constexpr (Pass == QuantizePass::measure) {
         measure(params, runs);
       } else {
@@ -85,18 +85,22 @@ struct QuantizeKernel {
     Array<In, width> values;
   };
 
-  static TILEGEMM_DEVICE void load(const Params& params, Run& run) {
-    if (run.count == 0) return;
-    const int64_t ld = params.from.ld;
-    const In* const from = params.from.of_batch(static_cast<int>(run.at.batch)) +
-                           (params.transposes ? run.at.col * ld + run.at.row : run.at.row * ld + run.at.col);
-    if (!params.transposes && run.count == width && rows_aligned(from, 0, vector_bytes)) {
-      run.values = arch::load_array<width>(from);
+  // One branch for all the runs, or each would wait for the one before.
+  static TILEGEMM_DEVICE void load(const Params& params, Run (&runs)[rows_per_lane]) {
+    const int64_t down = params.transposes ? 1 : params.from.ld;
+    const int64_t across = params.transposes ? params.from.ld : 1;
+    const auto [row, col, batch] = runs[0].at;
+    const In* const first = params.from.of_batch(static_cast<int>(batch));
+    const auto from = [&](int i) { return first + (row + i * lanes_down) * down + col * across; };
+    if (!params.transposes && runs[rows_per_lane - 1].count == width &&
+        rows_aligned(from(0), lanes_down * down, vector_bytes)) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < rows_per_lane; ++i) runs[i].values = arch::load_array<width>(from(i));
       return;
     }
     TILEGEMM_UNROLL
-    for (int j = 0; j < width; ++j) {
-      if (j < run.count) run.values[j] = from[params.transposes ? j * ld : j];
+    for (int i = 0; i < rows_per_lane * width; ++i) {
+      if (i % width < runs[i / width].count) runs[i / width].values[i % width] = from(i / width)[i % width * across];
     }
   }
 
@@ -145,15 +149,31 @@ struct QuantizeKernel {
     }
   }
 
+  // Unless the numbers are extreme, one reciprocal and a correction by the remainder round as a division does.
+  static TILEGEMM_DEVICE void divide(float* numbers, float scale, float peak) {
+    if (scale >= (peak == 0 ? FLT_MIN : 0x1p-60F) && fmaxf(scale, peak) <= 0x1p60F) {
+      const float reciprocal = 1 / scale;
+      TILEGEMM_UNROLL
+      for (int j = 0; j < together; ++j) {
+        const float rough = numbers[j] * reciprocal;
+        numbers[j] = fmaf(-fmaf(rough, scale, -numbers[j]), reciprocal, rough);
+      }
+    } else {
+      TILEGEMM_UNROLL
+      for (int j = 0; j < together; ++j) numbers[j] /= scale;
+    }
+  }
+
   static TILEGEMM_DEVICE void encode(const Params& params, const Run& run) {
     const auto batch = static_cast<int>(run.at.batch);
-    Array<uint8_t, width / F::packed> bytes = {};
+    Array<float, width> numbers;
     TILEGEMM_UNROLL
     for (int first = 0; first < width; first += together) {
+      const float peak = peak_of(run, first);
       float scale = 1;
       float zero = 0;
       if constexpr (Pass == QuantizePass::measure_and_encode) {
-        const S fitted = scale_for<S, T>(peak_of_lanes(peak_of(run, first), 1, shared_cols / width));
+        const S fitted = scale_for<S, T>(peak_of_lanes(peak, 1, shared_cols / width));
         if (first < run.count && (run.at.col + first) % shared_cols == 0) *scale_at(params, run, first) = fitted;
         scale = Scales<S>::value(fitted);
       } else if (first < run.count) {
@@ -161,9 +181,15 @@ struct QuantizeKernel {
         zero = params.scales.zero(batch, run.at.row, run.at.col + first);
       }
       TILEGEMM_UNROLL
-      for (int j = first; j < first + together; ++j)
-        bytes[j / F::packed] |= code_for<F>(convert<float>(run.values[j]), scale, zero) << j % F::packed * 4;
+      for (int j = first; j < first + together; ++j) numbers[j] = convert<float>(run.values[j]);
+      if constexpr (F::has_scales) divide(&numbers[first], scale, peak);
+      TILEGEMM_UNROLL
+      for (int j = first; F::has_zeros && j < first + together; ++j) numbers[j] += zero;
     }
+    Array<std::conditional_t<F::packed == 1, uint16_t, uint8_t>, width / 2> pairs;
+    TILEGEMM_UNROLL
+    for (int j = 0; j < width; j += 2) pairs[j / 2] = encode_pair<T>(numbers[j], numbers[j + 1]);
+    const auto bytes = arch::bit_cast<Array<uint8_t, width / F::packed>>(pairs);
     if (run.count == 0) return;
     uint8_t* const to = params.to.of_batch(batch) + run.at.row * params.to.ld + run.at.col / F::packed;
     if (run.count == width && rows_aligned(to, 0, sizeof bytes)) return arch::store_array(to, bytes);

@@ -87,7 +87,7 @@ struct AddQuantized {
   BlockScales<F> scales;
   float beta;
 
-  TILEGEMM_HOST_DEVICE float operator()(float x, Coord at) const {
+  TILEGEMM_DEVICE float operator()(float x, Coord at) const {
     using T = typename F::Element;
     if (beta == 0) return x;
     const auto batch = static_cast<int>(at.batch);

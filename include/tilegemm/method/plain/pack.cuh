@@ -110,8 +110,10 @@ struct PackKernel {
         const int i = k / (2 * width);
         const int along = k % (2 * width);
         if (i >= rows || 2 * col + along >= job.from.cols) continue;
-        const int nibble = from[(2 * col + along) * job.from.ld + row / 2 + i / 2] >> i % 2 * 4 & 15;
-        vectors[i][along / 2] |= nibble << along % 2 * 4;
+        if constexpr (sizeof(T) == 1) {
+          const int nibble = from[(2 * col + along) * job.from.ld + row / 2 + i / 2] >> i % 2 * 4 & 15;
+          vectors[i][along / 2] |= nibble << along % 2 * 4;
+        }
       }
     } else if (MayTranspose && job.transposes) {
       gather(from + col * job.from.ld + row, 1, job.from.ld);

@@ -1,0 +1,256 @@
+// Narrow weights beside at most eight lines of activations. Both go straight from global memory into the tensor cores'
+// registers, in whatever order along k is cheapest. A block's warps share its k, and add up in shared memory.
+#pragma once
+
+#include "tilegemm/arch/instructions.cuh"
+#include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/method/narrow/pair_decoder.cuh"
+#include "tilegemm/plan/candidate.hpp"
+#include "tilegemm/tile/staging_tile.cuh"
+#include "tilegemm/tile/team.cuh"
+
+namespace tilegemm::detail {
+
+// A k-major input, in bytes. If it is interleaved these are its even lines.
+struct ByteLines : DeviceMatrix<const uint8_t> {
+  int64_t gap;
+  int interleaves;
+
+  // A line past the last is the last.
+  [[nodiscard]] TILEGEMM_DEVICE const uint8_t* line(int batch, int64_t index) const {
+    return of_batch(batch) + min<int64_t>(index >> interleaves, rows - 1) * ld + (index & interleaves) * gap;
+  }
+};
+
+template <int Lines, int Threads, class F, class T, bool WeightsAreB, class Scheduler, class Sink>
+struct FewRowsKernel {
+  using Mma = arch::MmaFor<T, Math::native>;
+  using Decoder = PairDecoder<F, T>;
+  using Vector = Array<uint32_t, 4>;
+
+  static constexpr int tokens = 8;
+  static constexpr int strips = Lines / 16;
+  // A lane takes one vector of each of its lines in a step.
+  static constexpr int lane_depth = vector_bytes * F::packed;
+  static constexpr int depth = 4 * lane_depth;
+  using Staging = StagingTile<float, WeightsAreB ? tokens : Lines, WeightsAreB ? Lines : tokens>;
+
+  static constexpr Target needs = Mma::needs;
+  static constexpr int threads = Threads;
+  static constexpr int warps = threads / warp_size;
+  static constexpr int blocks_per_sm = 512 / threads;
+
+  // A block is slow to start, so all should run at once, with as many warps as then fit. The table has a kernel for
+  // each doubling of the lines.
+  static int shapes(const Candidate& /*entry*/, const Request& request, Candidate* /*shapes*/) {
+    constexpr int resident_warps = 132 * 16;
+    const Shape& shape = request.shape;
+    const double all_warps = static_cast<double>(warps) * shape.batches *
+                             ceil_div(WeightsAreB ? shape.n : shape.m, Lines) *
+                             ceil_div(WeightsAreB ? shape.m : shape.n, tokens);
+    return (all_warps <= resident_warps || warps == 2) && (2 * all_warps > resident_warps || warps == 8) ? 1 : 0;
+  }
+
+  static constexpr KernelTraits traits{.needs = needs,
+                                       .throughput = Mma::throughput,
+                                       .shared_bytes = warps * Staging::bytes,
+                                       .blocks_per_sm = blocks_per_sm,
+                                       .sums_in_clusters = false,
+                                       .k_major_only = true,
+                                       .reads_interleaved = true,
+                                       .strips = {gcd(Staging::rows, chunk_rows), chunk_cols},
+                                       .shapes = shapes};
+
+  struct Params {
+    Scheduler scheduler;
+    ByteLines weights;
+    ByteLines activations;
+    int k;
+    BlockScales<F> scales;
+    Sink sink;
+  };
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
+    using Block = Team<threads>;
+    const int warp = Block::member() / warp_size;
+    const Staging totals{reinterpret_cast<float*>(shared)};
+    for (int64_t round = 0;; ++round) {
+      const Work work = params.scheduler.template next<Block>(arch::block_index(), round, shared);
+      if (work.steps == Work::no_more) break;
+      arch::wait_for_previous_kernel();
+      typename Mma::Sums sums[strips] = {};
+      if (work.steps > 0) Lane(params, work).accumulate(sums, work, warp);
+      lay_out(sums, {totals.sums + warp * Lines * tokens});
+      Block::sync();
+      for (int i = Block::member(); i < Lines * tokens; i += threads) {
+        TILEGEMM_UNROLL
+        for (int other = 1; other < warps; ++other) totals.sums[i] += totals.sums[other * Lines * tokens + i];
+      }
+      Block::sync();
+      params.sink.template store<Block>(work, totals, 0, 0);
+      Block::sync();
+    }
+  }
+
+ private:
+  static constexpr int lines = 2 * strips;  // of a lane
+
+  static TILEGEMM_DEVICE void lay_out(const typename Mma::Sums (&sums)[strips], const Staging& staging) {
+    const int lane = Team<warp_size>::member();
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 4 * strips; ++i) {
+      const int line = i / 2 * 8 + lane / 4;
+      const int token = lane % 4 * 2 + i % 2;
+      *(WeightsAreB ? staging.at(token, line) : staging.at(line, token)) = sums[i / 4][i % 4];
+    }
+  }
+
+  class Lane {
+    using S = typename BlockScales<F>::S;
+    static constexpr int blocks = ceil_div(lane_depth, F::block_depth);  // in a vector
+    // Four lanes have the same lines. If they also have the same block, each loads the numbers of one line.
+    static constexpr bool shares_numbers = F::block_depth >= depth;
+    static constexpr int numbered = shares_numbers ? 1 : lines;
+
+   public:
+    TILEGEMM_DEVICE Lane(const Params& params, const Work& work)
+        : params_(params),
+          first_line_((WeightsAreB ? work.col : work.row) + Team<warp_size>::member() / 4),
+          activations_(params.activations.line(work.batch,
+                                               (WeightsAreB ? work.row : work.col) + Team<warp_size>::member() / 4)) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < lines; ++i) weights_[i] = params.weights.line(work.batch, first_line_ + 8 * i);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < numbered; ++i) {
+        const int64_t line = first_line_ + 8 * (shares_numbers ? Team<warp_size>::member() % lines : i);
+        if constexpr (F::has_scales) scales_[i] = params.scales.scales_of(work.batch, line);
+        if constexpr (F::has_zeros) zeros_[i] = params.scales.zeros_of(work.batch, line);
+      }
+    }
+
+    TILEGEMM_DEVICE void accumulate(typename Mma::Sums (&sums)[strips], const Work& work, int warp) const {
+      const auto is_aligned = [&](const ByteLines& input) {
+        return rows_aligned(input.of_batch(work.batch), input.ld | input.gap, vector_bytes);
+      };
+      const int end = work.first_step + work.steps;
+      const int whole_steps =
+          is_aligned(params_.weights) && is_aligned(params_.activations) ? min(params_.k / depth, end) : 0;
+      // Two steps take turns, so that one is always on its way.
+      int step = work.first_step + 2 * warp;
+      Step even = {};
+      Step odd = {};
+      if (step < whole_steps) even = load<true>(step);
+      TILEGEMM_NO_UNROLL
+      for (; step < whole_steps; step += 2 * warps) {
+        if (step + 1 < whole_steps) odd = load<true>(step + 1);
+        multiply<true>(sums, even, step);
+        if (step + 2 * warps < whole_steps) even = load<true>(step + 2 * warps);
+        if (step + 1 < whole_steps) multiply<true>(sums, odd, step + 1);
+      }
+      TILEGEMM_NO_UNROLL
+      for (step = max(whole_steps, work.first_step) + warp; step < end; step += warps)
+        multiply<false>(sums, load<false>(step), step);
+      if constexpr (F::has_scales && !Decoder::scales) {
+        TILEGEMM_UNROLL
+        for (int i = 0; i < 4 * strips; ++i)
+          sums[i / 4][i % 4] *= arch::from_neighbour<4>(Scales<S>::value(*scales_[0].first), i / 2);
+      }
+    }
+
+   private:
+    struct Step {
+      Vector codes[lines];
+      Vector activations[lane_depth / 8];
+      S scales[numbered][blocks];
+      S zeros[numbered][blocks];
+    };
+
+    static TILEGEMM_DEVICE float number_of(const S (&numbers)[numbered][blocks], int line, int block) {
+      const float own = Scales<S>::value(numbers[line % numbered][block]);
+      return shares_numbers ? arch::from_neighbour<4>(own, line) : own;
+    }
+
+    static TILEGEMM_DEVICE uint32_t k_of(int step) {
+      return static_cast<uint32_t>(step) * depth + Team<warp_size>::member() % 4 * lane_depth;
+    }
+
+    // With zeros after so many bytes.
+    static TILEGEMM_DEVICE Vector load_clipped(const uint8_t* from, int64_t bytes) {
+      Vector words = {};
+      TILEGEMM_UNROLL
+      for (int i = 0; i < vector_bytes; ++i) {
+        if (i < bytes) words[i / 4] |= uint32_t{from[i]} << i % 4 * 8;
+      }
+      return words;
+    }
+
+    template <bool Whole>
+    [[nodiscard]] TILEGEMM_DEVICE Step load(int step) const {
+      const int64_t k = k_of(step);
+      Step loaded;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < lines; ++i) {
+        const uint8_t* const from = weights_[i] + k / F::packed;
+        loaded.codes[i] =
+            Whole ? arch::load_past_l1(from) : load_clipped(from, (params_.k - k + F::packed - 1) / F::packed);
+      }
+      TILEGEMM_UNROLL
+      for (int i = 0; i < numbered * blocks; ++i) {
+        const int block = block_of<F::block_depth>(k) + i % blocks;
+        const auto number = [&](const auto& of_lines) {
+          const auto& line = of_lines[i / blocks];
+          return arch::load_global(Whole ? line.first + block * of_lines[0].stride : line.at(block));
+        };
+        if constexpr (Decoder::scales) loaded.scales[i / blocks][i % blocks] = number(scales_);
+        if constexpr (F::has_zeros) loaded.zeros[i / blocks][i % blocks] = number(zeros_);
+      }
+      TILEGEMM_UNROLL
+      for (int i = 0; Whole && i < lane_depth / 8; ++i)
+        loaded.activations[i] = arch::load_array<4>(reinterpret_cast<const uint32_t*>(activations_ + 2 * k) + 4 * i);
+      return loaded;
+    }
+
+    // Eight values of k at a time. Four-bit codes pair up four apart, so the activations do too.
+    template <bool Whole>
+    TILEGEMM_DEVICE void multiply(typename Mma::Sums (&sums)[strips], const Step& loaded, int step) const {
+      Decoder decoders[lines];
+      TILEGEMM_UNROLL
+      for (int along = 0; along < lane_depth; along += 8) {
+        const int64_t k = k_of(step) + along;
+        Vector x = Whole ? loaded.activations[along / 8] : load_clipped(activations_ + 2 * k, 2 * (params_.k - k));
+        if (F::packed == 2) {
+          x = {{arch::permute_bytes(x[0], x[2], 0x5410), arch::permute_bytes(x[0], x[2], 0x7632),
+                arch::permute_bytes(x[1], x[3], 0x5410), arch::permute_bytes(x[1], x[3], 0x7632)}};
+        }
+        TILEGEMM_UNROLL
+        for (int i = 0; i < lines && along % F::block_depth == 0; ++i) {
+          const int block = along / F::block_depth;
+          decoders[i] = {Decoder::scales ? number_of(loaded.scales, i, block) : 1,
+                         F::has_zeros ? number_of(loaded.zeros, i, block) : 0};
+        }
+        const auto pair = [&](int i, int j) {
+          const Vector& codes = loaded.codes[i];
+          return decoders[i].decode(F::packed == 2 ? codes[along / 8] >> 4 * j
+                                                   : codes[along / 4 + j / 2] >> j % 2 * 16);
+        };
+        TILEGEMM_UNROLL
+        for (int i = 0; i < 2 * strips; ++i) {
+          const int line = i % strips * 2;
+          const int j = i / strips * 2;
+          arch::mma<Mma>(sums[i % strips],
+                         {{pair(line, j), pair(line + 1, j), pair(line, j + 1), pair(line + 1, j + 1)}},
+                         {{x[j], x[j + 1]}});
+        }
+      }
+    }
+
+    const Params& params_;
+    int64_t first_line_;
+    const uint8_t* activations_;
+    const uint8_t* weights_[lines];
+    typename BlockScales<F>::Line scales_[numbered];
+    typename BlockScales<F>::Line zeros_[numbered];
+  };
+};
+
+}  // namespace tilegemm::detail
