@@ -96,9 +96,9 @@ void check_every_weight() {
 
 template <class T>
 std::vector<T> drawn(int64_t count, Random& random, float low, float high) {
-  std::vector<T> values;
-  for (int64_t i = 0; i < count; ++i)
-    values.push_back(static_cast<T>(low + (high - low) * static_cast<float>(random.below(1 << 20)) * 0x1p-20F));
+  std::vector<T> values(count);
+  for (T& value : values)
+    value = static_cast<T>(low + (high - low) * static_cast<float>(random.below(1 << 20)) * 0x1p-20F);
   return values;
 }
 

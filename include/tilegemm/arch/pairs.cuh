@@ -61,7 +61,7 @@ TILEGEMM_DEVICE Array<uint32_t, 4> load_past_l1(const void* global) {
 #else
 
 template <class Pair>
-Pair multiply_add_pairs(Pair x, Pair y, Pair z) {
+Pair multiply_add_pairs(const Pair& x, const Pair& y, const Pair& z) {
   const auto of = [](auto a, auto b, auto c) {
     return static_cast<float>(convert<double>(a) * convert<double>(b) + convert<double>(c));
   };
@@ -69,12 +69,12 @@ Pair multiply_add_pairs(Pair x, Pair y, Pair z) {
 }
 
 template <class Pair>
-Pair add_pairs(Pair x, Pair y) {
+Pair add_pairs(const Pair& x, const Pair& y) {
   return multiply_add_pairs(x, ElementTraits<decltype(x.x)>::from_scalars(1, 1), y);
 }
 
 template <class Pair>
-Pair multiply_pairs(Pair x, Pair y) {
+Pair multiply_pairs(const Pair& x, const Pair& y) {
   return multiply_add_pairs(x, y, ElementTraits<decltype(x.x)>::from_scalars(-0.0F, -0.0F));
 }
 
