@@ -10,7 +10,7 @@ target_include_directories(narrow_calls PUBLIC .)
 target_link_libraries(narrow_calls PUBLIC gpu_support)
 mark_gpu_program(narrow_calls)
 
-file(GLOB more_rows CONFIGURE_DEPENDS */rows.cpp fused/*.cu)
+file(GLOB more_rows CONFIGURE_DEPENDS */rows.cpp fused/*.cu grouped/*.cu)
 add_executable(bench bench.cpp simt_policy.cu ${more_rows})
 mark_gpu_program(bench)
 target_link_libraries(bench PRIVATE narrow_calls race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "fused/rows.hpp"
+#include "grouped/rows.hpp"
 #include "measure.hpp"
 #include "narrow/rows.hpp"
 #include "support/trial.hpp"
@@ -56,7 +57,8 @@ void add_workload(const Workload& workload, bool with_cublaslt) {
   });
 }
 
-void add_fused(const FusedRow& row) {
+template <class Row>
+void add_row(const Row& row) {
   add(row.workload.name, [=](benchmark::State& state) {
     const Measurement result = measure(row);
     report(state, result.ours_ms, result.peer_ms, row.workload.must);
@@ -163,7 +165,8 @@ int main(int argc, char** argv) try {
   for (const bench::Workload& workload : bench::fixed_workloads()) bench::add_workload(workload, workload.must > 0);
   for (const bench::Workload& workload : bench::cliff_workloads()) bench::add_workload(workload, false);
   for (const bench::Workload& workload : bench::neighbour_workloads(seed)) bench::add_workload(workload, false);
-  for (const bench::FusedRow& row : bench::fused_rows(seed)) bench::add_fused(row);
+  for (const bench::FusedRow& row : bench::fused_rows(seed)) bench::add_row(row);
+  for (const bench::GroupedRow& row : bench::grouped_rows(seed)) bench::add_row(row);
   for (const bench::NarrowRow& row : bench::narrow_rows(seed)) bench::add_narrow(row);
   bench::add_host_times();
   for (const bench::Workload& workload : bench::sweep_workloads(seed)) bench::add_workload(workload, false);

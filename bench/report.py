@@ -134,7 +134,7 @@ def tables(results: list[Result]) -> dict[str, str]:
         mean = f"{mean_ratio(neighbours[r.name]):.2f}" if r.name in neighbours else ""
         return [r.name, figure(r.ms), figure(r.ms * r.ratio), f"{r.ratio:.2f}", mean, figure(r.floor_ms)]
 
-    for group in ("cliffs", "fused", "narrow"):
+    for group in ("cliffs", "fused", "narrow", "grouped"):
         found[group] = table(header, [with_neighbours(r) for r in results if r.group == group])
     found["emulated"] = table(
         header + " | tiles recomputed",

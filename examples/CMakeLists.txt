@@ -1,5 +1,5 @@
 set(beside_cublas linear_graph gated_mlp k_means cross_entropy two_layers quantized_linear)
-foreach(example square tall_skinny batched triangular custom_policy newton_schulz ${beside_cublas})
+foreach(example square tall_skinny batched triangular custom_policy newton_schulz experts ${beside_cublas})
   add_executable(${example} ${example}.cu)
   target_link_libraries(${example} PRIVATE strict)
   if(example IN_LIST beside_cublas)

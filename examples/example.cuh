@@ -77,6 +77,18 @@ inline void require_close(const std::vector<float>& found, const std::vector<flo
   require(distance(found, expected) <= tolerance, "the result is wrong");
 }
 
+template <class Enqueue>
+cudaGraphExec_t capture(cudaStream_t stream, const Enqueue& enqueue) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  enqueue();
+  require(cudaStreamEndCapture(stream, &graph));
+  require(cudaGraphInstantiate(&executable, graph, 0));
+  require(cudaGraphDestroy(graph));
+  return executable;
+}
+
 // Times two ways of doing one job on a stream, by turns, and prints the medians.
 template <class Ours, class Theirs>
 void race(cudaStream_t stream, const Ours& ours, const Theirs& theirs) {

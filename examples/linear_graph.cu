@@ -29,18 +29,6 @@ __global__ void activate(bf16* y, BiasAndSquaredRelu activation) {
   *reinterpret_cast<Eight*>(y + first) = eight;
 }
 
-template <class Enqueue>
-cudaGraphExec_t capture(cudaStream_t stream, const Enqueue& enqueue) {
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t executable = nullptr;
-  require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  enqueue();
-  require(cudaStreamEndCapture(stream, &graph));
-  require(cudaGraphInstantiate(&executable, graph, 0));
-  require(cudaGraphDestroy(graph));
-  return executable;
-}
-
 }  // namespace
 
 int main() {

@@ -19,6 +19,7 @@ inline float *a_scales, *b_scales, *zero_points;
 inline __nv_fp8_e4m3 *pa8, *pb8;
 inline __nv_bfloat16* activations;
 inline std::int64_t* indices;
+inline int *ends, *tokens, *slots, count;
 inline float **pointers_to_a, **pointers_to_c;
 inline tg::View<float, tg::Layout::row_major> a, b, c, saved, gate, up;
 inline void* memory;

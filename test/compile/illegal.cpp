@@ -169,6 +169,12 @@ int main() {
   tg::testing::simulate<native>(halves, halves, tg::autoscaled<1, tg::whole>(bytes, floats)).ok();  // says use tg::quantize
   tg::testing::simulate_quantize(floats, halves).ok();  // says quantising writes FP8
   tg::scaled<1, 1>(bytes, floats, halves);  // says zero points must be a dense view
+  const auto grouped = floats.grouped(tg::groups<int>(nullptr, 0));
+  tg::testing::simulate<legal>(grouped, floats, floats).ok();  // says groups cut one size of a product
+  tg::testing::simulate<legal>(grouped, floats.lower(), grouped).ok();  // says takes no masks
+  tg::testing::simulate<tg::Policy{.split_k = 2}>(grouped, floats, grouped).ok();  // says there is no split_k
+  tg::testing::simulate<legal>(floats, grouped.transposed(), grouped.transposed(), {}, ep::SwiGlu{}).ok();  // says could cut a pair
+  tg::scaled<128, 128>(bytes.grouped(tg::groups<int>(nullptr, 0)), floats);  // says a scale's block is 1 or tg::whole
   // clang-format on
 #endif
   return dense<legal>() && fused(ep::SwiGlu{}) && planned<legal>() ? 0 : 1;

@@ -35,7 +35,7 @@ char* Arena::place(tg::detail::Geometry& g, Type type, tg::Layout layout, tg::St
     if (!tg::detail::Mask{structure}.stores(by_rows ? major - minor : minor - major)) continue;
     const int64_t index = i / inner / outer * g.batch_stride + major * g.ld + minor;
     char* const to = &image_[first + bytes_for(index)];
-    uint32_t bits = type.bits_of(draw(content));
+    uint64_t bits = type.bits_of(draw(content));
     if (type.packed == 2) bits = index % 2 == 0 ? bits | 0xF0U : bits << 4U | (*to & 15U);
     memcpy(to, &bits, type.bytes);
   }

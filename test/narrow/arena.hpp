@@ -1,6 +1,8 @@
 // All the matrices of one trial in one buffer, with NaN between them. The same seed lays it out alike at any address.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <tilegemm/core/format.hpp>
 
 #include "support/cases.hpp"
@@ -29,22 +31,41 @@ class Arena {
     return {reinterpret_cast<T*>(first), geometry};
   }
 
+  // A copy, with NaN after it.
+  template <class T>
+  T* array(const std::vector<T>& values) {
+    const int64_t first = tg::detail::round_up<int64_t>(std::ssize(image_), 8);
+    image_.resize(first + std::ssize(values) * sizeof(T) + 64, -1);
+    std::copy_n(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T), &image_[first]);
+    return reinterpret_cast<T*>(base_ + first);
+  }
+
+  // Makes an element NaN.
+  template <class T>
+  void spoil(const T* element) {
+    std::fill_n(&image_[reinterpret_cast<const char*>(element) - base_], sizeof(T), -1);
+  }
+
+  tg::Groups groups;  // of the trial's grouped views
+
  private:
   struct Type {
     int bytes;
     int packed;
-    uint32_t (*bits_of)(float x);
+    uint64_t (*bits_of)(float x);
   };
 
   template <class T>
-  static uint32_t bits_of(float x) {
+  static uint64_t bits_of(float x) {
     using namespace tg::detail;
-    uint32_t bits = 0;
+    uint64_t bits = 0;
     if constexpr (Narrow<T>) {
       bits = Codes<T>::encode(x);
     } else if constexpr (Scale<T>) {
       const T value = Scales<T>::fit(x);
       memcpy(&bits, &value, sizeof value);
+    } else if constexpr (std::is_same_v<T, double>) {
+      bits = std::bit_cast<uint64_t>(double{x});
     } else {
       bits = static_cast<int>(x);
     }

@@ -1,4 +1,4 @@
-// Narrow products and quantising on every path against the reference, in the simulator and on the GPU.
+// Narrow or grouped products and quantising on every path against the reference, in the simulator and on the GPU.
 #include <cstdlib>
 
 #include "arena.hpp"
@@ -6,7 +6,7 @@
 
 using namespace support;
 
-TEST_CASE("narrow products of small integers equal the reference", "[narrow][sanitize]") {
+TEST_CASE("products of small integers on every path equal the reference", "[narrow][sanitize]") {
   const char* const setting = std::getenv("TILEGEMM_CASES");
   const long cases = setting != nullptr ? std::strtol(setting, nullptr, 10) : on_gpu() ? 30 : 8;
   Random random(1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/core/erased_view.hpp"
+#include "tilegemm/core/options.hpp"
 
 namespace tilegemm::detail {
 
@@ -35,6 +36,25 @@ DeviceMatrix<T> device_matrix(const ErasedView& view) {
           static_cast<int>(g.rows),
           static_cast<int>(g.cols),
           view.mask()};
+}
+
+// Its strides count bytes.
+template <class Byte>
+DeviceMatrix<Byte> in_bytes(const ErasedView& view) {
+  DeviceMatrix<Byte> matrix = device_matrix<Byte>(view);
+  matrix.ld *= view.element_bytes;
+  (view.geometry.indirect ? matrix.offset : matrix.stride) *= view.element_bytes;
+  return matrix;
+}
+
+// Null if its index is out of range.
+template <Layout L, bool OfCols, class T>
+TILEGEMM_HOST_DEVICE T* gathered_entry(const DeviceMatrix<T>& matrix, const IndexedSide& side, Coord at) {
+  int64_t& line = OfCols ? at.col : at.row;
+  line = side.source_of(line);
+  if (line < 0) return nullptr;
+  return matrix.of_batch(static_cast<int>(at.batch)) +
+         (L == Layout::row_major ? at.row * matrix.ld + at.col : at.col * matrix.ld + at.row);
 }
 
 // Whether every row of the matrix at `first` starts on a multiple of `bytes`.

@@ -37,6 +37,17 @@ struct ErasedView {
     return geometry.indirect ? geometry.batch_count <= 1 : geometry.batch_stride == 0;
   }
 
+  [[nodiscard]] bool is_gathered() const { return geometry.side.has_index(); }
+
+  // `erase` gives a gathered view the sizes of its memory. This changes between those and the sizes that it multiplies
+  // with.
+  [[nodiscard]] ErasedView other_side() const {
+    ErasedView other = *this;
+    Geometry& g = other.geometry;
+    if (is_gathered()) swap_values(g.side.of_cols ? g.cols : g.rows, g.side.other_size);
+    return other;
+  }
+
   // The same memory, with a whole byte for an element.
   [[nodiscard]] ErasedView unpacked() const {
     ErasedView bytes = *this;
@@ -48,14 +59,16 @@ struct ErasedView {
   void transpose() {
     layout = flipped(layout);
     structure = flipped(structure);
-    swap_values(geometry.rows, geometry.cols);
+    geometry.transpose();
   }
 
   // Makes row `first` the first. It may be negative, for a copy that holds only the later rows of a matrix.
   void start_at_row(int64_t first) {
     const int64_t elements = layout == Layout::row_major ? first * geometry.ld : first / packed;
     geometry.rows -= first;
-    if (geometry.indirect) {
+    if (Integers& index = geometry.side.index; is_gathered() && !geometry.side.of_cols) {
+      index.data = static_cast<const char*>(index.data) + first * index.bytes;
+    } else if (geometry.indirect) {
       geometry.offset += elements;
     } else {
       address += elements * element_bytes;
@@ -85,12 +98,45 @@ TILEGEMM_OUTLINE inline ErasedView without_unused_strides(ErasedView view) {
   return view;
 }
 
+// A narrow input's, each as blocks of lines x blocks of k. The second of each is for the odd lines of an interleaved
+// input.
+struct ErasedScales {
+  ErasedView scales[2];
+  ErasedView zeros[2];
+
+  // Those that are gathered become copies in so many bytes of memory.
+  [[nodiscard]] int64_t gathered_bytes() const { return bytes_of_copy(scales[0]) + bytes_of_copy(zeros[0]); }
+
+  [[nodiscard]] ErasedScales gathered_to(const char* memory) const {
+    ErasedScales copies = *this;
+    if (scales[0].is_gathered()) copies.scales[0] = copy_of(scales[0], memory);
+    if (zeros[0].is_gathered()) copies.zeros[0] = copy_of(zeros[0], memory + bytes_of_copy(scales[0]));
+    return copies;
+  }
+
+ private:
+  // Kernels read the lines of a block together.
+  static ErasedView copy_of(const ErasedView& part, const char* memory) {
+    const Geometry g = part.other_side().geometry;
+    const int64_t ld = round_up<int64_t>(g.rows, vector_bytes);
+    return {part.name,          reinterpret_cast<uintptr_t>(memory),
+            part.element_bytes, Layout::col_major,
+            Structure::dense,   {g.rows, g.cols, ld, g.batch_count, g.batch_count > 1 ? ld * g.cols : 0}};
+  }
+
+  static int64_t bytes_of_copy(const ErasedView& part) {
+    const Geometry g = copy_of(part, nullptr).geometry;
+    return part.is_gathered() ? g.ld * g.cols * g.batch_count * part.element_bytes : 0;
+  }
+};
+
 template <AnyView V>
 ErasedView erase(char name, const V& view) {
   const Geometry& geometry = geometry_of(view);
   const void* const first = geometry.indirect ? geometry.pointers : view.data();
   return without_unused_strides(
-      {name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry});
+      ErasedView{name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry}
+          .other_side());
 }
 
 }  // namespace tilegemm::detail

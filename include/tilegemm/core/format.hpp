@@ -53,35 +53,38 @@ struct InputsOf<A, B, Out> : std::type_identity<NarrowInputs<A, B, std::is_same_
   static constexpr bool are_checked = true;
 };
 
-// Each is blocks of lines x blocks of k. The second of each is for the odd lines of an interleaved input.
-struct ErasedScales {
-  ErasedView scales[2];
-  ErasedView zeros[2];
-};
-
 // A view that has been checked and erased already.
-template <class F, Layout L, Structure S>
+template <class F, Layout L, Structure S, unsigned Indexing>
 struct Coded {
   using element_type = F;
   static constexpr Layout layout = L;
   static constexpr Structure structure = S;
+  static constexpr unsigned indexing = Indexing;
 
   ErasedView erased;
 
   friend ErasedView erase(char /*name*/, const Coded& view) { return view.erased; }
 };
 
-template <class F, Layout L, Structure S>
-inline constexpr bool is_view<Coded<F, L, S>> = true;
+template <class F, Layout L, Structure S, unsigned Indexing>
+inline constexpr bool is_view<Coded<F, L, S, Indexing>> = true;
+
+// Of a view that is not interleaved.
+template <class V>
+const Geometry& geometry_of_values(const V& view) {
+  if constexpr (is_scaled<V>) {
+    return geometry_of(view.values);
+  } else {
+    return geometry_of(view);
+  }
+}
 
 template <class V>
 MaskOption mask_option_of(const V& view) {
   if constexpr (V::structure == Structure::dense) {
     return MaskOption::none;
-  } else if constexpr (is_scaled<V>) {
-    return geometry_of(view.values).option;
   } else {
-    return geometry_of(view).option;
+    return geometry_of_values(view).option;
   }
 }
 

@@ -9,6 +9,14 @@ namespace tilegemm::detail {
 // What a reduction has one result for.
 enum Reduced { each_row, each_col, each_batch, reduced_kinds };
 
+// Of a product with this C, as far as that shows.
+constexpr Cut cut_in(const Geometry& c) { return !c.side.has_groups() ? Cut::none : c.side.of_cols ? Cut::n : Cut::m; }
+
+// Whether groups cut the results, so that there is one set of them for all.
+constexpr bool results_span_groups(Reduced kind, Cut cut) {
+  return (kind == each_row && cut == Cut::m) || (kind == each_col && cut == Cut::n);
+}
+
 // A fused epilogue sees the sums in chunks of at most this size, one to a warp.
 inline constexpr int chunk_rows = 16;
 inline constexpr int chunk_cols = 32;

@@ -10,7 +10,8 @@
 
 namespace tilegemm::detail {
 
-template <class InType, class OutType, Major A, Major B, bool Masked, class EpilogueType, bool Interleaved = false>
+template <class InType, class OutType, Major A, Major B, bool Masked, class EpilogueType, bool Interleaved = false,
+          Cut Side = Cut::none, bool Indexed = false>
 struct Signature {
   using In = InType;
   using Out = OutType;
@@ -19,6 +20,11 @@ struct Signature {
   static constexpr Major b_major = B;
   static constexpr bool masked = Masked;            // false removes all masking code from the kernels
   static constexpr bool interleaved = Interleaved;  // B is
+  static constexpr Cut cut = Side;
+  static constexpr bool indexed = Indexed;  // an input is grouped or gathered
+
+  template <class Other, bool Halves = false>
+  using WithEpilogue = Signature<In, Out, A, B, Masked, Other, Halves, Side, Indexed>;
 };
 
 // What a signature calls its inputs. narrow.cuh has element types of its own, and says this for them.
@@ -38,17 +44,20 @@ concept IsNarrow = HasBytes<A> || HasBytes<B> || HasBytes<C>;
 template <AnyView A, AnyView B, AnyView C, class Epilogue>
 struct SignatureFor {
   static constexpr bool transposed = C::layout == Layout::col_major;
-  static constexpr Major a = A::layout == Layout::row_major ? Major::k : Major::line;
-  static constexpr Major b = B::layout == Layout::col_major ? Major::k : Major::line;
+  // Groups begin anywhere, so a kernel reads a copy of an input whose grouped side runs through memory.
+  static constexpr Major a = (is_grouped<A> ? groups_rows<A> : A::layout == Layout::row_major) ? Major::k : Major::line;
+  static constexpr Major b = (is_grouped<B> ? groups_cols<B> : B::layout == Layout::col_major) ? Major::k : Major::line;
+  static constexpr bool indexed = (indexing_of<A> | indexing_of<B>) != 0;
   static constexpr bool masked =
       A::structure != Structure::dense || B::structure != Structure::dense || C::structure != Structure::dense;
 
   using In = typename InputsOf<ValueOf<A>, ValueOf<B>, ValueOf<C>>::type;
   using Swapped = typename InputsOf<ValueOf<B>, ValueOf<A>, ValueOf<C>>::type;
-  using Type = Signature<std::conditional_t<transposed, Swapped, In>, ValueOf<C>, transposed ? b : a,
-                         transposed ? a : b, masked, Epilogue>;
+  using Type =
+      Signature<std::conditional_t<transposed, Swapped, In>, ValueOf<C>, transposed ? b : a, transposed ? a : b, masked,
+                Epilogue, false, transposed ? flipped(cut_of<A, B>) : cut_of<A, B>, indexed>;
   // A fused epilogue knows C's type and layout itself.
-  using Fused = Signature<In, ScalarOf<ValueOf<A>>, a, b, masked, Epilogue, is_interleaved<B>>;
+  using Fused = Signature<In, ScalarOf<ValueOf<A>>, a, b, masked, Epilogue, is_interleaved<B>, cut_of<A, B>, indexed>;
 };
 
 template <bool Report, class A, class B, class C>
@@ -83,6 +92,8 @@ struct Arguments {
   ErasedView addend = {};  // a matrix like C that the epilogue adds; with no address if there is none
   EpilogueWork epilogue = {};
   const Fusion* fusion = nullptr;
+
+  [[nodiscard]] bool has_entries() const { return !c.empty() && c.geometry.batches_or_groups() > 0; }
 };
 
 struct Product {
@@ -98,16 +109,19 @@ struct Product {
   FallbackCounts* fallback;
   const Fusion* fusion;
   int folded_rows = 0;  // when batches were stacked into one tall product, the rows of each
+  Groups groups = {};
+  Cut cut = Cut::none;
 
   [[nodiscard]] Shape shape() const {
     const auto narrow = [](int64_t size) { return static_cast<int>(size); };
     return {narrow(c.geometry.rows),
             narrow(c.geometry.cols),
             narrow(a.geometry.cols),
-            narrow(c.geometry.batch_count),
+            narrow(c.geometry.batches_or_groups()),
             a.mask(),
             b.mask(),
-            c.mask()};
+            c.mask(),
+            cut};
   }
 };
 
@@ -116,6 +130,7 @@ inline void fold_batches(Product& product) {
   const int64_t rows = product.c.geometry.rows;
   const int64_t all_rows = rows * product.c.geometry.batch_count;
   if (all_rows == rows || all_rows > INT32_MAX || !product.b.is_shared() || product.a.is_prepared()) return;
+  if (product.cut != Cut::none || product.a.is_gathered()) return;
   if (product.a.scales != nullptr || product.b.scales != nullptr) return;
   const auto follows_on = [&](const ErasedView& view) {
     const Geometry& g = view.geometry;
@@ -136,8 +151,8 @@ inline void fold_batches(Product& product) {
 
 TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scalar_bytes) {
   const auto rounded = [&](double x) { return scalar_bytes == bytes_of<float> ? static_cast<float>(x) : x; };
-  Product product{arguments.a,
-                  arguments.b,
+  Product product{arguments.a.other_side(),
+                  arguments.b.other_side(),
                   arguments.c,
                   arguments.addend,
                   arguments.epilogue,
@@ -152,6 +167,13 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
     swap_values(product.a, product.b);
     product.c.transpose();
     product.addend.transpose();
+  }
+  if (const IndexedSide& side = product.a.geometry.side; side.has_groups()) {
+    product.groups = side.groups;
+    product.cut = side.of_cols ? Cut::k : Cut::m;
+  } else if (product.b.geometry.side.has_groups()) {
+    product.groups = product.b.geometry.side.groups;
+    product.cut = Cut::n;
   }
   if (product.alpha == 0 || product.a.geometry.cols == 0) {
     product.a.geometry.cols = product.b.geometry.cols = 0;

@@ -21,6 +21,7 @@ struct ScaledView {
   using element_type = typename Values::element_type;
   static constexpr Layout layout = Values::layout;
   static constexpr Structure structure = Values::structure;
+  static constexpr unsigned indexing = indexing_of<Values>;
   static constexpr int block_rows = Rows;
   static constexpr int block_cols = Cols;
   static constexpr bool has_zeros = !std::is_same_v<Zeros, NoZeros>;
@@ -28,6 +29,9 @@ struct ScaledView {
   static constexpr bool is_automatic = Automatic;
 
   static_assert(Rows > 0 && Cols > 0, "tilegemm: a scale's block must have positive sides, or tg::whole");
+  static constexpr int indexed_side = (indexing & on_cols) != 0 ? Cols : Rows;
+  static_assert(indexing == 0 || indexed_side == 1 || indexed_side == whole,
+                "tilegemm: along a grouped or gathered side a scale's block is 1 or tg::whole");
   static_assert(Narrow<ValueOf<Values>>,
                 "tilegemm: a scaled view's elements must be FP8, int8_t, tg::u4, tg::s4 or tg::e2m1");
   static_assert(
@@ -85,8 +89,9 @@ constexpr auto autoscaled(const Values& values, const ScaleView& scales) {
 template <detail::AnyView Even, detail::AnyView Odd>
   requires detail::is_scaled<Even>
 constexpr detail::Interleaved<Even> interleaved(const Even& even, const Odd& odd) {
-  constexpr bool alike = std::is_same_v<Even, Odd> && Even::structure == Structure::dense;
-  static_assert(alike, "tilegemm: interleaved takes two dense scaled views of one type");
+  constexpr bool alike = std::is_same_v<Even, Odd> && Even::structure == Structure::dense && Even::indexing == 0 &&
+                         !detail::is_gathered<decltype(Even::scales)> && !detail::is_gathered<decltype(Even::zeros)>;
+  static_assert(alike, "tilegemm: interleaved takes two dense scaled views of one type, neither grouped nor gathered");
   detail::Interleaved<Even> view;
   if constexpr (alike) view = {even, odd};
   return view;

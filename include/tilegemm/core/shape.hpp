@@ -59,6 +59,7 @@ struct Shape {
   Mask a = {};
   Mask b = {};
   Mask c = {};
+  Cut cut = Cut::none;  // if groups cut a size, that is all of theirs together, and they count as the batches
 
   friend bool operator==(const Shape&, const Shape&) = default;
 

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "tilegemm/core/config.hpp"
+#include "tilegemm/core/groups.hpp"
 
 namespace tilegemm {
 
@@ -60,23 +60,38 @@ struct Geometry {
     char* memory = nullptr;
     bool k_runs_through_memory = false;  // in the products that they serve
   } planes = {};
+
+  IndexedSide side = {};
+
+  TILEGEMM_HOST_DEVICE constexpr void transpose() {
+    swap_values(rows, cols);
+    side.of_cols = !side.of_cols && (side.has_groups() || side.has_index());
+  }
+
+  // Of the matrices that a kernel tells apart by their batch.
+  [[nodiscard]] constexpr int64_t batches_or_groups() const {
+    return side.has_groups() ? side.groups.count : batch_count;
+  }
 };
 
 }  // namespace detail
 
-template <class T, Layout L, Structure S = Structure::dense>
+// The last parameter says what `grouped` and `gathered` have made of it.
+template <class T, Layout L, Structure S = Structure::dense, unsigned Indexing = 0>
 class View {
  public:
   using element_type = T;
   static constexpr Layout layout = L;
   static constexpr Structure structure = S;
+  static constexpr unsigned indexing = Indexing;
 
   constexpr View() = default;
   TILEGEMM_HOST_DEVICE constexpr View(T* data, const detail::Geometry& geometry) : data_(data), geometry_(geometry) {}
 
   template <class Mutable>
     requires std::is_same_v<const Mutable, T>
-  TILEGEMM_HOST_DEVICE constexpr View(const View<Mutable, L, S>& other) : View(other.data(), geometry_of(other)) {}
+  TILEGEMM_HOST_DEVICE constexpr View(const View<Mutable, L, S, Indexing>& other)
+      : View(other.data(), geometry_of(other)) {}
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr T* data() const { return data_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr std::int64_t rows() const { return geometry_.rows; }
@@ -94,16 +109,38 @@ class View {
     return result;
   }
 
-  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View<T, detail::flipped(L), detail::flipped(S)> transposed() const {
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View<T, detail::flipped(L), detail::flipped(S),
+                                                    Indexing == 0 ? 0 : Indexing ^ detail::on_cols>
+  transposed() const {
     detail::Geometry geometry = geometry_;
-    detail::swap_values(geometry.rows, geometry.cols);
+    geometry.transpose();
+    return {data_, geometry};
+  }
+
+  // The same matrix, with its rows in groups.
+  [[nodiscard]] constexpr View<T, L, S, Indexing | detail::by_groups> grouped(const Groups& groups) const
+    requires(S == Structure::dense && (Indexing & ~detail::by_gather) == 0)
+  {
+    detail::Geometry geometry = with_option(MaskOption::none);
+    geometry.side.groups = groups;
+    return {data_, geometry};
+  }
+
+  // A matrix of so many rows, whose row r is this one's row index[r]. The index is in device memory.
+  template <detail::IndexType Integer>
+  [[nodiscard]] constexpr View<T, L, S, detail::by_gather> gathered(const Integer* index, std::int64_t rows) const
+    requires(S == Structure::dense && Indexing == 0)
+  {
+    detail::Geometry geometry = with_option(MaskOption::none);
+    geometry.side = detail::IndexedSide{{}, {index, sizeof(Integer)}, geometry.rows};
+    geometry.rows = rows;
     return {data_, geometry};
   }
 
   // Keeps the entries with row >= col.
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View<T, L, Structure::lower> lower(
       MaskOption option = MaskOption::none) const
-    requires(S != Structure::upper)
+    requires(S != Structure::upper && Indexing == 0)
   {
     return {data_, with_option(option)};
   }
@@ -111,7 +148,7 @@ class View {
   // Keeps the entries with row <= col.
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View<T, L, Structure::upper> upper(
       MaskOption option = MaskOption::none) const
-    requires(S != Structure::lower)
+    requires(S != Structure::lower && Indexing == 0)
   {
     return {data_, with_option(option)};
   }
@@ -119,7 +156,7 @@ class View {
   // The rows x cols submatrix at (row, col), of every batch. A call refuses a block that left its matrix.
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View block(std::int64_t row, std::int64_t col, std::int64_t rows,
                                                           std::int64_t cols) const
-    requires(S == Structure::dense)
+    requires(S == Structure::dense && Indexing == 0)
   {
     View result = *this;
     result.geometry_.rows = rows;
@@ -231,8 +268,8 @@ namespace detail {
 template <class T>
 inline constexpr bool is_view = false;
 
-template <class T, Layout L, Structure S>
-inline constexpr bool is_view<View<T, L, S>> = true;
+template <class T, Layout L, Structure S, unsigned Indexing>
+inline constexpr bool is_view<View<T, L, S, Indexing>> = true;
 
 template <class T>
 concept AnyView = is_view<T>;

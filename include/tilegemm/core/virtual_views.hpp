@@ -34,6 +34,15 @@ inline constexpr bool is_interleaved<Interleaved<Half>> = true;
 template <class V>
 inline constexpr bool is_discarded = std::is_same_v<typename V::element_type, Discarded>;
 
+// A C that is discarded in place of one that the epilogue writes, with its batches or groups.
+template <class V>
+constexpr auto discarded_like(const V& view, const Geometry& values) {
+  Geometry geometry{view.rows(), view.cols(), view.cols(), view.batch_count()};
+  geometry.side = IndexedSide{values.side.groups, {}, 0, groups_cols<V>};
+  return View<Discarded, Layout::row_major, Structure::dense, is_grouped<V> ? indexing_of<V> & ~by_gather : 0>(
+      nullptr, geometry);
+}
+
 }  // namespace detail
 
 // A C that is never stored, for an epilogue that has outputs of its own. It takes batches and masks as any view does.
@@ -46,7 +55,9 @@ template <detail::AnyView Even, detail::AnyView Odd>
 constexpr auto interleaved(const Even& even, const Odd& odd) {
   using Half = View<const detail::ValueOf<Even>, Even::layout>;
   constexpr bool alike = std::is_convertible_v<Even, Half> && std::is_convertible_v<Odd, Half>;
-  static_assert(alike, "tilegemm: interleaved takes two dense views of one element type and layout");
+  static_assert(
+      alike,
+      "tilegemm: interleaved takes two dense views of one element type and layout, neither grouped nor gathered");
   detail::Interleaved<Half> view;
   if constexpr (alike) view = {even, odd};
   return view;

@@ -46,4 +46,16 @@ struct Work {
   }
 };
 
+// Where C ends for a work. A sink keeps to C's own end, so only a group's needs more care.
+template <bool OfGroup>
+struct Bounds : Cell {
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int rows_from(int64_t first, int count) const {
+    return OfGroup ? min(count, row - static_cast<int>(min<int64_t>(first, row))) : count;
+  }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int cols_from(int64_t first, int count) const {
+    return OfGroup ? min(count, col - static_cast<int>(min<int64_t>(first, col))) : count;
+  }
+};
+
 }  // namespace tilegemm::detail

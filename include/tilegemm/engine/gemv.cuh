@@ -48,16 +48,17 @@ struct GemvKernel {
                                        .loads_to_registers = true,
                                        .shapes = shapes};
 
-  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    const Sink& sink = params.sink;
-    const Policy::Block& tile = params.scheduler.tile();
+  static TILEGEMM_DEVICE void run(const Params& all, char* shared) {
+    const Policy::Block& tile = all.scheduler.tile();
     const bool down = tile.n == 1;
     const int lines = tile.m * tile.n;
-    const ClusterSum cluster = ClusterSum::among(params.cluster_k);
+    const ClusterSum cluster = ClusterSum::among(all.cluster_k);
     Sum* const sums = reinterpret_cast<Sum*>(shared);
     for (int64_t round = 0;; ++round) {
-      Work work = params.scheduler.template next<Workers>(cluster.cluster_index(), round, shared);
+      Work work = all.scheduler.template next<Workers>(cluster.cluster_index(), round, shared);
       if (work.steps == Work::no_more) break;
+      const auto& params = seen_by(work, all);
+      const Sink& sink = params.sink;
       if (cluster.parts > 1) work.keep_part(cluster.part, cluster.parts);
       const auto count = static_cast<int>(min<int64_t>(lines, down ? sink.c.rows - work.row : sink.c.cols - work.col));
       const int64_t begin = int64_t{work.first_step} * tile.k;

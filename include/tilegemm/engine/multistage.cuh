@@ -58,19 +58,20 @@ struct MultistageKernel {
       if (blocks > 1) work.keep_part(ClusterSum::among(blocks).part, blocks);
       arch::wait_for_previous_kernel();
       if (!work.exists) continue;
-      const auto prefetch = [&] { params.sink.template prefetch<Workers>(work, Tile::m, Tile::n); };
+      const auto& own = seen_by(work, params);
+      const auto prefetch = [&] { own.sink.template prefetch<Workers>(work, Tile::m, Tile::n); };
       BlockProduct product(Workers::member_afresh());
       if (work.steps > 0) {
-        if constexpr (requires { product.start(params.a, params.b, work); }) product.start(params.a, params.b, work);
+        if constexpr (requires { product.start(own.a, own.b, work); }) product.start(own.a, own.b, work);
         Parked& parked = *reinterpret_cast<Parked*>(shared + team_bytes);
         if (parks_work && Workers::member_afresh() == 0) parked = {work, round};
-        Stages::accumulate(params.a, params.b, work, product, shared, prefetch);
+        Stages::accumulate(own.a, own.b, work, product, shared, prefetch);
         if constexpr (parks_work) {
           work = parked.work;
           round = parked.round;
         }
       }
-      write_out(params.sink, work, product, blocks, shared);
+      write_out(own.sink, work, product, blocks, shared);
     }
   }
 

@@ -74,14 +74,15 @@ struct PanelKernel {
     return count;
   }
 
-  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    const Policy::Block& tile = params.scheduler.tile();
-    const Sink& sink = params.sink;
-    const int k = params.a.cols;
-    const int chunk = chunk_rows(max(k, 1), tile.n);
+  static TILEGEMM_DEVICE void run(const Params& all, char* shared) {
+    const Policy::Block& tile = all.scheduler.tile();
     for (int64_t round = 0;; ++round) {
-      Work work = params.scheduler.template next<Workers>(arch::block_index(), round, shared);
+      Work work = all.scheduler.template next<Workers>(arch::block_index(), round, shared);
       if (work.steps == Work::no_more) break;
+      const auto& params = seen_by(work, all);
+      const Sink& sink = params.sink;
+      const int k = params.a.cols;
+      const int chunk = chunk_rows(max(k, 1), tile.n);
       const int cols = min(tile.n, sink.c.cols - static_cast<int>(work.col));
       const Walk walk(ceil_div(cols, columns));
       int rows = min(tile.m, sink.c.rows - static_cast<int>(work.row));

@@ -14,6 +14,45 @@ template <class Sig>
 using GlobalB = std::conditional_t<Sig::interleaved, InterleavedOperand<typename Sig::In>,
                                    GlobalOperand<typename Sig::In, Sig::b_major, Sig::masked>>;
 
+template <class Sig>
+using SchedulerFor = std::conditional_t<Sig::cut == Cut::none, TileScheduler<Sig::masked>, GroupScheduler<Sig::cut>>;
+
+template <class Sig>
+SchedulerFor<Sig> scheduler_of(const Piece& piece) {
+  const Schedule& schedule = piece.schedule;
+  if constexpr (Sig::cut == Cut::none) {
+    return {schedule};
+  } else {
+    return {piece.group_table(), piece.window, schedule.tile(), schedule.panel(), piece.decision.request.shape.k,
+            schedule.workers()};
+  }
+}
+
+// A kernel's parameters as one work sees them: C and the inputs end with its group, and along k they begin with it too.
+template <class Params>
+TILEGEMM_DEVICE decltype(auto) seen_by(const Work& work, const Params& all) {
+  constexpr Cut cut = cut_by<decltype(all.scheduler)>;
+  if constexpr (cut == Cut::none) {
+    return (all);
+  } else {
+    Params own = all;
+    if constexpr (cut == Cut::k) {
+      const Range terms = all.scheduler.terms_for(work);
+      if (terms.count > 0) {
+        own.a.data += input_offset<decltype(own.a)::major>(0, terms.first, own.a.ld);
+        own.b.data += input_offset<decltype(own.b)::major>(0, terms.first, own.b.ld);
+      }
+      own.a.cols = own.b.cols = terms.count;
+    } else {
+      const Cell end = all.scheduler.end_for(work, {all.sink.c.rows, all.sink.c.cols});
+      own.sink.c.rows = end.row;
+      own.sink.c.cols = end.col;
+      if constexpr (requires { own.a; }) (cut == Cut::m ? own.a.rows : own.b.rows) = cut == Cut::m ? end.row : end.col;
+    }
+    return own;
+  }
+}
+
 template <class Sum>
 PartialSums<Sum> partial_sums_of(const Piece& piece) {
   const Policy::Block& tile = piece.schedule.tile();

@@ -47,12 +47,13 @@ struct SmallKKernel {
   // Writes that straddle cache lines are slow. So where C's rows begin at different places in a line, a block takes
   // only rows that begin alike, and moves its columns left to where a line begins. Such rows are `classes` apart, and
   // as many of the schedule's tiles, one below the other, deal the classes out among them.
-  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    const DeviceMatrix<Out>& c = params.sink.c;
+  static TILEGEMM_DEVICE void run(const Params& all, char* shared) {
     arch::wait_for_previous_kernel();
     for (int64_t round = 0;; ++round) {
-      const Work work = params.scheduler.template next<Workers>(arch::block_index(), round, shared);
+      const Work work = all.scheduler.template next<Workers>(arch::block_index(), round, shared);
       if (work.steps == Work::no_more) break;
+      const auto& params = seen_by(work, all);
+      const DeviceMatrix<Out>& c = params.sink.c;
       // The last such tiles may be too few.
       const int rows_left = c.rows - (static_cast<int>(work.row) / Tile::m & -classes_of(c)) * Tile::m;
       const bool shifts =

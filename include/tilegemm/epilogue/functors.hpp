@@ -41,6 +41,22 @@ struct AddEpilogue {
   }
 };
 
+// The same for a gathered view, which a scale of 0 leaves unread.
+template <class V>
+struct AddGathered {
+  DeviceMatrix<const ValueOf<V>> matrix;
+  double scale;
+  V view;
+
+  template <class Scalar>
+  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
+    if (scale == 0) return x;
+    const auto* const entry =
+        gathered_entry<V::layout, (V::indexing & on_cols) != 0>(matrix, geometry_of(view).side, at);
+    return entry == nullptr ? x : x + static_cast<Scalar>(scale) * convert<Scalar>(*entry);
+  }
+};
+
 // As in BLAS, a factor of zero keeps even NaN out of the result.
 template <class Factor>
 struct ScaleEpilogue {
@@ -143,10 +159,15 @@ TILEGEMM_HOST_DEVICE constexpr auto col_scale(const T* values, std::int64_t batc
 }
 
 // x + scale * view(row, col). The view has C's size, and may be an input.
-template <class T, Layout L, Structure S>
-auto add(const View<T, L, S>& view, double scale = 1) {
+template <class T, Layout L, Structure S, unsigned Indexing>
+auto add(const View<T, L, S, Indexing>& view, double scale = 1) {
   using Value = std::remove_const_t<T>;
-  return detail::AddEpilogue<Value, L, S>{detail::device_matrix<const Value>(detail::erase('D', view)), scale, view};
+  const auto matrix = detail::device_matrix<const Value>(detail::erase('D', view));
+  if constexpr ((Indexing & detail::by_gather) != 0) {
+    return detail::AddGathered<View<T, L, S, Indexing>>{matrix, scale, view};
+  } else {
+    return detail::AddEpilogue<Value, L, S>{matrix, scale, {view.data(), geometry_of(view)}};
+  }
 }
 
 // x * *factor, which the kernel reads from device memory.
@@ -156,8 +177,8 @@ TILEGEMM_HOST_DEVICE constexpr auto scale(const Factor* factor) {
 }
 
 // x + *factor * view(row, col), likewise.
-template <class T, Layout L, Structure S, class Factor>
-auto add(const View<T, L, S>& view, const Factor* factor) {
+template <class T, Layout L, Structure S, unsigned Indexing, class Factor>
+auto add(const View<T, L, S, Indexing>& view, const Factor* factor) {
   return detail::ScaledAddEpilogue<decltype(add(view)), Factor>{add(view), scale(factor)};
 }
 

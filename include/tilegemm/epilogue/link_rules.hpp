@@ -91,6 +91,7 @@ constexpr bool check_links() {
   TILEGEMM_RULE(!is_interleaved<A> && !is_interleaved<C>, "only B can be interleaved")
   TILEGEMM_RULE(!facts.combines || C::structure == Structure::dense,
                 "an epilogue that combines pairs halves C's columns, so C must not be masked")
+  TILEGEMM_RULE(!facts.pairs || !groups_cols<C>, "groups of columns could cut a pair, so the epilogue must take none")
   TILEGEMM_RULE(!facts.pairs_again, "no functor of pairs may follow one that combines them")
   return LinkRules<Epilogue, ScalarOf<ValueOf<A>>>::template check<Report>();
   // clang-format on

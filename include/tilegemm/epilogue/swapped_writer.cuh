@@ -26,10 +26,11 @@ class SwappedWriter {
   TILEGEMM_DEVICE SwappedWriter(char* staging, int warp)
       : staging_{{reinterpret_cast<float*>(staging + warp * Staging::bytes)}}, warp_(warp) {}
 
-  static TILEGEMM_DEVICE Target target_of(const Output& /*output*/, const Work& /*work*/, int /*width*/) { return {}; }
+  static TILEGEMM_DEVICE Target target_of(const auto&... /*all*/) { return {}; }
 
-  TILEGEMM_DEVICE void store(const Output& output, const Work& swapped, Target /*target*/, int width,
-                             const typename Tile::Sums (&sums)[Tile::strips], bool wanted, StageRing& /*stages*/) {
+  TILEGEMM_DEVICE void store(const Output& output, const Work& swapped, const auto& bounds, Target /*target*/,
+                             int width, const typename Tile::Sums (&sums)[Tile::strips], bool wanted,
+                             StageRing& /*stages*/) {
     constexpr int down = Tile::strip_cols / Staging::rows;
     const Sink& sink = output.sink;
     // Not unrolled, so that the code for storing exists once.
@@ -38,7 +39,7 @@ class SwappedWriter {
       const Work work = swapped.transposed();
       const int row = Tile::col_of(warp_) + i % down * Staging::rows;
       const int col = Tile::row_of(warp_) + warp_ % 4 * 16 + i / down * 64;
-      if (work.row + row >= sink.c.rows || work.col + col >= sink.c.cols || row >= width) continue;
+      if (work.row + row >= bounds.row || work.col + col >= bounds.col || row >= width) continue;
       const int lane = Warp::member_afresh();
       with_constant<Tile::strips * down>(i, [&](int constant) {
         TILEGEMM_UNROLL
@@ -48,7 +49,9 @@ class SwappedWriter {
         }
       });
       Warp::sync();
-      sink.template store<Warp>(work, staging_, row, col, min(Staging::rows, width - row));
+      sink.template store<Warp>(work, staging_, row, col,
+                                bounds.rows_from(work.row + row, min(Staging::rows, width - row)),
+                                bounds.cols_from(work.col + col, Staging::cols));
       Warp::sync();
     }
   }

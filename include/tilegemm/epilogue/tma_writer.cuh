@@ -49,11 +49,10 @@ class TmaWriter {
     arch::BoxCorner corner;
   };
 
-  [[nodiscard]] TILEGEMM_DEVICE Target target_of(const Output& output, const Work& work, int width) const {
+  [[nodiscard]] TILEGEMM_DEVICE Target target_of(const Output& output, const Work& work, Cell end, int width) const {
     const int cols = Tile::narrows ? width : Tile::cols_per_warpgroup;
-    const auto& c = output.sink.c;
-    const int plain = arch::uniform(output.maps(work) ? plain_cols(output, work, cols) : -1);
-    const bool fits = work.row + Tile::row_of(warp_) + 64 <= c.rows && work.col + Tile::strip_cols <= c.cols;
+    const int plain = arch::uniform(output.maps(work) ? plain_cols(output, work, end, cols) : -1);
+    const bool fits = work.row + Tile::row_of(warp_) + 64 <= end.row && work.col + Tile::strip_cols <= end.col;
     return {plain,
             held_boxes > 0 && plain == Tile::cols && !output.fetches() && arch::uniform(fits) != 0,
             {arch::uniform(static_cast<int>(work.col + Tile::col_of(warp_))),
@@ -61,11 +60,11 @@ class TmaWriter {
   }
 
   // Stores a tile of `width` columns unless it is not `wanted`, and in any case frees the stages fetched for it.
-  TILEGEMM_DEVICE void store(const Output& output, const Work& work, const Target& target, int width,
-                             const Sums (&sums)[Tile::strips], bool wanted, StageRing& stages) {
+  TILEGEMM_DEVICE void store(const Output& output, const Work& work, const auto& bounds, const Target& target,
+                             int width, const Sums (&sums)[Tile::strips], bool wanted, StageRing& stages) {
     const int plain = wanted ? max(target.plain, 0) : 0;
     if (wanted && plain < (Tile::narrows ? width : Tile::cols_per_warpgroup))
-      store_through_staging(output.sink, work, plain, width, sums);
+      store_through_staging(output.sink, work, bounds, plain, width, sums);
     // Overwritten, so that the compiler knows their registers were free meanwhile.
     for (Box& box : held_) box = {};
     held_at_ = {target.corner.col + sent_boxes * box_cols, target.corner.row, target.corner.plane};
@@ -106,8 +105,7 @@ class TmaWriter {
   [[nodiscard]] TILEGEMM_DEVICE int own_row() const { return Tile::row_of(warp_) + warp_ % 4 * output_box_rows; }
 
   // How many of the warpgroup's columns lie in plain boxes. Its warps decide alike, since they mirror together.
-  [[nodiscard]] TILEGEMM_DEVICE int plain_cols(const Output& output, const Work& work, int cols) const {
-    const auto& c = output.sink.c;
+  [[nodiscard]] TILEGEMM_DEVICE int plain_cols(const Output& output, const Work& work, Cell end, int cols) const {
     const int64_t top = work.row + Tile::row_of(warp_);
     const int64_t left = work.col + Tile::col_of(warp_);
     const bool kept = output.fetches() ? output.keeps(work.row, work.col, Tile::rows, Tile::cols)
@@ -115,10 +113,10 @@ class TmaWriter {
     // A strip's rows must be of one batch, which the epilogue is told once.
     if (!Sink::is_bare && output.sink.folded_rows % output_box_rows != 0) return 0;
     const bool clips = output.mapped == MappedBoxes::all;
-    if (!kept || (!clips && top + Tile::rows_per_warpgroup > c.rows)) return 0;
-    if (clips && (output.has_tail || left + cols >= c.cols)) return cols;
+    if (!kept || (!clips && top + Tile::rows_per_warpgroup > end.row)) return 0;
+    if (clips && (output.has_tail || left + cols >= end.col)) return cols;
     constexpr int unit = max(box_cols, Staging::cols);
-    return static_cast<int>(clamp<int64_t>(c.cols - left, 0, cols)) / unit * unit;
+    return static_cast<int>(clamp<int64_t>(end.col - left, 0, cols)) / unit * unit;
   }
 
   // With no branch in it, the compiler can overlap the functor's loads and arithmetic across boxes.
@@ -325,8 +323,8 @@ class TmaWriter {
   }
 
   // Stores the warpgroup's columns from `first_col` on.
-  TILEGEMM_DEVICE void store_through_staging(const Sink& sink, const Work& work, int first_col, int width,
-                                             const Sums (&sums)[Tile::strips]) {
+  TILEGEMM_DEVICE void store_through_staging(const Sink& sink, const Work& work, const auto& bounds, int first_col,
+                                             int width, const Sums (&sums)[Tile::strips]) {
     constexpr int across = Tile::strip_cols / Staging::cols;
     const Staging staging{reinterpret_cast<Scalar*>(staging_)};
     wait_for_staging<0>();
@@ -335,7 +333,7 @@ class TmaWriter {
     for (int i = 0; i < Tile::strips * across; ++i) {
       const int row = own_row() + i / across * 64;
       const int col = Tile::col_of(warp_) + i % across * Staging::cols;
-      if (work.row + row >= sink.c.rows || work.col + col >= sink.c.cols || col >= width ||
+      if (work.row + row >= bounds.row || work.col + col >= bounds.col || col >= width ||
           i % across * Staging::cols < first_col)
         continue;
       const int lane = Warp::member_afresh();
@@ -348,7 +346,8 @@ class TmaWriter {
         }
       });
       Warp::sync();
-      sink.template store<Warp>(work, staging, row, col, Staging::rows, min(Staging::cols, width - col));
+      sink.template store<Warp>(work, staging, row, col, bounds.rows_from(work.row + row, Staging::rows),
+                                bounds.cols_from(work.col + col, min(Staging::cols, width - col)));
       Warp::sync();
     }
   }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "tilegemm/method/fused/method.cuh"
+#include "tilegemm/method/grouped/method.cuh"
 #include "tilegemm/method/modular/method.cuh"
 #include "tilegemm/method/plain/method.cuh"
 #include "tilegemm/method/split_half/method.cuh"
@@ -22,8 +23,9 @@ template <class In, Math M>
 using MethodFor = typename MethodRow<In, M>::type;
 
 // A method as it runs for a signature.
-template <class Method, class Sig>
-using MethodIn = std::conditional_t<is_fused_epilogue<typename Sig::Epilogue>, FusedMethod<Method>, Method>;
+template <class Method, class Sig,
+          class Inner = std::conditional_t<is_fused_epilogue<typename Sig::Epilogue>, FusedMethod<Method>, Method>>
+using MethodIn = std::conditional_t<Sig::indexed, GroupedMethod<Inner>, Inner>;
 
 template <bool Report, class In, Math M>
 constexpr bool check_math() {

@@ -51,6 +51,16 @@ TILEGEMM_OUTLINE inline Schedule schedule_for(const Candidate& candidate, const 
   return {shape, tile, max(1, panel_width / tile.n), window};
 }
 
+// Groups that cut C have at most the tiles of this schedule.
+inline Schedule schedule_for_most_tiles(const Candidate& candidate, Shape shape, Window window) {
+  const Policy::Block tile = cluster_tile(candidate.policy);
+  const int side = shape.cut == Cut::m ? tile.m : tile.n;
+  int& size = (shape.cut == Cut::m ? window.rows : window.cols).count;
+  size = static_cast<int>(min<int64_t>(size + int64_t{min(shape.batches, size)} * (side - 1), INT32_MAX) / side * side);
+  shape.batches = 1;
+  return schedule_for(candidate, shape, window);
+}
+
 // How many of `tiles` a policy cuts into slices.
 inline int64_t split_tiles_of(const Policy& policy, int64_t tiles) {
   if (policy.split_k < 2) return 0;
@@ -63,6 +73,7 @@ TILEGEMM_OUTLINE inline Schedule arrange(const Candidate& candidate, const Windo
   Shape shape = request.shape;
   shape.batches = batches;
   Schedule schedule = schedule_for(candidate, shape, window);
+  if (cuts_c(shape.cut)) schedule = schedule_for_most_tiles(candidate, shape, window);
   schedule.split_last(split_tiles_of(candidate.policy, schedule.tiles()), max(candidate.policy.split_k, 1));
   const bool persistent = candidate.kernel.persistent || is_capped(request, facts);
   schedule.deal_to(static_cast<int>(

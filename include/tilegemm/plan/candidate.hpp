@@ -28,17 +28,23 @@ struct KernelTraits {
   bool uses_tma = false;            // so its inputs must be mappable
   bool shares_loads = false;        // it may gain from a cluster whose blocks do
   bool k_major_only = false;        // other inputs must be transposed first
+  bool loads_anywhere = false;      // even so, its k may begin at any element
   bool streams_output = false;      // its time goes into writing C, straight from registers
   bool swapped = false;             // its instruction's rows are C's columns
   bool loads_to_registers = false;  // and not to shared memory
   bool moves_elements = false;      // one at a time, so alignment makes no difference to it
   bool reads_interleaved = false;   // a B whose rows in memory are its lines
+  bool takes_indexed = true;        // inputs that are grouped or gathered
   // If it can give its sums to a fused sink: the strips begin at multiples of this in its tile, and n = 0 is its width.
   Policy::Grid strips = {};
   // For a kernel whose tile is a run-time value: writes the ones worth trying, and returns how many.
   int (*shapes)(const Candidate& entry, const Request& request, Candidate* shapes) = nullptr;
 
   [[nodiscard]] constexpr bool makes_strips() const { return strips.m > 0; }
+  // Along k a group must begin with a row of memory, unless the kernel loads from anywhere.
+  [[nodiscard]] constexpr bool takes(Cut cut, bool indexed) const {
+    return (takes_indexed || !indexed) && (cut != Cut::k || !k_major_only || loads_anywhere);
+  }
 };
 
 // Whether a kernel that streams its output moves each row's columns to where cache lines begin. Rows that begin alike
@@ -81,7 +87,7 @@ struct Candidate {
   Policy policy;
   KernelTraits kernel;
   const MethodModel* method = nullptr;
-  int entry = -1;  // in the call's table
+  int entry = -1;  // in the call's table; -1 if its kernel is left out
 };
 
 }  // namespace tilegemm::detail

@@ -4,6 +4,7 @@
 #include "tilegemm/plan/calibration.hpp"
 #include "tilegemm/plan/cost.hpp"
 #include "tilegemm/plan/option.hpp"
+#include "tilegemm/plan/typical_groups.hpp"
 
 namespace tilegemm::detail {
 
@@ -23,10 +24,11 @@ class Search {
   [[nodiscard]] const Choice& choice() const { return choice_; }
 
   TILEGEMM_OUTLINE void try_entry(const Candidate& entry) {
-    if (request_.shape.k > entry.kernel.max_k) return;
+    if (entry.entry < 0 || request_.shape.k > entry.kernel.max_k) return;
     timing_ = timing_of(key_of(entry.policy, min(request_.a.element_bytes, request_.b.element_bytes)), calibration_);
     Candidate shapes[max_shapes] = {entry};
-    const int count = entry.kernel.shapes == nullptr ? 1 : entry.kernel.shapes(entry, request_, shapes);
+    const int count =
+        entry.kernel.shapes == nullptr ? 1 : entry.kernel.shapes(entry, with_typical_groups(request_, {}), shapes);
     for (int i = 0; i < count; ++i) try_shape(shapes[i]);
   }
 
@@ -91,6 +93,7 @@ class Search {
         continue;
       if (cluster_size(policy) > 1 && unshared_ > max_sharing_gain * limit()) return;
       if (cluster_size(policy) == 1) unshared_ = INFINITY;
+      if (shape.cut != Cut::none) timed_ = with_typical_groups(request_, cluster_tile(policy));
       const CostModel model = model_of_option();
       consider(model, {});
       const KernelTraits& kernel = option_.candidate.kernel;
@@ -100,7 +103,7 @@ class Search {
   }
 
   [[nodiscard]] CostModel model_of_option() const {
-    return {option_.candidate, timing_, calibration_.costs, request_, facts_};
+    return {option_.candidate, timing_, calibration_.costs, timed_, facts_};
   }
 
   // The deepest few clusters that all run at once.
@@ -154,6 +157,7 @@ class Search {
   }
 
   const Request& request_;
+  Request timed_ = request_;  // what the cost model sees
   const DeviceFacts& facts_;
   Listener listener_;
   const Calibration& calibration_;

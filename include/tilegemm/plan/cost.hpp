@@ -31,7 +31,7 @@ inline double ideal_step(const Candidate& candidate, const Request& request, con
 inline double min_clocks(const Candidate& candidate, const Timing& timing, const Request& request,
                          const DeviceFacts& facts) {
   const Shape& shape = request.shape;
-  if (shape.is_masked()) return 0;
+  if (shape.is_masked() || shape.cut != Cut::none) return 0;
   const Policy::Block& block = candidate.policy.block;
   const double tile = ceil_div(shape.k, block.k) * ideal_step(candidate, request, facts) / timing.busy +
                       (candidate.policy.ping_pong || request.fusion.exists ? 0 : timing.tile_clocks);

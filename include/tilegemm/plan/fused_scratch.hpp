@@ -36,18 +36,22 @@ inline Policy::Grid slot_cell(const Candidate& candidate, const Request& request
   return cell;
 }
 
-// Of one batch: the states that must outlast a piece with such a window.
+// The states that must outlast a piece with such a window, for one batch.
 inline int64_t carried_states_for(Reduced kind, int rows, int cols, const Shape& shape) {
   const bool is_cut = (kind != each_row && rows < shape.m) || (kind != each_col && cols < shape.n);
   return is_cut ? round_up<int64_t>(SlotGrid::of(kind, shape.m, shape.n, {1, 1}).lines, vector_bytes) : 0;
 }
 
-// For each batch of a piece.
 struct FusedBytes {
-  int64_t raw_sums = 0;
+  struct Parts {
+    int64_t each = 0;  // batch of a piece
+    int64_t once = 0;
+  };
+
+  int64_t raw_sums = 0;  // for each matrix of C
   int64_t unquantized = 0;
-  int64_t states = 0;
-  int64_t carried = 0;
+  Parts states;
+  Parts carried;
 };
 
 inline FusedBytes fused_bytes(const Candidate& candidate, int rows, int cols, const Request& request) {
@@ -57,8 +61,11 @@ inline FusedBytes fused_bytes(const Candidate& candidate, int rows, int cols, co
   if (request.fusion.quantizes_later) bytes.unquantized = rows * raw_sums_ld(cols) * request.scalar_bytes;
   for (const Reduced kind : {each_row, each_col, each_batch}) {
     const int each = request.fusion.state_bytes[kind];
-    bytes.states += each * SlotGrid::of(kind, rows, cols, slot_cell(candidate, request)).states();
-    bytes.carried += each * carried_states_for(kind, rows, cols, request.shape);
+    const SlotGrid grid = SlotGrid::of(kind, rows, cols, slot_cell(candidate, request), request.shape.cut);
+    bytes.states.each += each * grid.batch_stride();
+    bytes.states.once += each * grid.states(0);
+    (grid.spans_groups ? bytes.carried.once : bytes.carried.each) +=
+        each * carried_states_for(kind, rows, cols, request.shape);
   }
   return bytes;
 }

@@ -125,6 +125,10 @@ class Piece {
 
   [[nodiscard]] char* at(ScratchPart part) const { return scratch_ + layout().offsets[part]; }
 
+  [[nodiscard]] GroupTable group_table() const {
+    return product.cut == Cut::none ? GroupTable{} : GroupTable::at(at(group_starts), batches.count);
+  }
+
   // Under max_sms, blocks that started early would wait on the multiprocessors that are to stay free.
   [[nodiscard]] bool capped() const { return is_capped(decision.request, decision.facts); }
 
@@ -182,8 +186,9 @@ class Piece {
     const DeviceFacts& facts = decision.facts;
     const double terms = 1.0 * shape.m * shape.n * shape.k;
     const double bytes = (1.0 * shape.m + shape.n) * shape.k * decision.request.a.element_bytes;
-    return shape.batches * max(terms / facts.peak_rate(candidate.kernel.throughput) / facts.multiprocessors,
-                               bytes / facts.memory_bytes_per_clock);
+    return (shape.cut == Cut::none ? shape.batches : 1) *
+           max(terms / facts.peak_rate(candidate.kernel.throughput) / facts.multiprocessors,
+               bytes / facts.memory_bytes_per_clock);
   }
 
   [[nodiscard]] TILEGEMM_OUTLINE Place place_of(int64_t index) const {

@@ -82,6 +82,9 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
            policy.block.m, policy.block.n, policy.block.k,
            option.candidate.kernel.throughput.unit == Unit::fp64_tensor ? " on the FP64 tensor cores" : "",
            shape.batches, shape.m, shape.n, shape.k, schedule.tiles(), blocks_for(option.candidate, schedule));
+  if (shape.cut != Cut::none)
+    text.add(", where the batches are groups that share that %c%s", "?mnk"[static_cast<int>(shape.cut)],
+             cuts_c(shape.cut) ? " and may have fewer tiles" : "");
   if (schedule.split_tiles() > 0)
     text.add(", %" PRId64 " of them split %d ways along k", schedule.split_tiles(), schedule.slices());
   if (policy.cluster_k > 1) text.add(", %d to a tile along k", policy.cluster_k);

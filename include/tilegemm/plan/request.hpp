@@ -22,7 +22,9 @@ struct MatrixFacts {
   bool indirect = false;  // but only the device knows where its matrices are
   bool prepared = false;  // its planes exist already
   Interleaving interleaving = Interleaving::none;
-  int packed = 1;  // elements in a byte
+  int packed = 1;           // elements in a byte
+  bool rearranged = false;  // it is gathered or must be transposed, and these facts are its copy's
+  int64_t gathered_scale_bytes = 0;
 
   [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
@@ -58,6 +60,31 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
       g.indirect,         view.is_prepared(), Interleaving::none, view.packed};
 }
 
+// Of one that is lines x k.
+TILEGEMM_OUTLINE inline MatrixFacts facts_of_input(const ErasedView& view) {
+  MatrixFacts facts = facts_of(view);
+  const IndexedSide& side = view.geometry.side;
+  const Major major = !side.has_groups() ? facts.major : side.of_cols ? Major::line : Major::k;
+  if (view.is_gathered() || major != facts.major) {
+    facts = {.element_bytes = facts.element_bytes,
+             .major = major,
+             .shared = facts.shared,
+             .packed = facts.packed,
+             .rearranged = true};
+  }
+  if (view.scales != nullptr) facts.gathered_scale_bytes = view.scales->gathered_bytes();
+  return facts;
+}
+
+inline MatrixFacts facts_of_output(const Product& product) {
+  MatrixFacts facts = facts_of(product.c);
+  if (product.cut == Cut::n) {
+    facts.alignment = facts.element_bytes;
+    facts.mappable = false;
+  }
+  return facts;
+}
+
 // Of an interleaved B. If it is not mappable it is joined, and that copy is.
 TILEGEMM_OUTLINE inline MatrixFacts facts_of(const Fusion& fusion) {
   const MatrixFacts even = facts_of(fusion.halves[0]);
@@ -83,9 +110,9 @@ inline Request request_of(const Product& product, const Options& options, const 
   const int64_t pool_limit = facts.has_memory_pools ? facts.pool_limit : 0;
   const Fusion* const fusion = product.fusion;
   return {product.shape(),
-          facts_of(product.a),
-          fusion != nullptr && fusion->interleaved ? facts_of(*fusion) : facts_of(product.b),
-          facts_of(product.c),
+          facts_of_input(product.a),
+          fusion != nullptr && fusion->interleaved ? facts_of(*fusion) : facts_of_input(product.b),
+          facts_of_output(product),
           product.scalar_bytes,
           product.beta != 0,
           product.epilogue,

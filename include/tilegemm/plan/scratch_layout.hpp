@@ -41,6 +41,7 @@ enum ScratchPart {
   unquantized,
   reduction_states,
   carried_states,
+  group_starts,
   scratch_parts
 };
 
@@ -67,7 +68,7 @@ struct ScratchLayout {
 };
 
 inline bool must_copy(const MatrixFacts& input, const Candidate& candidate) {
-  return candidate.method->planes > 0 || (candidate.kernel.uses_tma && !input.mappable) ||
+  return candidate.method->planes > 0 || input.rearranged || (candidate.kernel.uses_tma && !input.mappable) ||
          (candidate.kernel.k_major_only && input.major != Major::k);
 }
 
@@ -137,29 +138,32 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
   const bool has_map_arrays = candidate.kernel.uses_tma && (layout.copies.a || layout.copies.b || method.planes > 0) &&
                               (request.a.indirect || request.b.indirect || request.c.indirect);
   const FusedBytes fused = fused_bytes(candidate, rows, cols, request);
+  const int64_t table_bytes = shape.cut == Cut::none ? 0 : GroupTable::bytes_per_group;
   const struct {
     int64_t bytes;
     bool per_batch;
+    int64_t more = 0;  // once
   } parts[scratch_parts] = {
       {layout.copies.a ? copy_bytes(copy_of(request.a, rows, shape.k, candidate), method) : 0, !request.a.shared},
       {layout.copies.b ? copy_bytes(copy_of(request.b, cols, shape.k, candidate), method) : 0, !request.b.shared},
-      {request.a.prepared ? 0 : side.a, !request.a.shared},
-      {request.b.prepared ? 0 : side.b, !request.b.shared},
+      {request.a.prepared ? 0 : side.a, !request.a.shared, request.a.gathered_scale_bytes},
+      {request.b.prepared ? 0 : side.b, !request.b.shared, request.b.gathered_scale_bytes},
       {side.c, true},
       {side.state, false},
       {partial_bytes, splits_all},
       {has_map_arrays ? maps_per_batch * 128 : 0, true},
       {joins_b(candidate, request) ? copy_bytes(joined_copy(request, cols), {}) : 0, !request.b.shared},
-      {fused.raw_sums, true},
-      {fused.unquantized, true},
-      {fused.states, true},
-      {fused.carried, true},
+      {fused.raw_sums, !cuts_c(shape.cut)},
+      {fused.unquantized, !cuts_c(shape.cut)},
+      {fused.states.each, true, fused.states.once},
+      {fused.carried.each, true, fused.carried.once},
+      {table_bytes, true, table_bytes},
   };
 
   int64_t fixed = 0;
   int64_t per_batch = 0;
   for (const auto& part : parts) {
-    if (part.bytes > 0) fixed += scratch_alignment;
+    if (part.bytes + part.more > 0) fixed += scratch_alignment + part.more;
     (part.per_batch ? per_batch : fixed) += part.bytes;
   }
   if (per_batch > 0 && shape.batches > 1) {
@@ -172,7 +176,7 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
   for (int i = 0; i < scratch_parts; ++i) {
     layout.offsets[i + 1] =
         layout.offsets[i] +
-        round_up(parts[i].bytes * (parts[i].per_batch ? layout.piece_batches : 1), scratch_alignment);
+        round_up(parts[i].bytes * (parts[i].per_batch ? layout.piece_batches : 1) + parts[i].more, scratch_alignment);
   }
   return layout;
 }

@@ -91,7 +91,7 @@ void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epi
   Kernels<Device> kernels{List::candidates(), bytes_of<ScalarOf<typename Sig::In>>,
                           !std::is_same_v<typename Sig::Epilogue, epilogue::Identity>, &functor};
   if constexpr (!Planning) kernels.enqueue = List::template enqueue<Device>;
-  if (plan.status.ok() && !arguments.c.empty()) action(plan, arguments, kernels);
+  if (plan.status.ok() && arguments.has_entries()) action(plan, arguments, kernels);
   log_plan(plan);
 }
 
@@ -114,7 +114,7 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
 
 template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue,
           class Action = PlanAndRun>
-  requires(!IsNarrow<A, B, C> && !IsFused<A, B, C, Epilogue>)
+  requires(!IsNarrow<A, B, C> && !IsFused<A, B, C, Epilogue> && !is_gathered<C>)
 Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor,
           const Action& action = {}) {
   constexpr bool transposes = C::layout == Layout::col_major && !std::is_same_v<Epilogue, epilogue::Identity>;
@@ -129,6 +129,8 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
     plan.status = EpilogueCheck<Epilogue>::of(functor, arguments.c.geometry);
   if constexpr (!check_types<false, A, B, C>()) {
     check_types<true, A, B, C>();
+  } else if constexpr (!check_grouping<false, A, B, C>()) {
+    check_grouping<true, A, B, C>();
   } else if constexpr (!Selector::template check<false, Sig>()) {
     Selector::template check<true, Sig>();
   } else if constexpr (transposes) {
@@ -141,7 +143,7 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
 
 template <class Selector, class Device, bool Planning, class A, class B, class C, class Chain,
           class Action = PlanAndRun>
-  requires(!IsNarrow<A, B, C> && IsFused<A, B, C, Chain>)
+  requires(!IsNarrow<A, B, C> && IsFused<A, B, C, Chain> && !is_gathered<C>)
 Plan call(const A& a, const B& b, const C& c, const Options& options, const Chain& chain, const Action& action = {}) {
   using Epilogue = FusedEpilogue<Chain, ValueOf<C>, C::layout>;
   using Sig = typename SignatureFor<A, B, C, Epilogue>::Fused;
@@ -149,6 +151,8 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Chai
   Plan plan;
   if constexpr (!check_types<false, A, B, C>()) {
     check_types<true, A, B, C>();
+  } else if constexpr (!check_grouping<false, A, B, C>()) {
+    check_grouping<true, A, B, C>();
   } else if constexpr (!check_links<false, A, B, C, Chain>()) {
     check_links<true, A, B, C, Chain>();
   } else if constexpr (!Selector::template check<false, Sig>()) {
@@ -170,6 +174,21 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Chai
     finish_call<Selector, Sig, Device, Planning>(plan, arguments, Epilogue{chain}, action);
   }
   return plan;
+}
+
+template <class Selector, class Device, bool Planning, class A, class B, class C, class Epilogue,
+          class Action = PlanAndRun>
+  requires(!IsNarrow<A, B, C> && is_gathered<C>)
+Plan call(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor,
+          const Action& action = {}) {
+  if constexpr (!check_types<false, A, B, C>()) {
+    check_types<true, A, B, C>();
+    return {};
+  } else {
+    return as_scattering(c, options, functor, [&](const auto& discarded, const Options& rest, const auto& chain) {
+      return call<Selector, Device, Planning>(a, b, discarded, rest, chain, action);
+    });
+  }
 }
 
 }  // namespace tilegemm::detail

@@ -5,6 +5,7 @@
 
 #include "tilegemm/core/product.hpp"
 #include "tilegemm/core/status.hpp"
+#include "tilegemm/runtime/check_groups.hpp"
 #include "tilegemm/runtime/overlap.hpp"
 
 namespace tilegemm {
@@ -32,7 +33,7 @@ TILEGEMM_OUTLINE inline Status check_sizes(const ErasedView& view) {
   TILEGEMM_REQUIRE(g.batch_count >= 0 && g.batch_count <= max_size,
                    "%c has a batch count of %" PRId64 ": it must be in 0...%" PRId64, view.name, g.batch_count,
                    max_size);
-  return {};
+  return check_indexed_side(view);
 }
 
 inline double real(int64_t x) { return static_cast<double>(x); }
@@ -72,10 +73,11 @@ inline Status check_geometry(const ErasedView& view) {
 
 inline Status check_input(const ErasedView& input, const Geometry& c) {
   const Geometry& g = input.geometry;
-  TILEGEMM_REQUIRE(g.batch_count == 1 || g.batch_count == c.batch_count,
-                   "%c has %" PRId64 " batches but C has %" PRId64
-                   ": an input needs C's batch count, or to be unbatched",
-                   input.name, g.batch_count, c.batch_count);
+  TILEGEMM_TRY(check_same_groups(input, c.side));
+  TILEGEMM_REQUIRE(g.batch_count == 1 || g.batch_count == c.batches_or_groups(),
+                   "%c has %" PRId64 " batches but C has %" PRId64 "%s: an input needs C's %s, or to be unbatched",
+                   input.name, g.batch_count, c.batches_or_groups(), c.side.has_groups() ? " groups" : "",
+                   c.side.has_groups() ? "count of groups" : "batch count");
   TILEGEMM_REQUIRE(g.option != MaskOption::mirror_rest, "%c has mirror_rest, which is for the output only", input.name);
   const bool k_runs_through_memory = (input.layout == Layout::row_major) == (input.name == 'A');
   TILEGEMM_REQUIRE(!input.is_prepared() || g.planes.k_runs_through_memory == k_runs_through_memory,
@@ -84,9 +86,9 @@ inline Status check_input(const ErasedView& input, const Geometry& c) {
 }
 
 inline Status check_shapes(const ErasedView& a, const ErasedView& b, const ErasedView& c) {
-  const Geometry& ga = a.geometry;
-  const Geometry& gb = b.geometry;
-  const Geometry& gc = c.geometry;
+  const Geometry ga = a.other_side().geometry;
+  const Geometry gb = b.other_side().geometry;
+  const Geometry gc = c.other_side().geometry;
   TILEGEMM_REQUIRE(ga.cols == gb.rows,
                    "A is %" PRId64 "x%" PRId64 " but B is %" PRId64 "x%" PRId64 ": the inner sizes differ", ga.rows,
                    ga.cols, gb.rows, gb.cols);
@@ -96,12 +98,17 @@ inline Status check_shapes(const ErasedView& a, const ErasedView& b, const Erase
   TILEGEMM_REQUIRE(gc.option != MaskOption::unit_diagonal, "C has unit_diagonal, which is for inputs only");
   TILEGEMM_REQUIRE(gc.option != MaskOption::mirror_rest || gc.rows == gc.cols,
                    "C is %" PRId64 "x%" PRId64 " but mirror_rest needs a square output", gc.rows, gc.cols);
+  TILEGEMM_TRY(check_same_groups(b, ga.side));
+  TILEGEMM_REQUIRE(!ga.side.has_groups() || gc.side.has_groups() || gc.batch_count == ga.side.groups.count,
+                   "%" PRId64 " groups cut k, but C has %" PRId64 " batches: it needs one for each group",
+                   ga.side.groups.count, gc.batch_count);
   TILEGEMM_TRY(check_input(a, gc));
   return check_input(b, gc);
 }
 
 inline Status check_pointer(const ErasedView& view, bool may_be_null) {
-  TILEGEMM_REQUIRE(view.address != 0 || may_be_null,
+  TILEGEMM_TRY(check_index_pointers(view, may_be_null));
+  TILEGEMM_REQUIRE(view.address != 0 || may_be_null || (view.is_gathered() && view.empty()),
                    "%c is a null pointer, but its %" PRId64 "x%" PRId64 " elements are needed", view.name,
                    view.geometry.rows, view.geometry.cols);
   const int alignment = view.geometry.indirect ? bytes_of<void*> : gcd(view.element_bytes, view.struct_alignment);
@@ -140,7 +147,7 @@ TILEGEMM_OUTLINE inline Status check_output(const ErasedView& output, bool plann
 }
 
 inline Status check_apart(const ErasedView& other, const ErasedView& output, const char* what = "an input") {
-  TILEGEMM_REQUIRE(!other.is_located() || !output.is_located() || !views_overlap(other, output),
+  TILEGEMM_REQUIRE(other.empty() || !other.is_located() || !output.is_located() || !views_overlap(other, output),
                    "%c at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR ": the output must not share memory with %s",
                    output.name, output.address, other.name, other.address, what);
   return {};
@@ -152,10 +159,11 @@ TILEGEMM_OUTLINE inline Status check_arguments(const Arguments& arguments, bool 
   for (const ErasedView* view : {&arguments.a, &arguments.b, &c}) TILEGEMM_TRY(check_geometry(*view));
   TILEGEMM_TRY(check_shapes(arguments.a, arguments.b, c));
   TILEGEMM_TRY(check_options(arguments.options));
-  if (c.empty()) return {};
+  if (!arguments.has_entries()) return {};
 
   TILEGEMM_TRY(check_output(c, planning));
-  if (arguments.options.alpha == 0 || arguments.a.empty()) return {};
+  TILEGEMM_TRY(check_ends(arguments.a, planning));
+  if (arguments.options.alpha == 0 || arguments.a.other_side().empty()) return {};
   for (const ErasedView* input : {&arguments.a, &arguments.b}) {
     TILEGEMM_TRY(check_pointer(*input, planning));
     TILEGEMM_TRY(check_apart(*input, c));

@@ -15,7 +15,7 @@ template <class T, Axis A, Combination C>
 struct EpilogueCheck<VectorEpilogue<T, A, C>> {
   static Status of(const VectorEpilogue<T, A, C>& epilogue, const Geometry& c) {
     const bool aligned = epilogue.values != nullptr && reinterpret_cast<uintptr_t>(epilogue.values) % sizeof(T) == 0;
-    if (aligned && batches_fit(c.batch_count, epilogue.batch_stride, bytes_of<T>)) return {};
+    if (aligned && batches_fit(c.batches_or_groups(), epilogue.batch_stride, bytes_of<T>)) return {};
     return TILEGEMM_REFUSAL(
         invalid_argument, "the epilogue's %s %s %s", A == Axis::row ? "row" : "column",
         C == Combination::add ? "bias" : "scale",
@@ -24,7 +24,7 @@ struct EpilogueCheck<VectorEpilogue<T, A, C>> {
 };
 
 inline Status check_addend(const ErasedView& addend, const Geometry& c) {
-  const Geometry& g = addend.geometry;
+  const Geometry g = addend.other_side().geometry;
   TILEGEMM_TRY(check_geometry(addend));
   if (g.rows != c.rows || g.cols != c.cols) {
     return TILEGEMM_REFUSAL(invalid_argument, "D is %" PRId64 "x%" PRId64 " but C is %" PRId64 "x%" PRId64, g.rows,
@@ -34,11 +34,21 @@ inline Status check_addend(const ErasedView& addend, const Geometry& c) {
   return check_pointer(addend, false);
 }
 
+inline Status in_addend(const Status& status) {
+  return status.ok() ? status : TILEGEMM_REFUSAL(invalid_argument, "in the epilogue add(D), %s", status.message());
+}
+
 template <class T, Layout L, Structure S>
 struct EpilogueCheck<AddEpilogue<T, L, S>> {
   static Status of(const AddEpilogue<T, L, S>& epilogue, const Geometry& c) {
-    const Status status = check_addend(erase('D', epilogue.view), c);
-    return status.ok() ? status : TILEGEMM_REFUSAL(invalid_argument, "in the epilogue add(D), %s", status.message());
+    return in_addend(check_addend(erase('D', epilogue.view), c));
+  }
+};
+
+template <class V>
+struct EpilogueCheck<AddGathered<V>> {
+  static Status of(const AddGathered<V>& epilogue, const Geometry& c) {
+    return in_addend(check_addend(erase('D', epilogue.view), c));
   }
 };
 

@@ -33,7 +33,7 @@ TILEGEMM_OUTLINE inline Status check_fused_shapes(const Arguments& arguments, Ch
   TILEGEMM_TRY(check_geometry(arguments.a));
   TILEGEMM_TRY(check_geometry(arguments.b));
   TILEGEMM_TRY(discards ? check_sizes(c) : check_geometry(c));
-  const int64_t n = arguments.b.geometry.cols;
+  const int64_t n = arguments.b.other_side().geometry.cols;
   if (chain.pairs && n % 2 != 0)
     return TILEGEMM_REFUSAL(invalid_argument, "B has %" PRId64 " columns, but the epilogue takes them in pairs", n);
   if (chain.combines && c.geometry.cols != n / 2) {
@@ -55,8 +55,9 @@ TILEGEMM_OUTLINE inline Status check_fused_shapes(const Arguments& arguments, Ch
 
 // `wanted` has the sizes of the matrix where the link stands in its chain.
 TILEGEMM_OUTLINE inline Status check_store(const ErasedView& view, const Geometry& wanted) {
-  const Geometry& g = view.geometry;
+  const Geometry g = view.other_side().geometry;
   TILEGEMM_TRY(check_geometry(view));
+  TILEGEMM_TRY(check_same_groups(view, wanted.side));
   if (g.rows == wanted.rows && g.cols == wanted.cols && g.batch_count == wanted.batch_count) return {};
   return TILEGEMM_REFUSAL(invalid_argument,
                           "S is %" PRId64 " x %" PRId64 "x%" PRId64 " but is given %" PRId64 " x %" PRId64 "x%" PRId64,
@@ -72,13 +73,17 @@ TILEGEMM_OUTLINE inline Status in_link_of(const ErasedView& output, const Status
 
 TILEGEMM_OUTLINE inline Status check_outputs(const Arguments& arguments, bool planning) {
   const Fusion& fusion = *arguments.fusion;
-  const bool reads_inputs = arguments.options.alpha != 0 && !arguments.a.empty() && !arguments.c.empty();
+  const bool reads_inputs =
+      arguments.options.alpha != 0 && !arguments.a.other_side().empty() && arguments.has_entries();
   const ErasedView* const inputs[] = {&arguments.a, fusion.interleaved ? &fusion.halves[0] : &arguments.b,
                                       &fusion.halves[1]};
   const int input_count = !reads_inputs ? 0 : fusion.interleaved ? 3 : 2;
+  for (const ErasedView* view : {&arguments.a, &arguments.b})
+    TILEGEMM_TRY(check_ends(*view, planning || !arguments.has_entries()));
   for (int i = 0; i < input_count; ++i) TILEGEMM_TRY(check_pointer(*inputs[i], planning));
   for (int i = 0; i < fusion.output_count; ++i) {
     const ErasedView& output = fusion.outputs[i];
+    if (output.is_gathered()) TILEGEMM_TRY(in_link_of(output, check_index_pointers(output, planning)));
     if (output.empty()) continue;
     TILEGEMM_TRY(in_link_of(output, check_output(output, planning)));
     for (int j = 0; j < input_count; ++j) TILEGEMM_TRY(in_link_of(output, check_apart(*inputs[j], output)));
@@ -118,7 +123,8 @@ class LinkSurvey {
 
   template <Reduced Kind, class Op, class Result>
   void operator()(const ReduceLink<Kind, Op, Result>& link) {
-    ErasedView& view = add(erase('R', link.view(sizes_.rows, sizes_.cols, sizes_.batch_count)));
+    const int64_t batches = results_span_groups(Kind, cut_in(sizes_)) ? 1 : sizes_.batches_or_groups();
+    ErasedView& view = add(erase('R', link.view(sizes_.rows, sizes_.cols, batches)));
     view.struct_alignment = alignof(Result);
     note(in_link_of(view, check_geometry(view)));
     fusion_.facts.reductions += 1;
@@ -161,13 +167,14 @@ class FusedArguments {
     if (!status.ok()) return;
 
     // Only its sizes and its mask are of use, and to the planner its elements' size.
-    const int64_t n = arguments.b.geometry.cols;
+    const int64_t n = arguments.b.other_side().geometry.cols;
     arguments.c = {'C',
                    0,
                    stored.element_bytes,
                    Layout::row_major,
                    stored.structure,
                    {c.rows(), n, round_up<int64_t>(n, 128), c.batch_count(), 128, stored.geometry.option}};
+    arguments.c.geometry.side = stored.geometry.side;
     arguments.fusion = &fusion_;
     LinkSurvey<ScalarOf<ValueOf<A>>> survey(fusion_, arguments.c.geometry, !planning && !stored.empty());
     for_each_link(chain, survey);
@@ -185,5 +192,19 @@ class FusedArguments {
   ErasedView outputs_[MaxOutputs] = {};
   Fusion fusion_{.facts = {.exists = true}, .outputs = outputs_};
 };
+
+// A product with a gathered C is one that discards it, and whose chain adds it first and stores it last.
+template <class C, class Epilogue>
+auto as_scattering(const C& c, Options options, const Epilogue& functor, const auto& multiply) {
+  const auto discarded = discarded_like(c, geometry_of(c));
+  const ChainEpilogue<Epilogue, StoreLink<C>> rest{functor, {c}};
+  if constexpr (chain_facts<Epilogue>.combines) {
+    return multiply(discarded, options, rest);
+  } else {
+    const auto old = epilogue::add(c, std::exchange(options.beta, 0));
+    return multiply(discarded, options,
+                    ChainEpilogue<AddGathered<C>, ChainEpilogue<Epilogue, StoreLink<C>>>{old, rest});
+  }
+}
 
 }  // namespace tilegemm::detail

@@ -33,18 +33,19 @@ TILEGEMM_OUTLINE inline Status check_per_block(const ErasedView& part, const cha
   const auto blocks = [](int64_t size, int side) { return side == whole ? 1 : ceil_div<int64_t>(size, side); };
   const int64_t rows = blocks(values.rows, block_rows);
   const int64_t cols = blocks(values.cols, block_cols);
-  const Geometry& g = part.geometry;
+  const Geometry g = part.other_side().geometry;
   Status status = check_geometry(part);
+  if (status.ok()) status = check_same_groups(part, values.side);
   if (status.ok() && (g.rows != rows || g.cols != cols)) {
     status = TILEGEMM_REFUSAL(invalid_argument, "they are %" PRId64 "x%" PRId64 " but must be %" PRId64 "x%" PRId64,
                               g.rows, g.cols, rows, cols);
   }
-  if (status.ok() && g.batch_count != 1 && g.batch_count != values.batch_count) {
+  if (status.ok() && g.batch_count != 1 && g.batch_count != values.batches_or_groups()) {
     status =
         TILEGEMM_REFUSAL(invalid_argument, "they have %" PRId64 " batches but must have %" PRId64 " or be unbatched",
-                         g.batch_count, values.batch_count);
+                         g.batch_count, values.batches_or_groups());
   }
-  if (status.ok() && !part.empty()) status = check_pointer(part, planning);
+  if (status.ok() && !part.other_side().empty()) status = check_pointer(part, planning);
   return status.ok() ? status : TILEGEMM_REFUSAL(invalid_argument, "in %c's %s, %s", part.name, what, status.message());
 }
 
@@ -56,7 +57,8 @@ Status erase_scaled(char name, const V& view, bool may_be_null, ErasedView& valu
     TILEGEMM_TRY(erase_scaled(name, view.values, may_be_null, values, scales, zeros));
     const auto erase_part = [&](ErasedView& part, const auto& from, const char* what) {
       part = erase(name, from);
-      return check_per_block(part, what, values.geometry, V::block_rows, V::block_cols, may_be_null || values.empty());
+      return check_per_block(part, what, values.other_side().geometry, V::block_rows, V::block_cols,
+                             may_be_null || values.other_side().empty());
     };
     if constexpr (V::has_zeros) TILEGEMM_TRY(erase_part(zeros, view.zeros, "zero points"));
     return erase_part(scales, view.scales, "scales");

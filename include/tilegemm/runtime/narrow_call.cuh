@@ -18,10 +18,20 @@ template <class A, class B>
   requires Fp8<typename A::Element> && Fp8<typename B::Element>
 struct MethodRow<NarrowInputs<A, B, false>, Math::fp8_fast_sum> : std::type_identity<ByteMethod> {};
 
+// Gathered scales need the same passes as gathered values.
+template <class V>
+constexpr unsigned indexed_as() {
+  if constexpr (is_scaled<V>) {
+    return V::indexing | (is_gathered<decltype(V::scales)> || is_gathered<decltype(V::zeros)> ? by_gather : 0U);
+  } else {
+    return indexing_of<V>;
+  }
+}
+
 // An input, checked and erased. It points to its own scales.
 template <class V, bool IsB>
 class CodedInput {
-  using Half = Coded<typename FormatOf<V, IsB>::type, V::layout, V::structure>;
+  using Half = Coded<typename FormatOf<V, IsB>::type, V::layout, V::structure, indexed_as<V>()>;
 
  public:
   CodedInput(const V& input, bool may_be_null) {
@@ -104,7 +114,8 @@ struct NarrowCall {
 
   static auto wrapping(const C& c) {
     if constexpr (is_exact) {
-      return View<uint32_t, C::layout, C::structure>(reinterpret_cast<uint32_t*>(c.data()), geometry_of(c));
+      return View<uint32_t, C::layout, C::structure, C::indexing>(reinterpret_cast<uint32_t*>(c.data()),
+                                                                  geometry_of(c));
     } else {
       return c;
     }
@@ -137,7 +148,7 @@ struct NarrowCall<A, B, C> {
       if (const Status status = erase_destination(c, Planning, link.values, link.scales); !status.ok())
         return refused(status);
       const double beta = std::exchange(options.beta, 0);
-      const auto discarded = discard(c.rows(), c.cols()).batched(c.batch_count(), 0);
+      const auto discarded = discarded_like(c, geometry_of_values(c));
       if constexpr (computes_scales<C> || chain_facts<Epilogue>.combines) {
         if (beta != 0) {
           return refused(
@@ -171,9 +182,14 @@ TILEGEMM_OUTLINE inline Status check_quantizing(const QuantizeJob& job, bool wri
     return TILEGEMM_REFUSAL(invalid_argument, "X is %" PRId64 "x%" PRId64 " but C is %" PRId64 "x%" PRId64, from.rows,
                             from.cols, to.rows, to.cols);
   }
+  for (const ErasedView* part : {&job.scales.scales[0], &job.scales.zeros[0]}) {
+    if (to.side.has_groups() && part->geometry.batch_count > 1)
+      return TILEGEMM_REFUSAL(unsupported,
+                              "quantize does not read the groups, so they cannot have a batch of scales each");
+  }
   if (options.alpha != 1 || options.beta != 0)
     return TILEGEMM_REFUSAL(invalid_argument, "quantize takes no alpha or beta");
-  TILEGEMM_TRY(check_input(job.from, to));
+  TILEGEMM_TRY(check_input(job.from, {.batch_count = to.batch_count}));
   if (job.to.empty()) return {};
   TILEGEMM_TRY(check_pointer(job.from, false));
   TILEGEMM_TRY(check_apart(job.from, job.to));
@@ -183,9 +199,10 @@ TILEGEMM_OUTLINE inline Status check_quantizing(const QuantizeJob& job, bool wri
 template <class Device, class X, class V>
 Status quantize(const X& x, const V& to, const Options& options) {
   using In = ValueOf<X>;
-  constexpr bool takes_x =
-      (std::is_same_v<In, float> || Wide16<In>) && X::structure == Structure::dense && !is_interleaved<X>;
-  static_assert(takes_x, "tilegemm: quantize takes a dense view of float, __half or __nv_bfloat16");
+  constexpr bool takes_x = (std::is_same_v<In, float> || Wide16<In>) && X::structure == Structure::dense &&
+                           !is_interleaved<X> && !is_gathered<X>;
+  static_assert(takes_x,
+                "tilegemm: quantize takes a dense view of float, __half or __nv_bfloat16 that is not gathered");
   if constexpr (!check_destination<false, V>()) {
     check_destination<true, V>();
   } else if constexpr (takes_x) {

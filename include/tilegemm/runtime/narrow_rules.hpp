@@ -18,7 +18,11 @@ constexpr bool check_destination() {
   TILEGEMM_RULE(Narrow<ValueOf<V>> && !is_interleaved<V>, "quantising writes FP8, int8_t, tg::u4, tg::s4 or tg::e2m1")
   TILEGEMM_RULE(V::structure == Structure::dense, "a quantised output must be dense")
   TILEGEMM_RULE(!std::is_const_v<typename V::element_type>, "a quantised output must not be a view of const elements")
+  TILEGEMM_RULE(!is_gathered<V>, "a quantised output cannot be scattered")
+  if constexpr (!is_scaled<V>) return true; else
+  TILEGEMM_RULE(!is_gathered<decltype(V::scales)> && !is_gathered<decltype(V::zeros)>, "a quantised output's scales cannot be gathered")
   if constexpr (!computes_scales<V>) return true; else
+  TILEGEMM_RULE(!is_grouped<V> || V::indexed_side == 1, "along a grouped side, scales are computed only for blocks of 1")
   TILEGEMM_RULE(!std::is_const_v<typename decltype(V::scales)::element_type>, "an autoscaled output's scales are written, so they must not be const")
   return true;
   // clang-format on
@@ -41,6 +45,8 @@ constexpr bool check_narrow_inputs() {
                 "when both inputs have 8 bits, their blocks along k are 128 or tg::whole, and they have no zero points")
   TILEGEMM_RULE(fits(FA::block_depth, 16) && fits(FB::block_depth, 16), "the blocks of weights along k are 16, 32, 64, 128 or tg::whole")
   TILEGEMM_RULE(!is_interleaved<B> || FB::packed == 1 || B::layout == Layout::col_major, "interleaved four-bit views must be column-major")
+  TILEGEMM_RULE((FA::packed == 1 || !is_gathered<A>) && (FB::packed == 1 || !is_gathered<B>), "four-bit views cannot be gathered")
+  TILEGEMM_RULE((!std::is_same_v<Out, int32_t> || !is_gathered<C>), "an int32_t C cannot be scattered")
   TILEGEMM_RULE((!std::is_same_v<Out, int32_t> || (integers && !FA::has_scales && !FB::has_scales && !is_interleaved<B> &&
                                                    std::is_same_v<Epilogue, epilogue::Identity>)),
                 "an int32_t C takes plain views of int8_t, and no epilogue")
@@ -56,6 +62,7 @@ constexpr bool check_quantized_product() {
   using F = typename FormatOf<C>::type;
   // clang-format off
   TILEGEMM_RULES(check_destination, C)
+  TILEGEMM_RULE(F::packed == 1 || !is_grouped<C>, "a product cannot write a grouped C of four bits")
   TILEGEMM_RULE((!std::is_same_v<ValueOf<A>, double>), "a product of doubles cannot be quantised")
   TILEGEMM_RULE(!computes_scales<C> || (max_scale_side % F::block_lines == 0 && max_scale_side % F::block_depth == 0),
                 "a product computes scales only for blocks whose sides divide 128; for others, use tg::quantize")

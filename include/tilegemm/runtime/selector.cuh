@@ -73,6 +73,9 @@ struct Explicit {
     TILEGEMM_RULE(!P.ping_pong || (P.engine == Engine::wgmma && (P.math == Math::native || P.math == Math::tf32) && P.cluster_k <= 1),
                   "ping_pong is for the wgmma engine, with Math::native or Math::tf32, and without cluster_k")
     TILEGEMM_RULES(Entry::Method::template check, Entry::value, Sig)
+    TILEGEMM_RULE((traits_of<Entry, Sig>.takes(Sig::cut, Sig::indexed)),
+                  "grouped and gathered views are not emulated, and groups cut k on wgmma only for 16-bit inputs, and on gemv not for narrow ones")
+    TILEGEMM_RULE(Sig::cut == Cut::none || P.split_k <= 1, "with groups there is no split_k; cluster_k shares a long k")
     TILEGEMM_RULE(cluster_size(Entry::value) <= max_cluster_size, "a cluster has at most 8 blocks, those along k included")
     TILEGEMM_RULE((P.cluster_k <= 1 || traits_of<Entry, Sig>.sums_in_clusters),
                   "this kernel has no cluster_k: it does not split k, or its block is a single warp or under four rows")
@@ -96,9 +99,16 @@ class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
   template <int Index>
   using At = EntryAt<Selector, typename Sig::In, Sig::masked, is_heavy<Sig>, Index>;
 
+  // Each kernel costs compile time, and those for one special shape seldom serve all groups.
+  template <int Index>
+  static constexpr bool is_used =
+      traits_of<At<Index>, Sig>.takes(Sig::cut, Sig::indexed) &&
+      (!Selector::automatic || Sig::cut == Cut::none || traits_of<At<Index>, Sig>.makes_strips());
+
  public:
   static Candidates candidates() {
-    static constexpr Candidate list[] = {{At<I>::value, traits_of<At<I>, Sig>, &At<I>::Method::model, I}...};
+    static constexpr Candidate list[] = {
+        {At<I>::value, traits_of<At<I>, Sig>, &At<I>::Method::model, is_used<I> ? I : -1}...};
     return {list, sizeof...(I), Selector::choose, Selector::math};
   }
 
@@ -117,7 +127,9 @@ class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
         Selector::automatic || traits.uses_tma || traits.k_major_only || Entry::value.pack.a || Entry::value.pack.b;
     constexpr bool may_split = Selector::automatic || Entry::value.split_k > 1;
     if (piece.decision.choice.best.candidate.entry != Index) return;
-    if constexpr (Device::can_run(traits.needs)) {
+    if constexpr (!is_used<Index>) {
+      return;
+    } else if constexpr (Device::can_run(traits.needs)) {
       MethodIn<typename Entry::Method, Sig>::template enqueue<Entry::engine, typename Entry::Tile, Sig, may_pack,
                                                               may_split>(piece, epilogue, device);
     } else {

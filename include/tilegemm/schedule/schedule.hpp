@@ -84,6 +84,7 @@ class Schedule {
   [[nodiscard]] TILEGEMM_HOST_DEVICE const Policy::Block& tile() const { return tile_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE bool covers_c() const { return covers_c_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int workers() const { return workers_; }
+  [[nodiscard]] int panel() const { return panel_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int slices() const { return slices_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t tiles() const { return tiles_per_batch_ * shape_.batches; }
   // Those that may have terms. They come first in each batch.

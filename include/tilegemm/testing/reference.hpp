@@ -20,6 +20,41 @@ auto& element_at(const V& view, int64_t batch, int64_t row, int64_t col) {
   return first[V::layout == Layout::row_major ? row * view.ld() + col : col * view.ld() + row];
 }
 
+// Makes `at` a place in the view's memory. False if a gathered view has none for it.
+template <AnyView V>
+bool find_in_memory(const V& view, Coord& at) {
+  const IndexedSide& side = geometry_of(view).side;
+  if (!is_gathered<V>) return true;
+  int64_t& line = side.of_cols ? at.col : at.row;
+  line = side.index[line];
+  return line >= 0 && line < side.other_size;
+}
+
+template <AnyView V>
+double value_at(const V& view, Coord at) {
+  return find_in_memory(view, at) ? convert<double>(element_at(view, at.batch, at.row, at.col)) : 0;
+}
+
+// The lines of each group among so many.
+inline std::vector<Range> ranges_of(const Groups& groups, int64_t lines) {
+  std::vector<Range> ranges;
+  for (int64_t i = 0, start = 0; i < groups.count; ++i) {
+    const int64_t end = clamp(groups.ends[i], start, lines);
+    ranges.push_back({static_cast<int>(start), static_cast<int>(end - start)});
+    start = end;
+  }
+  return ranges;
+}
+
+// The part of a view that is each batch or group.
+inline std::vector<Window> matrices_of(const Geometry& view) {
+  const Window all{{0, static_cast<int>(view.rows)}, {0, static_cast<int>(view.cols)}};
+  std::vector<Window> windows(view.batches_or_groups(), all);
+  const std::vector<Range> ranges = ranges_of(view.side.groups, view.side.of_cols ? view.cols : view.rows);
+  for (size_t i = 0; i < ranges.size(); ++i) (view.side.of_cols ? windows[i].cols : windows[i].rows) = ranges[i];
+  return windows;
+}
+
 template <AnyView V>
 bool keeps(const V& /*view*/, int64_t row, int64_t col) {
   return V::structure == Structure::dense || (V::structure == Structure::lower ? row >= col : row <= col);
@@ -31,14 +66,14 @@ long double input_at(const V& view, int64_t batch, int64_t row, int64_t col) {
     return input_at(col % 2 == 0 ? view.even : view.odd, batch, row, col / 2);
   } else {
     if (row == col && geometry_of(view).option == MaskOption::unit_diagonal) return 1;
-    return convert<double>(element_at(view, batch, row, col));
+    return value_at(view, {row, col, batch});
   }
 }
 
 template <AnyView A, AnyView B>
-long double dot(const A& a, const B& b, Coord at) {
+long double dot(const A& a, const B& b, Coord at, Range terms) {
   long double sum = 0;
-  for (int64_t k = 0; k < a.cols(); ++k) {
+  for (int64_t k = terms.first; k < terms.first + terms.count; ++k) {
     if (keeps(a, at.row, k) && keeps(b, k, at.col))
       sum += input_at(a, at.batch, at.row, k) * input_at(b, at.batch, k, at.col);
   }
@@ -60,12 +95,15 @@ template <class X>
 struct ReferenceMatrix {
   int64_t rows;
   int64_t cols;
-  int64_t batch;
+  Coord corner;
+  int64_t all_cols;  // of the matrix that it is a group of
+  Cut cut;
   std::vector<std::optional<X>> entries = std::vector<std::optional<X>>(rows * cols);
 
   template <class Visit>
   void for_each(const Visit& visit) {
-    for (int64_t i = 0; i < rows * cols; ++i) visit(entries[i], Coord{i / cols, i % cols, batch});
+    for (int64_t i = 0; i < rows * cols; ++i)
+      visit(entries[i], Coord{corner.row + i / cols, corner.col + i % cols, corner.batch});
   }
 
   template <class Functor>
@@ -86,8 +124,9 @@ struct ReferenceMatrix {
   void apply(StoreLink<V>& link) {
     const MaskOption rest = geometry_of(link.view).option;
     for_each([&](const std::optional<X>& x, Coord at) {
-      if (x || rest == zero_rest) element_at(link.view, batch, at.row, at.col) = convert<ValueOf<V>>(x.value_or(0));
-      if (x && rest == mirror_rest) element_at(link.view, batch, at.col, at.row) = convert<ValueOf<V>>(*x);
+      if (!find_in_memory(link.view, at)) return;
+      if (x || rest == zero_rest) element_at(link.view, at.batch, at.row, at.col) = convert<ValueOf<V>>(x.value_or(0));
+      if (x && rest == mirror_rest) element_at(link.view, at.batch, at.col, at.row) = convert<ValueOf<V>>(*x);
     });
   }
 
@@ -97,7 +136,8 @@ struct ReferenceMatrix {
       std::optional<X>& x0 = entries[2 * j];
       std::optional<X>& x1 = entries[2 * j + 1];
       if (!x0 && !x1) continue;
-      const auto result = link.functor(x0.value_or(0), x1.value_or(0), Coord{2 * j / cols, 2 * j % cols / 2, batch});
+      const auto result = link.functor(x0.value_or(0), x1.value_or(0),
+                                       Coord{corner.row + 2 * j / cols, 2 * j % cols / 2, corner.batch});
       if constexpr (Combines) {
         entries[j] = static_cast<X>(result);
       } else {
@@ -105,21 +145,25 @@ struct ReferenceMatrix {
         if (x1) x1 = static_cast<X>(result.second);
       }
     }
-    if (Combines) cols /= 2;
+    if (Combines) all_cols = cols /= 2;
   }
 
   template <Reduced Kind, class Op, class Result>
   void apply(ReduceLink<Kind, Op, Result>& link) {
-    const auto out = link.view(rows, cols, batch + 1);
+    const bool shared = (Kind == each_row && cut == Cut::m) || (Kind == each_col && cut == Cut::n);
+    const auto out = link.view(rows, cols, shared ? 1 : corner.batch + 1);
+    const int64_t first = Kind == each_row ? corner.row : Kind == each_col ? corner.col : 0;
     std::vector<std::vector<StateOf<Op, X>>> lifted(out.cols());
     for_each([&](const std::optional<X>& x, Coord at) {
       if (!x) return;
-      if (Kind == each_row) lifted[at.row].push_back(link.op.lift(*x, at.col));
-      if (Kind == each_col) lifted[at.col].push_back(link.op.lift(*x, at.row));
-      if (Kind == each_batch) lifted[0].push_back(link.op.lift(*x, at.row * cols + at.col));
+      if (Kind == each_row) lifted[at.row - first].push_back(link.op.lift(*x, at.col));
+      if (Kind == each_col) lifted[at.col - first].push_back(link.op.lift(*x, at.row));
+      if (Kind == each_batch) lifted[0].push_back(link.op.lift(*x, at.row * all_cols + at.col));
     });
-    for (int64_t i = 0; i < out.cols(); ++i)
-      element_at(out, batch, 0, i) = convert<Result>(link.op.finish(merged(link.op, lifted[i], 0, lifted[i].size())));
+    for (int64_t i = 0; i < out.cols(); ++i) {
+      element_at(out, corner.batch, 0, first + i) =
+          convert<Result>(link.op.finish(merged(link.op, lifted[i], 0, lifted[i].size())));
+    }
   }
 
   // By halves, which keeps a long sum's error small.
@@ -132,7 +176,9 @@ struct ReferenceMatrix {
 
 template <class A, class B, class C, class Epilogue>
 Status check_reference(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor) {
-  if constexpr (IsFused<A, B, C, Epilogue>) {
+  if constexpr (is_gathered<C>) {
+    return as_scattering(c, options, functor, [&](const auto&... rest) { return check_reference(a, b, rest...); });
+  } else if constexpr (IsFused<A, B, C, Epilogue>) {
     return FusedArguments<chain_facts<Epilogue>.outputs + 1>(a, b, c, options, functor, false).status;
   } else {
     return check_arguments({erase('A', a), erase('B', b), erase('C', c), options}, false);
@@ -148,18 +194,23 @@ template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogu
 [[nodiscard]] Status reference(const A& a, const B& b, const C& c, const Options& options = {}, Epilogue functor = {}) {
   using namespace detail;
   using X = ScalarOf<ValueOf<std::conditional_t<is_discarded<C>, A, C>>>;
-  if constexpr (check_links<true, A, B, C, Epilogue>()) {
+  if constexpr (check_links<true, A, B, C, Epilogue>() && check_grouping<true, A, B, C>()) {
     TILEGEMM_TRY(check_reference(a, b, c, options, functor));
-    for (std::int64_t batch = 0; batch < c.batch_count(); ++batch) {
-      ReferenceMatrix<X> matrix{c.rows(), b.cols(), batch};
+    Geometry product = geometry_of(c);
+    product.cols = b.cols();
+    const std::vector<Window> parts = matrices_of(product);
+    const std::vector<Window> of_a = matrices_of(geometry_of(a));
+    for (std::int64_t batch = 0; batch < std::ssize(parts); ++batch) {
+      const auto [rows, cols] = parts[batch];
+      const Range terms = groups_cols<A> ? of_a[batch].cols : Range{0, static_cast<int>(a.cols())};
+      ReferenceMatrix<X> matrix{rows.count, cols.count, {rows.first, cols.first, batch}, b.cols(), cut_of<A, B>};
       matrix.for_each([&](std::optional<X>& entry, Coord at) {
         if (!keeps(c, at.row, at.col)) return;
         long double x = 0;
         if constexpr (!is_discarded<C>) {
-          if (options.beta != 0)
-            x = static_cast<long double>(options.beta) * convert<double>(element_at(c, batch, at.row, at.col));
+          if (options.beta != 0) x = static_cast<long double>(options.beta) * value_at(c, at);
         }
-        if (options.alpha != 0 && a.cols() != 0) x += options.alpha * dot(a, b, at);
+        if (options.alpha != 0 && terms.count != 0) x += options.alpha * dot(a, b, at, terms);
         entry = static_cast<X>(x);
       });
       matrix.apply(functor);

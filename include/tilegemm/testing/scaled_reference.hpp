@@ -39,7 +39,8 @@ float of_block(const V& /*view*/, const Part& part, [[maybe_unused]] Coord at) {
   if constexpr (std::is_same_v<Part, NoZeros>) {
     return 0;
   } else {
-    return Scales<ValueOf<Part>>::value(element_at(part, at.batch, at.row / V::block_rows, at.col / V::block_cols));
+    at = {at.row / V::block_rows, at.col / V::block_cols, at.batch};
+    return find_in_memory(part, at) ? Scales<ValueOf<Part>>::value(element_at(part, at.batch, at.row, at.col)) : 0;
   }
 }
 
@@ -51,22 +52,22 @@ double scaled_entry(const V& view, Coord at) {
   } else if constexpr (is_scaled<V>) {
     return (scaled_entry(view.values, at) - of_block(view, view.zeros, at)) * of_block(view, view.scales, at);
   } else if constexpr (Narrow<ValueOf<V>>) {
-    return Codes<ValueOf<V>>::decode(CodeAt(view, at).get());
+    return find_in_memory(view, at) ? Codes<ValueOf<V>>::decode(CodeAt(view, at).get()) : 0;
   } else {
-    return convert<double>(element_at(view, at.batch, at.row, at.col));
+    return value_at(view, at);
   }
 }
 
-// Sets the dense narrow view `to` to value(at), and computes its scales first if it is automatic.
+// Sets these matrices of the dense narrow view `to` to value(at), and computes its scales first if it is automatic.
 template <class V, class Value>
-Status quantize_on_host(const V& to, const Value& value) {
+Status quantize_on_host(const V& to, const std::vector<Window>& matrices, const Value& value) {
   const float one = 1;
-  return quantize_on_host(scaled<whole, whole>(to, row_major(&one, 1, 1)), value);
+  return quantize_on_host(scaled<whole, whole>(to, row_major(&one, 1, 1)), matrices, value);
 }
 
 template <class V, class Value>
   requires is_scaled<V>
-Status quantize_on_host(const V& to, const Value& value) {
+Status quantize_on_host(const V& to, const std::vector<Window>& matrices, const Value& value) {
   using T = ValueOf<decltype(to.values)>;
   TILEGEMM_TRY(check_scaled('C', to, false));
   if (V::is_automatic && to.scales.batch_count() != to.batch_count())
@@ -76,19 +77,24 @@ Status quantize_on_host(const V& to, const Value& value) {
       for (int64_t col = left; col < right; ++col) visit(Coord{row, col, batch});
     }
   };
-  for (int64_t batch = 0; batch < to.batch_count(); ++batch) {
+  for (int64_t batch = 0; batch < std::ssize(matrices); ++batch) {
+    const auto [rows, cols] = matrices[batch];
+    const int64_t bottom = rows.first + rows.count;
+    const int64_t right = cols.first + cols.count;
     if constexpr (V::is_automatic) {
-      for_each(batch, 0, to.scales.rows(), 0, to.scales.cols(), [&](Coord block) {
-        float peak = 0;
-        for_each(batch, block.row * V::block_rows, min((block.row + 1) * V::block_rows, to.rows()),
-                 block.col * V::block_cols, min((block.col + 1) * V::block_cols, to.cols()), [&](Coord at) {
-                   const float size = std::abs(value(at));
-                   peak = std::fmax(peak, std::isnan(size) && !Codes<T>::has_nan ? INFINITY : size);
-                 });
-        element_at(to.scales, batch, block.row, block.col) = scale_for<ValueOf<decltype(to.scales)>, T>(peak);
-      });
+      // Along a grouped side a block is one line.
+      for_each(batch, rows.first, groups_rows<V> ? bottom : to.scales.rows(), cols.first,
+               groups_cols<V> ? right : to.scales.cols(), [&](Coord block) {
+                 float peak = 0;
+                 for_each(batch, block.row * V::block_rows, min((block.row + 1) * V::block_rows, to.rows()),
+                          block.col * V::block_cols, min((block.col + 1) * V::block_cols, to.cols()), [&](Coord at) {
+                            const float size = std::abs(value(at));
+                            peak = std::fmax(peak, std::isnan(size) && !Codes<T>::has_nan ? INFINITY : size);
+                          });
+                 element_at(to.scales, batch, block.row, block.col) = scale_for<ValueOf<decltype(to.scales)>, T>(peak);
+               });
     }
-    for_each(batch, 0, to.rows(), 0, to.cols(), [&](Coord at) {
+    for_each(batch, rows.first, bottom, cols.first, right, [&](Coord at) {
       const float ratio = value(at) / of_block(to, to.scales, at);
       CodeAt(to.values, at).set(Codes<T>::encode(V::has_zeros ? ratio + of_block(to, to.zeros, at) : ratio));
     });
@@ -106,13 +112,15 @@ Status check_all_scaled(char name, const V& view, bool may_be_null) {
   }
 }
 
-// A copy of a view in ordinary numbers, with its mask. It holds zeros unless it `is_read`.
+// A copy of a view in ordinary numbers, with its mask and groups. It holds zeros unless it `is_read`.
 template <class T, class V>
 class Widened {
  public:
   Widened(const V& from, bool is_read) : values_(from.rows() * from.cols() * from.batch_count()) {
     Geometry geometry{from.rows(), from.cols(), from.cols(), from.batch_count(), from.rows() * from.cols()};
     if constexpr (V::structure != Structure::dense) geometry.option = mask_option_of(from);
+    if constexpr (is_grouped<V>)
+      geometry.side = IndexedSide{geometry_of_values(from).side.groups, {}, 0, groups_cols<V>};
     view = {values_.data(), geometry};
     for_each([&](Coord at, T& x) {
       if (is_read && keeps(view, at.row, at.col)) x = static_cast<T>(scaled_entry(from, at));
@@ -120,11 +128,17 @@ class Widened {
   }
 
   void for_each(const auto& visit) {
-    for (int64_t i = 0; i < std::ssize(values_); ++i)
-      visit(Coord{i / view.cols() % view.rows(), i % view.cols(), i / view.cols() / view.rows()}, values_[i]);
+    int64_t batch = 0;
+    for (const auto& [rows, cols] : matrices_of(geometry_of(view))) {
+      for (int64_t i = 0; i < int64_t{rows.count} * cols.count; ++i) {
+        const Coord at{rows.first + i / cols.count, cols.first + i % cols.count, batch};
+        visit(at, element_at(view, batch, at.row, at.col));
+      }
+      ++batch;
+    }
   }
 
-  View<T, Layout::row_major, V::structure> view;
+  View<T, Layout::row_major, V::structure, is_grouped<V> ? indexing_of<V> & ~by_gather : 0> view;
 
  private:
   std::vector<T> values_;
@@ -139,7 +153,9 @@ template <detail::AnyView X, detail::AnyView V>
 [[nodiscard]] Status reference_quantize(const X& x, const V& to) {
   if (x.rows() != to.rows() || x.cols() != to.cols())
     return TILEGEMM_REFUSAL(invalid_argument, "X and C differ in size");
-  return detail::quantize_on_host(to, [&](Coord at) { return static_cast<float>(detail::scaled_entry(x, at)); });
+  const detail::Geometry all{.rows = to.rows(), .cols = to.cols(), .batch_count = to.batch_count()};
+  return detail::quantize_on_host(to, detail::matrices_of(all),
+                                  [&](Coord at) { return static_cast<float>(detail::scaled_entry(x, at)); });
 }
 
 // The product of the entries that the views stand for.
@@ -155,7 +171,8 @@ template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogu
     TILEGEMM_TRY(check_scaled('C', c, false));
     const Widened<float, C> result(c, options.beta != 0);
     TILEGEMM_TRY(reference(left.view, right.view, result.view, options, functor));
-    return reference_quantize(result.view, c);
+    return quantize_on_host(c, matrices_of(geometry_of(result.view)),
+                            [&](Coord at) { return static_cast<float>(value_at(result.view, at)); });
   } else if constexpr (std::is_same_v<ValueOf<C>, std::int32_t>) {
     TILEGEMM_TRY(check_scaled('C', c, false));
     Widened<double, C> result(c, options.beta != 0);

@@ -7,7 +7,7 @@ namespace tilegemm::detail {
 
 // A whole warp makes and uses one of these for each tile. Its members then live in uniform registers, from which the
 // TMA takes its operands.
-template <Major M, bool Interleaved>
+template <Major M, bool Interleaved, bool Ragged>
 class TmaLoader {
  public:
   // This block is sharer `index` of `count`, whose ranks in the cluster are `spacing` apart.
@@ -35,6 +35,9 @@ class TmaLoader {
 
   TILEGEMM_DEVICE void skip_planes(int count) { plane_ += count; }
 
+  // For a ragged map: k counts from the first of these, and past the last there are zeros.
+  TILEGEMM_DEVICE void keep_to(Range terms) { terms_ = {arch::uniform(terms.first), arch::uniform(terms.count)}; }
+
   // Of one plane, from all sharers together.
   [[nodiscard]] TILEGEMM_DEVICE int arriving_rows() const { return lines_; }
 
@@ -45,6 +48,7 @@ class TmaLoader {
     for (int offset = k_major ? first_row_ : 0; offset < lines_; offset += k_major ? row_stride_ : box_side) {
       arch::BoxCorner corner{k_major ? k : line_ + offset, k_major ? line_ + offset : k + first_row_, plane_ + plane};
       if constexpr (Interleaved) corner = {k, 0, corner.plane + (corner.row >> 1)};
+      if constexpr (Ragged) corner = in_ragged_map(corner, terms_);
       arch::load_box(tile + (offset + (k_major ? 0 : first_row_)) * swizzle_bytes, map_, corner, barrier, blocks_);
     }
   }
@@ -57,6 +61,7 @@ class TmaLoader {
   int row_stride_;
   int lines_;
   uint16_t blocks_;
+  Range terms_;
 };
 
 }  // namespace tilegemm::detail

@@ -35,14 +35,14 @@ struct TmaSource : BatchMap {
   Mask mask = {};
 };
 
-template <Major M, bool Interleaved = false>
+template <Major M, bool Interleaved = false, bool Ragged = false>
 class TmaLoader;
 
-template <Major M, bool Masked, bool Interleaved>
+template <Major M, bool Masked, bool Interleaved, bool Ragged>
 struct TmaOperand : TmaSource {
   static constexpr bool masked = Masked;
 
-  using Loader = TmaLoader<M, Interleaved>;
+  using Loader = TmaLoader<M, Interleaved, Ragged>;
 };
 
 // An interleaved input as a map has it: each plane is one pair of lines, and they run on through the batches. `even`
@@ -51,6 +51,20 @@ inline ErasedView as_pairs_of_lines(ErasedView even, int64_t gap) {
   const Geometry g = even.geometry;
   even.geometry = {2, g.cols, gap, (g.batch_count - 1) * (g.batch_stride / g.ld) + g.rows, g.ld};
   return even;
+}
+
+// A map clips only at its own end. So in the map of a line-major input whose k is in groups, each plane is the box_side
+// rows before a value of k, and a box is cut short by beginning near the end of one.
+inline ErasedView as_ragged_map(ErasedView input) {
+  const Geometry g = input.geometry;
+  input.address -= box_side * g.ld * input.element_bytes;
+  input.geometry = {g.rows, box_side, g.ld, g.cols + 1, g.ld};
+  return input;
+}
+
+TILEGEMM_HOST_DEVICE arch::BoxCorner in_ragged_map(arch::BoxCorner corner, Range terms) {
+  const int kept = clamp(terms.count - corner.row, 0, box_side);
+  return {corner.col, box_side - kept, terms.first + min(corner.row, terms.count) + kept};
 }
 
 // The blocks that share an input take turns along the lines if rows lie along k, and otherwise each take a part of k.

@@ -103,9 +103,10 @@ class WgmmaEngine {
   static void launch_product(const Piece& piece, const typename BlockProduct::Params& product,
                              const Scheduler& scheduler, const Sink& sink, Device& device) {
     using Tile = typename BlockProduct::Tile;
-    using Launched =
-        WgmmaKernel<BlockProduct, Scheduler, TmaOperand<Tile::a_major, MasksInputs, Interleaved && Tile::swapped>,
-                    TmaOperand<Tile::b_major, MasksInputs, Interleaved && !Tile::swapped>, Sink>;
+    constexpr bool ragged = cut_by<Scheduler> == Cut::k;
+    using Launched = WgmmaKernel<BlockProduct, Scheduler,
+                                 TmaOperand<Tile::a_major, MasksInputs, Interleaved && Tile::swapped, ragged>,
+                                 TmaOperand<Tile::b_major, MasksInputs, Interleaved && !Tile::swapped, ragged>, Sink>;
     const Policy policy = Tile::swapped ? transposed(piece.candidate.policy) : piece.candidate.policy;
     typename Launched::Params params{{},
                                      {},

@@ -9,6 +9,7 @@
 #include "tilegemm/epilogue/null_sink.hpp"
 #include "tilegemm/epilogue/swapped_writer.cuh"
 #include "tilegemm/epilogue/tma_writer.cuh"
+#include "tilegemm/schedule/group_schedule.hpp"
 #include "tilegemm/tile/diagonal.cuh"
 #include "tilegemm/tile/sum_exchange.cuh"
 #include "tilegemm/tile/tma_loader.cuh"
@@ -110,6 +111,19 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
 
   static TILEGEMM_DEVICE Policy::Grid oriented(int m, int n) { return {Tile::swapped ? n : m, Tile::swapped ? m : n}; }
 
+  static constexpr Cut cut = cut_by<Scheduler>;
+
+  // In the sink's rows and columns.
+  static TILEGEMM_DEVICE Bounds<cuts_c(cut)> bounds_of(const Params& params, const Round& work) {
+    if constexpr (cuts_c(cut)) {
+      const Policy::Grid end = oriented(static_cast<int>(min<int64_t>(work.row + work.used_rows, INT32_MAX)),
+                                        static_cast<int>(min<int64_t>(work.col + work.used_cols, INT32_MAX)));
+      return {{min(end.m, params.output.sink.c.rows), min(end.n, params.output.sink.c.cols)}};
+    } else {
+      return {{params.output.sink.c.rows, params.output.sink.c.cols}};
+    }
+  }
+
   // A block's place in its cluster. The sides are 1, 2 or 4, and half of each of those is its logarithm.
   struct Place {
     int down;
@@ -141,7 +155,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     Work work = oriented(params.scheduler.template next<Team<1>>(place.worker, first + lane, nullptr));
     work.move_within_tile(place.down * Tile::rows, place.across * width_of(params));
     if (params.cluster_k > 1 && work.steps > 0) work.keep_part(place.sum.part, params.cluster_k);
-    const Policy::Grid c = oriented(params.output.sink.c.rows, params.output.sink.c.cols);
+    Cell end{params.output.sink.c.rows, params.output.sink.c.cols};
+    if constexpr (cuts_c(cut)) end = params.scheduler.end_for(work, end);
+    const Policy::Grid c = oriented(end.row, end.col);
     rounds[lane] = {work, static_cast<int16_t>(clamp<int64_t>(c.m - work.row, 0, Tile::rows)),
                     static_cast<int16_t>(clamp<int64_t>(c.n - work.col, 0, width_of(params)))};
     if (!params.has_map_arrays || !work.exists) return;
@@ -194,7 +210,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   }
 
   template <bool OfA>
-  static TILEGEMM_DEVICE void load_input(const Params& params, const Place& place, const Work& work,
+  static TILEGEMM_DEVICE void load_input(const Params& params, const Place& place, const Round& work,
                                          StageRing& stages) {
     const int first = arch::uniform(work.first_step);
     const int end = first + arch::uniform(work.steps);
@@ -202,9 +218,11 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     const Policy::Grid cluster = params.cluster;
     const int batch = arch::uniform(work.batch);
     using Loader = std::conditional_t<OfA, typename A::Loader, typename B::Loader>;
-    Loader loader =
-        OfA ? Loader(params.a, batch, work.row, Tile::rows, {place.rank(), place.across, cluster.n, cluster.m})
-            : Loader(params.b, batch, work.col, width_of(params), {place.rank(), place.down, cluster.m, 1});
+    const int rows = cuts_c(cut) ? work.used_rows : Tile::rows;
+    const int cols = cuts_c(cut) ? work.used_cols : width_of(params);
+    Loader loader = OfA ? Loader(params.a, batch, work.row, rows, {place.rank(), place.across, cluster.n, cluster.m})
+                        : Loader(params.b, batch, work.col, cols, {place.rank(), place.down, cluster.m, 1});
+    if constexpr (cut == Cut::k) loader.keep_to(params.scheduler.terms_for(work));
     arch::wait_for_previous_kernel();
     loader.skip_planes(BlockProduct::plane_of(work));
     BlockProduct::before_loading(params.product, OfA, work);
@@ -279,7 +297,8 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
           wanted = exchange.add_up<Tile>(product.sums, stages, place.sum, warp,
                                          {arch::uniform(work.used_rows), arch::uniform(work.used_cols)});
       }
-      writer.store(params.output, work, target, width_of(params), product.sums, wanted, stages);
+      writer.store(params.output, work, bounds_of(params, work), target, width_of(params), product.sums, wanted,
+                   stages);
       turns.after_store(stages);
     }
     turns.close(stages);
@@ -350,7 +369,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     };
     constexpr int narrowest = Tile::narrows ? width_step : Tile::cols_per_warpgroup;
     typename Writer::Target target = {};
-    const auto find_target = [&] { target = writer.target_of(params.output, work, width_of(params)); };
+    const auto find_target = [&] {
+      target = writer.target_of(params.output, work, bounds_of(params, work), width_of(params));
+    };
     if constexpr (Tile::is_light || Tile::teams > 1) {
       // Such short steps are limited by the loop's own instructions, so each width has a loop with nothing else in it.
       const auto prepare_to_store = [&] {

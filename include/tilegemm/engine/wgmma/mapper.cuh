@@ -59,10 +59,11 @@ class Mapper {
                                   const Loading& loading) {
     if (input.source.empty()) return;
     if (input.gap != 0) return map_interleaved(source, input, tile_lines, sharers, loading);
-    map_source(source, input.readable(), input.first_line, tile_lines, sharers, loading);
+    map_source(source, piece_.product.cut == Cut::k ? as_ragged_map(input.readable()) : input.readable(),
+               input.first_line, tile_lines, sharers, loading);
     if (!input.standby) return;
     Job& job = arrays_.jobs[jobs_ - 1];
-    job.standby = in_bytes(input.copy);
+    job.standby = in_bytes<const char>(input.copy);
     device_.encode(job.like_standby, first_matrix(input.copy), 1, source.box_rows, loading.rounds_floats,
                    loading.row_bytes);
   }
@@ -82,7 +83,7 @@ class Mapper {
     // The TMA clips at whole vectors, and coordinates must not wrap.
     const Shape& shape = request.shape;
     const bool clips = shape.n % (vector_bytes / request.c.element_bytes) == 0 && max(shape.m, shape.n) < 1 << 30;
-    return is_pure && clips ? MappedBoxes::all : MappedBoxes::whole;
+    return is_pure && clips && !cuts_c(shape.cut) ? MappedBoxes::all : MappedBoxes::whole;
   }
 
   // False if tiles have no ragged last box, or that must be staged.
@@ -104,12 +105,6 @@ class Mapper {
 
  private:
   using Job = MapArrayKernel<>::Job;
-
-  static DeviceMatrix<const char> in_bytes(const ErasedView& view) {
-    DeviceMatrix<const char> matrix = device_matrix<const char>(view);
-    (view.geometry.indirect ? matrix.offset : matrix.stride) *= view.element_bytes;
-    return matrix;
-  }
 
   // One matrix of the view's size and strides, at some aligned address.
   [[nodiscard]] ErasedView first_matrix(ErasedView view) const {
@@ -149,7 +144,8 @@ class Mapper {
     if (!indirect) return;
     auto* const maps =
         reinterpret_cast<arch::TensorMap*>(piece_.at(tensor_maps)) + int64_t{jobs_} * piece_.batches.count;
-    arrays_.jobs[jobs_++] = {map.map, {}, in_bytes(view), {}, maps, static_cast<int>(view.geometry.batch_count)};
+    arrays_.jobs[jobs_++] = {map.map, {},   in_bytes<const char>(view),
+                             {},      maps, static_cast<int>(view.geometry.batch_count)};
     map.each = maps;
   }
 

@@ -92,36 +92,41 @@ TILEGEMM_DEVICE Array<uint32_t, Words> transposed_in_quad(Array<uint32_t, Words>
   return words;
 }
 
+// For a whole chunk, unless the matrix is too poorly aligned. `left` is the chunk's first column in row 0, and
+// row_of(i) the lane's upper or lower row, or negative if that is not to be stored. The whole warp calls this.
+template <class T, class Chunk>
+TILEGEMM_DEVICE bool store_in_vectors(const Chunk& chunk, T* left, int64_t ld, const auto& row_of) {
+  Array<T, Chunk::count> own = convert_array<T>(chunk.values);
+  // Lanes trade groups that would leave a row's 32-byte sectors half written.
+  constexpr bool trades = Chunk::together * sizeof(T) < 8 && sizeof own >= 16;
+  constexpr int width = trades ? Chunk::per_row : Chunk::together;
+  if (!rows_aligned(left, ld, width * bytes_of<T>)) return false;
+  if constexpr (trades) {
+    using Words = Array<uint32_t, sizeof own / 4>;
+    own = arch::bit_cast<decltype(own)>(transposed_in_quad(arch::bit_cast<Words>(own), chunk.lane));
+  }
+  TILEGEMM_UNROLL
+  for (int i = 0; i < Chunk::count; i += width) {
+    const int64_t row = row_of(i / Chunk::per_row);
+    const int first = i % Chunk::per_row;
+    Array<T, width> vector;
+    TILEGEMM_UNROLL
+    for (int j = 0; j < width; ++j) vector[j] = own[Chunk::index_of(i / Chunk::per_row, first + j)];
+    if (row >= 0) arch::store_array(left + row * ld + chunk.lane % 4 * width + 4 * first, vector);
+  }
+  return true;
+}
+
 // The whole warp calls this.
 template <Layout L, class T, class X, int Together, bool Whole>
 TILEGEMM_DEVICE void store_chunk(const DeviceMatrix<T>& matrix, const Chunk<X, Together, Whole>& chunk) {
-  using Shape = Chunk<X, Together, Whole>;
-  const Array<T, Shape::count> values = convert_array<T>(chunk.values);
   if constexpr (Whole && L == Layout::row_major) {
-    // Lanes trade groups that would leave a row's 32-byte sectors half written.
-    constexpr bool trades = Together * sizeof(T) < 8 && sizeof values >= 16;
-    constexpr int width = trades ? Shape::per_row : Together;
     T* const corner =
         matrix.of_batch(static_cast<int>(chunk.corner.batch)) + chunk.corner.row * matrix.ld + chunk.corner.col;
-    if (rows_aligned(corner, matrix.ld, width * bytes_of<T>)) {
-      Array<T, Shape::count> own = values;
-      if constexpr (trades) {
-        using Words = Array<uint32_t, sizeof own / 4>;
-        own = arch::bit_cast<decltype(own)>(transposed_in_quad(arch::bit_cast<Words>(own), chunk.lane));
-      }
-      T* const mine = corner + chunk.row(0) * matrix.ld + chunk.lane % 4 * width;
-      TILEGEMM_UNROLL
-      for (int i = 0; i < Shape::count; i += width) {
-        const int row = i / Shape::per_row;
-        const int first = i % Shape::per_row;
-        Array<T, width> vector;
-        TILEGEMM_UNROLL
-        for (int j = 0; j < width; ++j) vector[j] = own[Shape::index_of(row, first + j)];
-        arch::store_array(mine + 8 * row * matrix.ld + 4 * first, vector);
-      }
+    if (store_in_vectors(chunk, corner, matrix.ld, [&](int i) { return static_cast<uint32_t>(chunk.row(0) + 8 * i); }))
       return;
-    }
   }
+  const auto values = convert_array<T>(chunk.values);
   chunk.template for_each<L>(matrix, [&](int i, T& entry) { entry = values[i]; });
 }
 

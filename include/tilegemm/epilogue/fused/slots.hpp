@@ -5,31 +5,50 @@
 #include "tilegemm/core/fusion.hpp"
 #include "tilegemm/core/options.hpp"
 #include "tilegemm/core/policy.hpp"
-#include "tilegemm/schedule/cell_order.hpp"
+#include "tilegemm/schedule/group_schedule.hpp"
 
 namespace tilegemm::detail {
 
-// A slot has one state for each of `lines` results.
+// A slot has one state for each of `lines` results. Groups that cut C share one grid, and since two may begin in a
+// cell, each group's slots are a line of cells further on than those of the one before.
 struct SlotGrid {
-  Policy::Grid cell;  // as long as any window along a side that is not reduced
-  int across = 0;
+  Policy::Grid cell;     // as long as any window along a side that is not reduced
+  Policy::Grid strides;  // in slots
   int64_t slots = 0;
   int lines = 0;
+  Cut cut = Cut::none;
+  bool spans_groups = false;  // its results are the lines that the groups cut, and not each group's
 
-  static SlotGrid of(Reduced kind, int rows, int cols, Policy::Grid cell) {
+  static SlotGrid of(Reduced kind, int rows, int cols, Policy::Grid cell, Cut cut = Cut::none) {
     if (kind == each_row) cell.m = INT32_MAX;
     if (kind == each_col) cell.n = INT32_MAX;
+    const int down = ceil_div(rows, cell.m);
     const int across = ceil_div(cols, cell.n);
-    return {cell, across, int64_t{ceil_div(rows, cell.m)} * across,
+    return {cell,
+            {cut == Cut::n ? 1 : across, cut == Cut::n ? down : 1},
+            int64_t{down} * across,
             kind == each_row   ? rows
             : kind == each_col ? cols
-                               : 1};
+                               : 1,
+            cut,
+            results_span_groups(kind, cut)};
   }
 
-  // Of one batch, and padded so that the next reduction's are aligned.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t states() const {
-    return (slots * lines + vector_bytes - 1) & -vector_bytes;
+  // In slots, along the side that is cut.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int group_stride() const { return cut == Cut::m ? strides.m : strides.n; }
+
+  // In states.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t batch_stride() const {
+    return spans_groups ? 0 : cuts_c(cut) ? padded(int64_t{group_stride()} * lines) : padded(slots * lines);
   }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t states(int batches) const {
+    return (cuts_c(cut) ? padded(slots * lines) : 0) + batches * batch_stride();
+  }
+
+ private:
+  // So that the next reduction's states are aligned.
+  static TILEGEMM_HOST_DEVICE int64_t padded(int64_t states) { return (states + vector_bytes - 1) & -vector_bytes; }
 };
 
 // One reduction's part in one piece.
@@ -46,6 +65,9 @@ struct Slots {
   bool is_first = true;
   bool is_last = true;
 
+  GroupTable table = {};
+
+  int64_t batch_stride = grid.batch_stride();
   Divisor cell_rows = Divisor(grid.cell.m);
   Divisor cell_cols = Divisor(grid.cell.n);
 
@@ -53,8 +75,25 @@ struct Slots {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t index_of(Coord strip) const {
     auto row = static_cast<uint32_t>(strip.row - corner.row);
     auto col = static_cast<uint32_t>(strip.col - corner.col);
-    const int64_t slot = int64_t{cell_rows.divide(row)} * grid.across + cell_cols.divide(col);
-    return (strip.batch - corner.batch) * grid.states() + slot * grid.lines - first_line;
+    const int64_t slot =
+        int64_t{cell_rows.divide(row)} * grid.strides.m + int64_t{cell_cols.divide(col)} * grid.strides.n;
+    return (strip.batch - corner.batch) * batch_stride + slot * grid.lines - first_line;
+  }
+
+  // The slots that may hold a batch's states.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Terms slots_of(int batch) const {
+    if (!cuts_c(grid.cut) || grid.spans_groups || grid.slots == 0) return {0, grid.slots};
+    const auto cell_of = [&](int line) -> int64_t {
+      return grid.cut == Cut::m ? (line - corner.row) / grid.cell.m : (line - corner.col) / grid.cell.n;
+    };
+    return {cell_of(table.starts[batch]) * grid.group_stride(),
+            (cell_of(table.starts[batch + 1]) + 1) * grid.group_stride()};
+  }
+
+  // Lines in no group of the piece have no result.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE bool has_line(int64_t line) const {
+    if (!grid.spans_groups || table.starts == nullptr) return true;
+    return first_line + line >= table.starts[0] && first_line + line < table.starts[table.count];
   }
 };
 

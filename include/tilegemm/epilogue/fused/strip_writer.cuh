@@ -22,17 +22,18 @@ class StripWriter {
 
   static TILEGEMM_DEVICE Target target_of(const auto&... /*all*/) { return {}; }
 
-  TILEGEMM_DEVICE void store(const auto& output, const Work& work, Target /*target*/, int width,
+  TILEGEMM_DEVICE void store(const auto& output, const Work& work, const auto& bounds, Target /*target*/, int width,
                              const Sums (&sums)[Tile::strips], bool wanted, const auto& /*stages*/) const {
     if (!wanted) return;
     const Sink& sink = output.sink;
     const int top = Tile::row_of(warp_) + warp_ % 4 * chunk_rows;
     const int col = Tile::col_of(warp_);
-    const int cols = min(Tile::cols_per_warpgroup, width - col);
+    const int cols = bounds.cols_from(work.col + col, min(Tile::cols_per_warpgroup, width - col));
     if (work.slice >= 0) return store_slice(sink, work, top, col, cols, sums);
     if constexpr (Sink::takes_whole_strips && Tile::cols_per_warpgroup % chunk_cols == 0) {
-      if (cols == Tile::cols_per_warpgroup &&
-          sink.keeps_all({work.row + top, work.col + col, 0}, 64 * (Tile::strips - 1) + chunk_rows, cols)) {
+      constexpr int rows = 64 * (Tile::strips - 1) + chunk_rows;
+      if (cols == Tile::cols_per_warpgroup && bounds.rows_from(work.row + top, rows) == rows &&
+          sink.keeps_all({work.row + top, work.col + col, 0}, rows, cols)) {
         TILEGEMM_UNROLL
         for (int strip = 0; strip < Tile::strips; ++strip)
           sink.template store_whole_strip<chunks>({work.row + top + 64 * strip, work.col + col, work.batch},
@@ -50,7 +51,8 @@ class StripWriter {
             chunk.values[i] = sums[constant / chunks][constant % chunks * chunk.count + i];
         });
       };
-      sink.store_strip({work.row + top + 64 * strip, work.col + col, work.batch}, chunk_rows, cols, load);
+      sink.store_strip({work.row + top + 64 * strip, work.col + col, work.batch},
+                       bounds.rows_from(work.row + top + 64 * strip, chunk_rows), cols, load);
     }
   }
 

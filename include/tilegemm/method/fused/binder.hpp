@@ -17,7 +17,8 @@ class Binder {
   static const Piece* piece() { return nullptr; }
 
   [[nodiscard]] Slots next_slots(Reduced kind, int /*state_bytes*/) const {
-    return {.grid = SlotGrid::of(kind, shape_.m, columns(), {1, 1}), .batches = shape_.batches};
+    const SlotGrid grid = SlotGrid::of(kind, shape_.m, columns(), {1, 1}, shape_.cut);
+    return {.grid = grid, .batches = grid.spans_groups ? 1 : shape_.batches};
   }
 
  protected:
@@ -45,19 +46,21 @@ class PieceBinder : public Binder {
     const Request& request = piece_.decision.request;
     const ScratchLayout& layout = piece_.decision.choice.best.scratch;
     const auto& [rows, cols] = piece_.window;
-    Slots slots{SlotGrid::of(kind, rows.count, cols.count, slot_cell(piece_.candidate, request)),
-                states_,
-                {rows.first, cols.first, piece_.batches.first},
-                kind == each_row   ? rows.first
-                : kind == each_col ? cols.first / narrowing()
-                                   : 0,
-                piece_.batches.count,
-                carried_,
-                carried_states_for(kind, layout.piece_rows, layout.piece_cols, request.shape),
-                !piece_.shares_results(kind, -1),
-                !piece_.shares_results(kind, 1)};
-    if (kind == each_col) slots.grid.lines /= narrowing();
-    states_ += slots.grid.states() * slots.batches * state_bytes;
+    SlotGrid grid = SlotGrid::of(kind, rows.count, cols.count, slot_cell(piece_.candidate, request), request.shape.cut);
+    if (kind == each_col) grid.lines /= narrowing();
+    const Slots slots{grid,
+                      states_,
+                      {rows.first, cols.first, piece_.batches.first},
+                      kind == each_row   ? rows.first
+                      : kind == each_col ? cols.first / narrowing()
+                                         : 0,
+                      grid.spans_groups ? 1 : piece_.batches.count,
+                      carried_,
+                      carried_states_for(kind, layout.piece_rows, layout.piece_cols, request.shape),
+                      !piece_.shares_results(kind, -1),
+                      !piece_.shares_results(kind, 1),
+                      piece_.group_table()};
+    states_ += grid.states(slots.batches) * state_bytes;
     carried_ += slots.carried_stride * slots.batches * state_bytes;
     return slots;
   }

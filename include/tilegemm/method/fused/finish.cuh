@@ -5,7 +5,7 @@
 
 namespace tilegemm::detail {
 
-template <class Sink>
+template <class Sink, Cut Side>
 struct FinishKernel {
   using X = typename Sink::Scalar;
 
@@ -17,28 +17,49 @@ struct FinishKernel {
     DeviceMatrix<const X> sums;  // in the caller's coordinates
     Window window;
     int batches;
+    GroupTable table;
     Sink sink;
 
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int down() const { return ceil_div(window.rows.count, chunk_rows); }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int across() const { return ceil_div(window.cols.count, chunk_cols); }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t chunks() const { return int64_t{down()} * across() * batches; }
+    // Groups that cut C lie one after another, each with a line of chunks to spare.
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t down() const {
+      return int64_t{ceil_div(window.rows.count, chunk_rows)} + (Side == Cut::m ? batches : 0);
+    }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t across() const {
+      return int64_t{ceil_div(window.cols.count, chunk_cols)} + (Side == Cut::n ? batches : 0);
+    }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t chunks() const {
+      return down() * across() * (cuts_c(Side) ? 1 : batches);
+    }
   };
 
   static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
     constexpr int64_t warps = threads / warp_size;
-    const Window& window = params.window;
     arch::wait_for_previous_kernel();
     for (int64_t index = arch::block_index() * warps + arch::thread_index() / warp_size; index < params.chunks();
          index += arch::block_count() * warps) {
       const int64_t band = index / params.across();
-      const int batch = small_quotient(band, params.down());
-      const int row = static_cast<int>(band - int64_t{batch} * params.down()) * chunk_rows;
-      const int col = static_cast<int>(index - band * params.across()) * chunk_cols;
+      int batch = small_quotient(band, params.down());
+      int64_t down = band - batch * params.down();
+      int64_t across = index - band * params.across();
+      Window window = params.window;
+      if constexpr (cuts_c(Side)) {
+        int64_t& along = Side == Cut::m ? down : across;
+        const auto first_of = [&](int group) {
+          return int64_t{params.table.starts[group] - params.table.starts[0]} /
+                     (Side == Cut::m ? chunk_rows : chunk_cols) +
+                 group;
+        };
+        batch = last_not_after(along, params.batches, first_of);
+        along -= first_of(batch);
+        (Side == Cut::m ? window.rows : window.cols) = params.table.of(batch);
+      }
       const auto load = [&](auto& chunk, int /*left*/) {
         chunk.template for_each<Layout::row_major>(params.sums, [&](int i, X sum) { chunk.values[i] = sum; });
       };
-      params.sink.store_strip({window.rows.first + row, window.cols.first + col, batch},
-                              min(chunk_rows, window.rows.count - row), min(chunk_cols, window.cols.count - col), load);
+      params.sink.store_strip({window.rows.first + down * chunk_rows, window.cols.first + across * chunk_cols, batch},
+                              static_cast<int>(clamp<int64_t>(window.rows.count - down * chunk_rows, 0, chunk_rows)),
+                              static_cast<int>(clamp<int64_t>(window.cols.count - across * chunk_cols, 0, chunk_cols)),
+                              load);
     }
   }
 };

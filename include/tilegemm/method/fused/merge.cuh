@@ -16,7 +16,7 @@ struct ClearKernel {
   static constexpr int blocks_per_sm = 1;
   static constexpr int states_per_thread = 8;
 
-  static TILEGEMM_HOST_DEVICE int64_t states(const Slots& slots) { return slots.grid.states() * slots.batches; }
+  static TILEGEMM_HOST_DEVICE int64_t states(const Slots& slots) { return slots.grid.states(slots.batches); }
 
   static TILEGEMM_DEVICE void run(const Reduction& reduction, char* /*shared*/) {
     arch::wait_for_previous_kernel();
@@ -46,7 +46,8 @@ struct MergeKernel {
   static int lanes_for(const Slots& slots) {
     constexpr int enough_threads = 1 << 16;
     int groups = 1;
-    while (groups < threads && 4 * groups < slots.grid.slots && results(slots) * groups < enough_threads) groups *= 2;
+    const int64_t each = slots.grid.slots / (cuts_c(slots.grid.cut) ? max(slots.batches, 1) : 1);
+    while (groups < threads && 4 * groups < each && results(slots) * groups < enough_threads) groups *= 2;
     return threads / groups;
   }
 
@@ -59,13 +60,14 @@ struct MergeKernel {
     for (int64_t first = int64_t{arch::block_index()} * params.lanes; first < results(slots);
          first += int64_t{arch::block_count()} * params.lanes) {
       const int64_t result = first + thread % params.lanes;
-      const bool exists = result < results(slots);
-      const int batch = exists ? small_quotient(result, slots.grid.lines) : 0;
+      const int batch = result < results(slots) ? small_quotient(result, slots.grid.lines) : 0;
       const int64_t line = result - int64_t{batch} * slots.grid.lines;
+      const bool exists = result < results(slots) && slots.has_line(line);
+      const Terms own = slots.slots_of(batch);
       State state = reduction.identity();
       TILEGEMM_PRAGMA(unroll 4)
-      for (int64_t slot = thread / params.lanes; exists && slot < slots.grid.slots; slot += threads / params.lanes) {
-        const int64_t index = batch * slots.grid.states() + slot * slots.grid.lines + line;
+      for (int64_t slot = own.begin + thread / params.lanes; exists && slot < own.end; slot += threads / params.lanes) {
+        const int64_t index = batch * slots.batch_stride + slot * slots.grid.lines + line;
         state = reduction.merge(state, static_cast<const State*>(slots.states)[index]);
       }
       for (int half = threads / 2; half >= params.lanes; half /= 2) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/engine/params.hpp"
+#include "tilegemm/epilogue/fused/scatter.cuh"
 #include "tilegemm/method/fused/binder.hpp"
 #include "tilegemm/method/fused/finish.cuh"
 #include "tilegemm/method/fused/join.cuh"
@@ -57,20 +58,21 @@ inline ErasedView window_in_scratch(const Piece& piece, ScratchPart part, const 
   const auto& [rows, cols] = window;
   const int64_t ld = raw_sums_ld(cols.count);
   const int bytes = piece.product.scalar_bytes;
+  const bool is_shared = cuts_c(piece.product.cut);
   return {'C',
           reinterpret_cast<uintptr_t>(piece.at(part)) - (rows.first * ld + cols.first) * bytes,
           bytes,
           Layout::row_major,
           piece.c.structure,
-          {piece.c.geometry.rows, piece.c.geometry.cols, ld, piece.batches.count, rows.count * ld}};
+          {piece.c.geometry.rows, piece.c.geometry.cols, ld, is_shared ? 1 : piece.batches.count,
+           is_shared ? 0 : rows.count * ld}};
 }
 
 template <class Inner>
 class FusedMethod {
   // The product alone, whose C takes the sums as they are.
   template <class Sig>
-  using Bare =
-      Signature<typename Sig::In, typename Sig::Out, Sig::a_major, Sig::b_major, Sig::masked, epilogue::Identity>;
+  using Bare = typename Sig::template WithEpilogue<epilogue::Identity>;
 
  public:
   template <Engine E, class Tile, class Sig>
@@ -82,8 +84,7 @@ class FusedMethod {
   static void enqueue(Piece piece, const typename Sig::Epilogue& epilogue, Device& device) {
     constexpr KernelTraits kernel = traits<E, Tile, Sig>({.block = {Tile::m, Tile::n, Tile::k}});
     constexpr bool reads_halves = Sig::interleaved && Sig::b_major == Major::k && kernel.reads_interleaved;
-    using Fused = Signature<typename Sig::In, typename Sig::Out, Sig::a_major, Sig::b_major, Sig::masked,
-                            typename Sig::Epilogue, reads_halves>;
+    using Fused = typename Sig::template WithEpilogue<typename Sig::Epilogue, reads_halves>;
     if constexpr (Sig::interleaved) find_b<arch::Word<sizeof(typename Sig::In)>>(piece, reads_halves, device);
     const SinkFor<Fused> sink = sink_of<Fused>(piece, epilogue);
     sink.links.for_each_reduction([&](const auto& reduction) { enqueue_clearing(reduction, piece.limit(), device); });
@@ -95,11 +96,11 @@ class FusedMethod {
       bare.beta = 0;
       bare.c = window_in_scratch(piece, raw_sums, piece.window);
       Inner::template enqueue<E, Tile, Bare<Sig>, MayPack, MaySplit>(bare, {}, device);
-      using Kernel = FinishKernel<SinkFor<Fused>>;
+      using Kernel = FinishKernel<SinkFor<Fused>, Sig::cut>;
       ErasedView sums = bare.c;
       sums.keep_batches({-piece.batches.first, piece.batches.count});
       const typename Kernel::Params params{device_matrix<const typename Sig::Out>(sums), piece.window,
-                                           piece.batches.count, sink};
+                                           piece.batches.count, piece.group_table(), sink};
       device.template launch<Kernel>(
           piece.limit().grid_for(ceil_div<int64_t>(params.chunks(), Kernel::threads / warp_size)), params);
     }

@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 
 // What a guard leaves of a kernel's traits. The native kernel stores in strips of a single chunk.
 constexpr KernelTraits guarded(KernelTraits traits) {
-  traits.splits_k = traits.sums_in_clusters = traits.reads_interleaved = false;
+  traits.splits_k = traits.sums_in_clusters = traits.reads_interleaved = traits.takes_indexed = false;
   traits.strips = {chunk_rows, chunk_cols};
   return traits;
 }

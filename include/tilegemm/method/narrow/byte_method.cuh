@@ -47,14 +47,14 @@ struct ByteEngine<Engine::mma> {
   };
 
   template <class Tile, class Sig>
-  using Kernel = MultistageKernel<Bytes<Tile>, ByteMmaProduct<Tile, typename Sig::In, Sig::masked>,
-                                  TileScheduler<Sig::masked>, ByteOperand<typename Sig::In::A, Sig::masked>,
+  using Kernel = MultistageKernel<Bytes<Tile>, ByteMmaProduct<Tile, typename Sig::In, Sig::masked>, SchedulerFor<Sig>,
+                                  ByteOperand<typename Sig::In::A, Sig::masked>,
                                   ByteOperand<typename Sig::In::B, Sig::masked>, SinkFor<Sig>>;
 
   template <class Tile, class Sig>
   static constexpr KernelTraits traits(const Policy& /*policy*/) {
     KernelTraits traits = Kernel<Tile, Sig>::traits;
-    traits.k_major_only = true;
+    traits.k_major_only = traits.loads_anywhere = true;
     traits.reads_interleaved = false;
     return traits;
   }
@@ -63,7 +63,7 @@ struct ByteEngine<Engine::mma> {
   static void launch(const Piece& piece, const SinkFor<Sig>& sink, Device& device) {
     using In = typename Sig::In;
     device.template launch<Kernel<Tile, Sig>>(
-        piece.product_grid(), {{piece.schedule},
+        piece.product_grid(), {scheduler_of<Sig>(piece),
                                {{operand_of<uint8_t>(piece.a)}, scales_of<typename In::A>(piece, Operand::a)},
                                {{operand_of<uint8_t>(piece.b)}, scales_of<typename In::B>(piece, Operand::b)},
                                cluster_depth(piece.candidate.policy),
@@ -119,7 +119,7 @@ struct ByteEngine<Engine::wgmma> {
                                 Sig::interleaved>(
         piece,
         {scales_of<typename In::A>(piece, Operand::a), scales_of<typename In::B>(piece, Operand::b), shape.a, shape.b},
-        TileScheduler<Sig::masked>{piece.schedule}, sink, device);
+        scheduler_of<Sig>(piece), sink, device);
   }
 };
 

@@ -50,8 +50,8 @@ struct DecodingEngine {
 
   template <class Tile, class Sig, class A = Input<Sig, typename Sig::In::A, Sig::a_major>,
             class B = Input<Sig, typename Sig::In::B, Sig::b_major>>
-  using Kernel = MultistageKernel<Tile, typename EngineNamed<E>::template Product<Tile, A, B>,
-                                  TileScheduler<Sig::masked>, A, B, SinkFor<Sig>>;
+  using Kernel = MultistageKernel<Tile, typename EngineNamed<E>::template Product<Tile, A, B>, SchedulerFor<Sig>, A, B,
+                                  SinkFor<Sig>>;
 
   template <class Tile, class Sig>
   static constexpr KernelTraits traits(const Policy& /*policy*/) {
@@ -64,12 +64,10 @@ struct DecodingEngine {
   template <class Tile, class Sig, class Device>
   static void launch(const Piece& piece, const SinkFor<Sig>& sink, Device& device) {
     using In = typename Sig::In;
-    device.template launch<Kernel<Tile, Sig>>(piece.product_grid(),
-                                              {{piece.schedule},
-                                               input<Sig, typename In::A, Sig::a_major>(piece, Operand::a),
-                                               input<Sig, typename In::B, Sig::b_major>(piece, Operand::b),
-                                               cluster_depth(piece.candidate.policy),
-                                               sink});
+    device.template launch<Kernel<Tile, Sig>>(
+        piece.product_grid(),
+        {scheduler_of<Sig>(piece), input<Sig, typename In::A, Sig::a_major>(piece, Operand::a),
+         input<Sig, typename In::B, Sig::b_major>(piece, Operand::b), cluster_depth(piece.candidate.policy), sink});
   }
 
  private:
@@ -136,7 +134,7 @@ struct DecodingEngine<Engine::wgmma> {
     WgmmaEngine::launch_product<DecodingWgmmaProduct<Layout<Tile, typename Sig::In>, typename S::Weights>, false,
                                 Sig::interleaved>(
         piece, scales_of<typename S::Weights>(piece, S::weights_are_b ? Operand::b : Operand::a),
-        TileScheduler<false>{piece.schedule}, sink, device);
+        scheduler_of<Sig>(piece), sink, device);
   }
 
  private:
@@ -172,7 +170,7 @@ struct DecodingEngine<Engine::gemv> {
 
   template <class Tile, class Sig, class S = Sides<typename Sig::In>>
   using Kernel = FewRowsKernel<max(Tile::m, Tile::n), Tile::threads, typename S::Weights, typename S::Activation,
-                               S::weights_are_b, TileScheduler<false>, SinkFor<Sig>>;
+                               S::weights_are_b, SchedulerFor<Sig>, SinkFor<Sig>>;
 
   template <class Tile, class Sig>
   static constexpr KernelTraits traits(const Policy& /*policy*/) {
@@ -184,12 +182,10 @@ struct DecodingEngine<Engine::gemv> {
     using S = Sides<typename Sig::In>;
     ByteLines lines[] = {lines_of(piece.a, false), lines_of(piece.b, Sig::interleaved)};
     device.template launch<Kernel<Tile, Sig>>(
-        piece.product_grid(), {{piece.schedule},
-                               lines[S::weights_are_b ? 1 : 0],
-                               lines[S::weights_are_b ? 0 : 1],
-                               piece.decision.request.shape.k,
-                               scales_of<typename S::Weights>(piece, S::weights_are_b ? Operand::b : Operand::a),
-                               sink});
+        piece.product_grid(),
+        {scheduler_of<Sig>(piece), lines[S::weights_are_b ? 1 : 0], lines[S::weights_are_b ? 0 : 1],
+         piece.decision.request.shape.k,
+         scales_of<typename S::Weights>(piece, S::weights_are_b ? Operand::b : Operand::a), sink});
   }
 
  private:
@@ -247,7 +243,7 @@ struct DecodingMethod {
 
   template <Engine E, class Tile, class Sig, bool MayPack, bool MaySplit, class Device>
   static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
-    if constexpr (MayPack) {
+    if constexpr (MayPack || Sig::indexed) {
       // The two have elements of different sizes.
       Piece weights = piece;
       Piece activations = piece;

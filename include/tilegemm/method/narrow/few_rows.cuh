@@ -4,6 +4,7 @@
 
 #include "tilegemm/arch/instructions.cuh"
 #include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/engine/params.hpp"
 #include "tilegemm/method/narrow/pair_decoder.cuh"
 #include "tilegemm/plan/candidate.hpp"
 #include "tilegemm/tile/staging_tile.cuh"
@@ -87,7 +88,7 @@ struct FewRowsKernel {
         for (int other = 1; other < warps; ++other) totals.sums[i] += totals.sums[other * Lines * tokens + i];
       }
       Block::sync();
-      params.sink.template store<Block>(work, totals, 0, 0);
+      seen_by(work, params).sink.template store<Block>(work, totals, 0, 0);
       Block::sync();
     }
   }

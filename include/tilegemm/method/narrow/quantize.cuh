@@ -4,6 +4,7 @@
 #include "tilegemm/arch/narrow_mma.cuh"
 #include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/plan/grid.hpp"
+#include "tilegemm/schedule/group_schedule.hpp"
 #include "tilegemm/tile/block_scales.cuh"
 #include "tilegemm/tile/team.cuh"
 
@@ -30,30 +31,39 @@ struct QuantizeKernel {
   static constexpr int patch_rows = lanes_down * rows_per_lane;
   static constexpr int patch_cols = lanes_across * width;
 
-  struct Params {
-    DeviceMatrix<const In> from;
-    bool transposes;
-    DeviceMatrix<uint8_t> to;
-    BlockScales<F> scales;
+  struct Patches {
     Window window;
     int batches;
 
     [[nodiscard]] TILEGEMM_HOST_DEVICE int down() const { return ceil_div(window.rows.count, patch_rows); }
     [[nodiscard]] TILEGEMM_HOST_DEVICE int across() const { return ceil_div(window.cols.count, patch_cols); }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t patches() const { return int64_t{down()} * across() * batches; }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t count() const { return int64_t{down()} * across() * batches; }
+  };
+
+  struct Params {
+    DeviceMatrix<const In> from;
+    bool transposes;
+    DeviceMatrix<uint8_t> to;
+    BlockScales<F> scales;
+    Patches patches;
+    Cut cut;
+    GroupTable table;
   };
 
   static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
     constexpr int64_t warps = threads / warp_size;
     const int lane = Team<warp_size>::member();
-    const auto& [rows, cols] = params.window;
     arch::wait_for_previous_kernel();
-    for (int64_t index = arch::block_index() * warps + arch::thread_index() / warp_size; index < params.patches();
+    Patches patches = params.patches;
+    if (params.cut == Cut::m) patches.window.rows = params.table.of_all();
+    if (params.cut == Cut::n) patches.window.cols = params.table.of_all();
+    const auto [rows, cols] = patches.window;
+    for (int64_t index = arch::block_index() * warps + arch::thread_index() / warp_size; index < patches.count();
          index += arch::block_count() * warps) {
-      const int64_t band = index / params.across();
-      const int batch = small_quotient(band, params.down());
-      const int64_t top = (band - int64_t{batch} * params.down()) * patch_rows + lane / lanes_across;
-      const int64_t left = (index - band * params.across()) * patch_cols + lane % lanes_across * width;
+      const int64_t band = index / patches.across();
+      const int batch = small_quotient(band, patches.down());
+      const int64_t top = (band - int64_t{batch} * patches.down()) * patch_rows + lane / lanes_across;
+      const int64_t left = (index - band * patches.across()) * patch_cols + lane % lanes_across * width;
       Run runs[rows_per_lane];
       TILEGEMM_UNROLL
       for (int i = 0; i < rows_per_lane; ++i) {
@@ -210,6 +220,8 @@ struct QuantizeJob {
   ErasedScales scales;
   Window window;
   Range batches;
+  Cut cut = Cut::none;  // if groups cut the window, only their lines count
+  GroupTable table = {};
 };
 
 template <class In, class F, Layout L, bool Automatic, class Device>
@@ -221,6 +233,7 @@ void enqueue_quantizing(QuantizeJob job, SmLimit limit, Device& device) {
   if (L == Layout::col_major) {
     for (ErasedView* view : {&job.from, &job.to, &job.scales.scales[0], &job.scales.zeros[0]}) view->transpose();
     swap_values(job.window.rows, job.window.cols);
+    job.cut = flipped(job.cut);
   }
   const auto enqueue = [&]<QuantizePass Pass>() {
     using Kernel = QuantizeKernel<In, Rows, Pass>;
@@ -228,10 +241,11 @@ void enqueue_quantizing(QuantizeJob job, SmLimit limit, Device& device) {
                                          job.from.layout == Layout::col_major,
                                          device_matrix<uint8_t>(job.to),
                                          BlockScales<Rows>::of(&job.scales, job.batches),
-                                         job.window,
-                                         job.batches.count};
-    device.template launch<Kernel>(limit.grid_for(ceil_div<int64_t>(params.patches(), Kernel::threads / warp_size)),
-                                   params);
+                                         {job.window, job.batches.count},
+                                         job.cut,
+                                         job.table};
+    device.template launch<Kernel>(
+        limit.grid_for(ceil_div<int64_t>(params.patches.count(), Kernel::threads / warp_size)), params);
   };
   if constexpr (Automatic && Rows::block_lines == 1 && 128 % Rows::block_depth == 0) {
     enqueue.template operator()<QuantizePass::measure_and_encode>();

@@ -30,9 +30,10 @@ struct QuantizingLink {
   void enqueue_afterwards(const Piece& piece, Device& device) const {
     if constexpr (waits) {
       const Window window = window_of(piece);
-      enqueue_quantizing<float, F, L, Automatic>(
-          {window_in_scratch(piece, unquantized, window), values, scales, window, piece.batches}, piece.limit(),
-          device);
+      const Cut cut = piece.product.cut;
+      enqueue_quantizing<float, F, L, Automatic>({window_in_scratch(piece, unquantized, window), values, scales, window,
+                                                  cuts_c(cut) ? Range{0, 1} : piece.batches, cut, piece.group_table()},
+                                                 piece.limit(), device);
     }
   }
 };

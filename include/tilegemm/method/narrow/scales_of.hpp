@@ -11,7 +11,13 @@ BlockScales<F> scales_of(const Piece& piece, Operand side) {
   const Product& product = piece.product;
   const bool reversed =
       F::interleaves && product.fusion->is_reversed() && !joins_b(piece.candidate, piece.decision.request);
-  return BlockScales<F>::of((side == Operand::a ? product.a : product.b).scales, piece.batches, reversed);
+  if constexpr (F::has_scales) {
+    const ErasedScales scales = (side == Operand::a ? product.a : product.b)
+                                    .scales->gathered_to((side == Operand::a ? piece.a : piece.b).side_data);
+    return BlockScales<F>::of(&scales, piece.batches, reversed);
+  } else {
+    return {};
+  }
 }
 
 }  // namespace tilegemm::detail

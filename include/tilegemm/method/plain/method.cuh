@@ -31,7 +31,7 @@ struct PlainMethod {
   }
 
   template <Engine E, class Tile, class Sig>
-  using Kernel = typename EngineNamed<E>::template Kernel<Tile, Sig, TileScheduler<Sig::masked>>;
+  using Kernel = typename EngineNamed<E>::template Kernel<Tile, Sig, SchedulerFor<Sig>>;
 
   template <Engine E, class Tile, class Sig>
   static constexpr KernelTraits traits(const Policy& policy) {
@@ -43,8 +43,7 @@ struct PlainMethod {
   static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
     if constexpr (MayPack) enqueue_packing<arch::Word<sizeof(typename Sig::In)>>(piece, nullptr, device);
     const SinkFor<Sig> sink = sink_of<Sig>(piece, epilogue);
-    EngineNamed<E>::template launch<Kernel<E, Tile, Sig>, Sig>(piece, TileScheduler<Sig::masked>{piece.schedule}, sink,
-                                                               device);
+    EngineNamed<E>::template launch<Kernel<E, Tile, Sig>, Sig>(piece, scheduler_of<Sig>(piece), sink, device);
     if constexpr (MaySplit) enqueue_reduction(piece, sink, device);
   }
 };

@@ -1,0 +1,132 @@
+// Copies a matrix of any element size to aligned scratch memory, through an index if it has one, and transposed if
+// need be. A line whose index is out of range becomes zeros.
+#pragma once
+
+#include "tilegemm/arch/memory.cuh"
+#include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/plan/grid.hpp"
+
+namespace tilegemm::detail {
+
+// The copy is row-major here. A thread writes one vector in each of a few rows.
+template <class = void>
+struct GatherKernel {
+  static constexpr Target needs{75};
+  static constexpr int threads = 256;
+  static constexpr int blocks_per_sm = 4;
+  static constexpr int rows_per_thread = 4;
+  using Vector = Array<uint32_t, 4>;
+
+  // Sizes count elements, and strides bytes.
+  struct Params {
+    DeviceMatrix<const char> from;
+    DeviceMatrix<char> to;
+    IndexedSide side;
+    int element_bytes;
+    int batches;
+    bool transposes;
+    int lanes_shift;  // 2 to this power threads lie along a row
+
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int row_step() const { return threads >> lanes_shift; }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int width() const { return vector_bytes / element_bytes; }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int down() const { return ceil_div(to.rows, row_step() * rows_per_thread); }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int across() const { return ceil_div(to.cols, width() << lanes_shift); }
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t parts() const { return int64_t{down()} * across() * batches; }
+  };
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
+    const int thread = arch::thread_index();
+    arch::wait_for_previous_kernel();
+    for (int64_t part = arch::block_index(); part < params.parts(); part += arch::block_count()) {
+      const int64_t band = part / params.across();
+      const int batch = small_quotient(band, params.down());
+      const int64_t top = (band - int64_t{batch} * params.down()) * params.row_step() * rows_per_thread +
+                          (thread >> params.lanes_shift);
+      const int64_t vector =
+          ((part - band * params.across()) << params.lanes_shift) + (thread & ((1 << params.lanes_shift) - 1));
+      const int64_t col = vector * params.width();
+      if (col >= params.to.cols) continue;
+      Vector vectors[rows_per_thread] = {};
+      load(params, params.from.of_batch(batch), top, col, vectors);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < rows_per_thread; ++i) {
+        const int64_t row = top + i * params.row_step();
+        if (row < params.to.rows) {
+          arch::store_array(
+              reinterpret_cast<uint32_t*>(params.to.of_batch(batch) + row * params.to.ld + vector * vector_bytes),
+              vectors[i]);
+        }
+      }
+    }
+  }
+
+ private:
+  static TILEGEMM_DEVICE int64_t source_of(const Params& params, bool of_cols, int64_t line) {
+    if (line >= (of_cols ? params.to.cols : params.to.rows)) return -1;
+    return params.side.has_index() && params.side.of_cols == of_cols ? params.side.source_of(line) : line;
+  }
+
+  static TILEGEMM_DEVICE void load(const Params& params, const char* from, int64_t top, int64_t col,
+                                   Vector (&vectors)[rows_per_thread]) {
+    int64_t rows[rows_per_thread];
+    TILEGEMM_UNROLL
+    for (int i = 0; i < rows_per_thread; ++i) rows[i] = source_of(params, false, top + i * params.row_step());
+    if (!params.transposes && !params.side.of_cols && col + params.width() <= params.to.cols &&
+        rows_aligned(from, params.from.ld, vector_bytes)) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < rows_per_thread; ++i) {
+        if (rows[i] >= 0) {
+          vectors[i] = arch::load_array<4>(
+              reinterpret_cast<const uint32_t*>(from + rows[i] * params.from.ld + col * params.element_bytes));
+        }
+      }
+      return;
+    }
+    if (params.element_bytes == 1) load_singly<1>(params, from, rows, col, vectors);
+    if (params.element_bytes == 2) load_singly<2>(params, from, rows, col, vectors);
+    if (params.element_bytes == 4) load_singly<4>(params, from, rows, col, vectors);
+    if (params.element_bytes == 8) load_singly<8>(params, from, rows, col, vectors);
+  }
+
+  template <int Bytes>
+  static TILEGEMM_DEVICE void load_singly(const Params& params, const char* from,
+                                          const int64_t (&rows)[rows_per_thread], int64_t first_col,
+                                          Vector (&vectors)[rows_per_thread]) {
+    const int64_t down = params.transposes ? Bytes : params.from.ld;
+    const int64_t across = params.transposes ? params.from.ld : Bytes;
+    Array<arch::Word<Bytes>, vector_bytes / Bytes> words[rows_per_thread] = {};
+    TILEGEMM_UNROLL
+    for (int j = 0; j < vector_bytes / Bytes; ++j) {
+      const int64_t col = source_of(params, true, first_col + j);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < rows_per_thread; ++i) {
+        if (col >= 0 && rows[i] >= 0) words[i][j] = arch::load_word<Bytes>(from + rows[i] * down + col * across);
+      }
+    }
+    TILEGEMM_UNROLL
+    for (int i = 0; i < rows_per_thread; ++i) vectors[i] = arch::bit_cast<Vector>(words[i]);
+  }
+};
+
+// Both views have the gathered sizes.
+template <class Device>
+TILEGEMM_OUTLINE void enqueue_gathering(ErasedView from, ErasedView to, SmLimit limit, Device& device) {
+  using Kernel = GatherKernel<>;
+  if (to.empty()) return;
+  if (to.layout == Layout::col_major) {
+    from.transpose();
+    to.transpose();
+  }
+  Kernel::Params params{in_bytes<const char>(from),
+                        in_bytes<char>(to),
+                        from.geometry.side,
+                        from.element_bytes,
+                        static_cast<int>(to.geometry.batch_count),
+                        from.layout != to.layout,
+                        0};
+  // A transposing warp reads 16 neighbours, and writes whole sectors.
+  while (params.lanes_shift < (params.transposes ? 1 : 6) && params.across() > 1) ++params.lanes_shift;
+  device.template launch<Kernel>(limit.grid_for(params.parts()), params);
+}
+
+}  // namespace tilegemm::detail
