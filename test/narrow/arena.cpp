@@ -39,7 +39,7 @@ char* Arena::place(tg::detail::Geometry& g, Type type, tg::Layout layout, tg::St
     if (type.packed == 2) bits = index % 2 == 0 ? bits | 0xF0U : bits << 4U | (*to & 15U);
     memcpy(to, &bits, type.bytes);
   }
-  if (g.batch_count == 1 || !random_.one_in(5)) return base_ + first;
+  if (g.batch_count == 1 || !random_.one_in(5) || pointers_ + 8 * g.batch_count > pointer_bytes) return base_ + first;
 
   g.indirect = true;
   g.pointers = base_ + pointers_;

@@ -142,6 +142,7 @@ class Piece {
     const int each = ceil_div(grid.blocks / size, usable_clusters(candidate.policy, decision.request, facts));
     if (resident == 1 || each >= 3 * resident || facts.code.sm < 90) return grid;
     if (each <= resident && resident < 2 * each) {
+      if (candidate.kernel.needs_l1) return grid;
       // Shared memory that they do not need keeps more from fitting.
       grid.shared_bytes = max(grid.shared_bytes, facts.shared_bytes_per_sm / (each + 1) - 768);
     } else if (roofline_clocks() > 12000) {

@@ -12,6 +12,7 @@ struct Table {
   bool has_heavy_epilogue = false;
   int count = 0;
   Policy entries[24] = {};
+  bool is_fitting[24] = {};
 
   constexpr void add(std::initializer_list<Policy> more) {
     for (const Policy& entry : more) entries[count++] = entry;
@@ -19,6 +20,12 @@ struct Table {
 
   constexpr void add_dense(std::initializer_list<Policy> more) {
     if (!masked) add(more);
+  }
+
+  // These pay by fitting sizes that the host knows, so groups do without them.
+  constexpr void add_fitting(std::initializer_list<Policy> more) {
+    for (size_t i = 0; !masked && i < more.size(); ++i) is_fitting[count + i] = true;
+    add_dense(more);
   }
 
   constexpr void add_masked(std::initializer_list<Policy> more) {

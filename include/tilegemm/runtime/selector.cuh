@@ -74,7 +74,7 @@ struct Explicit {
                   "ping_pong is for the wgmma engine, with Math::native or Math::tf32, and without cluster_k")
     TILEGEMM_RULES(Entry::Method::template check, Entry::value, Sig)
     TILEGEMM_RULE((traits_of<Entry, Sig>.takes(Sig::cut, Sig::indexed)),
-                  "grouped and gathered views are not emulated, and groups cut k on wgmma only for 16-bit inputs, and on gemv not for narrow ones")
+                  "a policy for grouped or gathered inputs must multiply them as they are, and groups cut k on wgmma only for 16-bit inputs, and on gemv not for narrow ones")
     TILEGEMM_RULE(Sig::cut == Cut::none || P.split_k <= 1, "with groups there is no split_k; cluster_k shares a long k")
     TILEGEMM_RULE(cluster_size(Entry::value) <= max_cluster_size, "a cluster has at most 8 blocks, those along k included")
     TILEGEMM_RULE((P.cluster_k <= 1 || traits_of<Entry, Sig>.sums_in_clusters),
@@ -99,11 +99,11 @@ class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
   template <int Index>
   using At = EntryAt<Selector, typename Sig::In, Sig::masked, is_heavy<Sig>, Index>;
 
-  // Each kernel costs compile time, and those for one special shape seldom serve all groups.
   template <int Index>
   static constexpr bool is_used =
       traits_of<At<Index>, Sig>.takes(Sig::cut, Sig::indexed) &&
-      (!Selector::automatic || Sig::cut == Cut::none || traits_of<At<Index>, Sig>.makes_strips());
+      (Sig::cut == Cut::none ||
+       !Selector::template table<typename Sig::In, Sig::masked, is_heavy<Sig>>.is_fitting[Index]);
 
  public:
   static Candidates candidates() {

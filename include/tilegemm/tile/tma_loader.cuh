@@ -48,7 +48,7 @@ class TmaLoader {
     for (int offset = k_major ? first_row_ : 0; offset < lines_; offset += k_major ? row_stride_ : box_side) {
       arch::BoxCorner corner{k_major ? k : line_ + offset, k_major ? line_ + offset : k + first_row_, plane_ + plane};
       if constexpr (Interleaved) corner = {k, 0, corner.plane + (corner.row >> 1)};
-      if constexpr (Ragged) corner = in_ragged_map(corner, terms_);
+      if constexpr (Ragged) corner = in_ragged_map(corner.col, k, first_row_, terms_);
       arch::load_box(tile + (offset + (k_major ? 0 : first_row_)) * swizzle_bytes, map_, corner, barrier, blocks_);
     }
   }

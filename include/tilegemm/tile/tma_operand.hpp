@@ -53,18 +53,18 @@ inline ErasedView as_pairs_of_lines(ErasedView even, int64_t gap) {
   return even;
 }
 
-// A map clips only at its own end. So in the map of a line-major input whose k is in groups, each plane is the box_side
-// rows before a value of k, and a box is cut short by beginning near the end of one.
+// A map clips only at its own ends. So in the map of a line-major input whose k is in groups, each plane is the
+// box_side rows from a value of k on, and a step is cut short by beginning before row 0. Its zeros then come first, in
+// both inputs alike.
 inline ErasedView as_ragged_map(ErasedView input) {
   const Geometry g = input.geometry;
-  input.address -= box_side * g.ld * input.element_bytes;
   input.geometry = {g.rows, box_side, g.ld, g.cols + 1, g.ld};
   return input;
 }
 
-TILEGEMM_HOST_DEVICE arch::BoxCorner in_ragged_map(arch::BoxCorner corner, Range terms) {
-  const int kept = clamp(terms.count - corner.row, 0, box_side);
-  return {corner.col, box_side - kept, terms.first + min(corner.row, terms.count) + kept};
+// Of a box that begins so many rows into the step at a group's k.
+TILEGEMM_HOST_DEVICE arch::BoxCorner in_ragged_map(int line, int k, int row, Range terms) {
+  return {line, row + clamp(terms.count - k, 0, box_side) - box_side, terms.first + min(k, terms.count)};
 }
 
 // The blocks that share an input take turns along the lines if rows lie along k, and otherwise each take a part of k.

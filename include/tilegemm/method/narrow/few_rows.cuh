@@ -58,6 +58,7 @@ struct FewRowsKernel {
                                        .blocks_per_sm = blocks_per_sm,
                                        .sums_in_clusters = false,
                                        .k_major_only = true,
+                                       .needs_l1 = true,
                                        .reads_interleaved = true,
                                        .strips = {gcd(Staging::rows, chunk_rows), chunk_cols},
                                        .shapes = shapes};
@@ -144,13 +145,14 @@ struct FewRowsKernel {
       TILEGEMM_NO_UNROLL
       for (; step < whole_steps; step += 2 * warps) {
         if (step + 1 < whole_steps) odd = load<true>(step + 1);
-        multiply<true>(sums, even, step);
+        multiply(sums, even);
         if (step + 2 * warps < whole_steps) even = load<true>(step + 2 * warps);
-        if (step + 1 < whole_steps) multiply<true>(sums, odd, step + 1);
+        if (step + 1 < whole_steps) multiply(sums, odd);
       }
+      // The last warps have had the fewest steps.
       TILEGEMM_NO_UNROLL
-      for (step = max(whole_steps, work.first_step) + warp; step < end; step += warps)
-        multiply<false>(sums, load<false>(step), step);
+      for (step = max(whole_steps, work.first_step) + warps - 1 - warp; step < end; step += warps)
+        multiply(sums, load<false>(step));
       if constexpr (F::has_scales && !Decoder::scales) {
         TILEGEMM_UNROLL
         for (int i = 0; i < 4 * strips; ++i)
@@ -178,6 +180,9 @@ struct FewRowsKernel {
     // With zeros after so many bytes.
     static TILEGEMM_DEVICE Vector load_clipped(const uint8_t* from, int64_t bytes) {
       Vector words = {};
+      if (bytes <= 0) return words;
+      if (bytes >= vector_bytes && rows_aligned(from, 0, vector_bytes))
+        return arch::load_array<4>(reinterpret_cast<const uint32_t*>(from));
       TILEGEMM_UNROLL
       for (int i = 0; i < vector_bytes; ++i) {
         if (i < bytes) words[i / 4] |= uint32_t{from[i]} << i % 4 * 8;
@@ -206,19 +211,20 @@ struct FewRowsKernel {
         if constexpr (F::has_zeros) loaded.zeros[i / blocks][i % blocks] = number(zeros_);
       }
       TILEGEMM_UNROLL
-      for (int i = 0; Whole && i < lane_depth / 8; ++i)
-        loaded.activations[i] = arch::load_array<4>(reinterpret_cast<const uint32_t*>(activations_ + 2 * k) + 4 * i);
+      for (int i = 0; i < lane_depth / 8; ++i) {
+        const uint8_t* const from = activations_ + 2 * k + i * vector_bytes;
+        loaded.activations[i] = Whole ? arch::load_array<4>(reinterpret_cast<const uint32_t*>(from))
+                                      : load_clipped(from, 2 * (params_.k - k) - i * vector_bytes);
+      }
       return loaded;
     }
 
     // Eight values of k at a time. Four-bit codes pair up four apart, so the activations do too.
-    template <bool Whole>
-    TILEGEMM_DEVICE void multiply(typename Mma::Sums (&sums)[strips], const Step& loaded, int step) const {
+    static TILEGEMM_DEVICE void multiply(typename Mma::Sums (&sums)[strips], const Step& loaded) {
       Decoder decoders[lines];
       TILEGEMM_UNROLL
       for (int along = 0; along < lane_depth; along += 8) {
-        const int64_t k = k_of(step) + along;
-        Vector x = Whole ? loaded.activations[along / 8] : load_clipped(activations_ + 2 * k, 2 * (params_.k - k));
+        Vector x = loaded.activations[along / 8];
         if (F::packed == 2) {
           x = {{arch::permute_bytes(x[0], x[2], 0x5410), arch::permute_bytes(x[0], x[2], 0x7632),
                 arch::permute_bytes(x[1], x[3], 0x5410), arch::permute_bytes(x[1], x[3], 0x7632)}};

@@ -38,26 +38,28 @@ constexpr void add_float_kernels(Table& table, Math math) {
     table.add_masked({mma_tile({64, 128, 32}, 3)});
   }
   table.add({mma_tile({32, 32, 32}, 3), simt_tile({64, 128, 16}, {8, 16}, 3)});
-  table.add_dense({mma_tile({64, 64, 16}, 4), mma_tile({128, 32, 32}, 2), mma_tile({64, 32, 32}, 3),
-                   mma_tile({32, 64, 32}, 3), mma_tile({64, 8, 64}, 4), mma_tile({16, 64, 32}, 4),
-                   mma_tile({16, 16, 16}, 1, {8, 4}), small_k_tile(512, 32), small_k_tile(128, 16),
-                   small_k_tile(256, 64), panel_tile(8), panel_tile(32), gemv_tile});
+  table.add_fitting({mma_tile({64, 64, 16}, 4), mma_tile({128, 32, 32}, 2), mma_tile({64, 32, 32}, 3),
+                     mma_tile({32, 64, 32}, 3), mma_tile({64, 8, 64}, 4)});
+  table.add_dense({mma_tile({16, 64, 32}, 4)});
+  table.add_fitting({mma_tile({16, 16, 16}, 1, {8, 4}), small_k_tile(512, 32), small_k_tile(128, 16),
+                     small_k_tile(256, 64), panel_tile(8), panel_tile(32), gemv_tile});
 }
 
 constexpr void add_double_kernels(Table& table) {
   table.add({mma_tile({128, 64, 16}, 4), mma_tile({64, 64, 16}, 3), mma_tile({32, 32, 16}, 4),
              simt_tile({64, 64, 8}, {}, 3)});
-  table.add_dense({mma_tile({64, 32, 16}, 4), mma_tile({32, 64, 16}, 4), mma_tile({64, 8, 32}, 4),
-                   mma_tile({16, 64, 16}, 4), mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), panel_tile(8),
-                   panel_tile(32), gemv_tile});
+  table.add_fitting({mma_tile({64, 32, 16}, 4), mma_tile({32, 64, 16}, 4), mma_tile({64, 8, 32}, 4)});
+  table.add_dense({mma_tile({16, 64, 16}, 4)});
+  table.add_fitting({mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), panel_tile(8), panel_tile(32), gemv_tile});
 }
 
 // Without masks a wgmma tile narrows to suit the product, and the two low ones are one kernel.
 constexpr void add_16_bit_kernels(Table& table) {
   table.add({wgmma_tile(128, 256), mma_tile({128, 128, 32}, 3), mma_tile({64, 64, 32}, 4), mma_tile({32, 32, 64}, 3)});
   table.add_masked({wgmma_tile(128, 192), wgmma_tile(128, 128), wgmma_tile(64, 64, Math::native, 5)});
-  table.add_dense({wgmma_tile(192, 192), wgmma_tile(176, 192), low_wgmma_tile(4), low_wgmma_tile(2),
-                   mma_tile({64, 128, 32}, 4), mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
+  table.add_fitting({wgmma_tile(192, 192), wgmma_tile(176, 192)});
+  table.add_dense({low_wgmma_tile(4), low_wgmma_tile(2)});
+  table.add_fitting({mma_tile({64, 128, 32}, 4), mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
   if (table.has_heavy_epilogue) table.add_dense({{.engine = Engine::wgmma, .ping_pong = true}});
 }
 // clang-format on
