@@ -36,7 +36,7 @@ struct Consumers {
                                 Tile::col_of(warp) + i / 4 * 8 + lane % 4 * 2 + i % 2);
       }
     }
-    StripWriter<Tile, Sink>(shared, warp).store(params, params.work, {}, params.width, sums, true, 0);
+    StripWriter<Tile, Sink>(shared, warp).store(params, params.work, Bounds<false>{}, {}, params.width, sums, true, 0);
   }
 
   // C ends three rows before the tile does, and goes on past its width.

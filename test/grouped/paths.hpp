@@ -103,9 +103,9 @@ inline tg::Groups draw_groups(Arena& arena, int64_t count, int64_t lines) {
 
 template <auto Kernel, class A, class B, class C, class Epilogue = Tagged, int MaxK = INT32_MAX>
 static tg::Status run_grouped(Arena& arena, bool as_reference, Sizes s) {
-  using Left = decltype(A::make(arena, 0, 0, 0, {}));
-  using Right = decltype(B::make(arena, 0, 0, 0, {}));
-  using Out = decltype(C::make(arena, 0, 0, 0, {}));
+  using Left = ViewOf<A>;
+  using Right = ViewOf<B>;
+  using Out = ViewOf<C>;
   constexpr Cut cut = tg::detail::cut_of<Left, Right>;
   constexpr bool combines = std::is_same_v<Epilogue, Combine>;
 

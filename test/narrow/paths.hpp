@@ -78,12 +78,15 @@ struct Difference {
 
 using Combine = decltype(tg::epilogue::combine_pairs(Difference{}));
 
+template <class Kind>
+using ViewOf = std::invoke_result_t<decltype(&Kind::make), Arena&, int64_t, int64_t, int64_t, Content>;
+
 // Kernel is a Policy, or a Math for automatic choice.
 template <auto Kernel, class A, class B, class C, class Epilogue = tg::epilogue::Identity>
 static tg::Status run_narrow(Arena& arena, bool as_reference, Sizes sizes) {
-  using Left = decltype(A::make(arena, 0, 0, 0, {}));
-  using Right = decltype(B::make(arena, 0, 0, 0, {}));
-  using Out = decltype(C::make(arena, 0, 0, 0, {}));
+  using Left = ViewOf<A>;
+  using Right = ViewOf<B>;
+  using Out = ViewOf<C>;
   constexpr bool combines = std::is_same_v<Epilogue, Combine>;
   constexpr bool is_exact = std::is_same_v<typename Out::element_type, int32_t>;
   const auto content = [](size_t own, size_t other) { return own < other ? Content::weights : Content::inputs; };

@@ -33,7 +33,7 @@ template <class Params>
 TILEGEMM_DEVICE decltype(auto) seen_by(const Work& work, const Params& all) {
   constexpr Cut cut = cut_by<decltype(all.scheduler)>;
   if constexpr (cut == Cut::none) {
-    return (all);
+    return all;
   } else {
     Params own = all;
     if constexpr (cut == Cut::k) {

@@ -102,6 +102,12 @@ Status quantize_on_host(const V& to, const std::vector<Window>& matrices, const 
   return {};
 }
 
+// All of it, whatever its groups.
+template <class V, class Value>
+Status quantize_on_host(const V& to, const Value& value) {
+  return quantize_on_host(to, matrices_of({to.rows(), to.cols(), 0, to.batch_count()}), value);
+}
+
 template <class V>
 Status check_all_scaled(char name, const V& view, bool may_be_null) {
   if constexpr (is_interleaved<V>) {
@@ -153,9 +159,7 @@ template <detail::AnyView X, detail::AnyView V>
 [[nodiscard]] Status reference_quantize(const X& x, const V& to) {
   if (x.rows() != to.rows() || x.cols() != to.cols())
     return TILEGEMM_REFUSAL(invalid_argument, "X and C differ in size");
-  const detail::Geometry all{.rows = to.rows(), .cols = to.cols(), .batch_count = to.batch_count()};
-  return detail::quantize_on_host(to, detail::matrices_of(all),
-                                  [&](Coord at) { return static_cast<float>(detail::scaled_entry(x, at)); });
+  return detail::quantize_on_host(to, [&](Coord at) { return static_cast<float>(detail::scaled_entry(x, at)); });
 }
 
 // The product of the entries that the views stand for.
