@@ -80,9 +80,9 @@ using SideFlag = Flag<blas::Side, blas::Side::right>;
 using FillFlag = Flag<blas::Fill, blas::Fill::upper>;
 using DiagFlag = Flag<blas::Diag, blas::Diag::unit>;
 
-// Calls use(view) with op(X), which is rows x cols.
-template <class T, class Use>
-Status with_op(OpFlag op, const T* x, int64_t rows, int64_t cols, int64_t ld, const Use& use) {
+// Calls use(view) with op(X), which is rows x cols. X is a pointer or a PointerArray.
+template <class X, class Use>
+Status with_op(OpFlag op, X x, int64_t rows, int64_t cols, int64_t ld, const Use& use) {
   return op.is(blas::Op::n) ? use(col_major(x, rows, cols, ld)) : use(row_major(x, rows, cols, ld));
 }
 
@@ -126,6 +126,45 @@ template <Math M = Math::native, class In, class Out, class Alpha = double, clas
                                  workspace);
 }
 
+// The same for each of `batch_count` matrices, whose pointers are arrays in device memory.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status gemm_batched(cudaStream_t stream, detail::OpFlag transa, detail::OpFlag transb,
+                                         std::int64_t m, std::int64_t n, std::int64_t k, Alpha alpha, In* const* a,
+                                         std::int64_t lda, In* const* b, std::int64_t ldb, Beta beta, Out* const* c,
+                                         std::int64_t ldc, std::int64_t batch_count, const Workspace& workspace = {}) {
+  TILEGEMM_TRY(transa.check("transa"));
+  TILEGEMM_TRY(transb.check("transb"));
+  const detail::Factors<Alpha, Beta> factors{alpha, beta};
+  TILEGEMM_TRY(factors.check());
+  return detail::with_op(transa, pointer_array(a, batch_count), m, k, lda, [&](const auto& left) {
+    return detail::with_op(transb, pointer_array(b, batch_count), k, n, ldb, [&](const auto& right) {
+      return detail::blas_product<M>(left, right, col_major(pointer_array(c, batch_count), m, n, ldc), factors,
+                                     {.stream = stream, .workspace = workspace});
+    });
+  });
+}
+
+// One triangle of C = alpha * op(A) * op(B) + beta * C. The other is not touched.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status gemmt(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag transa,
+                                  detail::OpFlag transb, std::int64_t n, std::int64_t k, Alpha alpha, const In* a,
+                                  std::int64_t lda, const In* b, std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
+                                  const Workspace& workspace = {}) {
+  TILEGEMM_TRY(uplo.check("uplo"));
+  TILEGEMM_TRY(transa.check("transa"));
+  TILEGEMM_TRY(transb.check("transb"));
+  const detail::Factors<Alpha, Beta> factors{alpha, beta};
+  TILEGEMM_TRY(factors.check());
+  return detail::with_triangle(
+      uplo.is(Fill::lower), col_major(c, n, n, ldc), MaskOption::none, [&](const auto& triangle) {
+        return detail::with_op(transa, a, n, k, lda, [&](const auto& left) {
+          return detail::with_op(transb, b, k, n, ldb, [&](const auto& right) {
+            return detail::blas_product<M>(left, right, triangle, factors, {.stream = stream, .workspace = workspace});
+          });
+        });
+      });
+}
+
 // One triangle of C = alpha * op(A) * transpose(op(B)) + beta * C. The other is not touched.
 template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
 [[nodiscard]] static Status syrkx(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
@@ -152,6 +191,17 @@ template <Math M = Math::native, class In, class Out, class Alpha = double, clas
                                  std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, Beta beta, Out* c,
                                  std::int64_t ldc, const Workspace& workspace = {}) {
   return syrkx<M>(stream, uplo, trans, n, k, alpha, a, lda, a, lda, beta, c, ldc, workspace);
+}
+
+// One triangle of C = alpha * (op(A) * transpose(op(B)) + op(B) * transpose(op(A))) + beta * C, as two products.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status syr2k(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                  std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, const In* b,
+                                  std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
+                                  const Workspace& workspace = {}) {
+  TILEGEMM_TRY(syrkx<M>(stream, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc, workspace));
+  // NOLINTNEXTLINE(readability-suspicious-call-argument): the second term has them the other way round
+  return syrkx<M>(stream, uplo, trans, n, k, alpha, b, ldb, a, lda, 1.0, c, ldc, workspace);
 }
 
 // C = alpha * op(A) * B on the left side, or alpha * B * op(A) on the right, with A triangular. C must not overlap B.

@@ -5,6 +5,7 @@
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
+#include "support/vector.hpp"
 
 using namespace support;
 namespace blas = tilegemm::blas;
@@ -72,7 +73,45 @@ TEST_CASE("blas::gemm and gemm_strided_batched agree with cuBLAS") {
   }
 }
 
-TEST_CASE("blas::syrk and syrkx agree with cuBLAS") {
+TEST_CASE("blas::gemm_batched agrees with cuBLAS") {
+  const auto pointers = []<class T>(T* first) { return Vector<T*>({first + stride, first + 2 * stride, first}); };
+  for (const auto [m, n, k, unused] : sizes) {
+    for (const cublasOperation_t ta : operations) {
+      for (const cublasOperation_t tb : operations) {
+        CAPTURE(m, ta, tb);
+        const Comparison x;
+        const Vector<const double*> a = pointers(x.a), b = pointers(x.b);
+        const Vector<double*> ours = pointers(x.ours), theirs = pointers(x.theirs);
+        x.expect_same(blas::gemm_batched(nullptr, ta, tb, m, n, k, alpha, a.data(), ld, b.data(), ld - 1, beta,
+                                         ours.data(), ld - 2, batches),
+                      cublasDgemmBatched_64(x.handle, ta, tb, m, n, k, &alpha, a.data(), ld, b.data(), ld - 1, &beta,
+                                            theirs.data(), ld - 2, batches));
+      }
+    }
+  }
+}
+
+TEST_CASE("blas::gemmt is one triangle of cuBLAS's product") {
+  for (const auto [n, unused, k, batch] : sizes) {
+    for (int flags = 0; flags < 18; ++flags) {
+      const cublasFillMode_t fill = fills[flags % 2];
+      const cublasOperation_t ta = operations[flags / 2 % 3], tb = operations[flags / 6];
+      CAPTURE(n, fill, ta, tb);
+      const Comparison x;
+      std::vector<double> expected = fetch(x.theirs, count);
+      REQUIRE(cublasDgemm_64(x.handle, ta, tb, n, n, k, &alpha, x.a, ld, x.b, ld - 1, &beta, x.theirs, ld) ==
+              CUBLAS_STATUS_SUCCESS);
+      const std::vector<double> full = fetch(x.theirs, count);
+      for (int i = 0; i < count; ++i) {
+        if (fill == CUBLAS_FILL_MODE_LOWER ? i % ld >= i / ld : i % ld <= i / ld) expected[i] = full[i];
+      }
+      REQUIRE(blas::gemmt(nullptr, fill, ta, tb, n, k, alpha, x.a, ld, x.b, ld - 1, beta, x.ours, ld).ok());
+      REQUIRE((fetch(x.ours, count) == expected));
+    }
+  }
+}
+
+TEST_CASE("blas::syrk, syrkx and syr2k agree with cuBLAS") {
   for (const auto [n, unused, k, batch] : sizes) {
     for (const cublasFillMode_t fill : fills) {
       for (const cublasOperation_t op : operations) {
@@ -82,6 +121,8 @@ TEST_CASE("blas::syrk and syrkx agree with cuBLAS") {
                       cublasDsyrk_64(x.handle, fill, op, n, k, &alpha, x.a, ld, &beta, x.theirs, ld - 2));
         x.expect_same(blas::syrkx(nullptr, fill, op, n, k, &alpha, x.a, ld, x.b, ld - 1, &beta, x.ours, ld - 2),
                       cublasDsyrkx_64(x.handle, fill, op, n, k, &alpha, x.a, ld, x.b, ld - 1, &beta, x.theirs, ld - 2));
+        x.expect_same(blas::syr2k(nullptr, fill, op, n, k, &alpha, x.a, ld, x.b, ld - 1, &beta, x.ours, ld - 2),
+                      cublasDsyr2k_64(x.handle, fill, op, n, k, &alpha, x.a, ld, x.b, ld - 1, &beta, x.theirs, ld - 2));
       }
     }
   }

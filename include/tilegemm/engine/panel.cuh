@@ -76,13 +76,17 @@ struct PanelKernel {
 
   static TILEGEMM_DEVICE void run(const Params& all, char* shared) {
     const Policy::Block& tile = all.scheduler.tile();
+    int k = all.a.cols;
+    int chunk = chunk_rows(max(k, 1), tile.n);
     for (int64_t round = 0;; ++round) {
       Work work = all.scheduler.template next<Workers>(arch::block_index(), round, shared);
       if (work.steps == Work::no_more) break;
       const auto& params = seen_by(work, all);
       const Sink& sink = params.sink;
-      const int k = params.a.cols;
-      const int chunk = chunk_rows(max(k, 1), tile.n);
+      if constexpr (cut_by<Scheduler> == Cut::k) {
+        k = params.a.cols;
+        chunk = chunk_rows(max(k, 1), tile.n);
+      }
       const int cols = min(tile.n, sink.c.cols - static_cast<int>(work.col));
       const Walk walk(ceil_div(cols, columns));
       int rows = min(tile.m, sink.c.rows - static_cast<int>(work.row));
