@@ -10,7 +10,7 @@ class Vector {
  public:
   explicit Vector(const std::vector<T>& values)
       : count_(std::ssize(values)), memory_(allocate(count_ * sizeof(T) + 1, 0)) {
-    if (count_ > 0) copy_bytes(data(), values.data(), count_ * sizeof(T));
+    if (count_ > 0) copy_bytes(memory_.get(), static_cast<const void*>(values.data()), count_ * sizeof(T));
   }
 
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }

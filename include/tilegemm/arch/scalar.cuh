@@ -84,6 +84,8 @@ TILEGEMM_DEVICE T atomic_add(T* counter, T x) {
   return atomicAdd(counter, x);
 }
 
+TILEGEMM_DEVICE void atomic_store(int* word, int x) { atomicExch(word, x); }
+
 TILEGEMM_DEVICE void atomic_max(uint32_t* peak, uint32_t x) { atomicMax(peak, x); }
 
 TILEGEMM_DEVICE uint32_t warp_max(uint32_t x) {

@@ -81,8 +81,10 @@ class Search {
     Policy& policy = option_.candidate.policy;
     const Shape& shape = request_.shape;
     // Under max_sms other kernels are running, and four free multiprocessors together may be long in coming. Under a
-    // mask a larger tile wastes more work.
-    const int largest = !option_.candidate.kernel.shares_loads ? 1 : request_.max_sms > 0 || shape.is_masked() ? 2 : 4;
+    // mask, or with groups, a larger tile wastes more work.
+    const int largest = !option_.candidate.kernel.shares_loads                           ? 1
+                        : request_.max_sms > 0 || shape.is_masked() || cuts_c(shape.cut) ? 2
+                                                                                         : 4;
     constexpr Policy::Grid clusters[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
     for (const Policy::Grid cluster : clusters) {
       policy.cluster = cluster;

@@ -42,6 +42,7 @@ enum ScratchPart {
   reduction_states,
   carried_states,
   group_starts,
+  tile_queue,
   scratch_parts
 };
 
@@ -119,6 +120,11 @@ inline int64_t copy_bytes(const ErasedView& copy, const MethodModel& method) {
   return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(method.planes, 1);
 }
 
+// Groups along k are dealt out evenly enough, and a cluster's blocks keep together only by sharing the loads of steps.
+inline bool queues_tiles(const Candidate& candidate, const Shape& shape) {
+  return cuts_c(shape.cut) && candidate.kernel.persistent && candidate.policy.cluster_k <= 1 && shape.k > 0;
+}
+
 // For pieces of this window, with as many batches as fit.
 TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate, int rows, int cols,
                                                      const Request& request) {
@@ -158,6 +164,7 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
       {fused.states.each, true, fused.states.once},
       {fused.carried.each, true, fused.carried.once},
       {table_bytes, true, table_bytes},
+      {queues_tiles(candidate, shape) ? bytes_of<TileQueue> : 0, false},
   };
 
   int64_t fixed = 0;

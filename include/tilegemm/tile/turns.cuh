@@ -1,6 +1,7 @@
 // How consumers take turns at the tensor cores, so that some multiply while the others run their epilogue.
 #pragma once
 
+#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/tile/ring.cuh"
 #include "tilegemm/tile/wgmma_tile.hpp"
 
@@ -70,16 +71,17 @@ class Stagger {
 // Two warpgroups have every other tile. They share the ring of stages, so the place in it goes with the turn.
 class PingPong {
  public:
-  // Each warp has a word of shared memory.
+  // Each warp has a word of shared memory. The baton orders its uses, but racecheck follows them only if they are
+  // atomic.
   TILEGEMM_DEVICE PingPong(char* shared, int warp) : place_(reinterpret_cast<int*>(shared) + warp), baton_(warp) {
-    if (baton_.group() == 0 && arch::is_elected()) *place_ = 0;
+    if (baton_.group() == 0 && arch::is_elected()) arch::atomic_store(place_, 0);
   }
 
   TILEGEMM_DEVICE bool take(Ring& stages, int /*steps*/) {
     last_group_ ^= 1;
     if (last_group_ != baton_.group()) return false;
     baton_.wait();
-    stages.move_to(arch::uniform(*place_));
+    stages.move_to(arch::uniform(arch::atomic_add(place_, 0)));
     return true;
   }
 
@@ -89,7 +91,8 @@ class PingPong {
   }
 
   TILEGEMM_DEVICE void after_store(const Ring& stages) {
-    if (baton_.is_held() && arch::is_elected()) place_[baton_.group() == 0 ? 4 : -4] = stages.place();
+    if (baton_.is_held() && arch::is_elected())
+      arch::atomic_store(place_ + (baton_.group() == 0 ? 4 : -4), stages.place());
     baton_.pass();
   }
 
