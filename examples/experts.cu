@@ -50,7 +50,7 @@ Routing route(std::minstd_rand& generator, int used) {
   }
   Routing routing = {};
   std::iota(routing.slot, routing.slot + rows, 0);
-  std::ranges::stable_sort(routing.slot, {}, [&](int slot) { return expert[slot]; });
+  std::ranges::sort(routing.slot, {}, [&](int slot) { return expert[slot] * rows + slot; });
   for (int row = 0; row < rows; ++row) {
     routing.token[row] = routing.slot[row] / chosen;
     routing.weight[row] = std::uniform_real_distribution<float>(0.1F, 0.9F)(generator);

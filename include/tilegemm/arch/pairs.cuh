@@ -12,17 +12,17 @@ using PairOf = decltype(ElementTraits<T>::from_scalars(0, 0));
 
 // Each rounds once.
 template <class Pair>
-TILEGEMM_DEVICE Pair add_pairs(Pair x, Pair y) {
+TILEGEMM_DEVICE Pair add_pairs(const Pair& x, const Pair& y) {
   return __hadd2_rn(x, y);
 }
 
 template <class Pair>
-TILEGEMM_DEVICE Pair multiply_pairs(Pair x, Pair y) {
+TILEGEMM_DEVICE Pair multiply_pairs(const Pair& x, const Pair& y) {
   return __hmul2_rn(x, y);
 }
 
 template <class Pair>
-TILEGEMM_DEVICE Pair multiply_add_pairs(Pair x, Pair y, Pair z) {
+TILEGEMM_DEVICE Pair multiply_add_pairs(const Pair& x, const Pair& y, const Pair& z) {
 #if __CUDA_ARCH__ < 800
   // Turing has no kernel that does this in bfloat16.
   if constexpr (std::is_same_v<Pair, __nv_bfloat162>)

@@ -184,14 +184,8 @@ class CostModel {
     // The busiest multiprocessor may have full tiles, but L2 serves the average one.
     l2_step_ = costs_.l2_request * (a.requests * shape.m / tiles_.m / min(block.m, shape.m) +
                                     b.requests * shape.n / tiles_.n / min(block.n, shape.n));
-    if (policy_.ping_pong) {
-      l2_step_ *= ping_pong_l2_share;
-      const double panel_bytes =
-          1.0 * min(shape.n, schedule_.panel() * schedule_.tile().n) * shape.k * loaded_bytes(request_.b);
-      if (8 * panel_bytes > facts.l2_bytes &&
-          input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n) > facts.l2_bytes)
-        alone_.step = busy_.step *= ping_pong_drift;
-    }
+    if (policy_.ping_pong) l2_step_ *= ping_pong_l2_share;
+    if (drifts(policy_, request_) && !queues_tiles(candidate_, request_)) alone_.step = busy_.step *= ping_pong_drift;
     hot_step_ = max(queue_of(request_.a, policy_.pack.a, shape.m, tiles_.n),
                     queue_of(request_.b, policy_.pack.b, shape.n, tiles_.m));
   }

@@ -61,6 +61,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
       b_.start(step_, [&](int i) { return params.b.scales_of(work.batch, held_col(work, i) + within); });
   }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their product as a template
   TILEGEMM_DEVICE void before_waiting() {
     if constexpr (a_scales > 0) a_.advance();
     if constexpr (b_scales > 0) b_.advance();

@@ -34,6 +34,7 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
       zeros_.start(work.first_step, [&](int i) { return params.zeros_of(work.batch, line_of(work, warp, i)); });
   }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their product as a template
   TILEGEMM_DEVICE void before_waiting() {
     if constexpr (Decoder::scales) scales_.advance();
     if constexpr (F::has_zeros) zeros_.advance();

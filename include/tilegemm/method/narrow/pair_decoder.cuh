@@ -72,8 +72,8 @@ class PairDecoder {
       return arch::add_pairs(of_bits(arch::mask_and_flip(bytes, 0x007F007FU, base_bits)),
                              of_bits(arch::mask_and_flip(bytes, 0x00800080U, base_bits | 0x80008000U)));
     } else {
-      const __half2 halves = __nv_cvt_fp8x2_to_halfraw2(static_cast<__nv_fp8x2_storage_t>(codes),
-                                                        std::is_same_v<Code, __nv_fp8_e4m3> ? __NV_E4M3 : __NV_E5M2);
+      __half2 halves = __nv_cvt_fp8x2_to_halfraw2(static_cast<__nv_fp8x2_storage_t>(codes),
+                                                  std::is_same_v<Code, __nv_fp8_e4m3> ? __NV_E4M3 : __NV_E5M2);
       if constexpr (is_half) {
         return halves;
       } else {
