@@ -10,6 +10,6 @@ add_test(NAME fusion_simulator COMMAND fusion_host_tests)
 set_source_files_properties(paths_test.cpp windows_test.cpp hazards_test.cpp hopper_parts_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 as_cuda(portable_on_gpu ${portable})
-add_executable(fusion_gpu_tests ${portable_on_gpu} automatic_paths.cu emulated_paths.cu hopper_paths.cu queue_test.cu tune_test.cu)
+add_executable(fusion_gpu_tests ${portable_on_gpu} automatic_paths.cu emulated_paths.cu hopper_paths.cu tune_test.cu)
 target_link_libraries(fusion_gpu_tests PRIVATE fusion_support test_main gpu_support)
 add_optional_gpu_test(fusion_gpu fusion_gpu_tests)

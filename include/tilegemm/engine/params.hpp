@@ -24,7 +24,7 @@ SchedulerFor<Sig> scheduler_of(const Piece& piece) {
     return {schedule};
   } else {
     return {piece.group_table(), piece.window, schedule.tile(), schedule.panel(), piece.decision.request.shape.k,
-            schedule.workers()};
+            schedule.workers(),  piece.queue()};
   }
 }
 

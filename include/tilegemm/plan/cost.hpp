@@ -184,10 +184,21 @@ class CostModel {
     // The busiest multiprocessor may have full tiles, but L2 serves the average one.
     l2_step_ = costs_.l2_request * (a.requests * shape.m / tiles_.m / min(block.m, shape.m) +
                                     b.requests * shape.n / tiles_.n / min(block.n, shape.n));
-    if (policy_.ping_pong) l2_step_ *= ping_pong_l2_share;
-    if (drifts(policy_, request_) && !queues_tiles(candidate_, request_)) alone_.step = busy_.step *= ping_pong_drift;
+    if (policy_.ping_pong) {
+      l2_step_ *= ping_pong_l2_share;
+      if (drifts(facts)) alone_.step = busy_.step *= ping_pong_drift;
+    }
     hot_step_ = max(queue_of(request_.a, policy_.pack.a, shape.m, tiles_.n),
                     queue_of(request_.b, policy_.pack.b, shape.n, tiles_.m));
+  }
+
+  // Whether it runs for many waves, on inputs that L2 holds only if the blocks keep in step.
+  [[nodiscard]] bool drifts(const DeviceFacts& facts) const {
+    const Shape& shape = request_.shape;
+    const double panel =
+        1.0 * min(shape.n, schedule_.panel() * schedule_.tile().n) * shape.k * loaded_bytes(request_.b);
+    return schedule_.tiles() > int64_t{16} * places_ && 8 * panel > facts.l2_bytes &&
+           input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n) > facts.l2_bytes;
   }
 
   void model_tiles(const Timing& timing) {

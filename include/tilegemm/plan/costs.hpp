@@ -55,7 +55,7 @@ struct Costs {
 // Estimates for calls with heavy epilogues, which `./run fit` does not sample.
 inline constexpr double epilogue_instruction_clocks = 0.014;  // for each entry; the peak rate is 1/128
 inline constexpr double ping_pong_l2_share = 2.0 / 3;  // its loads never pause, and come no faster than a wide tile's
-// Without a queue its blocks drift apart, and then miss in L2 what they should share.
+// Over a long k its blocks drift apart, and then miss in L2 what lockstep would have shared.
 inline constexpr double ping_pong_drift = 1.25;
 
 // How fast a kernel is.

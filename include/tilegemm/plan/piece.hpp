@@ -132,7 +132,8 @@ class Piece {
   // Null if it has none, or more workers or tiles than one can count.
   [[nodiscard]] TileQueue* queue() const {
     const bool fits = schedule.workers() <= TileQueue::max_workers && schedule.size() < INT32_MAX;
-    return fits && queues_tiles(candidate, decision.request) ? reinterpret_cast<TileQueue*>(at(tile_queue)) : nullptr;
+    return fits && queues_tiles(candidate, decision.request.shape) ? reinterpret_cast<TileQueue*>(at(tile_queue))
+                                                                   : nullptr;
   }
 
   // Under max_sms, blocks that started early would wait on the multiprocessors that are to stay free.

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "tilegemm/plan/fused_scratch.hpp"
-#include "tilegemm/schedule/tile_queue.cuh"
 
 namespace tilegemm::detail {
 
@@ -121,20 +120,9 @@ inline int64_t copy_bytes(const ErasedView& copy, const MethodModel& method) {
   return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(method.planes, 1);
 }
 
-// Whether ping-pong would run for so many waves, and with so long a panel of B, that its blocks' drift would matter.
-inline bool drifts(const Policy& policy, const Request& request) {
-  const Shape& shape = request.shape;
-  return policy.ping_pong && shape.k > 1536 && tiles_covering(shape, policy.block) * shape.batches > 2048;
-}
-
-// Groups along k are dealt out evenly enough. A cluster's blocks keep together only by sharing the loads of steps, so
-// every work must have one.
-inline bool queues_tiles(const Candidate& candidate, const Request& request) {
-  const Policy& policy = candidate.policy;
-  const bool has_room = request.workspace_limit >= workspace_for(bytes_of<TileQueue>);
-  return (cuts_c(request.shape.cut) || (drifts(policy, request) && has_room && request.shape.cut == Cut::none)) &&
-         candidate.kernel.persistent && policy.cluster_k <= 1 &&
-         ceil_div(request.shape.k, policy.block.k) >= max(policy.split_k, 1);
+// Groups along k are dealt out evenly enough, and a cluster's blocks keep together only by sharing the loads of steps.
+inline bool queues_tiles(const Candidate& candidate, const Shape& shape) {
+  return cuts_c(shape.cut) && candidate.kernel.persistent && candidate.policy.cluster_k <= 1 && shape.k > 0;
 }
 
 // For pieces of this window, with as many batches as fit.
@@ -176,7 +164,7 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
       {fused.states.each, true, fused.states.once},
       {fused.carried.each, true, fused.carried.once},
       {table_bytes, true, table_bytes},
-      {queues_tiles(candidate, request) ? bytes_of<TileQueue> : 0, false},
+      {queues_tiles(candidate, shape) ? bytes_of<TileQueue> : 0, false},
   };
 
   int64_t fixed = 0;

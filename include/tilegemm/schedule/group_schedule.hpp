@@ -3,6 +3,7 @@
 
 #include "tilegemm/arch/thread.cuh"
 #include "tilegemm/schedule/schedule.hpp"
+#include "tilegemm/schedule/tile_queue.cuh"
 
 namespace tilegemm::detail {
 
@@ -38,6 +39,7 @@ struct GroupScheduler {
   int panel;
   int k;
   int worker_count;
+  TileQueue* queue = nullptr;  // if a persistent kernel is to ask that for its positions
 
   [[nodiscard]] TILEGEMM_DEVICE int workers() const { return worker_count; }
   [[nodiscard]] TILEGEMM_DEVICE const Policy::Block& tile() const { return block; }

@@ -277,10 +277,7 @@ struct TileScheduler {
   // A worker's work in a round. A scheduler that needs them may use the worker's team and its idle shared memory.
   template <class Team>
   [[nodiscard]] TILEGEMM_DEVICE Work next(int worker, int64_t round, char* /*shared*/) const {
-    return at(schedule.position<Masked>(worker, round));
-  }
-
-  [[nodiscard]] TILEGEMM_DEVICE Work at(int64_t position) const {
+    const int64_t position = schedule.position<Masked>(worker, round);
     if (!Masked && position < schedule.quick_size()) return schedule.quickly_at(static_cast<uint32_t>(position));
     return position < schedule.size() ? schedule.at<Masked>(position) : Work{.steps = Work::no_more};
   }

@@ -1,5 +1,5 @@
-// Hands positions to persistent workers as they fall free. Where tiles differ in length or are taken by turns, workers
-// that are dealt theirs ahead drift apart, and those that share an input no longer meet in L2.
+// Hands positions to persistent workers as they fall free. Dealt out ahead, tiles of unequal length let the workers
+// drift apart, and those that share an input no longer meet in L2.
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
@@ -37,25 +37,6 @@ struct TileQueue {
     return int64_t{workers} + note.ticket;
   }
 #endif
-};
-
-template <class = void>
-struct ClearQueueKernel {
-  static constexpr Target needs{90, true};
-  static constexpr int threads = 1024;
-  static constexpr int blocks_per_sm = 1;
-
-  struct Params {
-    TileQueue* queue;
-    int workers;
-  };
-
-  static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
-    arch::wait_for_previous_kernel();
-    if (arch::thread_index() == 0) params.queue->tickets = 0;
-    for (int i = arch::thread_index(); i < params.workers * TileQueue::depth; i += threads)
-      params.queue->notes[i / TileQueue::depth][i % TileQueue::depth] = {};
-  }
 };
 
 }  // namespace tilegemm::detail

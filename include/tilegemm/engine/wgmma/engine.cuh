@@ -116,7 +116,6 @@ class WgmmaEngine {
                                      policy.stages,
                                      Tile::plane_bytes(policy.block.n),
                                      false,
-                                     piece.queue(),
                                      scheduler,
                                      product,
                                      {{}, {}, {}, {}, MappedBoxes::none, false, sink}};
@@ -132,10 +131,6 @@ class WgmmaEngine {
       params.output.mapped = mapper.map_output(params.output.c, params.output.old, addend, Sink::Operands::is_pure);
     params.output.has_tail = params.output.mapped == MappedBoxes::all && mapper.map_tail(params.output.tail);
     params.has_map_arrays = mapper.enqueue_map_arrays();
-    if constexpr (Launched::may_queue) {
-      if (params.queue != nullptr)
-        device.template launch<ClearQueueKernel<>>(piece.limit().grid_for(1), {params.queue, piece.schedule.workers()});
-    }
     device.template launch<Launched>(piece.product_grid(), params);
   }
 

@@ -10,7 +10,6 @@
 #include "tilegemm/epilogue/swapped_writer.cuh"
 #include "tilegemm/epilogue/tma_writer.cuh"
 #include "tilegemm/schedule/group_schedule.hpp"
-#include "tilegemm/schedule/tile_queue.cuh"
 #include "tilegemm/tile/diagonal.cuh"
 #include "tilegemm/tile/sum_exchange.cuh"
 #include "tilegemm/tile/tma_loader.cuh"
@@ -22,8 +21,6 @@ template <class BlockProduct, class Scheduler, class A, class B, class Sink>
 struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   using Tile = typename BlockProduct::Tile;
   using L = WgmmaLayout<Tile>;
-  static constexpr Cut cut = cut_by<Scheduler>;
-  static constexpr bool may_queue = cuts_c(cut) || Tile::teams > 1;
 
   struct Params {
     A a;
@@ -34,7 +31,6 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     int stages;
     int plane_bytes;
     bool has_map_arrays;
-    TileQueue* queue;  // or null, if the tiles are dealt out ahead
     Scheduler scheduler;
     typename BlockProduct::Params product;
     TmaSink<Sink> output;
@@ -115,10 +111,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
 
   static TILEGEMM_DEVICE Policy::Grid oriented(int m, int n) { return {Tile::swapped ? n : m, Tile::swapped ? m : n}; }
 
+  static constexpr Cut cut = cut_by<Scheduler>;
   // A queue is asked only when the tile before has been loaded.
-  static TILEGEMM_DEVICE int rounds_in_slot(const Params& params) {
-    return may_queue && params.queue != nullptr ? 1 : L::rounds_per_slot;
-  }
+  static constexpr int rounds_per_slot = cuts_c(cut) ? 1 : L::rounds_per_slot;
 
   // In the sink's rows and columns.
   static TILEGEMM_DEVICE Bounds<cuts_c(cut)> bounds_of(const Params& params, const Round& work) {
@@ -157,12 +152,11 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
 
   static TILEGEMM_DEVICE Work next_work(const Params& params, const Place& place, int64_t round) {
     const Scheduler& scheduler = params.scheduler;
-    if constexpr (may_queue) {
-      if (params.queue != nullptr) {
-        arch::wait_for_previous_kernel();
+    if constexpr (cuts_c(cut)) {
+      arch::wait_for_previous_kernel();
+      if (scheduler.queue != nullptr)
         return scheduler.at(
-            params.queue->take(place.worker, scheduler.workers(), round, place.rank(), place.sum.spacing));
-      }
+            scheduler.queue->take(place.worker, scheduler.workers(), round, place.rank(), place.sum.spacing));
     }
     return scheduler.template next<Team<1>>(place.worker, round, nullptr);
   }
@@ -170,7 +164,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   // Each lane works out one round.
   static TILEGEMM_DEVICE void schedule_rounds(const Params& params, const Place& place, int64_t first, Round* rounds) {
     const int lane = Team<warp_size>::member();
-    if (lane >= rounds_in_slot(params)) return;
+    if (lane >= rounds_per_slot) return;
     Work work = oriented(next_work(params, place, first + lane));
     work.move_within_tile(place.down * Tile::rows, place.across * width_of(params));
     if (params.cluster_k > 1 && work.steps > 0) work.keep_part(place.sum.part, params.cluster_k);
@@ -192,7 +186,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   static TILEGEMM_DEVICE void produce(const Params& params, const Place& place, char* shared, StageRing stages,
                                       Ring works, const Wait& wait_for_barriers) {
     SumExchange exchange = exchange_in(shared);
-    for (int64_t round = 0;; round += rounds_in_slot(params), works.advance()) {
+    for (int64_t round = 0;; round += rounds_per_slot, works.advance()) {
       Round* const rounds = rounds_in(shared, works);
       if constexpr (OfA) {
         if (round > 0) works.wait_until_empty();
@@ -205,7 +199,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
         works.wait_until_full();
       }
       TILEGEMM_NO_UNROLL
-      for (int i = 0; i < rounds_in_slot(params) && arch::uniform(rounds[i].steps) != Work::no_more; ++i) {
+      for (int i = 0; i < rounds_per_slot && arch::uniform(rounds[i].steps) != Work::no_more; ++i) {
         if (arch::uniform(rounds[i].exists) == 0) continue;
         load_input<OfA>(params, place, rounds[i], stages);
         if (BlockProduct::is_additive && params.cluster_k > 1) exchange.wait_until_over();
@@ -213,7 +207,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
           if (params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
         }
       }
-      if (arch::uniform(rounds[rounds_in_slot(params) - 1].steps) == Work::no_more) break;
+      if (arch::uniform(rounds[rounds_per_slot - 1].steps) == Work::no_more) break;
       if constexpr (!OfA) {
         // Some thread must see each phase end, the first too.
         works.wait_until_full();
@@ -295,7 +289,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     BlockProduct::open(warp);
     arch::wait_for_previous_kernel();
     for (int round = 0;; ++round) {
-      if (round == rounds_in_slot(params)) {
+      if (round == rounds_per_slot) {
         round = 0;
         arch::arrive(works.empty_barrier());
         works.advance();

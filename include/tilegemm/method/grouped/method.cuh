@@ -12,14 +12,18 @@ TILEGEMM_OUTLINE void enqueue_group_table(const Piece& piece, Device& device) {
   using Kernel = GroupTableKernel<>;
   const Shape& shape = piece.decision.request.shape;
   const Policy::Block& tile = piece.schedule.tile();
-  const Kernel::Params params{piece.product.groups.ends, piece.batches.first,
-                              shape.cut == Cut::m   ? piece.window.rows
-                              : shape.cut == Cut::n ? piece.window.cols
-                                                    : Range{0, shape.k},
-                              shape.cut == Cut::m   ? tile.m
-                              : shape.cut == Cut::n ? tile.n
-                                                    : 0,
-                              piece.group_table()};
+  const Kernel::Params params{
+      piece.product.groups.ends,
+      piece.batches.first,
+      shape.cut == Cut::m   ? piece.window.rows
+      : shape.cut == Cut::n ? piece.window.cols
+                            : Range{0, shape.k},
+      shape.cut == Cut::m   ? tile.m
+      : shape.cut == Cut::n ? tile.n
+                            : 0,
+      piece.group_table(),
+      piece.queue(),
+      piece.queue() != nullptr && cluster_size(piece.candidate.policy) > 1 ? piece.schedule.workers() : 0};
   Grid grid = piece.limit().grid_for(1, Kernel::shared_bytes);
   grid.threads = round_up(min(piece.batches.count, Kernel::threads), warp_size);
   device.template launch<Kernel>(grid, params);

@@ -21,6 +21,8 @@ struct GroupTableKernel {
     Range within;   // the window's part of the side that is cut
     int tile_side;  // along it, or 0 if it is k
     GroupTable table;
+    TileQueue* queue = nullptr;
+    int clusters = 0;  // that pass notes through it
   };
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
@@ -33,6 +35,10 @@ struct GroupTableKernel {
     const Range mine = share_of(table.count);
     const int64_t first = int64_t{params.first_group} + mine.first;
     arch::wait_for_previous_kernel();
+
+    if (params.queue != nullptr && arch::thread_index() == 0) params.queue->tickets = 0;
+    for (int i = arch::thread_index(); i < params.clusters * TileQueue::depth; i += arch::block_size())
+      params.queue->notes[i / TileQueue::depth][i % TileQueue::depth] = {};
 
     // A group starts at the largest end before it.
     const auto larger = [](int x, int y) { return max(x, y); };
