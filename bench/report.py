@@ -134,8 +134,10 @@ def tables(results: list[Result]) -> dict[str, str]:
         mean = f"{mean_ratio(neighbours[r.name]):.2f}" if r.name in neighbours else ""
         return [r.name, figure(r.ms), figure(r.ms * r.ratio), f"{r.ratio:.2f}", mean, figure(r.floor_ms)]
 
-    for group in ("cliffs", "fused", "narrow", "grouped"):
-        found[group] = table(header, [with_neighbours(r) for r in results if r.group == group])
+    found["cliffs"] = table(header, [with_neighbours(r) for r in results if r.group == "cliffs"])
+    for group in ("fused", "narrow", "grouped"):
+        rows = [with_neighbours(r)[:-1] for r in results if r.group == group]
+        found[group] = table("workload | ms | peer's ms | ratio | its neighbours' mean", rows)
     found["emulated"] = table(
         header + " | tiles recomputed",
         [[*with_neighbours(r), f"{r.recomputed:.0%}"] for r in results if r.group == "emulated"],
