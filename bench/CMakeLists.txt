@@ -10,10 +10,16 @@ target_include_directories(narrow_calls PUBLIC .)
 target_link_libraries(narrow_calls PUBLIC gpu_support)
 mark_gpu_program(narrow_calls)
 
-file(GLOB more_rows CONFIGURE_DEPENDS */rows.cpp fused/*.cu grouped/*.cu)
+file(GLOB algebra_calls CONFIGURE_DEPENDS algebra/*.cu)
+add_library(algebra_rows OBJECT ${algebra_calls} algebra/rows.cpp)
+target_include_directories(algebra_rows PUBLIC .)
+target_link_libraries(algebra_rows PUBLIC gpu_support CUDA::cusolver PRIVATE tilegemm::compiled)
+mark_gpu_program(algebra_rows)
+
+file(GLOB more_rows CONFIGURE_DEPENDS fused/rows.cpp grouped/rows.cpp narrow/rows.cpp fused/*.cu grouped/*.cu)
 add_executable(bench bench.cpp simt_policy.cu ${more_rows})
 mark_gpu_program(bench)
-target_link_libraries(bench PRIVATE narrow_calls race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)
+target_link_libraries(bench PRIVATE algebra_rows narrow_calls race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)
 
 # The mma engine is timed on the code that an Ampere build holds.
 if(CMAKE_CUDA_ARCHITECTURES STREQUAL 90a-real)

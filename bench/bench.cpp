@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 
+#include "algebra/rows.hpp"
 #include "fused/rows.hpp"
 #include "grouped/rows.hpp"
 #include "measure.hpp"
@@ -168,6 +169,7 @@ int main(int argc, char** argv) try {
   for (const bench::FusedRow& row : bench::fused_rows(seed)) bench::add_row(row);
   for (const bench::GroupedRow& row : bench::grouped_rows(seed)) bench::add_row(row);
   for (const bench::NarrowRow& row : bench::narrow_rows(seed)) bench::add_narrow(row);
+  for (const bench::AlgebraRow& row : bench::algebra_rows(seed)) bench::add_row(row);
   bench::add_host_times();
   for (const bench::Workload& workload : bench::sweep_workloads(seed)) bench::add_workload(workload, false);
   bench::RatioTable table;

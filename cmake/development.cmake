@@ -7,14 +7,18 @@ include(${CMAKE_CURRENT_LIST_DIR}/architecture.cmake)
 enable_language(CXX)
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
-set(TILEGEMM_COMPILED_TYPES f64 CACHE STRING "The tests need no more")
+set(TILEGEMM_COMPILED_TYPES f32 f64 cf32 cf64)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_FLAGS_RELEASE -O1)
-set(CMAKE_CUDA_FLAGS_RELEASE -O2)
+set(CMAKE_CXX_FLAGS_RELEASE "")
+set(CMAKE_CUDA_FLAGS_RELEASE "")
+add_compile_options($<$<CONFIG:Release>:$<IF:$<BOOL:$<TARGET_PROPERTY:ONLY_CHECKED>>,-O0,$<IF:$<COMPILE_LANGUAGE:CUDA>,-O2,-O1>>>)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_library(strict INTERFACE)
 target_link_libraries(strict INTERFACE tilegemm::tilegemm CUDA::toolkit)
+# From CUDA 13 on, only nvcc finds libcu++ by itself.
+find_path(libcudacxx_include cuda/std/complex HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
+target_include_directories(strict SYSTEM INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${libcudacxx_include}>)
 target_compile_options(
   strict INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Werror>"
                    "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers,-Werror>")
@@ -46,13 +50,30 @@ option(TILEGEMM_CHECK_GPU_PROGRAMS "Check the device code of GPU-only programs b
 function(mark_gpu_program program)
   if(TILEGEMM_CHECK_GPU_PROGRAMS)
     target_compile_options(${program} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-fdevice-syntax-only>)
+    set_target_properties(${program} PROPERTIES ONLY_CHECKED ON)
   endif()
 endfunction()
 
+# Runs the words after a program's path, unless that was not built and no GPU is required.
+set(if_built [[test -x "$0" || test "$TILEGEMM_REQUIRE_GPU" = 1 || exit 77 && exec "$@"]])
+
 function(add_optional_gpu_test name program)
   mark_gpu_program(${program})
-  add_gpu_test(${name} sh -c [[test -x "$0" || test "$TILEGEMM_REQUIRE_GPU" = 1 || exit 77 && exec "$0" "$@"]]
-               $<TARGET_FILE:${program}> ${ARGN})
+  add_gpu_test(${name} sh -c "${if_built}" $<TARGET_FILE:${program}> $<TARGET_FILE:${program}> ${ARGN})
+endfunction()
+
+find_library(nccl_library nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+find_path(nccl_include nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(nccl_library AND nccl_include)
+  add_library(nccl INTERFACE)
+  target_link_libraries(nccl INTERFACE ${nccl_library})
+  target_include_directories(nccl SYSTEM INTERFACE ${nccl_include})
+endif()
+
+function(add_ranks_test name count program)
+  mark_gpu_program(${program})
+  add_gpu_test(${name} sh -c "${if_built}" $<TARGET_FILE:${program}> ${PROJECT_SOURCE_DIR}/examples/ranks ${count}
+               $<TARGET_FILE:${program}>)
 endfunction()
 
 # An installed package, or else a pinned download. ./run tries the distribution's package in between.
@@ -69,4 +90,11 @@ if(NOT benchmark_FOUND)
   set(BENCHMARK_ENABLE_INSTALL OFF)
   FetchContent_Declare(benchmark GIT_REPOSITORY https://github.com/google/benchmark.git GIT_TAG v1.8.3 GIT_SHALLOW ON SYSTEM)
   FetchContent_MakeAvailable(benchmark)
+endif()
+
+find_path(dlpack_include dlpack/dlpack.h)
+if(NOT dlpack_include)
+  FetchContent_Declare(dlpack GIT_REPOSITORY https://github.com/dmlc/dlpack.git GIT_TAG v1.1 GIT_SHALLOW ON SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(dlpack)
+  set(dlpack_include ${dlpack_SOURCE_DIR}/include)
 endif()

@@ -1,4 +1,4 @@
-set(beside_cublas linear_graph gated_mlp k_means cross_entropy two_layers quantized_linear)
+set(beside_cublas linear_graph gated_mlp k_means cross_entropy two_layers quantized_linear cholesky)
 foreach(example square tall_skinny batched triangular custom_policy newton_schulz experts ${beside_cublas})
   add_executable(${example} ${example}.cu)
   target_link_libraries(${example} PRIVATE strict)
@@ -8,3 +8,10 @@ foreach(example square tall_skinny batched triangular custom_policy newton_schul
   add_optional_gpu_test(example_${example} ${example})
 endforeach()
 target_link_libraries(newton_schulz PRIVATE CUDA::cublasLt)
+target_link_libraries(cholesky PRIVATE CUDA::cusolver)
+
+if(TARGET nccl)
+  add_executable(tensor_parallel tensor_parallel.cu)
+  target_link_libraries(tensor_parallel PRIVATE strict nccl)
+  add_ranks_test(example_tensor_parallel 2 tensor_parallel)
+endif()

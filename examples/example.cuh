@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <random>
 #include <tilegemm/tilegemm.cuh>
@@ -21,17 +22,23 @@ inline void require(bool holds, const char* otherwise) {
 inline void require(const tg::Status& status) { require(status.ok(), status.message()); }
 inline void require(cudaError_t error) { require(error == cudaSuccess, cudaGetErrorString(error)); }
 
+// Ends the program if there is none.
+inline int gpu_count() {
+  int devices = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
+    std::printf("This example needs a GPU: %s\n", cudaGetErrorString(error));
+    const char* const required = std::getenv("TILEGEMM_REQUIRE_GPU");
+    std::exit(required != nullptr && required[0] == '1' ? 1 : 77);
+  }
+  return devices;
+}
+
 // Device memory, filled with normal random numbers times `scale`.
 template <class T>
 class Array {
  public:
   explicit Array(std::size_t count, float scale = 1) : count_(count) {
-    int devices = 0;
-    if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
-      std::printf("This example needs a GPU: %s\n", cudaGetErrorString(error));
-      const char* const required = std::getenv("TILEGEMM_REQUIRE_GPU");
-      std::exit(required != nullptr && required[0] == '1' ? 1 : 77);
-    }
+    gpu_count();
     static std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs should repeat
     std::normal_distribution<float> normal;
     std::vector<T> values(count);
@@ -89,23 +96,27 @@ cudaGraphExec_t capture(cudaStream_t stream, const Enqueue& enqueue) {
   return executable;
 }
 
-// Times two ways of doing one job on a stream, by turns, and prints the medians.
-template <class Ours, class Theirs>
-void race(cudaStream_t stream, const Ours& ours, const Theirs& theirs) {
-  constexpr std::size_t rounds = 31;
-  std::vector<cudaEvent_t> events(2 * rounds + 1);
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    i % 2 == 1 ? ours() : theirs();
-    require(cudaEventCreate(&events[i]));
-    require(cudaEventRecord(events[i], stream));
+// Times two ways of doing one job on a stream, by turns, prints the medians and returns their ratio. `prepare` runs
+// before each, untimed.
+inline float race(
+    cudaStream_t stream, const std::function<void()>& ours, const std::function<void()>& theirs,
+    const char* their_name = "cuBLAS", std::size_t rounds = 31, const std::function<void()>& prepare = [] {}) {
+  std::vector<cudaEvent_t> events(4 * rounds);
+  for (cudaEvent_t& event : events) require(cudaEventCreate(&event));
+  for (std::size_t i = 0; i < 2 * rounds; ++i) {
+    prepare();
+    require(cudaEventRecord(events[2 * i], stream));
+    i % 2 == 0 ? ours() : theirs();
+    require(cudaEventRecord(events[2 * i + 1], stream));
   }
   require(cudaStreamSynchronize(stream));
   std::vector<float> times[2];
   for (std::size_t i = 0; i < 2 * rounds; ++i)
-    require(cudaEventElapsedTime(&times[i % 2].emplace_back(), events[i], events[i + 1]));
+    require(cudaEventElapsedTime(&times[i % 2].emplace_back(), events[2 * i], events[2 * i + 1]));
   for (cudaEvent_t event : events) require(cudaEventDestroy(event));
   for (std::vector<float>& list : times) std::sort(list.begin(), list.end());
   const float our_ms = times[0][rounds / 2];
   const float their_ms = times[1][rounds / 2];
-  std::printf("tilegemm %.3f ms, cuBLAS %.3f ms: %.2f times as fast\n", our_ms, their_ms, their_ms / our_ms);
+  std::printf("tilegemm %.3f ms, %s %.3f ms: %.2f times as fast\n", our_ms, their_name, their_ms, their_ms / our_ms);
+  return their_ms / our_ms;
 }

@@ -41,15 +41,13 @@ set_source_files_properties(support/main.cpp ${product_tests} ${host_tests} PROP
 
 add_executable(host_tests ${host_tests} ${portable_kernels})
 target_link_libraries(host_tests PRIVATE test_main product_tests host_support sanitized)
+target_include_directories(host_tests SYSTEM PRIVATE ${dlpack_include})
 add_test(NAME host COMMAND host_tests ~[products]~[.])
 add_test(NAME simulator COMMAND host_tests [products])
 
-add_library(blas_test OBJECT blas/blas_test.cpp)
-target_link_libraries(blas_test PRIVATE test_main tilegemm::compiled)
-
 as_cuda(gpu_kernels ${portable_kernels})
 add_executable(gpu_tests ${gpu_tests} ${gpu_kernels} ${gpu_only_kernels})
-target_link_libraries(gpu_tests PRIVATE test_main product_tests gpu_support headline_kernels automatic_kernels blas_test)
+target_link_libraries(gpu_tests PRIVATE test_main product_tests gpu_support headline_kernels automatic_kernels)
 target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 add_optional_gpu_test(gpu gpu_tests)
 # These need a fresh process, or more of the machine than any GPU has.
@@ -60,10 +58,12 @@ endforeach()
 add_executable(least_gpu_test)
 target_link_libraries(least_gpu_test PRIVATE test_main gpu_support)
 
+add_subdirectory(algebra)
 add_subdirectory(block)
 add_subdirectory(builds)
 add_subdirectory(compile)
 add_subdirectory(fusion)
 add_subdirectory(grouped)
 add_subdirectory(narrow)
+add_subdirectory(ranks)
 add_subdirectory(released)

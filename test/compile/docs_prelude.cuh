@@ -5,8 +5,13 @@
 
 #include <cstdio>
 #include <tilegemm/blas.cuh>
+#include <tilegemm/complex.cuh>
 #include <tilegemm/device.cuh>
+#include <tilegemm/dlpack.hpp>
+#include <tilegemm/mdspan.hpp>
 #include <tilegemm/narrow.cuh>
+#include <tilegemm/nccl.cuh>
+#include <tilegemm/solve.cuh>
 #include <tilegemm/tilegemm.cuh>
 #include <tilegemm/tune.cuh>
 
@@ -22,6 +27,10 @@ inline std::int64_t* indices;
 inline int *ends, *tokens, *slots, count;
 inline float **pointers_to_a, **pointers_to_c;
 inline tg::View<float, tg::Layout::row_major> a, b, c, saved, gate, up;
+inline tg::View<cuFloatComplex, tg::Layout::row_major> za, zb, zc;
+inline DLTensor tensor;
+inline ncclComm_t comm;
+inline int ranks, rank;
 inline void* memory;
 inline tg::FallbackCounts* counts;
 inline cudaStream_t stream;

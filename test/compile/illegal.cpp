@@ -1,6 +1,8 @@
 // Calls that must not compile. With ILLEGAL defined, each must give one error, with the words after "says".
+#include <tilegemm/complex.cuh>
 #include <tilegemm/device.cuh>
 #include <tilegemm/narrow.cuh>
+#include <tilegemm/solve.cuh>
 #include <tilegemm/testing/simulator.hpp>
 
 namespace tg = tilegemm;
@@ -175,6 +177,16 @@ int main() {
   tg::testing::simulate<tg::Policy{.split_k = 2}>(grouped, floats, grouped).ok();  // says there is no split_k
   tg::testing::simulate<legal>(floats, grouped.transposed(), grouped.transposed(), {}, ep::SwiGlu{}).ok();  // says could cut a pair
   tg::scaled<128, 128>(bytes.grouped(tg::groups<int>(nullptr, 0)), floats);  // says a scale's block is 1 or tg::whole
+  const auto complex = tg::row_major<float2>(nullptr, 0, 0);
+  tg::symmetric(floats);  // says take the stored half
+  tg::testing::simulate<legal>(floats, floats, tg::symmetric(floats.lower())).ok();  // says only an input can be symmetric
+  tg::testing::simulate<legal>(tg::symmetric(halves.lower()), bytes, floats).ok();  // says narrow inputs takes no symmetric
+  dense<tg::Policy{.engine = panel}, float2>();  // says native complex products run on
+  dense<legal, float2, float2, float2, ep::Relu>();  // says the shipped activations are for real numbers
+  fused(ep::reduce_rows(ep::Max{}, complex.data()), complex, complex, complex);  // says only Sum takes complex
+  tg::testing::simulate_solve(floats, floats).ok();  // says A must be a triangle
+  tg::testing::simulate_solve(halves.lower(), halves).ok();  // says multiply_in_place take one element type
+  tg::testing::simulate_solve(floats.lower(), floats.lower()).ok();  // says B is overwritten
   // clang-format on
 #endif
   return dense<legal>() && fused(ep::SwiGlu{}) && planned<legal>() ? 0 : 1;

@@ -47,7 +47,9 @@ TEST_CASE("either factor of a blas routine, or both, may be in device memory") {
   Four c{1, 2, 3, 4};
   CHECK(syrk(nullptr, Fill::lower, Op::n, 2, 2, on_device(&two), a, 2, on_device(&ten), c.data(), 2).ok());
   CHECK(c == Four{30, 48, 3, 80});
-  CHECK(trmm(nullptr, Side::left, Fill::lower, Op::n, Diag::unit, 2, 2, on_device(&two), a, 2, b, 2, c.data(), 2).ok());
+  const double wide_two = 2;
+  CHECK(trmm(nullptr, Side::left, Fill::lower, Op::n, Diag::unit, 2, 2, on_device(&wide_two), a, 2, b, 2, c.data(), 2)
+            .ok());
   CHECK(c == Four{10, 32, 14, 44});
 }
 

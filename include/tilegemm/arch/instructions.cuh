@@ -1,7 +1,7 @@
 // The table of matrix instructions: which one multiplies each element type under each kind of math.
 #pragma once
 
-#include "tilegemm/arch/mma.cuh"
+#include "tilegemm/arch/complex_mma.cuh"
 #include "tilegemm/arch/wgmma.cuh"
 #include "tilegemm/core/math.hpp"
 
@@ -23,6 +23,7 @@ template <> struct Instructions<float,         Math::native> : InstructionRow<Mm
 template <> struct Instructions<float,         Math::tf32>   : InstructionRow<MmaTf32, WgmmaTf32> {};
 template <> struct Instructions<__half,        Math::native> : InstructionRow<MmaF16,  WgmmaF16> {};
 template <> struct Instructions<__nv_bfloat16, Math::native> : InstructionRow<MmaBf16, WgmmaBf16> {};
+template <class Real> struct Instructions<Complex<Real>, Math::native> : InstructionRow<ComplexMma<MmaF64<4>>> {};
 // clang-format on
 
 template <class T, Math M>

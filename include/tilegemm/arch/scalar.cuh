@@ -11,6 +11,12 @@ namespace tilegemm::detail::arch {
 TILEGEMM_DEVICE float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
 TILEGEMM_DEVICE double multiply_add(double a, double b, double c) { return fma(a, b, c); }
 
+template <class Real>
+TILEGEMM_DEVICE Complex<Real> multiply_add(Complex<Real> a, Complex<Real> b, Complex<Real> c) {
+  return {multiply_add(-a.im, b.im, multiply_add(a.re, b.re, c.re)),
+          multiply_add(a.im, b.re, multiply_add(a.re, b.im, c.im))};
+}
+
 // A power of two as two nearly equal factors, so that scaling by one after the other neither overflows nor underflows
 // unless the result does.
 struct PowerOfTwo {

@@ -17,6 +17,7 @@ struct DeviceMatrix {
   int rows = 0;
   int cols = 0;
   Mask mask = {};
+  bool conjugated = false;
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE T* of_batch(int batch) const {
     return pointers != nullptr ? pointers[batch * stride] + offset : data + batch * stride;
@@ -35,7 +36,8 @@ DeviceMatrix<T> device_matrix(const ErasedView& view) {
           g.offset,
           static_cast<int>(g.rows),
           static_cast<int>(g.cols),
-          view.mask()};
+          view.mask(),
+          g.conjugated};
 }
 
 // Its strides count bytes.

@@ -5,9 +5,10 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <cstring>
 #include <type_traits>
 
-#include "tilegemm/core/config.hpp"
+#include "tilegemm/core/complex.hpp"
 
 namespace tilegemm::detail {
 
@@ -52,6 +53,20 @@ struct ElementTraits<__nv_bfloat16> {
   static TILEGEMM_HOST_DEVICE __nv_bfloat162 from_scalars(float x, float y) { return __floats2bfloat162_rn(x, y); }
 };
 
+// A caller's own complex type.
+template <IsComplex T>
+  requires(!std::is_same_v<T, Canonical<T>>)
+struct ElementTraits<T> {
+  using Scalar = Canonical<T>;
+  static constexpr bool is_element = false;
+
+  static TILEGEMM_HOST_DEVICE Scalar to_scalar(T x) { return __builtin_bit_cast(Scalar, x); }
+  static TILEGEMM_HOST_DEVICE T from_scalar(Scalar x) { return T{x.re, x.im}; }
+};
+
+template <class T>
+concept RealOrComplex = ElementTraits<T>::is_element || (IsComplex<T> && !std::is_const_v<T>);
+
 template <class T>
 using ScalarOf = typename ElementTraits<T>::Scalar;
 
@@ -63,6 +78,20 @@ TILEGEMM_HOST_DEVICE To convert(From x) {
   } else {
     return ElementTraits<To>::from_scalar(static_cast<ScalarOf<To>>(ElementTraits<From>::to_scalar(x)));
   }
+}
+
+// Any number on the host.
+template <class T>
+Complex<double> widened(const T& x) {
+  Canonical<T> same;
+  std::memcpy(static_cast<void*>(&same), static_cast<const void*>(&x), sizeof same);
+  return convert<Complex<double>>(same);
+}
+
+// factor * x, in the arithmetic of Scalar.
+template <class Scalar, class Factor, class T>
+TILEGEMM_HOST_DEVICE Scalar times(Factor factor, T x) {
+  return convert<Scalar>(convert<ScalarOf<Scalar>>(factor) * convert<ScalarOf<Scalar>>(x));
 }
 
 // N elements in registers.

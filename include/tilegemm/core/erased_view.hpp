@@ -17,6 +17,7 @@ struct ErasedView {
   int struct_alignment = 0;  // for elements that need not be aligned to their size
   int packed = 1;            // elements in a byte. If 2, rows and cols count those, but strides count bytes
   const ErasedScales* scales = nullptr;
+  bool is_complex = false;
 
   // The inner index runs through memory.
   [[nodiscard]] int64_t outer_size() const { return layout == Layout::row_major ? geometry.rows : geometry.cols; }
@@ -38,6 +39,18 @@ struct ErasedView {
   }
 
   [[nodiscard]] bool is_gathered() const { return geometry.side.has_index(); }
+
+  [[nodiscard]] bool is_symmetric() const { return geometry.symmetry.half != Structure::dense; }
+
+  // What is in memory: a triangle, if the view is symmetric.
+  [[nodiscard]] ErasedView stored_half() const {
+    ErasedView half = *this;
+    if (is_symmetric()) {
+      half.structure = geometry.symmetry.half;
+      half.geometry.option = geometry.symmetry.option;
+    }
+    return half;
+  }
 
   // `erase` gives a gathered view the sizes of its memory. This changes between those and the sizes that it multiplies
   // with.
@@ -134,9 +147,9 @@ template <AnyView V>
 ErasedView erase(char name, const V& view) {
   const Geometry& geometry = geometry_of(view);
   const void* const first = geometry.indirect ? geometry.pointers : view.data();
-  return without_unused_strides(
-      ErasedView{name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry}
-          .other_side());
+  ErasedView erased{name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry};
+  erased.is_complex = IsComplex<ValueOf<V>>;
+  return without_unused_strides(erased.other_side());
 }
 
 }  // namespace tilegemm::detail

@@ -5,7 +5,7 @@
 
 #include <type_traits>
 
-#include "tilegemm/core/config.hpp"
+#include "tilegemm/core/complex.hpp"
 
 namespace tilegemm {
 
@@ -54,7 +54,24 @@ struct Options {
   Workspace workspace = {};
   int max_sms = 0;  // the most multiprocessors that a call may occupy; 0 is all of them
   FallbackCounts* fallback = nullptr;
+  double alpha_imag = 0;  // real products refuse any other value
+  double beta_imag = 0;
 };
+
+namespace detail {
+
+constexpr Complex<double> alpha_of(const Options& options) { return {options.alpha, options.alpha_imag}; }
+constexpr Complex<double> beta_of(const Options& options) { return {options.beta, options.beta_imag}; }
+
+constexpr Options with_factors(Options options, Complex<double> alpha, Complex<double> beta) {
+  options.alpha = alpha.re;
+  options.alpha_imag = alpha.im;
+  options.beta = beta.re;
+  options.beta_imag = beta.im;
+  return options;
+}
+
+}  // namespace detail
 
 // The position of an element of C, as the caller indexes it.
 struct Coord {

@@ -66,7 +66,8 @@ constexpr bool check_types() {
   using Out = ValueOf<C>;
   // clang-format off
   if constexpr (InputsOf<In, ValueOf<B>, Out>::are_checked) return true; else
-  TILEGEMM_RULE(ElementTraits<In>::is_element, "elements must be float, double, __half or __nv_bfloat16")
+  TILEGEMM_RULE(RealOrComplex<In>, "elements must be float, double, __half or __nv_bfloat16, or complex float or double")
+  TILEGEMM_RULE(!is_symmetric<C>, "only an input can be symmetric or hermitian; for C, use lower() or upper()")
   TILEGEMM_RULE((std::is_same_v<In, ValueOf<B>>), "A and B must have the same element type")
   TILEGEMM_RULE((std::is_same_v<Out, In> || std::is_same_v<Out, ScalarOf<In>> || is_discarded<C>),
                 "C must have the inputs' element type, or float for 16-bit inputs")
@@ -102,8 +103,8 @@ struct Product {
   ErasedView c;       // row-major
   ErasedView addend;  // laid out like C; a kernel may fetch it for the epilogue
   EpilogueWork epilogue;
-  double alpha;
-  double beta;
+  Complex<double> alpha;
+  Complex<double> beta;
   int scalar_bytes;
   bool transposed;  // the caller's C is column-major
   FallbackCounts* fallback;
@@ -130,7 +131,7 @@ inline void fold_batches(Product& product) {
   const int64_t rows = product.c.geometry.rows;
   const int64_t all_rows = rows * product.c.geometry.batch_count;
   if (all_rows == rows || all_rows > INT32_MAX || !product.b.is_shared() || product.a.is_prepared()) return;
-  if (product.cut != Cut::none || product.a.is_gathered()) return;
+  if (product.cut != Cut::none || product.a.is_gathered() || product.a.is_symmetric()) return;
   if (product.a.scales != nullptr || product.b.scales != nullptr) return;
   const auto follows_on = [&](const ErasedView& view) {
     const Geometry& g = view.geometry;
@@ -138,7 +139,9 @@ inline void fold_batches(Product& product) {
     return rows == 1 ? g.batch_stride >= g.cols : g.batch_stride % rows == 0 && g.batch_stride / rows == g.ld;
   };
   if (!follows_on(product.a) || !follows_on(product.c)) return;
-  const auto fold = [&](Geometry& g) { g = {.rows = all_rows, .cols = g.cols, .ld = g.batch_stride / rows}; };
+  const auto fold = [&](Geometry& g) {
+    g = {.rows = all_rows, .cols = g.cols, .ld = g.batch_stride / rows, .conjugated = g.conjugated};
+  };
   fold(product.a.geometry);
   fold(product.c.geometry);
   if (follows_on(product.addend)) {
@@ -150,14 +153,15 @@ inline void fold_batches(Product& product) {
 }
 
 TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scalar_bytes) {
-  const auto rounded = [&](double x) { return scalar_bytes == bytes_of<float> ? static_cast<float>(x) : x; };
+  const bool of_floats = scalar_bytes == (arguments.a.is_complex ? 2 : 1) * bytes_of<float>;
+  const auto rounded = [&](Complex<double> x) { return of_floats ? Complex<double>(Complex<float>(x)) : x; };
   Product product{arguments.a.other_side(),
                   arguments.b.other_side(),
                   arguments.c,
                   arguments.addend,
                   arguments.epilogue,
-                  rounded(arguments.options.alpha),
-                  rounded(arguments.options.beta),
+                  rounded(alpha_of(arguments.options)),
+                  rounded(beta_of(arguments.options)),
                   scalar_bytes,
                   arguments.c.layout == Layout::col_major,
                   arguments.options.fallback,

@@ -15,6 +15,7 @@ enum class StatusCode {
   workspace_too_small,  // an explicit policy needs more than the explicit workspace
   out_of_memory,        // scratch memory could not be allocated
   cuda_error,           // a CUDA call failed, or there is no driver or device
+  nccl_error,           // an NCCL call failed
 };
 
 class Status {

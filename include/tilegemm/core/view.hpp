@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "tilegemm/core/complex.hpp"
 #include "tilegemm/core/groups.hpp"
 
 namespace tilegemm {
@@ -63,7 +64,20 @@ struct Geometry {
 
   IndexedSide side = {};
 
+  bool conjugated = false;  // never set for real elements
+
+  // Of a matrix that multiplies as a dense one, but has only one half in memory.
+  struct Symmetry {
+    Structure half = Structure::dense;
+    MaskOption option = MaskOption::none;
+    bool hermitian = false;
+  } symmetry = {};
+
+  // Why another library's array is no such view, in words that follow its name.
+  const char* flaw = nullptr;
+
   TILEGEMM_HOST_DEVICE constexpr void transpose() {
+    symmetry.half = flipped(symmetry.half);
     swap_values(rows, cols);
     side.of_cols = !side.of_cols && (side.has_groups() || side.has_index());
   }
@@ -115,6 +129,16 @@ class View {
     detail::Geometry geometry = geometry_;
     geometry.transpose();
     return {data_, geometry};
+  }
+
+  // For inputs. A real view is its own conjugate.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr View conjugated() const {
+    View result = *this;
+    if constexpr (detail::IsComplex<T>) {
+      result.geometry_.conjugated = !geometry_.conjugated;
+      result.geometry_.planes = {};
+    }
+    return result;
   }
 
   // The same matrix, with its rows in groups.
@@ -275,7 +299,7 @@ template <class T>
 concept AnyView = is_view<T>;
 
 template <AnyView V>
-using ValueOf = std::remove_const_t<typename V::element_type>;
+using ValueOf = Canonical<typename V::element_type>;
 
 }  // namespace detail
 }  // namespace tilegemm

@@ -31,6 +31,52 @@ inline constexpr bool is_interleaved = false;
 template <class Half>
 inline constexpr bool is_interleaved<Interleaved<Half>> = true;
 
+// Its geometry says which half is stored.
+template <class T, Layout L>
+class Symmetric {
+ public:
+  using element_type = T;
+  static constexpr Layout layout = L;
+  static constexpr Structure structure = Structure::dense;
+
+  constexpr explicit Symmetric(const View<T, L>& whole) : whole_(whole) {}
+
+  [[nodiscard]] constexpr T* data() const { return whole_.data(); }
+  [[nodiscard]] constexpr std::int64_t rows() const { return whole_.rows(); }
+  [[nodiscard]] constexpr std::int64_t cols() const { return whole_.cols(); }
+  [[nodiscard]] constexpr std::int64_t batch_count() const { return whole_.batch_count(); }
+  [[nodiscard]] constexpr auto transposed() const { return Symmetric<T, flipped(L)>(whole_.transposed()); }
+  [[nodiscard]] constexpr Symmetric conjugated() const { return Symmetric(whole_.conjugated()); }
+  [[nodiscard]] constexpr Symmetric batched(std::int64_t count, std::int64_t stride) const {
+    return Symmetric(whole_.batched(count, stride));
+  }
+
+  friend constexpr const Geometry& geometry_of(const Symmetric& view) { return geometry_of(view.whole_); }
+
+ private:
+  View<T, L> whole_;
+};
+
+template <class T, Layout L>
+inline constexpr bool is_view<Symmetric<T, L>> = true;
+
+template <class V>
+inline constexpr bool is_symmetric = false;
+
+template <class T, Layout L>
+inline constexpr bool is_symmetric<Symmetric<T, L>> = true;
+
+template <class V>
+constexpr auto mirrored(const V& half, bool hermitian) {
+  static_assert(V::structure != Structure::dense,
+                "tilegemm: symmetric and hermitian take the stored half: a view's lower() or upper()");
+  Geometry geometry = geometry_of(half);
+  geometry.symmetry = {V::structure, geometry.option, hermitian};
+  geometry.option = MaskOption::none;
+  geometry.planes = {};
+  return Symmetric<typename V::element_type, V::layout>({half.data(), geometry});
+}
+
 template <class V>
 inline constexpr bool is_discarded = std::is_same_v<typename V::element_type, Discarded>;
 
@@ -50,10 +96,22 @@ constexpr View<detail::Discarded, Layout::row_major> discard(std::int64_t rows, 
   return row_major<detail::Discarded>(nullptr, rows, cols);
 }
 
+// An input whose other half is the transpose of this one, and is not read.
+template <detail::AnyView V>
+constexpr auto symmetric(const V& half) {
+  return detail::mirrored(half, false);
+}
+
+// The same with the conjugate transpose. The imaginary parts of the diagonal count as zeros.
+template <detail::AnyView V>
+constexpr auto hermitian(const V& half) {
+  return detail::mirrored(half, true);
+}
+
 // A B whose column 2j is even's column j, and whose column 2j + 1 is odd's.
 template <detail::AnyView Even, detail::AnyView Odd>
 constexpr auto interleaved(const Even& even, const Odd& odd) {
-  using Half = View<const detail::ValueOf<Even>, Even::layout>;
+  using Half = View<const typename Even::element_type, Even::layout>;
   constexpr bool alike = std::is_convertible_v<Even, Half> && std::is_convertible_v<Odd, Half>;
   static_assert(
       alike,

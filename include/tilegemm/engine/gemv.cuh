@@ -27,7 +27,7 @@ struct GemvKernel {
   // A few rows or columns run as so many vectors, which find the matrix in L2.
   static constexpr int max_vectors = 4;
 
-  static int shapes(const Candidate& any, const Request& request, Candidate* shapes) {
+  static int shapes(const Candidate& any, const Request& request, int /*multiprocessors*/, Candidate* shapes) {
     const Shape& shape = request.shape;
     const bool down = shape.n <= shape.m;
     const int lines = down ? shape.m : shape.n;

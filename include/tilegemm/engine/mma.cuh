@@ -3,13 +3,14 @@
 
 #include "tilegemm/engine/multistage.cuh"
 #include "tilegemm/engine/policy_rules.hpp"
+#include "tilegemm/tile/conjugating.cuh"
 #include "tilegemm/tile/mma_product.cuh"
 
 namespace tilegemm::detail {
 
 struct MmaEngine : GlobalLoadEngine {
   template <class Tile, class A, class B>
-  using Product = MmaProduct<Tile, A, B>;
+  using Product = Conjugating<MmaProduct<Tile, A, B>>;
 
   template <class Tile, class Sig, class Scheduler>
   using Kernel = MultistageKernel<Tile, Product<Tile, GlobalA<Sig>, GlobalB<Sig>>, Scheduler, GlobalA<Sig>,
@@ -18,7 +19,7 @@ struct MmaEngine : GlobalLoadEngine {
   // Halves the warp's tile along its longer side until it fits in registers and there are four warps.
   template <class In, Math M>
   static constexpr void fill_defaults(Policy& p) {
-    fill(p.block, {128, 128, max(64 / bytes_of<In>, 16)});
+    fill(p.block, {128 / parts_of<In>, 128 / parts_of<In>, max(64 / bytes_of<In>, 16)});
     int warps_m = max(1, p.threads.m / warp_lanes.m);
     int warps_n = max(1, p.threads.n / warp_lanes.n);
     while (true) {

@@ -55,7 +55,7 @@ struct PanelKernel {
   }
 
   // As wide as C if threads allow, with few rows and with many.
-  static int shapes(const Candidate& largest, const Request& request, Candidate* shapes) {
+  static int shapes(const Candidate& largest, const Request& request, int /*multiprocessors*/, Candidate* shapes) {
     const Shape& shape = request.shape;
     if (MaxK > short_panel_k && shape.k <= short_panel_k) return 0;
     Policy policy = largest.policy;

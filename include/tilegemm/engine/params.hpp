@@ -67,8 +67,8 @@ struct SinkMaker {
 
   static Sink make(const Piece& piece, const Epilogue& epilogue) {
     return {device_matrix<typename Sig::Out>(piece.c),
-            static_cast<Scalar>(piece.alpha),
-            static_cast<Scalar>(piece.beta),
+            factor_as<Scalar>(piece.alpha),
+            factor_as<Scalar>(piece.beta),
             piece.product.folded_rows,
             piece.batches.first,
             partial_sums_of<Scalar>(piece),

@@ -3,13 +3,14 @@
 
 #include "tilegemm/engine/multistage.cuh"
 #include "tilegemm/engine/policy_rules.hpp"
+#include "tilegemm/tile/conjugating.cuh"
 #include "tilegemm/tile/simt_product.cuh"
 
 namespace tilegemm::detail {
 
 struct SimtEngine : GlobalLoadEngine {
   template <class Tile, class A, class B>
-  using Product = SimtProduct<Tile, A, B>;
+  using Product = Conjugating<SimtProduct<Tile, A, B>>;
 
   template <class Tile, class Sig, class Scheduler>
   using Kernel = MultistageKernel<Tile, Product<Tile, GlobalA<Sig>, GlobalB<Sig>>, Scheduler, GlobalA<Sig>,
@@ -17,7 +18,7 @@ struct SimtEngine : GlobalLoadEngine {
 
   template <class In, Math M>
   static constexpr void fill_defaults(Policy& p) {
-    fill(p.block, sizeof(In) == 8 ? Policy::Block{64, 64, 8} : Policy::Block{128, 128, 16});
+    fill(p.block, sizeof(In) >= 8 ? Policy::Block{64, 64, 8} : Policy::Block{128, 128, 16});
     fill(p.threads.m, largest_divisor(p.block.m, 16));
     fill(p.threads.n, largest_divisor(p.block.n, 16));
     fill(p.stages, 2);

@@ -3,8 +3,9 @@
 
 #include <utility>
 
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/element.hpp"
 #include "tilegemm/core/rule.hpp"
+#include "tilegemm/epilogue/identity.hpp"
 
 namespace tilegemm::detail {
 
@@ -38,10 +39,30 @@ inline constexpr bool sees_functors = true;
 inline constexpr bool sees_functors = false;
 #endif
 
+// Whether a functor's result loses nothing of a Scalar.
+template <class T, class Scalar>
+inline constexpr bool holds_scalar =
+    (std::is_floating_point_v<T> || (IsComplex<Scalar> && IsComplex<T>)) && sizeof(RealOf<T>) >= sizeof(RealOf<Scalar>);
+
+template <bool Report, class In, class Functor>
+constexpr bool check_seen() {
+  // clang-format off
+  TILEGEMM_RULE((std::is_same_v<Functor, epilogue::Identity> || requires { typename SeenAs<In>::type; }),
+                "with complex elements an epilogue, or a factor on the device, needs <tilegemm/complex.cuh>")
+  return true;
+  // clang-format on
+}
+
 template <bool Report, class Functor, class Scalar>
 TILEGEMM_HOST_DEVICE constexpr bool check_functor() {
   // clang-format off
   TILEGEMM_RULE(std::is_trivially_copyable_v<Functor>, "an epilogue must be trivially copyable")
+  if constexpr (IsComplex<Scalar>) {
+    TILEGEMM_RULE((requires { requires holds_scalar<EpilogueResult<Functor, Scalar>, Scalar>; }),
+                  "a complex product's epilogue takes a cuda::std::complex and a tg::Coord, and returns a number as wide; "
+                  "the shipped activations are for real numbers")
+    return true;
+  } else
   TILEGEMM_RULE((requires(Functor functor, Scalar x, Coord at) { functor(x, at); }),
                 "an epilogue must be callable as f(x, tg::Coord), and in CUDA be marked __device__; one of two entries needs "
  "combine_pairs or map_pairs")
@@ -54,18 +75,31 @@ TILEGEMM_HOST_DEVICE constexpr bool check_functor() {
   // clang-format on
 }
 
+template <class T, class Scalar>
+concept Becomes = IsComplex<std::remove_cvref_t<T>> || requires(T result) { static_cast<Scalar>(result); };
+
 template <class Functor, class Scalar>
 TILEGEMM_HOST_DEVICE Scalar call_epilogue(const Functor& functor, Scalar x, Coord at) {
   if constexpr (std::is_integral_v<Scalar>) {
     return x;  // exact sums take no epilogue
+  } else if constexpr (std::is_same_v<Scalar, Complex<RealOf<Scalar>>>) {
+    if constexpr (std::is_same_v<Functor, epilogue::Identity>) {
+      return x;
+    } else {
+      return convert<Scalar>(call_epilogue(functor, convert<Seen<Scalar>>(x), at));
+    }
   } else if constexpr (sees_functors && !check_functor<false, Functor, Scalar>()) {
     check_functor<sees_functors, Functor, Scalar>();
     return x;
-  } else if constexpr (requires { static_cast<Scalar>(functor(x, at)); }) {
-    return static_cast<Scalar>(invoke_epilogue(functor, x, at));
-  } else if constexpr (requires(Functor copy) { static_cast<Scalar>(copy(x, at)); }) {
+  } else if constexpr (requires {
+                         { functor(x, at) } -> Becomes<Scalar>;
+                       }) {
+    return convert<Scalar>(invoke_epilogue(functor, x, at));
+  } else if constexpr (requires(Functor copy) {
+                         { copy(x, at) } -> Becomes<Scalar>;
+                       }) {
     Functor copy = functor;
-    return static_cast<Scalar>(invoke_epilogue(copy, x, at));
+    return convert<Scalar>(invoke_epilogue(copy, x, at));
   } else {
     return x;
   }
@@ -73,9 +107,6 @@ TILEGEMM_HOST_DEVICE Scalar call_epilogue(const Functor& functor, Scalar x, Coor
 
 template <class Functor, class Scalar>
 using PairResult = std::remove_cvref_t<decltype(std::declval<Functor&>()(Scalar{}, Scalar{}, Coord{}))>;
-
-template <class T, class Scalar>
-inline constexpr bool holds_scalar = std::is_floating_point_v<T> && !(std::is_same_v<T, float> && sizeof(Scalar) > 4);
 
 template <class T, class Scalar>
 inline constexpr bool holds_pair = false;
@@ -104,10 +135,10 @@ TILEGEMM_HOST_DEVICE std::conditional_t<Combines, Scalar, Pair<Scalar>> call_on_
     check_pair_functor<sees_functors, Combines, Functor, Scalar>();
     return {};
   } else if constexpr (Combines) {
-    return static_cast<Scalar>(invoke_epilogue(functor, x0, x1, at));
+    return convert<Scalar>(invoke_epilogue(functor, x0, x1, at));
   } else {
     const auto pair = invoke_epilogue(functor, x0, x1, at);
-    return {static_cast<Scalar>(pair.first), static_cast<Scalar>(pair.second)};
+    return {convert<Scalar>(pair.first), convert<Scalar>(pair.second)};
   }
 }
 

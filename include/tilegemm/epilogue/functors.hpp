@@ -21,23 +21,27 @@ struct VectorEpilogue {
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
-    const auto value = convert<Scalar>(values[at.batch * batch_stride + (A == Axis::row ? at.row : at.col)]);
-    return C == Combination::add ? x + value : x * value;
+    const T value = values[at.batch * batch_stride + (A == Axis::row ? at.row : at.col)];
+    return C == Combination::add ? x + convert<Scalar>(value) : times<Scalar>(value, x);
   }
 };
+
+template <class T>
+using FactorFor = std::conditional_t<IsComplex<T>, Complex<double>, double>;
 
 template <class T, Layout L, Structure S>
 struct AddEpilogue {
   DeviceMatrix<const T> matrix;
-  double scale;
+  FactorFor<T> scale;
   View<const T, L, S> view;  // for the call to check
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
     if (S != Structure::dense && !matrix.mask.stores(at.row - at.col))
-      return at.row == at.col ? x + static_cast<Scalar>(scale) : x;
+      return at.row == at.col ? x + convert<Scalar>(scale) : x;
     const int64_t offset = L == Layout::row_major ? at.row * matrix.ld + at.col : at.col * matrix.ld + at.row;
-    return x + static_cast<Scalar>(scale) * convert<Scalar>(matrix.of_batch(static_cast<int>(at.batch))[offset]);
+    return x +
+           times<Scalar>(scale, conjugate_if(matrix.conjugated, matrix.of_batch(static_cast<int>(at.batch))[offset]));
   }
 };
 
@@ -45,7 +49,7 @@ struct AddEpilogue {
 template <class V>
 struct AddGathered {
   DeviceMatrix<const ValueOf<V>> matrix;
-  double scale;
+  FactorFor<ValueOf<V>> scale;
   V view;
 
   template <class Scalar>
@@ -53,7 +57,7 @@ struct AddGathered {
     if (scale == 0) return x;
     const auto* const entry =
         gathered_entry<V::layout, (V::indexing & on_cols) != 0>(matrix, geometry_of(view).side, at);
-    return entry == nullptr ? x : x + static_cast<Scalar>(scale) * convert<Scalar>(*entry);
+    return entry == nullptr ? x : x + times<Scalar>(scale, conjugate_if(matrix.conjugated, *entry));
   }
 };
 
@@ -61,11 +65,12 @@ struct AddGathered {
 template <class Factor>
 struct ScaleEpilogue {
   const Factor* factor;
+  bool conjugated = false;
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
-    const auto value = convert<Scalar>(*factor);
-    return value == 0 ? 0 : value * x;
+    const auto value = convert<ScalarOf<Scalar>>(conjugate_if(conjugated, *factor));
+    return value == 0 ? Scalar{} : times<Scalar>(value, x);
   }
 };
 
@@ -77,7 +82,7 @@ struct ScaledAddEpilogue {
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
-    return x + scale(add(Scalar{0}, at), at);
+    return x + scale(add(Scalar{}, at), at);
   }
 };
 
@@ -137,54 +142,65 @@ namespace epilogue {
 // x + values[row]. Each batch's values begin batch_stride after the last's; by default all share them.
 template <class T>
 TILEGEMM_HOST_DEVICE constexpr auto row_bias(const T* values, std::int64_t batch_stride = 0) {
-  return detail::VectorEpilogue<T, detail::Axis::row, detail::Combination::add>{values, batch_stride};
+  return detail::VectorEpilogue<detail::Canonical<T>, detail::Axis::row, detail::Combination::add>{
+      detail::canonical(values), batch_stride};
 }
 
 // x + values[col]
 template <class T>
 TILEGEMM_HOST_DEVICE constexpr auto col_bias(const T* values, std::int64_t batch_stride = 0) {
-  return detail::VectorEpilogue<T, detail::Axis::col, detail::Combination::add>{values, batch_stride};
+  return detail::VectorEpilogue<detail::Canonical<T>, detail::Axis::col, detail::Combination::add>{
+      detail::canonical(values), batch_stride};
 }
 
 // x * values[row]
 template <class T>
 TILEGEMM_HOST_DEVICE constexpr auto row_scale(const T* values, std::int64_t batch_stride = 0) {
-  return detail::VectorEpilogue<T, detail::Axis::row, detail::Combination::multiply>{values, batch_stride};
+  return detail::VectorEpilogue<detail::Canonical<T>, detail::Axis::row, detail::Combination::multiply>{
+      detail::canonical(values), batch_stride};
 }
 
 // x * values[col]
 template <class T>
 TILEGEMM_HOST_DEVICE constexpr auto col_scale(const T* values, std::int64_t batch_stride = 0) {
-  return detail::VectorEpilogue<T, detail::Axis::col, detail::Combination::multiply>{values, batch_stride};
+  return detail::VectorEpilogue<detail::Canonical<T>, detail::Axis::col, detail::Combination::multiply>{
+      detail::canonical(values), batch_stride};
 }
 
 // x + scale * view(row, col). The view has C's size, and may be an input.
 template <class T, Layout L, Structure S, unsigned Indexing>
 auto add(const View<T, L, S, Indexing>& view, double scale = 1) {
-  using Value = std::remove_const_t<T>;
+  using Value = detail::Canonical<T>;
   const auto matrix = detail::device_matrix<const Value>(detail::erase('D', view));
   if constexpr ((Indexing & detail::by_gather) != 0) {
     return detail::AddGathered<View<T, L, S, Indexing>>{matrix, scale, view};
   } else {
-    return detail::AddEpilogue<Value, L, S>{matrix, scale, {view.data(), geometry_of(view)}};
+    return detail::AddEpilogue<Value, L, S>{matrix, scale, {detail::canonical(view.data()), geometry_of(view)}};
   }
+}
+
+template <detail::IsComplex T, Layout L, Structure S, unsigned Indexing, detail::IsComplex Z>
+auto add(const View<T, L, S, Indexing>& view, Z scale) {
+  auto functor = add(view);
+  functor.scale = detail::widened(scale);
+  return functor;
 }
 
 // x * *factor, which the kernel reads from device memory.
 template <class Factor>
 TILEGEMM_HOST_DEVICE constexpr auto scale(const Factor* factor) {
-  return detail::ScaleEpilogue<Factor>{factor};
+  return detail::ScaleEpilogue<detail::Canonical<Factor>>{detail::canonical(factor)};
 }
 
 // x + *factor * view(row, col), likewise.
 template <class T, Layout L, Structure S, unsigned Indexing, class Factor>
 auto add(const View<T, L, S, Indexing>& view, const Factor* factor) {
-  return detail::ScaledAddEpilogue<decltype(add(view)), Factor>{add(view), scale(factor)};
+  return detail::ScaledAddEpilogue<decltype(add(view)), detail::Canonical<Factor>>{add(view), scale(factor)};
 }
 
 // These all pass NaN on.
 struct Relu {
-  template <class Scalar>
+  template <detail::IsReal Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
     return x < 0 ? 0 : x;
   }
@@ -194,7 +210,7 @@ struct Clamp {
   double low;
   double high;
 
-  template <class Scalar>
+  template <detail::IsReal Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
     return detail::clamp(x, static_cast<Scalar>(low), static_cast<Scalar>(high));
   }
@@ -207,7 +223,7 @@ struct Gelu {
 
 // The tanh form of GELU, as in cuBLASLt and GPT-2.
 struct GeluTanh {
-  template <class Scalar>
+  template <detail::IsReal Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
     constexpr double linear = -2 * 0.7978845608028654 * detail::log2_of_e;
     return detail::logistic_share(x, static_cast<Scalar>(linear) + static_cast<Scalar>(linear * 0.044715) * x * x);
@@ -215,7 +231,7 @@ struct GeluTanh {
 };
 
 struct Silu {
-  template <class Scalar>
+  template <detail::IsReal Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {
     return detail::logistic_share(x, static_cast<Scalar>(-detail::log2_of_e));
   }

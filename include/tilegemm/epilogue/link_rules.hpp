@@ -23,10 +23,20 @@ using FinishedOf = std::remove_cvref_t<decltype(std::declval<const Op&>().finish
 
 // A number may be rounded, but an index must not be cut short.
 template <class Result, class Finished>
-concept Holds =
-    std::is_same_v<Result, Finished> || (std::is_floating_point_v<Finished> && ElementTraits<Result>::is_element) ||
-    (std::is_integral_v<Finished> && std::is_integral_v<Result> && !std::is_const_v<Result> &&
-     sizeof(Result) >= sizeof(Finished));
+concept Holds = std::is_same_v<Result, Finished> || (std::is_floating_point_v<Finished> && RealOrComplex<Result>) ||
+                (IsComplex<Finished> && IsComplex<Result> && !std::is_const_v<Result>) ||
+                (std::is_integral_v<Finished> && std::is_integral_v<Result> && !std::is_const_v<Result> &&
+                 sizeof(Result) >= sizeof(Finished));
+
+template <class Op, class... Others>
+concept OneOf = (std::is_same_v<Op, Others> || ...);
+
+template <class Op>
+inline constexpr bool is_for_reals =
+    OneOf<Op, epilogue::SumOfSquares, epilogue::Max, epilogue::AbsMax, epilogue::LogSumExp>;
+
+template <bool Largest, class Index>
+inline constexpr bool is_for_reals<ArgOp<Largest, Index>> = true;
 
 template <class Link, class X>
 struct LinkRules {
@@ -41,9 +51,9 @@ struct LinkRules<StoreLink<V>, X> {
   template <bool Report>
   static constexpr bool check() {
     // clang-format off
-    TILEGEMM_RULE(ElementTraits<typename V::element_type>::is_element && !is_interleaved<V>,
-                  "store takes a view of float, double, __half or __nv_bfloat16 that is not const")
-    TILEGEMM_RULE(V::structure == Structure::dense, "store takes a dense view, and writes the entries that C's mask keeps")
+    TILEGEMM_RULE(RealOrComplex<typename V::element_type> && !is_interleaved<V> && IsComplex<X> == IsComplex<ValueOf<V>>,
+                  "store takes a view of float, double, __half or __nv_bfloat16 that is not const, or in a complex product a complex one")
+    TILEGEMM_RULE(V::structure == Structure::dense && !is_symmetric<V>, "store takes a dense view, and writes the entries that C's mask keeps")
     return true;
     // clang-format on
   }
@@ -54,6 +64,7 @@ struct LinkRules<ReduceLink<Kind, Op, Result>, X> {
   template <bool Report>
   static constexpr bool check() {
     // clang-format off
+    TILEGEMM_RULE(IsReal<X> || !is_for_reals<Op>, "of the shipped ops, only Sum takes complex numbers")
     TILEGEMM_RULE((HasState<Op, X>), "a reduction's op needs a const or static identity<X>() that returns its state; if "
                                      "that is __device__ alone, its return type must not be auto")
     TILEGEMM_RULE((std::is_trivially_copyable_v<Op> && std::is_trivially_copyable_v<StateOf<Op, X>> &&
@@ -93,7 +104,8 @@ constexpr bool check_links() {
                 "an epilogue that combines pairs halves C's columns, so C must not be masked")
   TILEGEMM_RULE(!facts.pairs || !groups_cols<C>, "groups of columns could cut a pair, so the epilogue must take none")
   TILEGEMM_RULE(!facts.pairs_again, "no functor of pairs may follow one that combines them")
-  return LinkRules<Epilogue, ScalarOf<ValueOf<A>>>::template check<Report>();
+  TILEGEMM_RULES(check_seen, ValueOf<A>, void)
+  return LinkRules<Epilogue, Seen<ScalarOf<ValueOf<A>>>>::template check<Report>();
   // clang-format on
 }
 

@@ -25,7 +25,7 @@ struct PairLink {
 
 template <class Activation>
 struct Gated {
-  template <class Scalar>
+  template <IsReal Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar gate, Scalar x, Coord at) const {
     return Activation{}(gate, at) * x;
   }
@@ -125,20 +125,23 @@ using GeGlu = detail::PairLink<detail::Gated<Gelu>, true>;
 template <class Op, class Result>
 constexpr auto reduce_rows(const Op& op, Result* out, std::int64_t batch_stride = detail::packed) {
   using Short = decltype(detail::for_short_indices(op));
-  return detail::ReduceLink<detail::each_row, Short, Result>{detail::for_short_indices(op), out, batch_stride};
+  return detail::ReduceLink<detail::each_row, Short, detail::CanonicalKeepingConst<Result>>{
+      detail::for_short_indices(op), detail::canonical(out), batch_stride};
 }
 
 // For each column.
 template <class Op, class Result>
 constexpr auto reduce_cols(const Op& op, Result* out, std::int64_t batch_stride = detail::packed) {
   using Short = decltype(detail::for_short_indices(op));
-  return detail::ReduceLink<detail::each_col, Short, Result>{detail::for_short_indices(op), out, batch_stride};
+  return detail::ReduceLink<detail::each_col, Short, detail::CanonicalKeepingConst<Result>>{
+      detail::for_short_indices(op), detail::canonical(out), batch_stride};
 }
 
 // For each batch. An entry's index is row * columns + col.
 template <class Op, class Result>
 constexpr auto reduce_all(const Op& op, Result* out, std::int64_t batch_stride = detail::packed) {
-  return detail::ReduceLink<detail::each_batch, Op, Result>{op, out, batch_stride};
+  return detail::ReduceLink<detail::each_batch, Op, detail::CanonicalKeepingConst<Result>>{op, detail::canonical(out),
+                                                                                           batch_stride};
 }
 
 }  // namespace epilogue

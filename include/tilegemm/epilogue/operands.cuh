@@ -83,7 +83,7 @@ struct EpilogueOperands<AddEpilogue<T, Own, S>, Out, L> {
 
   template <class Scalar>
   static TILEGEMM_DEVICE Scalar call(const Functor& functor, Scalar x, Coord /*at*/, Scalar entry) {
-    return x + static_cast<Scalar>(functor.scale) * entry;
+    return x + times<Scalar>(functor.scale, entry);
   }
 };
 

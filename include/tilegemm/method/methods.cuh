@@ -13,10 +13,10 @@ namespace tilegemm::detail {
 
 // clang-format off
 template <class In, Math M> struct MethodRow                         : std::type_identity<void> {};
-template <class In>         struct MethodRow<In, Math::native>       : std::type_identity<PlainMethod> {};
+template <IsReal In>        struct MethodRow<In, Math::native>       : std::type_identity<PlainMethod> {};
 template <>                 struct MethodRow<float, Math::tf32>      : std::type_identity<PlainMethod> {};
 template <>                 struct MethodRow<float, Math::emulated>  : std::type_identity<SplitHalfMethod> {};
-template <>                 struct MethodRow<double, Math::emulated> : std::type_identity<ModularMethod> {};
+template <>                 struct MethodRow<double, Math::emulated> : std::type_identity<ModularMethod<double>> {};
 // clang-format on
 
 template <class In, Math M>
@@ -30,7 +30,8 @@ using MethodIn = std::conditional_t<Sig::indexed, GroupedMethod<Inner>, Inner>;
 template <bool Report, class In, Math M>
 constexpr bool check_math() {
   // clang-format off
-  TILEGEMM_RULE((!std::is_void_v<MethodFor<In, M>>), "Math::tf32 is for float inputs, Math::emulated for float and double, and Math::fp8_fast_sum for FP8 x FP8")
+  TILEGEMM_RULE((!IsComplex<In> || !std::is_void_v<MethodFor<In, Math::native>>), "complex elements need <tilegemm/complex.cuh>")
+  TILEGEMM_RULE((!std::is_void_v<MethodFor<In, M>>), "Math::tf32 is for float inputs, Math::emulated for float and double, real or complex, and Math::fp8_fast_sum for FP8 x FP8")
   return true;
   // clang-format on
 }

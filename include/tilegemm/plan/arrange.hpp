@@ -72,8 +72,8 @@ TILEGEMM_OUTLINE inline Schedule arrange(const Candidate& candidate, const Windo
                                          const Request& request, const DeviceFacts& facts) {
   Shape shape = request.shape;
   shape.batches = batches;
-  Schedule schedule = schedule_for(candidate, shape, window);
-  if (cuts_c(shape.cut)) schedule = schedule_for_most_tiles(candidate, shape, window);
+  Schedule schedule =
+      cuts_c(shape.cut) ? schedule_for_most_tiles(candidate, shape, window) : schedule_for(candidate, shape, window);
   schedule.split_last(split_tiles_of(candidate.policy, schedule.tiles()), max(candidate.policy.split_k, 1));
   const bool persistent = candidate.kernel.persistent || is_capped(request, facts);
   schedule.deal_to(static_cast<int>(

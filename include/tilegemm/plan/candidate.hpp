@@ -39,7 +39,7 @@ struct KernelTraits {
   // If it can give its sums to a fused sink: the strips begin at multiples of this in its tile, and n = 0 is its width.
   Policy::Grid strips = {};
   // For a kernel whose tile is a run-time value: writes the ones worth trying, and returns how many.
-  int (*shapes)(const Candidate& entry, const Request& request, Candidate* shapes) = nullptr;
+  int (*shapes)(const Candidate& entry, const Request& request, int multiprocessors, Candidate* shapes) = nullptr;
 
   [[nodiscard]] constexpr bool makes_strips() const { return strips.m > 0; }
   // Along k a group must begin with a row of memory, unless the kernel loads from anywhere.

@@ -27,8 +27,9 @@ class Search {
     if (entry.entry < 0 || request_.shape.k > entry.kernel.max_k) return;
     timing_ = timing_of(key_of(entry.policy, min(request_.a.element_bytes, request_.b.element_bytes)), calibration_);
     Candidate shapes[max_shapes] = {entry};
-    const int count =
-        entry.kernel.shapes == nullptr ? 1 : entry.kernel.shapes(entry, with_typical_groups(request_, {}), shapes);
+    const int count = entry.kernel.shapes == nullptr ? 1
+                                                     : entry.kernel.shapes(entry, with_typical_groups(request_, {}),
+                                                                           facts_.multiprocessors, shapes);
     for (int i = 0; i < count; ++i) try_shape(shapes[i]);
   }
 

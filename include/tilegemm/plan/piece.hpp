@@ -48,11 +48,12 @@ class PreparedLayout {
   int64_t side_bytes_;
 };
 
-// Gives a copy from copy_of its place, and the source's mask and batches.
+// Gives a copy from copy_of its place, and the source's mask, conjugation and batches.
 inline ErasedView copy_at(const char* address, ErasedView copy, const ErasedView& source, const MethodModel& method) {
   copy.address = reinterpret_cast<uintptr_t>(address);
   copy.structure = source.structure;
   copy.geometry.option = source.geometry.option;
+  copy.geometry.conjugated = source.geometry.conjugated;
   copy.geometry.batch_count = source.geometry.batch_count;
   if (!source.is_shared()) copy.geometry.batch_stride = copy_bytes(copy, method) / copy.element_bytes;
   return copy;
@@ -178,8 +179,8 @@ class Piece {
   PieceInput b = {};
   ErasedView c;  // all of each matrix
   ErasedView addend;
-  double alpha;
-  double beta;
+  Complex<double> alpha;
+  Complex<double> beta;
 
  private:
   struct Place {

@@ -25,6 +25,7 @@ struct MatrixFacts {
   int packed = 1;           // elements in a byte
   bool rearranged = false;  // it is gathered or must be transposed, and these facts are its copy's
   int64_t gathered_scale_bytes = 0;
+  bool mirrored = false;  // it is symmetric, and these facts are its full copy's
 
   [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
@@ -71,6 +72,13 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of_input(const ErasedView& view) {
              .shared = facts.shared,
              .packed = facts.packed,
              .rearranged = true};
+  }
+  if (view.is_symmetric()) {
+    facts = {.element_bytes = facts.element_bytes,
+             .major = major,
+             .alignment = view.geometry.cols >= 256 ? 128 : vector_bytes,
+             .shared = facts.shared,
+             .mirrored = true};
   }
   if (view.scales != nullptr) facts.gathered_scale_bytes = view.scales->gathered_bytes();
   return facts;

@@ -43,6 +43,8 @@ enum ScratchPart {
   carried_states,
   group_starts,
   tile_queue,
+  a_mirrored,
+  b_mirrored,
   scratch_parts
 };
 
@@ -120,6 +122,10 @@ inline int64_t copy_bytes(const ErasedView& copy, const MethodModel& method) {
   return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(method.planes, 1);
 }
 
+inline int64_t mirrored_bytes(const MatrixFacts& input, int lines, int k) {
+  return input.mirrored ? copy_bytes(copy_of(input, lines, k, MethodModel{}), {}) : 0;
+}
+
 // Groups along k are dealt out evenly enough, and a cluster's blocks keep together only by sharing the loads of steps.
 inline bool queues_tiles(const Candidate& candidate, const Shape& shape) {
   return cuts_c(shape.cut) && candidate.kernel.persistent && candidate.policy.cluster_k <= 1 && shape.k > 0;
@@ -165,6 +171,8 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
       {fused.carried.each, true, fused.carried.once},
       {table_bytes, true, table_bytes},
       {queues_tiles(candidate, shape) ? bytes_of<TileQueue> : 0, false},
+      {mirrored_bytes(request.a, rows, shape.k), !request.a.shared},
+      {mirrored_bytes(request.b, cols, shape.k), !request.b.shared},
   };
 
   int64_t fixed = 0;
@@ -210,8 +218,9 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
                           request.fusion.quantizes_later || leaves_raw_sums(candidate, request);
     int rows = layout.piece_rows;
     int cols = layout.piece_cols;
-    const bool cuts_rows = rows > tile.m && (layout.copies.a || partials);
-    const bool cuts_cols = cols > tile.n && (layout.copies.b || joins_b(candidate, request) || partials);
+    const bool cuts_rows = rows > tile.m && (layout.copies.a || request.a.mirrored || partials);
+    const bool cuts_cols =
+        cols > tile.n && (layout.copies.b || request.b.mirrored || joins_b(candidate, request) || partials);
     if (!cuts_rows && !cuts_cols) break;
     if (cuts_rows && (!cuts_cols || rows >= cols)) {
       rows = shorter(rows, shape.m, tile.m);

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "tilegemm/method/symmetric/mirror.cuh"
 #include "tilegemm/runtime/check_fusion.hpp"
 #include "tilegemm/runtime/selector.cuh"
 
@@ -22,6 +23,7 @@ struct Kernels {
   bool has_epilogue = false;
   const void* epilogue = nullptr;
   void (*enqueue)(const Piece& piece, const void* epilogue, Device& device) = nullptr;
+  void (*mirror)(Piece& piece, Device& device) = nullptr;  // if an input may be symmetric
 };
 
 // Takes the plan's scratch memory from the pool. While the device is too full, automatic choice plans again with less.
@@ -66,7 +68,9 @@ TILEGEMM_OUTLINE void plan_and_run(Plan& plan, const Arguments& arguments, const
       plan.workspace_bytes > 0 ? align_scratch(decision.request.pooled ? pooled : options.workspace.data()) : nullptr;
   const int64_t pieces = decision.choice.best.scratch.pieces(shape);
   for (int64_t i = 0; i < pieces && device.status().ok(); ++i) {
-    kernels.enqueue(Piece(product, decision, scratch, i), kernels.epilogue, device);
+    Piece piece(product, decision, scratch, i);
+    if (kernels.mirror != nullptr) kernels.mirror(piece, device);
+    kernels.enqueue(piece, kernels.epilogue, device);
   }
   if (pooled != nullptr) device.release(pooled);
   plan.status = device.status();
@@ -84,15 +88,24 @@ template <class Action>
 inline constexpr bool runs_product = std::is_same_v<Action, PlanAndRun>;
 
 // Plans a product, and runs it too unless Planning. `plan` brings the verdict on the arguments.
-template <class Selector, class Sig, class Device, bool Planning, class Action = PlanAndRun>
+template <class Selector, class Sig, class Device, bool Planning, bool MayMirror = false, class Action = PlanAndRun>
 void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epilogue& functor,
                  const Action& action = {}) {
   using List = KernelList<Selector, Sig>;
   Kernels<Device> kernels{List::candidates(), bytes_of<ScalarOf<typename Sig::In>>,
                           !std::is_same_v<typename Sig::Epilogue, epilogue::Identity>, &functor};
   if constexpr (!Planning) kernels.enqueue = List::template enqueue<Device>;
+  if constexpr (!Planning && MayMirror) kernels.mirror = enqueue_mirroring<typename Sig::In, Device>;
   if (plan.status.ok() && arguments.has_entries()) action(plan, arguments, kernels);
   log_plan(plan);
+}
+
+// A call with no epilogue, whose types are erased already.
+template <Math M, class Sig, class Device, bool Planning, bool MayMirror = false>
+Plan call_erased(const Arguments& arguments) {
+  Plan plan{check_arguments(arguments, Planning)};
+  finish_call<Automatic<M>, Sig, Device, Planning, MayMirror>(plan, arguments, {});
+  return plan;
 }
 
 // narrow.cuh defines this. It turns such a call into one of the others.
@@ -131,12 +144,15 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
     check_types<true, A, B, C>();
   } else if constexpr (!check_grouping<false, A, B, C>()) {
     check_grouping<true, A, B, C>();
+  } else if constexpr (!check_seen<false, ValueOf<A>, Epilogue>()) {
+    check_seen<true, ValueOf<A>, Epilogue>();
   } else if constexpr (!Selector::template check<false, Sig>()) {
     Selector::template check<true, Sig>();
   } else if constexpr (transposes) {
-    finish_call<Selector, Sig, Device, Planning>(plan, arguments, TransposedEpilogue<Epilogue>{functor}, action);
+    finish_call<Selector, Sig, Device, Planning, is_symmetric<A> || is_symmetric<B>>(
+        plan, arguments, TransposedEpilogue<Epilogue>{functor}, action);
   } else {
-    finish_call<Selector, Sig, Device, Planning>(plan, arguments, functor, action);
+    finish_call<Selector, Sig, Device, Planning, is_symmetric<A> || is_symmetric<B>>(plan, arguments, functor, action);
   }
   return plan;
 }
@@ -147,7 +163,6 @@ template <class Selector, class Device, bool Planning, class A, class B, class C
 Plan call(const A& a, const B& b, const C& c, const Options& options, const Chain& chain, const Action& action = {}) {
   using Epilogue = FusedEpilogue<Chain, ValueOf<C>, C::layout>;
   using Sig = typename SignatureFor<A, B, C, Epilogue>::Fused;
-  using X = typename Sig::Out;
   Plan plan;
   if constexpr (!check_types<false, A, B, C>()) {
     check_types<true, A, B, C>();
@@ -158,6 +173,7 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Chai
   } else if constexpr (!Selector::template check<false, Sig>()) {
     Selector::template check<true, Sig>();
   } else {
+    using X = Seen<typename Sig::Out>;
     FusedArguments<chain_facts<Chain>.outputs + 1> fused(a, b, c, options, chain, Planning);
     Arguments& arguments = fused.arguments;
     arguments.epilogue = {BoundLink<Chain, X>::moved_bytes, arithmetic_of<Chain>};
@@ -171,7 +187,8 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Chai
         if (plan.status.ok()) plan.status = device.status();
       }
     }
-    finish_call<Selector, Sig, Device, Planning>(plan, arguments, Epilogue{chain}, action);
+    finish_call<Selector, Sig, Device, Planning, is_symmetric<A> || is_symmetric<B>>(plan, arguments, Epilogue{chain},
+                                                                                     action);
   }
   return plan;
 }

@@ -20,6 +20,7 @@ namespace detail {
 
 TILEGEMM_OUTLINE inline Status check_sizes(const ErasedView& view) {
   const Geometry& g = view.geometry;
+  TILEGEMM_REQUIRE(g.flaw == nullptr, "%c %s", view.name, g.flaw);
   const Geometry::Misfit& misfit = g.misfit;
   TILEGEMM_REQUIRE(!misfit.happened,
                    "%c is block(%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ") of a %" PRId64 "x%" PRId64
@@ -78,7 +79,11 @@ inline Status check_input(const ErasedView& input, const Geometry& c) {
                    "%c has %" PRId64 " batches but C has %" PRId64 "%s: an input needs C's %s, or to be unbatched",
                    input.name, g.batch_count, c.batches_or_groups(), c.side.has_groups() ? " groups" : "",
                    c.side.has_groups() ? "count of groups" : "batch count");
-  TILEGEMM_REQUIRE(g.option != MaskOption::mirror_rest, "%c has mirror_rest, which is for the output only", input.name);
+  TILEGEMM_REQUIRE(input.stored_half().geometry.option != MaskOption::mirror_rest,
+                   "%c has mirror_rest, which is for the output only", input.name);
+  TILEGEMM_REQUIRE(!input.is_symmetric() || g.rows == g.cols,
+                   "%c is %" PRId64 "x%" PRId64 ", but a %s matrix is square", input.name, g.rows, g.cols,
+                   g.symmetry.hermitian ? "Hermitian" : "symmetric");
   const bool k_runs_through_memory = (input.layout == Layout::row_major) == (input.name == 'A');
   TILEGEMM_REQUIRE(!input.is_prepared() || g.planes.k_runs_through_memory == k_runs_through_memory,
                    "%c was prepared as the other operand: as %c it needs its own preparation", input.name, input.name);
@@ -117,7 +122,10 @@ inline Status check_pointer(const ErasedView& view, bool may_be_null) {
   return {};
 }
 
-inline Status check_options(const Options& options) {
+inline Status check_options(const Options& options, bool is_complex = false) {
+  TILEGEMM_REQUIRE(is_complex || (options.alpha_imag == 0 && options.beta_imag == 0),
+                   "alpha_imag is %g and beta_imag %g, but the elements are real", options.alpha_imag,
+                   options.beta_imag);
   TILEGEMM_REQUIRE(options.max_sms >= 0, "max_sms is %d: it must not be negative", options.max_sms);
   TILEGEMM_REQUIRE(options.workspace.bytes() >= 0, "the workspace has %" PRId64 " bytes: its size must not be negative",
                    options.workspace.bytes());
@@ -137,6 +145,7 @@ inline Status check_entry_count(const ErasedView& output) {
 // Of one that is not empty.
 TILEGEMM_OUTLINE inline Status check_output(const ErasedView& output, bool planning) {
   const Geometry& g = output.geometry;
+  TILEGEMM_REQUIRE(!g.conjugated, "%c is conjugated, which is for inputs only", output.name);
   TILEGEMM_TRY(check_pointer(output, planning));
   TILEGEMM_TRY(check_entry_count(output));
   TILEGEMM_REQUIRE(g.indirect || !batches_overlap(output),
@@ -147,9 +156,10 @@ TILEGEMM_OUTLINE inline Status check_output(const ErasedView& output, bool plann
 }
 
 inline Status check_apart(const ErasedView& other, const ErasedView& output, const char* what = "an input") {
-  TILEGEMM_REQUIRE(other.empty() || !other.is_located() || !output.is_located() || !views_overlap(other, output),
-                   "%c at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR ": the output must not share memory with %s",
-                   output.name, output.address, other.name, other.address, what);
+  TILEGEMM_REQUIRE(
+      other.empty() || !other.is_located() || !output.is_located() || !views_overlap(other.stored_half(), output),
+      "%c at 0x%" PRIxPTR " overlaps %c at 0x%" PRIxPTR ": the output must not share memory with %s", output.name,
+      output.address, other.name, other.address, what);
   return {};
 }
 
@@ -158,12 +168,12 @@ TILEGEMM_OUTLINE inline Status check_arguments(const Arguments& arguments, bool 
   const ErasedView& c = arguments.c;
   for (const ErasedView* view : {&arguments.a, &arguments.b, &c}) TILEGEMM_TRY(check_geometry(*view));
   TILEGEMM_TRY(check_shapes(arguments.a, arguments.b, c));
-  TILEGEMM_TRY(check_options(arguments.options));
+  TILEGEMM_TRY(check_options(arguments.options, c.is_complex));
   if (!arguments.has_entries()) return {};
 
   TILEGEMM_TRY(check_output(c, planning));
   TILEGEMM_TRY(check_ends(arguments.a, planning));
-  if (arguments.options.alpha == 0 || arguments.a.other_side().empty()) return {};
+  if (alpha_of(arguments.options) == 0 || arguments.a.other_side().empty()) return {};
   for (const ErasedView* input : {&arguments.a, &arguments.b}) {
     TILEGEMM_TRY(check_pointer(*input, planning));
     TILEGEMM_TRY(check_apart(*input, c));

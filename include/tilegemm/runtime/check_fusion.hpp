@@ -12,6 +12,7 @@ inline ErasedView joined_view(const ErasedView& even, const ErasedView& odd) {
   ErasedView view = even;
   view.geometry = {g.rows, 2 * g.cols, 0, g.batch_count, even.is_shared() && odd.is_shared() ? 0 : vector_bytes};
   view.geometry.ld = view.inner_size();
+  view.geometry.conjugated = g.conjugated;
   return view;
 }
 
@@ -20,6 +21,8 @@ TILEGEMM_OUTLINE inline Status check_halves(const ErasedView& even, const Erased
   TILEGEMM_TRY(check_geometry(odd));
   const Geometry& p = even.geometry;
   const Geometry& q = odd.geometry;
+  if (p.conjugated != q.conjugated)
+    return TILEGEMM_REFUSAL(invalid_argument, "B interleaves a conjugated view with one that is not");
   if (p.rows == q.rows && p.cols == q.cols && p.batch_count == q.batch_count)
     return check_sizes(joined_view(even, odd));
   return TILEGEMM_REFUSAL(invalid_argument,
@@ -42,15 +45,16 @@ TILEGEMM_OUTLINE inline Status check_fused_shapes(const Arguments& arguments, Ch
                             " into %" PRId64,
                             c.geometry.cols, n, n / 2);
   }
-  if (arguments.options.beta != 0 && (discards || chain.combines)) {
-    return TILEGEMM_REFUSAL(invalid_argument, "beta is %g, but must be 0 %s", arguments.options.beta,
-                            discards ? "when C is discarded" : "when the epilogue combines pairs");
+  if (beta_of(arguments.options) != 0 && (discards || chain.combines)) {
+    return TILEGEMM_REFUSAL(invalid_argument, "beta is %g, but must be 0 %s",
+                            arguments.options.beta != 0 ? arguments.options.beta : arguments.options.beta_imag,
+                            chain.combines ? "when the epilogue combines pairs" : "when C is discarded");
   }
   ErasedView product = c;
   if (chain.combines) product.geometry.cols = n;
   TILEGEMM_TRY(check_shapes(arguments.a, arguments.b, product));
   TILEGEMM_TRY(check_entry_count(product));
-  return check_options(arguments.options);
+  return check_options(arguments.options, arguments.a.is_complex);
 }
 
 // `wanted` has the sizes of the matrix where the link stands in its chain.
@@ -74,7 +78,7 @@ TILEGEMM_OUTLINE inline Status in_link_of(const ErasedView& output, const Status
 TILEGEMM_OUTLINE inline Status check_outputs(const Arguments& arguments, bool planning) {
   const Fusion& fusion = *arguments.fusion;
   const bool reads_inputs =
-      arguments.options.alpha != 0 && !arguments.a.other_side().empty() && arguments.has_entries();
+      alpha_of(arguments.options) != 0 && !arguments.a.other_side().empty() && arguments.has_entries();
   const ErasedView* const inputs[] = {&arguments.a, fusion.interleaved ? &fusion.halves[0] : &arguments.b,
                                       &fusion.halves[1]};
   const int input_count = !reads_inputs ? 0 : fusion.interleaved ? 3 : 2;
@@ -176,7 +180,7 @@ class FusedArguments {
                    {c.rows(), n, round_up<int64_t>(n, 128), c.batch_count(), 128, stored.geometry.option}};
     arguments.c.geometry.side = stored.geometry.side;
     arguments.fusion = &fusion_;
-    LinkSurvey<ScalarOf<ValueOf<A>>> survey(fusion_, arguments.c.geometry, !planning && !stored.empty());
+    LinkSurvey<Seen<ScalarOf<ValueOf<A>>>> survey(fusion_, arguments.c.geometry, !planning && !stored.empty());
     for_each_link(chain, survey);
     if (!is_discarded<C>) outputs_[fusion_.output_count++] = stored;
     status = survey.status().ok() ? check_outputs(arguments, planning) : survey.status();
@@ -201,7 +205,9 @@ auto as_scattering(const C& c, Options options, const Epilogue& functor, const a
   if constexpr (chain_facts<Epilogue>.combines) {
     return multiply(discarded, options, rest);
   } else {
-    const auto old = epilogue::add(c, std::exchange(options.beta, 0));
+    const auto old = epilogue::add(c, factor_as<FactorFor<ValueOf<C>>>(beta_of(options)));
+    // A real product goes on to refuse an imaginary beta.
+    options = with_factors(options, alpha_of(options), {0, IsComplex<ValueOf<C>> ? 0 : options.beta_imag});
     return multiply(discarded, options,
                     ChainEpilogue<AddGathered<C>, ChainEpilogue<Epilogue, StoreLink<C>>>{old, rest});
   }

@@ -39,6 +39,7 @@ constexpr bool check_narrow_inputs() {
   constexpr bool bytes = integers || (Fp8<TA> && Fp8<TB>);
   constexpr auto fits = [](int depth, int least) { return depth == whole || (depth >= least && 128 % depth == 0); };
   // clang-format off
+  TILEGEMM_RULE(!is_symmetric<A> && !is_symmetric<B>, "a product with narrow inputs takes no symmetric views")
   TILEGEMM_RULE(bytes || (Narrow<TA> && Wide16<TB>) || (Wide16<TA> && Narrow<TB>),
                 "narrow inputs multiply as FP8 x FP8, as int8_t x int8_t, or as weights beside __half or __nv_bfloat16")
   TILEGEMM_RULE(!bytes || (fits(FA::block_depth, 128) && fits(FB::block_depth, 128) && !FA::has_zeros && !FB::has_zeros),
@@ -63,7 +64,7 @@ constexpr bool check_quantized_product() {
   // clang-format off
   TILEGEMM_RULES(check_destination, C)
   TILEGEMM_RULE(F::packed == 1 || !is_grouped<C>, "a product cannot write a grouped C of four bits")
-  TILEGEMM_RULE((!std::is_same_v<ValueOf<A>, double>), "a product of doubles cannot be quantised")
+  TILEGEMM_RULE(sizeof(ValueOf<A>) < 8, "a product of doubles or complex numbers cannot be quantised")
   TILEGEMM_RULE(!computes_scales<C> || (max_scale_side % F::block_lines == 0 && max_scale_side % F::block_depth == 0),
                 "a product computes scales only for blocks whose sides divide 128; for others, use tg::quantize")
   return true;

@@ -25,6 +25,7 @@ ErasedView erase_operand(Operand operand, const V& view) {
 // 0 for a view that is not valid, too.
 template <class Method, AnyView V>
 int64_t bytes_to_prepare(Operand operand, const V& view) {
+  static_assert(!is_symmetric<V>, "tilegemm: a symmetric view cannot be prepared");
   const ErasedView input = erase_operand(operand, view);
   if (Method::model.planes == 0 || !check_sizes(input).ok() || !check_strides(input).ok() || input.empty()) return 0;
   return workspace_for(PreparedLayout(input, Method::model).bytes());

@@ -70,6 +70,8 @@ struct Explicit {
     // clang-format off
     TILEGEMM_RULE(has_numbers_in_range(P), "every number in a policy must be in 0...4096, or for split_tiles 0 or more")
     TILEGEMM_RULES(check_math, typename Sig::In, P.math)
+    TILEGEMM_RULE(!IsComplex<typename Sig::In> || P.math != Math::native || P.engine == Engine::simt || P.engine == Engine::mma,
+                  "native complex products run on the simt and mma engines")
     TILEGEMM_RULE(!P.ping_pong || (P.engine == Engine::wgmma && (P.math == Math::native || P.math == Math::tf32) && P.cluster_k <= 1),
                   "ping_pong is for the wgmma engine, with Math::native or Math::tf32, and without cluster_k")
     TILEGEMM_RULES(Entry::Method::template check, Entry::value, Sig)
@@ -123,8 +125,8 @@ class KernelList<Selector, Sig, std::integer_sequence<int, I...>> {
   static void enqueue_if_chosen(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
     using Entry = At<Index>;
     constexpr KernelTraits traits = traits_of<Entry, Sig>;
-    constexpr bool may_pack =
-        Selector::automatic || traits.uses_tma || traits.k_major_only || Entry::value.pack.a || Entry::value.pack.b;
+    constexpr bool may_pack = Selector::automatic || traits.uses_tma || traits.k_major_only || Sig::indexed ||
+                              Entry::value.pack.a || Entry::value.pack.b;
     constexpr bool may_split = Selector::automatic || Entry::value.split_k > 1;
     if (piece.decision.choice.best.candidate.entry != Index) return;
     if constexpr (!is_used<Index>) {

@@ -1,6 +1,7 @@
 // The definition of a product, as plain loops in long double on host pointers. Shares no code with the kernels.
 #pragma once
 
+#include <complex>
 #include <optional>
 #include <vector>
 
@@ -14,10 +15,10 @@ template <AnyView V>
 auto& element_at(const V& view, int64_t batch, int64_t row, int64_t col) {
   const Geometry& geometry = geometry_of(view);
   if (view.batch_count() == 1) batch = 0;
-  using T = typename V::element_type;
+  using T = CanonicalKeepingConst<typename V::element_type>;
   T* const first = geometry.indirect ? static_cast<T* const*>(geometry.pointers)[batch] + geometry.offset
-                                     : view.data() + batch * view.batch_stride();
-  return first[V::layout == Layout::row_major ? row * view.ld() + col : col * view.ld() + row];
+                                     : canonical(view.data()) + batch * geometry.batch_stride;
+  return first[V::layout == Layout::row_major ? row * geometry.ld + col : col * geometry.ld + row];
 }
 
 // Makes `at` a place in the view's memory. False if a gathered view has none for it.
@@ -31,8 +32,31 @@ bool find_in_memory(const V& view, Coord& at) {
 }
 
 template <AnyView V>
-double value_at(const V& view, Coord at) {
-  return find_in_memory(view, at) ? convert<double>(element_at(view, at.batch, at.row, at.col)) : 0;
+using Precise = std::conditional_t<IsComplex<ValueOf<V>>, std::complex<long double>, long double>;
+
+template <AnyView V>
+Precise<V> precise(Complex<double> z) {
+  if constexpr (IsComplex<ValueOf<V>>) {
+    return {z.re, z.im};
+  } else {
+    return z.re;
+  }
+}
+
+template <class X, class Value>
+X rounded(Value x) {
+  if constexpr (IsComplex<X>) {
+    return {static_cast<RealOf<X>>(x.real()), static_cast<RealOf<X>>(x.imag())};
+  } else {
+    return static_cast<X>(x);
+  }
+}
+
+template <AnyView V>
+Precise<V> value_at(const V& view, Coord at, bool conjugated = false) {
+  if (!find_in_memory(view, at)) return 0;
+  const auto value = convert<Complex<double>>(element_at(view, at.batch, at.row, at.col));
+  return precise<V>({value.re, conjugated != geometry_of(view).conjugated ? -value.im : value.im});
 }
 
 // The lines of each group among so many.
@@ -61,9 +85,15 @@ bool keeps(const V& /*view*/, int64_t row, int64_t col) {
 }
 
 template <AnyView V>
-long double input_at(const V& view, int64_t batch, int64_t row, int64_t col) {
+Precise<V> input_at(const V& view, int64_t batch, int64_t row, int64_t col) {
   if constexpr (is_interleaved<V>) {
     return input_at(col % 2 == 0 ? view.even : view.odd, batch, row, col / 2);
+  } else if constexpr (is_symmetric<V>) {
+    const auto [half, option, hermitian] = geometry_of(view).symmetry;
+    if (row == col && option == MaskOption::unit_diagonal) return 1;
+    if (row == col && hermitian) return std::real(value_at(view, {row, col, batch}));
+    if ((row > col) == (half == Structure::lower)) return value_at(view, {row, col, batch});
+    return value_at(view, {col, row, batch}, hermitian);
   } else {
     if (row == col && geometry_of(view).option == MaskOption::unit_diagonal) return 1;
     return value_at(view, {row, col, batch});
@@ -71,8 +101,8 @@ long double input_at(const V& view, int64_t batch, int64_t row, int64_t col) {
 }
 
 template <AnyView A, AnyView B>
-long double dot(const A& a, const B& b, Coord at, Range terms) {
-  long double sum = 0;
+Precise<A> dot(const A& a, const B& b, Coord at, Range terms) {
+  Precise<A> sum = 0;
   for (int64_t k = terms.first; k < terms.first + terms.count; ++k) {
     if (keeps(a, at.row, k) && keeps(b, k, at.col))
       sum += input_at(a, at.batch, at.row, k) * input_at(b, at.batch, k, at.col);
@@ -109,7 +139,7 @@ struct ReferenceMatrix {
   template <class Functor>
   void apply(Functor& functor) {
     for_each([&](std::optional<X>& x, Coord at) {
-      if (x) x = static_cast<X>(call_on_host(functor, *x, at));
+      if (x) x = convert<X>(call_on_host(functor, *x, at));
     });
   }
 
@@ -125,7 +155,8 @@ struct ReferenceMatrix {
     const MaskOption rest = geometry_of(link.view).option;
     for_each([&](const std::optional<X>& x, Coord at) {
       if (!find_in_memory(link.view, at)) return;
-      if (x || rest == zero_rest) element_at(link.view, at.batch, at.row, at.col) = convert<ValueOf<V>>(x.value_or(0));
+      if (x || rest == zero_rest)
+        element_at(link.view, at.batch, at.row, at.col) = convert<ValueOf<V>>(x.value_or(X{}));
       if (x && rest == mirror_rest) element_at(link.view, at.batch, at.col, at.row) = convert<ValueOf<V>>(*x);
     });
   }
@@ -136,13 +167,13 @@ struct ReferenceMatrix {
       std::optional<X>& x0 = entries[2 * j];
       std::optional<X>& x1 = entries[2 * j + 1];
       if (!x0 && !x1) continue;
-      const auto result = link.functor(x0.value_or(0), x1.value_or(0),
+      const auto result = link.functor(x0.value_or(X{}), x1.value_or(X{}),
                                        Coord{corner.row + 2 * j / cols, 2 * j % cols / 2, corner.batch});
       if constexpr (Combines) {
-        entries[j] = static_cast<X>(result);
+        entries[j] = convert<X>(result);
       } else {
-        if (x0) x0 = static_cast<X>(result.first);
-        if (x1) x1 = static_cast<X>(result.second);
+        if (x0) x0 = convert<X>(result.first);
+        if (x1) x1 = convert<X>(result.second);
       }
     }
     if (Combines) all_cols = cols /= 2;
@@ -193,7 +224,7 @@ namespace testing {
 template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogue = epilogue::Identity>
 [[nodiscard]] Status reference(const A& a, const B& b, const C& c, const Options& options = {}, Epilogue functor = {}) {
   using namespace detail;
-  using X = ScalarOf<ValueOf<std::conditional_t<is_discarded<C>, A, C>>>;
+  using X = Seen<ScalarOf<ValueOf<std::conditional_t<is_discarded<C>, A, C>>>>;
   if constexpr (check_links<true, A, B, C, Epilogue>() && check_grouping<true, A, B, C>()) {
     TILEGEMM_TRY(check_reference(a, b, c, options, functor));
     Geometry product = geometry_of(c);
@@ -206,12 +237,12 @@ template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogu
       ReferenceMatrix<X> matrix{rows.count, cols.count, {rows.first, cols.first, batch}, b.cols(), cut_of<A, B>};
       matrix.for_each([&](std::optional<X>& entry, Coord at) {
         if (!keeps(c, at.row, at.col)) return;
-        long double x = 0;
+        Precise<A> x = 0;
         if constexpr (!is_discarded<C>) {
-          if (options.beta != 0) x = static_cast<long double>(options.beta) * value_at(c, at);
+          if (beta_of(options) != 0) x = precise<A>(beta_of(options)) * value_at(c, at);
         }
-        if (options.alpha != 0 && terms.count != 0) x += options.alpha * dot(a, b, at, terms);
-        entry = static_cast<X>(x);
+        if (alpha_of(options) != 0 && terms.count != 0) x += precise<A>(alpha_of(options)) * dot(a, b, at, terms);
+        entry = rounded<X>(x);
       });
       matrix.apply(functor);
       if constexpr (!is_discarded<C>) {

@@ -128,7 +128,7 @@ void wait_for_copies() {
 }
 
 template <class Mma>
-void mma(typename Mma::Sums& sums, const typename Mma::A& a, const typename Mma::B& b) {
+void real_mma(typename Mma::Sums& sums, const typename Mma::A& a, const typename Mma::B& b) {
   struct Operands {
     typename Mma::A a;
     typename Mma::B b;
@@ -147,6 +147,15 @@ void mma(typename Mma::Sums& sums, const typename Mma::A& a, const typename Mma:
   // Integer sums wrap.
   using Total = std::conditional_t<std::is_integral_v<typename Mma::Sum>, int64_t, double>;
   sums = convert_array<typename Mma::Sum>(convert_array<Total>(totals));
+}
+
+template <class Mma>
+void mma(typename Mma::Sums& sums, const typename Mma::A& a, const typename Mma::B& b) {
+  if constexpr (IsComplex<typename Mma::Sum>) {
+    Mma::multiply_add(sums, a, b);
+  } else {
+    real_mma<Mma>(sums, a, b);
+  }
 }
 
 template <int Count, bool Transposed>

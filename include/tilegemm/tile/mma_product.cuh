@@ -15,7 +15,7 @@ template <class T, class Mma, Major M, int Lines, int Depth, int Groups>
 struct MmaReader {
   static constexpr bool packed = sizeof(T) == 2;
   // What a warp reads from one row of shared memory at a time.
-  static constexpr int piece_bytes = packed || (sizeof(T) == 4 && M == Major::k) ? 16 : 32;
+  static constexpr int piece_bytes = packed ? 16 : M == Major::k ? 4 * bytes_of<T> : 32;
 
   using Tile = SharedTile<T, M, Lines, Depth, piece_bytes>;
   using Word = std::conditional_t<packed, uint32_t, T>;

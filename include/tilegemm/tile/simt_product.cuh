@@ -62,7 +62,7 @@ class SimtProduct {
   };
 
   static constexpr Target needs{75};
-  static constexpr Throughput throughput{sizeof(Sum) == 8 ? Unit::fp64 : Unit::fp32};
+  static constexpr Throughput throughput{sizeof(RealOf<Sum>) == 8 ? Unit::fp64 : Unit::fp32, IsComplex<Sum> ? 4 : 1};
   static constexpr int parts = Tile::k;
   static constexpr int slab_rows = A::width * threads_m;
   static constexpr int registers =

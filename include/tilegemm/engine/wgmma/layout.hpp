@@ -44,7 +44,7 @@ struct WgmmaLayout {
   static constexpr int blocks_per_sm = Tile::is_light ? 2 : 1;
 
   // The narrowest tile for each count of tiles across C, with all the stages that fit the widest one's memory.
-  static int shapes(const Candidate& widest, const Request& request, Candidate* shapes) {
+  static int shapes(const Candidate& widest, const Request& request, int /*multiprocessors*/, Candidate* shapes) {
     const int n = Tile::swapped ? request.shape.m : request.shape.n;
     // Swapping saves less than one strip of rows.
     if (Tile::swapped && n > 8 * Tile::cols) return 0;

@@ -85,8 +85,8 @@ struct BoundLink<PairLink<Functor, Combines>, X> : LinkDefaults {
     TILEGEMM_UNROLL
     for (int j = 0; j < pairs.count; ++j) {
       if (!chunk.keeps(2 * j) && !chunk.keeps(2 * j + 1)) continue;
-      const auto result = call_on_pair<Combines>(functor, chunk.keeps(2 * j) ? chunk.values[2 * j] : 0,
-                                                 chunk.keeps(2 * j + 1) ? chunk.values[2 * j + 1] : 0, pairs.at(j));
+      const auto result = call_on_pair<Combines>(functor, chunk.keeps(2 * j) ? chunk.values[2 * j] : X{},
+                                                 chunk.keeps(2 * j + 1) ? chunk.values[2 * j + 1] : X{}, pairs.at(j));
       if constexpr (Combines) {
         pairs.values[j] = result;
       } else {

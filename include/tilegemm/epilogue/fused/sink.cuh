@@ -16,7 +16,7 @@ struct FusedSink {
   using Out = X;
   using Scalar = X;
   using Operands = EpilogueOperands<epilogue::Identity, X>;
-  using Links = BoundLink<Epilogue, X>;
+  using Links = BoundLink<Epilogue, Seen<X>>;
   static constexpr bool stores = true;
   static constexpr bool is_mapped = false;
   static constexpr bool masked = Masked;
@@ -159,7 +159,9 @@ struct FusedSink {
       if (beta != 0)
         chunk.template for_each<L>(stored, [&](int i, Stored old) { chunk.values[i] += beta * convert<X>(old); });
     }
-    [[maybe_unused]] const auto result = links.apply(chunk, carry, strip);
+    const Chunk<Seen<X>, 2, Whole, Wide> seen{chunk.corner, chunk.lane, chunk.kept,
+                                              convert_array<Seen<X>>(chunk.values)};
+    [[maybe_unused]] const auto result = links.apply(seen, carry, strip);
     if constexpr (has_c) {
       store_chunk<L>(stored, result);
       if (Masked && c.mask.option == MaskOption::mirror_rest) store_chunk<flipped(L)>(stored, result);

@@ -34,8 +34,8 @@ struct SinkMaker<Sig, FusedEpilogue<Chain, Stored, L>> {
     const Request& request = piece.decision.request;
     PieceBinder binder(piece);
     return {{request.shape.m, request.shape.n, request.shape.c},
-            static_cast<X>(piece.alpha),
-            static_cast<X>(piece.beta),
+            factor_as<X>(piece.alpha),
+            factor_as<X>(piece.beta),
             piece.batches.first,
             piece.product.fusion->is_reversed() && !joins_b(piece.candidate, request),
             partial_sums_of<X>(piece),

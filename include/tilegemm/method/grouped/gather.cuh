@@ -86,6 +86,7 @@ struct GatherKernel {
     if (params.element_bytes == 2) load_singly<2>(params, from, rows, col, vectors);
     if (params.element_bytes == 4) load_singly<4>(params, from, rows, col, vectors);
     if (params.element_bytes == 8) load_singly<8>(params, from, rows, col, vectors);
+    if (params.element_bytes == 16) load_singly<16>(params, from, rows, col, vectors);
   }
 
   template <int Bytes>

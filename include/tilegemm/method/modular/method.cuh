@@ -1,4 +1,4 @@
-// Math::emulated for double: each input becomes integers, whose residues by 14 moduli multiply exactly on the 8-bit
+// Math::emulated for double and complex: each input becomes integers, whose residues multiply exactly on the 8-bit
 // tensor cores. A product of magnitudes runs first, and a native kernel computes the tiles that it rejects.
 #pragma once
 
@@ -14,13 +14,18 @@
 
 namespace tilegemm::detail {
 
-template <bool Masked>
+template <class In, bool Masked>
 struct ResidueKernel;
 
-template <class Tile>
+template <class Tile, int Residues>
 class ModularProduct;
 
+template <class T>
 class ModularMethod {
+  using Job = ResidueJob<T>;
+  static constexpr int residues = residue_count<T>;
+  static constexpr int planes = modular_planes<T>;
+  using Patches = ResiduePatches<residues>;
   static constexpr Policy::Block block{128, 256, swizzle_bytes};
 
   template <class Tile>
@@ -28,24 +33,25 @@ class ModularMethod {
 
   // The planes are written once, and about half of the input is read a second time.
   static double copy_traffic(const MatrixFacts& /*input*/, const Mask& mask, int /*k*/) {
-    return (1.5 + 1.0 * modular_planes / bytes_of<double>)*(mask.side == Structure::dense ? 1 : 0.6);
+    return (1.5 + 1.0 * planes / bytes_of<T>)*(mask.side == Structure::dense ? 1 : 0.6);
   }
 
   static SideBytes side_bytes(int rows, int cols) {
     const int64_t tiles = Verdicts::count(rows, cols);
     return {scales_for(rows) * bytes_of<IntegerScale>, scales_for(cols) * bytes_of<IntegerScale>, tiles,
-            bytes_of<Tally>, tiles * ResiduePatches::tile_bytes};
+            bytes_of<Tally>, tiles * Patches::tile_bytes};
   }
 
  public:
-  static constexpr MethodModel model{.planes = modular_planes,
-                                     .plane_element_bytes = 1,
-                                     .planes_along_k = true,
-                                     .launches = 4,
-                                     .passes = modulus_count,
-                                     .copy_traffic = copy_traffic,
-                                     .side_bytes = side_bytes,
-                                     .description = "emulated with 15 products of bytes"};
+  static constexpr MethodModel model{
+      .planes = planes,
+      .plane_element_bytes = 1,
+      .planes_along_k = true,
+      .launches = 4,
+      .passes = residues,
+      .copy_traffic = copy_traffic,
+      .side_bytes = side_bytes,
+      .description = planes == 15 ? "emulated with 15 products of bytes" : "emulated with 31 products of bytes"};
 
   // The native kernels too, for where emulation would not pay.
   template <class In, Math M>
@@ -65,9 +71,9 @@ class ModularMethod {
   static constexpr bool check() {
     // clang-format off
     TILEGEMM_RULE((P.engine == Engine::wgmma && P.block == block && P.threads == Policy::Grid{64, 4} && P.split_k <= 1),
-                  "Math::emulated on double has one tile, on wgmma: block {128, 256, 128}, threads {64, 4} and split_k 1")
+                  "Math::emulated on double or complex has one tile, on wgmma: block {128, 256, 128}, threads {64, 4} and split_k 1")
     TILEGEMM_RULES(WgmmaEngine::check_tile, P, uint8_t, 1)
-    TILEGEMM_RULES(check_vector, P, double)
+    TILEGEMM_RULES(check_vector, P, T)
     return true;
     // clang-format on
   }
@@ -75,39 +81,44 @@ class ModularMethod {
   template <Engine E, class Tile, class Sig>
   static constexpr KernelTraits traits(const Policy& policy) {
     KernelTraits traits = WgmmaLayout<BytesTile<Tile>>::traits(policy);
-    traits.throughput.turns *= modular_planes;
+    traits.throughput.turns *= planes;
     return guarded(traits);
   }
 
   template <Engine E, class Tile, class Sig, bool MayPack, bool MaySplit, class Device>
   static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
     const Policy::Block& tile = piece.schedule.tile();
-    enqueue_residues<ResidueKernel<Sig::masked>>(ResidueJob::of(piece.a, tile.m), ResidueJob::of(piece.b, tile.n),
-                                                 Verdicts::of(piece).tally, piece.limit(), device);
+    enqueue_residues<ResidueKernel<T, Sig::masked>>(Job::of(piece.a, tile.m), Job::of(piece.b, tile.n),
+                                                    Verdicts::of(piece).tally, piece.limit(), device);
     for (const bool of_residues : {false, true})
-      enqueue_products<ModularProduct<BytesTile<Tile>>, Sig::masked>(piece, of_residues, device);
+      enqueue_products<ModularProduct<BytesTile<Tile>, residues>, Sig::masked>(piece, of_residues, device);
     const SinkFor<Sig> sink = sink_of<Sig>(piece, epilogue);
     enqueue_rebuilding(piece, sink, device);
     Piece originals = piece;
     originals.a.copied = originals.b.copied = false;
-    enqueue_recomputation<Sig, mma_tile({64, 64, 16}, 3)>(originals, sink, device);
+    enqueue_recomputation<Sig, mma_tile({64, 64, 128 / bytes_of<T>}, 3)>(originals, sink, device);
   }
 
   template <bool Masked, class Device>
   static void enqueue_planes(const PieceInput& input, int reach, Device& device) {
-    enqueue_residues<ResidueKernel<Masked>>(ResidueJob::of(input, reach), {}, nullptr, {}, device);
+    enqueue_residues<ResidueKernel<T, Masked>>(Job::of(input, reach), {}, nullptr, {}, device);
   }
 
  private:
-  static ResiduePatches patches_of(const Piece& piece) { return {reinterpret_cast<uint32_t*>(piece.at(partial_sums))}; }
+  static Patches patches_of(const Piece& piece) { return {reinterpret_cast<uint32_t*>(piece.at(partial_sums))}; }
 
   template <class Kernel, class Device>
-  static void enqueue_residues(const ResidueJob& a, const ResidueJob& b, Tally* tally, SmLimit limit, Device& device) {
+  static void enqueue_residues(const Job& a, const Job& b, Tally* tally, SmLimit limit, Device& device) {
+    static const auto weights = [] {
+      Array<ResidueWeights<T>, modulus_count<T>> all = {};
+      for (int i = 0; i < modulus_count<T>; ++i) all[i] = ResidueWeights<T>::of(ModuliFor<T>::values[i]);
+      return all;
+    }();
     // Bundles across the rows of memory are the longest, so they start first.
     const bool b_first = b.major == Major::line;
     typename Kernel::Params params{
         {Kernel::job(b_first ? b : a), Kernel::job(b_first ? a : b)}, tally, magnitude_gain(a.from.cols), {}};
-    for (int i = 0; i < modulus_count; ++i) params.weights[i] = ResidueWeights::of(moduli[i]);
+    for (int i = 0; i < modulus_count<T>; ++i) params.weights[i] = weights[i];
     const int64_t bundles = params.jobs[0].bundles + params.jobs[1].bundles;
     device.template launch<Kernel>(limit.grid_for(max<int64_t>(bundles, 1), Kernel::shared_bytes), params);
   }
@@ -118,18 +129,18 @@ class ModularMethod {
     const Request& request = piece.decision.request;
     if (of_residues)
       piece.schedule =
-          arrange(piece.candidate, piece.window, piece.batches.count * modulus_count, request, piece.decision.facts);
+          arrange(piece.candidate, piece.window, piece.batches.count * residues, request, piece.decision.facts);
     typename BlockProduct::Params params{Guard<IntegerScale>::of(piece), patches_of(piece), {}};
-    for (int i = 0; i < modulus_count; ++i) params.moduli[i] = Modulus::of(moduli[i]);
+    for (int i = 0; i < residues; ++i) params.moduli[i] = Modulus::of(ModuliFor<T>::values[i / parts_of<T>]);
     WgmmaEngine::launch_product<BlockProduct, false>(
-        piece, params, PlaneScheduler<Masked>{piece.schedule, Verdicts::of(piece), of_residues},
+        piece, params, PlaneScheduler<residues, Masked>{piece.schedule, Verdicts::of(piece), of_residues},
         NullSink{{request.shape.m, request.shape.n}}, device);
   }
 
   template <class Sink, class Device>
   static void enqueue_rebuilding(const Piece& piece, const Sink& sink, Device& device) {
     using Kernel = RebuildKernel<Sink>;
-    static const RemainderBasis basis = RemainderBasis::make();
+    static const auto basis = RemainderBasis<T>::make();
     const int64_t tiles = Verdicts::count(piece.window.rows.count, piece.window.cols.count) * piece.batches.count;
     const int threads = piece.capped() ? Kernel::threads : Kernel::row_threads;
     Grid grid =

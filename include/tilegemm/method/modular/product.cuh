@@ -8,18 +8,20 @@
 
 namespace tilegemm::detail {
 
-template <class TileType>
+template <class TileType, int Residues>
 class ModularProduct : public WgmmaProduct<TileType> {
   static constexpr int count = TileType::cols / 2;
   static constexpr int per_guard_tile = guard_cols / 2;
+
+  using Patches = ResiduePatches<Residues>;
 
  public:
   using Tile = TileType;
 
   struct Params {
     Guard<IntegerScale> guard;
-    ResiduePatches patches;
-    Modulus moduli[modular_planes];
+    Patches patches;
+    Modulus moduli[Residues + 1];
   };
 
   static constexpr bool is_additive = false;
@@ -42,7 +44,7 @@ class ModularProduct : public WgmmaProduct<TileType> {
     for (int first = 0; first < count; first += per_guard_tile) {
       const Judge judge(work, warp, 2 * first);
       if (!judge.is_in_c(guard.shape)) break;
-      if (plane == magnitude_plane) {
+      if (plane == Residues) {
         uint64_t doubts = 0;
         if (work.steps > 0) {
           const auto scales = judge.scales_in(guard);
@@ -55,11 +57,11 @@ class ModularProduct : public WgmmaProduct<TileType> {
       }
       const int64_t tile = guard.verdicts.index_of(work.batch, work.row + Tile::row_of(warp), work.col + 2 * first);
       uint32_t* const to =
-          params.patches.at(tile, warp % 4 * ResiduePatches::across_tile, plane, 0, Team<warp_size>::member_afresh());
+          params.patches.at(tile, warp % 4 * Patches::across_tile, plane, 0, Team<warp_size>::member_afresh());
       TILEGEMM_UNROLL
-      for (int half = 0; half < 2 * ResiduePatches::across_tile; ++half) {
+      for (int half = 0; half < 2 * Patches::across_tile; ++half) {
         const uint32_t* const residues = &sums[first + 8 * half];
-        arch::store_array<true>(ResiduePatches{to}.at(0, half / 2, 0, half % 2, 0),
+        arch::store_array<true>(Patches{to}.at(0, half / 2, 0, half % 2, 0),
                                 Array<uint32_t, 2>{{arch::pack_bytes(residues), arch::pack_bytes(residues + 4)}});
       }
     }

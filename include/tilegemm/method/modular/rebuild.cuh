@@ -10,8 +10,10 @@ namespace tilegemm::detail {
 
 template <class Sink>
 struct RebuildKernel {
-  using Patches = ResiduePatches;
-  using Staging = StagingTile<double, Patches::rows, Patches::cols>;
+  using Sum = typename Sink::Scalar;
+  using Basis = RemainderBasis<Sum>;
+  using Patches = ResiduePatches<residue_count<Sum>>;
+  using Staging = StagingTile<Sum, Patches::rows, Patches::cols>;
   using Warp = Team<warp_size>;
 
   static constexpr Target needs{90, true};
@@ -24,14 +26,14 @@ struct RebuildKernel {
     Guard<IntegerScale> guard;
     Patches patches;
     int64_t tiles;
-    RemainderBasis basis;
+    Basis basis;
     Sink sink;
   };
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int warp = arch::thread_index() / warp_size;
     const int64_t warps = arch::block_size() / warp_size;
-    const Staging staging{reinterpret_cast<double*>(shared + warp * Staging::bytes)};
+    const Staging staging{reinterpret_cast<Sum*>(shared + warp * Staging::bytes)};
     arch::wait_for_previous_kernel();
     for (int64_t index = arch::block_index() * warps + warp; index < params.tiles * Patches::per_tile;
          index += arch::block_count() * warps)
@@ -39,6 +41,10 @@ struct RebuildKernel {
   }
 
  private:
+  static constexpr int parts = parts_of<Sum>;
+  // Of each residue, that a lane takes at once.
+  static constexpr int words = 2 / parts;
+
   static TILEGEMM_DEVICE void rebuild(const Params& params, int64_t tile, int patch, const Staging& staging) {
     const Verdicts& verdicts = params.guard.verdicts;
     const Shape& shape = params.guard.shape;
@@ -60,15 +66,16 @@ struct RebuildKernel {
     params.sink.template prefetch<Warp>(work, Patches::rows, Patches::cols);
 
     TILEGEMM_NO_UNROLL
-    for (int half = 0; half < 2; ++half) {
+    for (int first = 0; first < 4; first += words) {
       const int lane = Warp::member();
-      const int left = half * Patches::cols / 2 + lane % 4 * 2;
-      Array<double, 2> pairs[4] = {};
+      const int left = first * 8 + lane % 4 * 2;
+      Array<Sum, 2> pairs[2 * words] = {};
       if (has_terms)
-        rebuild_half(params, params.patches.at(tile, patch, 0, half, lane),
-                     {work.row + lane / 4, work.col + left, work.batch}, pairs);
+        rebuild_words(params, params.patches.at(tile, patch, 0, first / 2, lane) + first % 2,
+                      {work.row + lane / 4, work.col + left, work.batch}, pairs);
       TILEGEMM_UNROLL
-      for (int i = 0; i < 4; ++i) arch::store_array(staging.at(lane / 4 + i % 2 * 8, left + i / 2 * 8), pairs[i]);
+      for (int i = 0; i < 2 * words; ++i)
+        arch::store_array(staging.at(lane / 4 + i % 2 * 8, left + i / 2 * 8), pairs[i]);
     }
     Warp::sync();
     params.sink.template store<Warp>(work, staging, 0, 0);
@@ -76,21 +83,30 @@ struct RebuildKernel {
   }
 
   // A lane's pairs of neighbours, 8 rows and 8 columns apart from `first` on.
-  static TILEGEMM_DEVICE void rebuild_half(const Params& params, uint32_t* words, Coord first,
-                                           Array<double, 2> (&pairs)[4]) {
+  static TILEGEMM_DEVICE void rebuild_words(const Params& params, uint32_t* from, Coord first,
+                                            Array<Sum, 2> (&pairs)[2 * words]) {
     const auto batch = static_cast<int>(first.batch);
-    Array<uint32_t, 2> residues[modulus_count];
+    Array<uint32_t, words> residues[residue_count<Sum>];
     TILEGEMM_UNROLL
-    for (int i = 0; i < modulus_count; ++i) residues[i] = arch::load_array<2>(Patches{words}.at(0, 0, i, 0, 0));
+    for (int i = 0; i < residue_count<Sum>; ++i) residues[i] = arch::load_array<words>(Patches{from}.at(0, 0, i, 0, 0));
     const IntegerScale* const rows = params.guard.a.at(batch, first.row);
     const IntegerScale* const cols = params.guard.b.at(batch, first.col);
     TILEGEMM_UNROLL
-    for (int j = 0; j < 8; ++j) {
-      RemainderBasis::Limbs sum = {};
+    for (int j = 0; j < 4 * words; ++j) {
+      Array<typename Basis::Limbs, parts> sums = {};
       TILEGEMM_UNROLL
-      for (int i = 0; i < modulus_count; ++i) params.basis.add(sum, i, arch::byte_of(residues[i][j / 4], j % 4));
-      pairs[j / 2][j % 2] =
-          scalbn(params.basis.value_of(sum), rows[j / 2 % 2 * 8].exponent + cols[j / 4 * 8 + j % 2].exponent);
+      for (int i = 0; i < modulus_count<Sum>; ++i) {
+        Array<uint32_t, parts> own;
+        TILEGEMM_UNROLL
+        for (int part = 0; part < parts; ++part) own[part] = arch::byte_of(residues[i * parts + part][j / 4], j % 4);
+        params.basis.add(sums, i, own);
+      }
+      const int exponent = rows[j / 2 % 2 * 8].exponent + cols[j / 4 * 8 + j % 2].exponent;
+      Array<RealOf<Sum>, parts> value;
+      TILEGEMM_UNROLL
+      for (int part = 0; part < parts; ++part)
+        value[part] = static_cast<RealOf<Sum>>(scalbn(params.basis.value_of(sums[part]), exponent));
+      pairs[j / 2][j % 2] = arch::bit_cast<Sum>(value);
     }
   }
 };

@@ -1,4 +1,4 @@
-// Scales each line of double inputs by its 2-norm, rounds it to integers, and writes their residues and magnitudes,
+// Scales each line of an input by its 2-norm, rounds it to integers, and writes their residues and magnitudes,
 // along k. A block owns a bundle of whole lines, and reads them twice.
 #pragma once
 
@@ -35,11 +35,15 @@ struct ScaledSquares {
   }
 };
 
-template <bool Masked>
+template <class In, bool Masked>
 struct ResidueKernel {
+  using Real = RealOf<In>;
+  using Weights = ResidueWeights<In>;
+
   static constexpr Target needs{90, true};
   static constexpr int threads = 512;
-  static constexpr int blocks_per_sm = 2;
+  static constexpr int blocks_per_sm = sizeof(In) <= 8 ? 2 : 1;
+  static constexpr int parts = parts_of<In>;
   static constexpr int warps = threads / warp_size;
   static constexpr int width = 8;            // a thread's neighbours along k
   static constexpr int crosswise_lines = 8;  // in a bundle whose lines lie across memory
@@ -50,7 +54,7 @@ struct ResidueKernel {
   };
   static constexpr int shared_bytes = bytes_of<Bundle>;
 
-  struct Job : ResidueJob {
+  struct Job : ResidueJob<In> {
     int line_warps;  // that share a line, or a bundle of crosswise ones
     int bundle_lines;
     int64_t bundles;
@@ -60,10 +64,10 @@ struct ResidueKernel {
     Job jobs[2];
     Tally* tally;  // to clear, if there is one
     double gain;
-    ResidueWeights weights[modulus_count];
+    Weights weights[modulus_count<In>];
   };
 
-  static Job job(const ResidueJob& job) {
+  static Job job(const ResidueJob<In>& job) {
     int line_warps = job.major == Major::k ? 1 : warps;
     while (line_warps < warps && 2 * line_warps * warp_size * width <= job.from.cols) line_warps *= 2;
     const int lines = job.major == Major::k ? warps / line_warps : crosswise_lines;
@@ -86,7 +90,7 @@ struct ResidueKernel {
  private:
   // One thread's walk along its line.
   class Walker {
-    using Values = Array<double, width>;
+    using Values = Array<double, parts * width>;
 
    public:
     TILEGEMM_DEVICE Walker(const Job& job, int64_t first) : job_(job), k_major_(job.major == Major::k) {
@@ -111,13 +115,14 @@ struct ResidueKernel {
       // A little too large, whatever the sum's own error.
       double norm = sqrt(squares.sum) * (1 + 0x1p-20);
       const bool is_usual = norm > 0 && norm < INFINITY;
-      const int shift = is_usual ? ilogb(max_line_norm / norm) : 0;
+      const int shift = is_usual ? ilogb(ModuliFor<In>::max_line_norm / norm) : 0;
       const int exponent = is_usual ? squares.top - 1023 - shift : 0;
       norm *= ScaledSquares::power_of_two(shift);
       if (write_planes(params, exponent, is_usual ? params.gain / norm : 0)) bundle.rounded[slot_] = true;
       arch::sync_block();
       if (leads_) {
-        const double threshold = bundle.rounded[slot_] ? params.gain * params.gain * 0x1.001p50 / norm : 0;
+        constexpr double least_terms = sizeof(Real) == 8 ? 0x1.001p50 : 0x1.001p21;
+        const double threshold = bundle.rounded[slot_] ? params.gain * params.gain * least_terms / norm : 0;
         const float unusual = norm == 0 ? -INFINITY : INFINITY;
         *job_.scales.at(batch_, job_.scales.first_line + int64_t{line_}) = {
             exponent, is_usual ? static_cast<float>(threshold) : unusual};
@@ -126,20 +131,27 @@ struct ResidueKernel {
     }
 
    private:
-    // Masked entries and those out of range are not read.
     [[nodiscard]] TILEGEMM_DEVICE Values load(unsigned k) const {
+      Array<In, width> entries = load_entries(k);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < width; ++i) entries[i] = conjugate_if(job_.from.conjugated, entries[i]);
+      return convert_array<double>(arch::bit_cast<Array<Real, parts * width>>(entries));
+    }
+
+    // Masked entries and those out of range are not read.
+    [[nodiscard]] TILEGEMM_DEVICE Array<In, width> load_entries(unsigned k) const {
       const int64_t step = k_major_ ? 1 : job_.from.ld;
-      const double* const first = from_ + k * step;
+      const In* const first = from_ + k * step;
       const Mask mask = Masked ? job_.from.mask : Mask{};
       const int corner = job_.distance_to_diagonal(line_, k);
       const unsigned left = end_ - k;
       if (k_major_ && left >= width && rows_aligned(first, 0, vector_bytes) && mask.stores_all(corner, 1, width))
         return arch::load_array<width>(first);
-      Values values;
+      Array<In, width> values;
       TILEGEMM_UNROLL
       for (int i = 0; i < width; ++i) {
         const bool inside = static_cast<unsigned>(i) < left;
-        values[i] = Masked && inside && corner == i ? 1 : 0;
+        values[i] = Masked && inside && corner == i ? Real{1} : Real{0};
         if (inside && mask.stores(corner - i)) values[i] = first[i * step];
       }
       return values;
@@ -173,26 +185,46 @@ struct ResidueKernel {
       TILEGEMM_NO_UNROLL
       for (unsigned k = begin_ + ((end_ - 1 - begin_) & ~(leap_ - 1)); k >= begin_ && k < end_; k -= leap_) {
         const Values values = load(k);
-        uint64_t biased[width];
-        uint32_t bytes[width];
+        Array<typename Weights::Integer, parts> biased[width];
+        uint32_t bytes[parts][width];
         TILEGEMM_UNROLL
         for (int i = 0; i < width; ++i) {
-          const double scaled = values[i] * factors[0] * factors[1];
-          const double integer = rint(scaled);
-          rounded |= integer != scaled || (integer == 0 && values[i] != 0);
-          biased[i] = arch::saturated<int64_t>(integer) + ResidueWeights::bias;
-          bytes[i] = min(arch::saturated<uint32_t>(fabs(scaled) * gain), 255U);
+          Array<double, parts> scaled;
+          TILEGEMM_UNROLL
+          for (int part = 0; part < parts; ++part) {
+            const double value = values[i * parts + part];
+            scaled[part] = value * factors[0] * factors[1];
+            const double integer = rint(scaled[part]);
+            rounded |= integer != scaled[part] || (integer == 0 && value != 0);
+            biased[i][part] = static_cast<typename Weights::Integer>(arch::saturated<int64_t>(integer)) + Weights::bias;
+          }
+          bytes[0][i] = min(magnitude_of(scaled, gain), 255U);
         }
         uint8_t* to = line + k;
-        store(to + magnitude_plane * job_.plane_stride, bytes);
+        store(to + residue_count<In> * job_.plane_stride, bytes[0]);
         TILEGEMM_UNROLL
-        for (int modulus = 0; modulus < modulus_count; ++modulus, to += job_.plane_stride) {
+        for (int modulus = 0; modulus < modulus_count<In>; ++modulus) {
           TILEGEMM_UNROLL
-          for (int i = 0; i < width; ++i) bytes[i] = params.weights[modulus].residue(biased[i]);
-          store(to, bytes);
+          for (int i = 0; i < width; ++i) {
+            const auto residues = params.weights[modulus].residues(biased[i]);
+            TILEGEMM_UNROLL
+            for (int part = 0; part < parts; ++part) bytes[part][i] = residues[part];
+          }
+          TILEGEMM_UNROLL
+          for (int part = 0; part < parts; ++part, to += job_.plane_stride) store(to, bytes[part]);
         }
       }
       return rounded;
+    }
+
+    // Rounded down.
+    static TILEGEMM_DEVICE uint32_t magnitude_of(const Array<double, parts>& x, double gain) {
+      if constexpr (parts == 1) {
+        return arch::saturated<uint32_t>(fabs(x[0]) * gain);
+      } else {
+        const auto square = static_cast<float>(fma(x[0], x[0], x[1] * x[1]) * (gain * gain));
+        return arch::saturated<uint32_t>(square * rsqrtf(square + 1e-9F) * 0.9999F);
+      }
     }
 
     static TILEGEMM_DEVICE void store(uint8_t* to, const uint32_t (&bytes)[width]) {
@@ -201,7 +233,7 @@ struct ResidueKernel {
     }
 
     const Job& job_;
-    const double* from_;
+    const In* from_;
     bool k_major_;
     bool leads_;  // it writes its line's scale
     unsigned begin_;

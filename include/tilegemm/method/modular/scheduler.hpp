@@ -6,7 +6,7 @@
 
 namespace tilegemm::detail {
 
-template <bool Masked>
+template <int Residues, bool Masked>
 struct PlaneScheduler {
   Schedule schedule;  // of a batch for each plane of each of the product's
   Verdicts verdicts;
@@ -19,9 +19,9 @@ struct PlaneScheduler {
     const int64_t position = schedule.position<Masked>(worker, round);
     if (position >= schedule.size()) return {.steps = Work::no_more};
     Work work = schedule.whole_tile<Masked>(position);
-    work.slice = of_residues ? work.batch % modulus_count : magnitude_plane;
+    work.slice = of_residues ? work.batch % Residues : Residues;
     if (of_residues) {
-      work.batch /= modulus_count;
+      work.batch /= Residues;
       work.exists = work.steps > 0 && is_any_accepted(work);
     }
     return work;

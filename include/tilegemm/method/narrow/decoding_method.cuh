@@ -122,7 +122,8 @@ struct DecodingEngine<Engine::wgmma> {
     traits.k_major_only = true;
     traits.shares_loads = false;
     // One instruction's worth of activations is the gemv kernels' job.
-    traits.shapes = [](const Candidate& /*entry*/, const Request& request, Candidate* /*shapes*/) {
+    traits.shapes = [](const Candidate& /*entry*/, const Request& request, int /*multiprocessors*/,
+                       Candidate* /*shapes*/) {
       return (Sides<typename Sig::In>::weights_are_b ? request.shape.m : request.shape.n) > 8 ? 1 : 0;
     };
     return traits;
@@ -243,7 +244,7 @@ struct DecodingMethod {
 
   template <Engine E, class Tile, class Sig, bool MayPack, bool MaySplit, class Device>
   static void enqueue(const Piece& piece, const typename Sig::Epilogue& epilogue, Device& device) {
-    if constexpr (MayPack || Sig::indexed) {
+    if constexpr (MayPack) {
       // The two have elements of different sizes.
       Piece weights = piece;
       Piece activations = piece;

@@ -43,8 +43,8 @@ struct FewRowsKernel {
 
   // A block is slow to start, so all should run at once, with as many warps as then fit. The table has a kernel for
   // each doubling of the lines.
-  static int shapes(const Candidate& /*entry*/, const Request& request, Candidate* /*shapes*/) {
-    constexpr int resident_warps = 132 * 16;
+  static int shapes(const Candidate& /*entry*/, const Request& request, int multiprocessors, Candidate* /*shapes*/) {
+    const int resident_warps = multiprocessors * blocks_per_sm * warps;
     const Shape& shape = request.shape;
     const double all_warps = static_cast<double>(warps) * shape.batches *
                              ceil_div(WeightsAreB ? shape.n : shape.m, Lines) *

@@ -26,7 +26,7 @@ struct ReduceKernel {
   static constexpr Target needs{75};
   static constexpr int threads = 256;
   static constexpr int shared_bytes = Totals::bytes;
-  static constexpr int blocks_per_sm = sizeof(Sum) == 8 ? 3 : 4;
+  static constexpr int blocks_per_sm = sizeof(Sum) >= 8 ? 3 : 4;
   static constexpr int loads_in_flight = slices_in_flight(bytes_of<Sum>);
 
   static TILEGEMM_HOST_DEVICE int part_rows(const Schedule& schedule) {

@@ -4,29 +4,39 @@
 #include "tilegemm/core/status.hpp"
 #include "tilegemm/epilogue/functors.hpp"
 
-namespace tilegemm::detail {
+namespace tilegemm {
+namespace detail {
 
 // A number, or a pointer to one in host memory.
 struct HostFactor {
-  double value = 0;
+  Complex<double> value = 0;
   bool given = true;
 
   HostFactor(double number) : value(number) {}
 
+  template <IsComplex T>
+  HostFactor(const T& number) : value(widened(number)) {}
+
   template <class T>
-  HostFactor(const T* pointer) : value(pointer == nullptr ? 0 : convert<double>(*pointer)), given(pointer != nullptr) {}
+  HostFactor(const T* pointer) : value(pointer == nullptr ? 0 : widened(*pointer)), given(pointer != nullptr) {}
+
+  [[nodiscard]] HostFactor conjugate() const { return conjugate_if(true, value); }
 };
 
 template <class T>
 struct DeviceFactor {
   const T* pointer;
-  double value = 1;  // what is left for the options
+  bool conjugated = false;
+  Complex<double> value = 1;  // what is left for the options
   bool given = pointer != nullptr;
+
+  [[nodiscard]] DeviceFactor conjugate() const { return {pointer, !conjugated}; }
+  [[nodiscard]] ScaleEpilogue<Canonical<T>> scale() const { return {canonical(pointer), conjugated}; }
 };
 
 // Of a routine that has no beta.
 struct NoFactor {
-  double value = 0;
+  Complex<double> value = 0;
   bool given = true;
 };
 
@@ -52,22 +62,35 @@ struct Factors {
   // Calls run(options) or run(options, epilogue). Once alpha is in the epilogue, C's part must follow it there.
   template <AnyView C, class Run>
   [[nodiscard]] Status apply(const C& c, Options options, const Run& run) const {
-    options.alpha = alpha.value;
+    options = with_factors(options, alpha.value, 0);
     if constexpr (is_on_device<Alpha> && is_on_device<Beta>) {
-      return run(options, epilogue::chain(epilogue::scale(alpha.pointer), epilogue::add(c, beta.pointer)));
+      return run(options, epilogue::chain(alpha.scale(), epilogue::add(c, beta.pointer)));
     } else if constexpr (is_on_device<Beta>) {
       return run(options, epilogue::add(c, beta.pointer));
     } else if constexpr (is_on_device<Alpha>) {
       if constexpr (!std::is_same_v<Beta, NoFactor>) {
-        if (static_cast<ScalarOf<ValueOf<C>>>(beta.value) != 0)
-          return run(options, epilogue::chain(epilogue::scale(alpha.pointer), epilogue::add(c, beta.value)));
+        // A real product goes on to refuse an imaginary beta.
+        if (!IsComplex<ValueOf<C>>) options.beta_imag = beta.value.im;
+        if (factor_as<ScalarOf<ValueOf<C>>>(beta.value) != 0)
+          return run(options,
+                     epilogue::chain(alpha.scale(), epilogue::add(c, factor_as<FactorFor<ValueOf<C>>>(beta.value))));
       }
-      return run(options, epilogue::scale(alpha.pointer));
+      return run(options, alpha.scale());
     } else {
-      options.beta = beta.value;
-      return run(options);
+      return run(with_factors(options, alpha.value, beta.value));
     }
   }
 };
 
-}  // namespace tilegemm::detail
+}  // namespace detail
+
+namespace blas {
+
+// An alpha or a beta that the kernel reads from device memory.
+template <class T>
+constexpr detail::DeviceFactor<T> on_device(const T* pointer) {
+  return {pointer};
+}
+
+}  // namespace blas
+}  // namespace tilegemm

@@ -1,0 +1,18 @@
+// The benchmark's rows for complex products, symmetric ones, solves and Cholesky.
+#pragma once
+
+#include "measure.hpp"
+
+namespace bench {
+
+struct AlgebraRow {
+  Workload workload;
+  Measurement (*measure)(support::Sizes sizes);  // throws if the result is wrong
+};
+
+// Each row, and its neighbours.
+std::vector<AlgebraRow> algebra_rows(std::uint64_t seed);
+
+inline Measurement measure(const AlgebraRow& row) { return row.measure(row.workload.sizes); }
+
+}  // namespace bench

@@ -1,0 +1,53 @@
+// Changes each entry of a matrix by itself, for what BLAS asks beside its products.
+#pragma once
+
+#include "tilegemm/arch/thread.cuh"
+#include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/core/element.hpp"
+#include "tilegemm/core/status.hpp"
+#include "tilegemm/plan/device_facts.hpp"
+#include "tilegemm/plan/grid.hpp"
+
+namespace tilegemm::detail {
+
+template <class T>
+struct EntrywiseKernel {
+  static constexpr Target needs{75};
+  static constexpr int threads = 256;
+  static constexpr int blocks_per_sm = 4;
+
+  struct Params {
+    DeviceMatrix<T> matrix;  // row-major
+    int64_t entries;
+    const T* factor;
+  };
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
+    const DeviceMatrix<T>& matrix = params.matrix;
+    arch::wait_for_previous_kernel();
+    for (int64_t i = int64_t{arch::block_index()} * threads + arch::thread_index(); i < params.entries;
+         i += int64_t{arch::block_count()} * threads) {
+      const int64_t line = i / matrix.cols;
+      T& entry =
+          matrix.of_batch(static_cast<int>(line / matrix.rows))[line % matrix.rows * matrix.ld + i % matrix.cols];
+      entry = params.factor == nullptr ? real_part(entry) : *params.factor == 0 ? T{} : *params.factor * entry;
+    }
+  }
+};
+
+// Multiplies a view that has been checked by a factor in device memory. With none, it keeps the real parts.
+template <class T, class Device>
+Status change_entries(ErasedView view, const T* factor, cudaStream_t stream) {
+  using Kernel = EntrywiseKernel<T>;
+  if (view.empty()) return {};
+  if (view.layout == Layout::col_major) view.transpose();
+  const int64_t entries = view.geometry.rows * view.geometry.cols * view.geometry.batch_count;
+  Device device(stream);
+  DeviceFacts facts;
+  TILEGEMM_TRY(device.open(facts));
+  device.template launch<Kernel>(SmLimit{}.grid_for(ceil_div<int64_t>(entries, Kernel::threads)),
+                                 {device_matrix<T>(view), entries, factor});
+  return device.status();
+}
+
+}  // namespace tilegemm::detail

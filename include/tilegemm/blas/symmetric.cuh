@@ -1,0 +1,172 @@
+// The blas routines with a symmetric or Hermitian input or output.
+#pragma once
+
+#include "tilegemm/blas/calls.cuh"
+
+namespace tilegemm {
+namespace detail {
+
+template <Math M, class In, AnyView B, AnyView C, class Alpha, class Beta>
+static Status symmetric_product(bool hermitian, SideFlag side, FillFlag uplo, const In* a, int64_t lda, const B& b,
+                                const C& c, const Factors<Alpha, Beta>& factors, const Options& options) {
+  TILEGEMM_TRY(first_refusal({side.check("side"), uplo.check("uplo")}));
+  const bool left = side.is(blas::Side::left);
+  const int64_t order = left ? c.rows() : c.cols();
+  const auto square = col_major(a, order, order, lda);
+  const auto whole =
+      uplo.is(blas::Fill::lower) ? mirrored(square.lower(), hermitian) : mirrored(square.upper(), hermitian);
+  if (left) return blas_product<M>(whole, b, c, factors, options);
+  TILEGEMM_TRY(check_right_side(whole, b, c, factors.alpha.value));
+  return blas_product<M>(b, whole, c, factors, options);
+}
+
+// One triangle of C gains op(A) times the transpose of op(B), or if Hermitian its conjugate transpose.
+template <class In, class Out, bool Hermitian>
+struct RankUpdate {
+  FillFlag uplo;
+  OpFlag trans;
+  int64_t n;
+  int64_t k;
+  const In* a;
+  int64_t lda;
+  const In* b;
+  int64_t ldb;
+  Out* c;
+  int64_t ldc;
+  Options options;
+};
+
+template <Math M, class In, class Out, bool Hermitian, class Alpha, class Beta>
+static Status add_term(const RankUpdate<In, Out, Hermitian>& update, const Factors<Alpha, Beta>& factors) {
+  const auto adjoint = [](const auto& view) { return Hermitian ? view.transposed().conjugated() : view.transposed(); };
+  const bool plain = update.trans.is(blas::Op::n);
+  const int64_t rows = plain ? update.n : update.k;
+  const int64_t cols = plain ? update.k : update.n;
+  const auto a = col_major(update.a, rows, cols, update.lda);
+  const auto b = col_major(update.b, rows, cols, update.ldb);
+  const auto c = col_major(update.c, update.n, update.n, update.ldc);
+  return with_triangle(update.uplo.is(blas::Fill::lower), c, MaskOption::none, [&](const auto& triangle) {
+    return plain ? blas_product<M>(a, adjoint(b), triangle, factors, update.options)
+                 : blas_product<M>(adjoint(a), b, triangle, factors, update.options);
+  });
+}
+
+// With Twice, a second product adds the first's transpose, or its conjugate transpose.
+template <Math M, bool Twice, class In, class Out, bool Hermitian, class Alpha, class Beta>
+static Status rank_update(RankUpdate<In, Out, Hermitian> update, const Factors<Alpha, Beta>& factors) {
+  TILEGEMM_TRY(first_refusal({update.uplo.check("uplo"), update.trans.check("trans")}));
+  if (IsComplex<In> && update.trans.is(Hermitian ? blas::Op::t : blas::Op::c))
+    return TILEGEMM_REFUSAL(invalid_argument, "trans must be n or %s",
+                            Hermitian ? "c for a Hermitian C" : "t for a symmetric C");
+  if (Hermitian && factors.beta.value.im != 0)
+    return TILEGEMM_REFUSAL(invalid_argument, "beta must be real for a Hermitian C");
+  TILEGEMM_TRY(add_term<M>(update, factors));
+  if constexpr (Twice) {
+    swap_values(update.a, update.b);
+    swap_values(update.lda, update.ldb);
+    TILEGEMM_TRY(
+        add_term<M>(update, Factors<Alpha, double>{Hermitian ? factors.alpha.conjugate() : factors.alpha, 1.0}));
+  }
+  if constexpr (Hermitian && IsComplex<Out>) {
+    if ((factors.alpha.value == 0 || update.k == 0) && !is_on_device<Beta> && factors.beta.value == 1) return {};
+    const int64_t step = update.n > 1 ? update.ldc + 1 : 1;
+    return blas_change_entries(row_major(update.c, update.n, 1, step), nullptr, update.options.stream);
+  }
+  return {};
+}
+
+}  // namespace detail
+
+namespace blas {
+
+// C = alpha * A * B + beta * C on the left side, or alpha * B * A + beta * C on the right. Only one half of A is read.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status symm(cudaStream_t stream, detail::SideFlag side, detail::FillFlag uplo, std::int64_t m,
+                                 std::int64_t n, Alpha alpha, const In* a, std::int64_t lda, const In* b,
+                                 std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
+                                 const Workspace& workspace = {}) {
+  return detail::symmetric_product<M>(false, side, uplo, a, lda, col_major(b, m, n, ldb), col_major(c, m, n, ldc),
+                                      detail::Factors<Alpha, Beta>{alpha, beta},
+                                      {.stream = stream, .workspace = workspace});
+}
+
+// The same with a Hermitian A.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status hemm(cudaStream_t stream, detail::SideFlag side, detail::FillFlag uplo, std::int64_t m,
+                                 std::int64_t n, Alpha alpha, const In* a, std::int64_t lda, const In* b,
+                                 std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
+                                 const Workspace& workspace = {}) {
+  return detail::symmetric_product<M>(true, side, uplo, a, lda, col_major(b, m, n, ldb), col_major(c, m, n, ldc),
+                                      detail::Factors<Alpha, Beta>{alpha, beta},
+                                      {.stream = stream, .workspace = workspace});
+}
+
+// One triangle of C = alpha * op(A) * transpose(op(B)) + beta * C. The other is not touched.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status syrkx(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                  std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, const In* b,
+                                  std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
+                                  const Workspace& workspace = {}) {
+  return detail::rank_update<M, false>(
+      detail::RankUpdate<In, Out, false>{
+          uplo, trans, n, k, a, lda, b, ldb, c, ldc, {.stream = stream, .workspace = workspace}},
+      detail::Factors<Alpha, Beta>{alpha, beta});
+}
+
+// The same with B = A.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status syrk(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                 std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, Beta beta, Out* c,
+                                 std::int64_t ldc, const Workspace& workspace = {}) {
+  return syrkx<M>(stream, uplo, trans, n, k, alpha, a, lda, a, lda, beta, c, ldc, workspace);
+}
+
+// One triangle of C = alpha * (op(A) * transpose(op(B)) + op(B) * transpose(op(A))) + beta * C, as two products.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status syr2k(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                  std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, const In* b,
+                                  std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
+                                  const Workspace& workspace = {}) {
+  return detail::rank_update<M, true>(
+      detail::RankUpdate<In, Out, false>{
+          uplo, trans, n, k, a, lda, b, ldb, c, ldc, {.stream = stream, .workspace = workspace}},
+      detail::Factors<Alpha, Beta>{alpha, beta});
+}
+
+// One triangle of C = alpha * op(A) * adjoint(op(B)) + beta * C. Beta is real, and so becomes C's diagonal.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status herkx(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                  std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, const In* b,
+                                  std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
+                                  const Workspace& workspace = {}) {
+  return detail::rank_update<M, false>(
+      detail::RankUpdate<In, Out, true>{
+          uplo, trans, n, k, a, lda, b, ldb, c, ldc, {.stream = stream, .workspace = workspace}},
+      detail::Factors<Alpha, Beta>{alpha, beta});
+}
+
+// The same with B = A, and a real alpha.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status herk(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                 std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, Beta beta, Out* c,
+                                 std::int64_t ldc, const Workspace& workspace = {}) {
+  if (detail::Factors<Alpha, Beta>{alpha, beta}.alpha.value.im != 0)
+    return TILEGEMM_REFUSAL(invalid_argument, "alpha must be real for herk");
+  return herkx<M>(stream, uplo, trans, n, k, alpha, a, lda, a, lda, beta, c, ldc, workspace);
+}
+
+// One triangle of C = alpha * op(A) * adjoint(op(B)) + conj(alpha) * op(B) * adjoint(op(A)) + beta * C, as two
+// products.
+template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
+[[nodiscard]] static Status her2k(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
+                                  std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, const In* b,
+                                  std::int64_t ldb, Beta beta, Out* c, std::int64_t ldc,
+                                  const Workspace& workspace = {}) {
+  return detail::rank_update<M, true>(
+      detail::RankUpdate<In, Out, true>{
+          uplo, trans, n, k, a, lda, b, ldb, c, ldc, {.stream = stream, .workspace = workspace}},
+      detail::Factors<Alpha, Beta>{alpha, beta});
+}
+
+}  // namespace blas
+}  // namespace tilegemm

@@ -1,0 +1,114 @@
+// A symmetric input's lines are copied out in full, and any method then runs on the copy. Only the stored half is read.
+#pragma once
+
+#include "tilegemm/arch/thread.cuh"
+#include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/plan/piece.hpp"
+
+namespace tilegemm::detail {
+
+// Both matrices are row-major here. A block takes a square at a time, and turns what it needs of the opposite square
+// round in shared memory.
+template <class T>
+struct MirrorKernel {
+  static constexpr Target needs{75};
+  static constexpr int threads = 256;
+  static constexpr int blocks_per_sm = 4;
+  static constexpr int side = sizeof(T) <= 4 ? 64 : 32;
+  static constexpr int shared_bytes = side * (side + 1) * bytes_of<T>;
+
+  struct Params {
+    DeviceMatrix<const T> from;  // with the mask of its stored half
+    DeviceMatrix<T> to;
+    Cell corner;  // of the copy, in the matrix
+    int batches;
+    bool hermitian;
+
+    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t squares() const {
+      return int64_t{ceil_div(to.rows, side)} * ceil_div(to.cols, side) * batches;
+    }
+  };
+
+  static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
+    const int down = ceil_div(params.to.rows, side);
+    const int across = ceil_div(params.to.cols, side);
+    arch::wait_for_previous_kernel();
+    for (int64_t index = arch::block_index(); index < params.squares(); index += arch::block_count()) {
+      const int64_t band = index / across;
+      copy_square(params, {band % down * side, index % across * side, band / down}, reinterpret_cast<T*>(shared));
+      arch::sync_block();
+    }
+  }
+
+ private:
+  static constexpr int row_step = threads / side;
+  static constexpr int passes = side / row_step;
+
+  static TILEGEMM_DEVICE void copy_square(const Params& params, Coord at, T* turned) {
+    const auto& [from, to, corner, batches, hermitian] = params;
+    const int rows = min(side, to.rows - static_cast<int>(at.row));
+    const int cols = min(side, to.cols - static_cast<int>(at.col));
+    const int64_t top = corner.row + at.row;
+    const int64_t left = corner.col + at.col;
+    const int diagonal = near_corner(top - left);
+    const T* const matrix = from.of_batch(static_cast<int>(at.batch));
+    const int x = arch::thread_index() % side;
+    const int y = arch::thread_index() / side;
+
+    T own[passes];
+    T opposite[passes];
+    TILEGEMM_UNROLL
+    for (int i = 0; i < passes; ++i) {
+      const int row = y + i * row_step;
+      own[i] = opposite[i] = convert<T>(1.0F);
+      if (row < rows && x < cols && from.mask.stores(diagonal + row - x))
+        own[i] = matrix[(top + row) * from.ld + left + x];
+      if (row < cols && x < rows && from.mask.stores(row - x - diagonal))
+        opposite[i] = matrix[(left + row) * from.ld + top + x];
+    }
+    TILEGEMM_UNROLL
+    for (int i = 0; i < passes; ++i) turned[x * (side + 1) + y + i * row_step] = conjugate_if(hermitian, opposite[i]);
+    arch::sync_block();
+    TILEGEMM_UNROLL
+    for (int i = 0; i < passes; ++i) {
+      const int row = y + i * row_step;
+      const int distance = diagonal + row - x;
+      const T entry = from.mask.stores(distance) ? own[i] : turned[row * (side + 1) + x];
+      if (row < rows && x < cols)
+        to.data[at.batch * to.stride + (at.row + row) * to.ld + at.col + x] =
+            hermitian && distance == 0 ? real_part(entry) : entry;
+    }
+  }
+};
+
+// `whole` is all lines x k. Afterwards the piece has the copy for its input.
+template <class T, class Device>
+void mirror_input(const Piece& piece, PieceInput& input, ErasedView whole, const MatrixFacts& facts, ScratchPart part,
+                  Device& device) {
+  using Kernel = MirrorKernel<T>;
+  const int k = piece.decision.request.shape.k;
+  if (!facts.mirrored || k == 0) return;
+  const auto lines = static_cast<int>(input.source.geometry.rows);
+  input.source = copy_at(piece.at(part), copy_of(facts, lines, k, MethodModel{}), input.source, {});
+  if (!input.first_use) return;
+
+  ErasedView copy = input.source;
+  Cell corner{input.first_line, 0};
+  whole.keep_batches(piece.batches);
+  if (whole.layout == Layout::col_major) {
+    whole.transpose();
+    copy.transpose();
+    swap_values(corner.row, corner.col);
+  }
+  const typename Kernel::Params params{device_matrix<const T>(whole.stored_half()), device_matrix<T>(copy), corner,
+                                       static_cast<int>(copy.geometry.batch_count), whole.geometry.symmetry.hermitian};
+  device.template launch<Kernel>(piece.limit().grid_for(params.squares(), Kernel::shared_bytes), params);
+}
+
+template <class T, class Device>
+void enqueue_mirroring(Piece& piece, Device& device) {
+  mirror_input<T>(piece, piece.a, piece.product.a, piece.decision.request.a, a_mirrored, device);
+  mirror_input<T>(piece, piece.b, piece.product.b, piece.decision.request.b, b_mirrored, device);
+}
+
+}  // namespace tilegemm::detail

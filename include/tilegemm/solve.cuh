@@ -1,0 +1,48 @@
+// Triangular solves, and triangular products in place. docs/algebra.md is the manual. Under a host compiler it adds the
+// same to the simulator.
+#pragma once
+
+#include "tilegemm/algorithm/in_place.cuh"
+
+#ifdef __CUDACC__
+#include "tilegemm/tilegemm.cuh"
+
+namespace tilegemm {
+
+// Enqueues work after which b holds X in A * X = alpha * B. For X * A, transpose both.
+template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
+[[nodiscard]] static Status solve(const A& a, const B& b, const Options& options = {}) {
+  return detail::in_place<detail::Substitution, M, detail::Gpu<>>(a, b, options);
+}
+
+// The same, after which b holds alpha * A * B.
+template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
+[[nodiscard]] static Status multiply_in_place(const A& a, const B& b, const Options& options = {}) {
+  return detail::in_place<detail::Multiplication, M, detail::Gpu<>>(a, b, options);
+}
+
+// For either of those: the plan of its product that needs the largest workspace. The pointers may be null.
+template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
+[[nodiscard]] static Plan plan_solve(const A& a, const B& b, const Options& options = {}) {
+  return detail::plan_in_place<M, detail::Gpu<>>(a, b, options);
+}
+
+}  // namespace tilegemm
+#else
+#include "tilegemm/testing/simulator.hpp"
+
+namespace tilegemm::testing {
+
+// tilegemm::solve and tilegemm::multiply_in_place on the host.
+template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
+[[nodiscard]] Status simulate_solve(const A& a, const B& b, const Options& options = {}) {
+  return detail::in_place<detail::Substitution, M, detail::Simulator>(a, b, options);
+}
+
+template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
+[[nodiscard]] Status simulate_multiply_in_place(const A& a, const B& b, const Options& options = {}) {
+  return detail::in_place<detail::Multiplication, M, detail::Simulator>(a, b, options);
+}
+
+}  // namespace tilegemm::testing
+#endif

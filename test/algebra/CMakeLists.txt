@@ -1,0 +1,20 @@
+# These two run both in the simulator and on the GPU.
+set(portable products_test.cpp solves_test.cpp)
+set_source_files_properties(${portable} blas_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(algebra_host_tests ${portable})
+target_link_libraries(algebra_host_tests PRIVATE test_main host_support sanitized)
+add_test(NAME algebra_simulator COMMAND algebra_host_tests)
+
+as_cuda(portable_on_gpu ${portable})
+add_executable(algebra_gpu_tests ${portable_on_gpu} automatic_test.cu)
+target_link_libraries(algebra_gpu_tests PRIVATE test_main gpu_support)
+add_optional_gpu_test(algebra_gpu algebra_gpu_tests)
+
+add_executable(blas_tests blas_test.cpp stability_test.cpp)
+target_link_libraries(blas_tests PRIVATE test_main gpu_support tilegemm::compiled)
+add_optional_gpu_test(blas blas_tests)
+
+add_library(netlib_blas SHARED netlib.cpp)
+target_link_libraries(netlib_blas PRIVATE strict tilegemm::compiled CUDA::cudart_static)
+add_gpu_test(netlib ${CMAKE_CURRENT_SOURCE_DIR}/netlib $<TARGET_FILE:netlib_blas>)

@@ -1,0 +1,73 @@
+// Automatic choice and emulation, on complex and symmetric inputs.
+#include "products.hpp"
+
+using namespace algebra;
+
+namespace {
+
+constexpr tg::Policy modular{.engine = tg::Engine::wgmma, .math = tg::Math::emulated};
+
+bool has_hopper_code() {
+  const auto none = tg::row_major(static_cast<cuFloatComplex*>(nullptr), 1, 1);
+  const tg::Plan plan = tg::plan<modular>(none, none, none);
+  if (!plan.status.ok()) skip_kernel(plan.status.message());
+  return plan.status.ok();
+}
+
+// Uniform data must be emulated, and wide-ranging data must fall back.
+template <class Trials>
+void check_emulation() {
+  if (!has_hopper_code()) return;
+  Trials::check_random(200, 15);
+  Random random(1);
+  for (const int spread : {0, 1, 3, 6, 20}) {
+    const Vector<tg::FallbackCounts> counts({tg::FallbackCounts{}});
+    for (int i = 0; i < 3; ++i) Trials::check({70, 131, 400, 1}, random, spread, {.fallback = counts.data()});
+    const tg::FallbackCounts found = counts.values()[0];
+    CAPTURE(spread, found.tiles, found.recomputed);
+    if (spread <= 1) CHECK(found.recomputed < found.tiles);
+    if (spread == 20) CHECK(found.recomputed > 0);
+  }
+  Trials::check({9, 20, 40000, 1}, random);
+}
+
+}  // namespace
+
+TEST_CASE("emulated complex products keep their bound", "[sanitize]") {
+  check_emulation<Products<modular, cuFloatComplex, by_rows, by_rows, by_rows>>();
+  check_emulation<Products<modular, std::complex<double>, by_cols, by_cols, by_cols>>();
+}
+
+TEST_CASE("emulated complex products take masks and symmetric inputs") {
+  if (!has_hopper_code()) return;
+  Products<modular, cuDoubleComplex, by_rows, by_cols, by_rows, Lower, Dense, UpperOutput>::check_random(300, 12);
+  Products<modular, cuFloatComplex, by_rows, by_rows, by_rows, Mirrored>::check_random(200, 12);
+}
+
+TEST_CASE("automatic choice takes symmetric inputs of every real type's kernels") {
+  Products<tg::Math::native, __nv_bfloat16, by_rows, by_cols, by_rows, Dense, Mirrored>::check_random(400, 30);
+}
+
+TEST_CASE("a symmetric input that does not fit its workspace goes through it in windows") {
+  constexpr int64_t n = 9000;
+  const auto value = [](int64_t i, int64_t j) {
+    return static_cast<float>((std::max(i, j) + 2 * std::min(i, j)) % 3 - 1);
+  };
+  Random random(2);
+  Operand<__nv_bfloat16, by_cols> b(n, n, 1, random);
+  Operand<__nv_bfloat16, by_rows> a(3, n, 1, random);
+  Operand<__nv_bfloat16, by_rows> c(3, n, 1, random);
+  b.fill([&](int64_t, int64_t i, int64_t j) { return i >= j ? value(i, j) : NAN; });
+  a.fill([&](int64_t, int64_t i, int64_t j) { return j == i * 4001 ? 1 : 0; });
+  const Placed result(c);
+  const Placed weights(b);
+  const Buffer workspace = allocate(70 << 20, 0xFF);
+  const auto run = [&](int bytes) {
+    return tg::gemm(Placed(a).view(), tg::symmetric(weights.view().lower()), result.view(),
+                    {.workspace = {workspace.get(), bytes}});
+  };
+  CHECK(run(1000).code() == tg::StatusCode::workspace_too_small);
+  require_ok(run(70 << 20));
+  c.fill([&](int64_t, int64_t i, int64_t j) { return value(i * 4001, j); });
+  require_same(result.fetched().values, c.values);
+}

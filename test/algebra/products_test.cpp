@@ -1,0 +1,88 @@
+// Complex and symmetric products with explicit policies, so that the simulator runs them too.
+#include "products.hpp"
+
+using namespace algebra;
+namespace ep = tg::epilogue;
+
+namespace {
+
+using Single = std::complex<float>;
+using Seen = cuda::std::complex<float>;
+
+constexpr tg::Policy tensor{.engine = tg::Engine::mma, .block = {32, 32, 8}, .stages = 2};
+constexpr tg::Policy split{.engine = tg::Engine::mma, .block = {16, 16, 8}, .threads = {8, 4}, .split_k = 3};
+constexpr tg::Policy scalar{.engine = tg::Engine::simt, .block = {16, 32, 4}, .threads = {4, 8}};
+
+struct Twist {
+  TILEGEMM_HOST_DEVICE Seen operator()(Seen x, tg::Coord at) const {
+    return conj(x) * Seen(static_cast<float>(at.row % 3), static_cast<float>(at.col % 2));
+  }
+};
+
+}  // namespace
+
+TEST_CASE("complex products are right", "[sanitize]") {
+  const int count = on_gpu() ? 40 : 8;
+  Products<tensor, cuDoubleComplex, by_rows, by_rows, by_rows, Lower, Dense, UpperOutput>::check_random(45, count);
+  Products<split, cuda::std::complex<double>, by_cols, by_cols, by_rows>::check_random(40, count);
+  Products<scalar, Single, by_rows, by_cols, by_cols>::check_random(45, count);
+}
+
+TEST_CASE("symmetric and Hermitian inputs read only their half", "[sanitize]") {
+  const int count = on_gpu() ? 40 : 8;
+  Products<scalar, Single, by_rows, by_cols, by_cols, Mirrored>::check_random(70, count);
+  Products<split, cuda::std::complex<double>, by_cols, by_cols, by_rows, Mirrored, Mirrored>::check_random(36, count);
+}
+
+TEST_CASE("conjugation holds at k = 1") {
+  const Vector<Single> i(std::vector<Single>(3, {0, 1}));
+  const Vector<Single> c(std::vector<Single>(6, NAN));
+  require_ok(multiply<scalar>(tg::row_major(i.data(), 2, 1), tg::row_major(i.data(), 3, 1).transposed().conjugated(),
+                              tg::col_major(c.data(), 2, 3)));
+  CHECK(c.values() == std::vector<Single>(6, 1));
+}
+
+TEST_CASE("epilogues, links and gathers take complex numbers", "[sanitize]") {
+  Random random(5);
+  const auto filled = [&](int64_t rows, int64_t cols) {
+    Operand<Single, by_rows> operand(rows, cols, 1, random);
+    operand.fill([&](auto...) { return draw<Single>(random, true); });
+    return operand;
+  };
+  std::vector operands{filled(37, 9), filled(9, 35), filled(37, 35), filled(37, 35), filled(37, 35), filled(2, 37)};
+  const std::vector<int> index{3, 36, -1, 0, 7};
+  const auto run = [&](const auto& product, const auto& view, const int* rows) {
+    Single* const vectors = view(5).data();
+    const auto chain = ep::chain(ep::row_scale(vectors), ep::add(view(3).conjugated(), Single(1, -2)),
+                                 ep::store(view(4)), Twist{}, ep::reduce_rows(ep::Sum{}, vectors + operands[5].ld));
+    const auto scattered = view(2).gathered(rows, 5);
+    const auto five = [&](int i) { return view(i).block(0, 0, 5, 35); };
+    const auto short_chain = ep::chain(ep::scale(vectors), ep::store(five(4)));
+    require_ok(product(view(0), view(1), view(2), tg::Options{.beta = 1, .alpha_imag = 2}, chain));
+    require_ok(
+        product(view(0).gathered(rows, 5), view(1).conjugated(), scattered, tg::Options{.beta_imag = 1}, short_chain));
+  };
+  operands[5].indirect = false;
+  const std::vector<Placed<Single, by_rows>> placed(operands.begin(), operands.end());
+  run([](const auto&... arguments) { return multiply<tensor>(arguments...); }, [&](int i) { return placed[i].view(); },
+      Vector(index).data());
+  run([](const auto&... arguments) { return tg::testing::reference(arguments...); },
+      [&](int i) { return operands[i].on_host(); }, index.data());
+  for (size_t i = 0; i < operands.size(); ++i) require_same(placed[i].fetched().values, operands[i].values);
+}
+
+TEST_CASE("complex and symmetric arguments are refused by name") {
+  const Vector<Single> memory(std::vector<Single>(64, 7));
+  const auto a = tg::row_major(memory.data(), 3, 3, 8);
+  const auto b = tg::col_major(memory.data() + 24, 3, 3);
+  const auto c = tg::col_major(memory.data() + 40, 3, 3);
+  check_refused(multiply<scalar>(a, b, c.conjugated()), "C is conjugated");
+  check_refused(multiply<scalar>(tg::hermitian(a.block(0, 0, 2, 3).lower()), b, c.block(0, 0, 2, 3)),
+                "Hermitian matrix is square");
+  check_refused(multiply<scalar>(tg::symmetric(c.transposed().lower()), b, c), "overlaps A");
+  auto* const halfway = reinterpret_cast<Single*>(reinterpret_cast<float*>(memory.data()) + 1);
+  check_refused(multiply<scalar>(tg::row_major(halfway, 3, 3), b, c), "not aligned");
+  const auto real = tg::row_major(static_cast<float*>(nullptr), 0, 0);
+  check_refused(tg::testing::reference(real, real, real, {.alpha_imag = 1}), "the elements are real");
+  CHECK(memory.values() == std::vector<Single>(64, 7));
+}

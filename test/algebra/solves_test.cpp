@@ -1,0 +1,63 @@
+// Solves and products in place, in the simulator and on the GPU.
+#include "solves.hpp"
+
+using namespace algebra;
+
+namespace {
+
+constexpr tg::Math native = tg::Math::native;
+
+std::vector<float> solved(const std::vector<float>& a, const std::vector<float>& b, bool solves = true) {
+  const Vector<float> x(b);
+  const auto n = std::ssize(b);
+  require_ok(in_place<native>(solves, tg::row_major(Vector(a).data(), n, n).lower(), tg::row_major(x.data(), n, 1)));
+  return x.values();
+}
+
+}  // namespace
+
+TEST_CASE("solves and products in place are right", "[sanitize]") {
+  Solves<float, by_rows, by_rows>::check_random(on_gpu() ? 600 : 160, on_gpu() ? 80 : 3, on_gpu() ? 60 : 14);
+  Solves<cuDoubleComplex, by_cols, by_cols>::check_random(on_gpu() ? 300 : 90, on_gpu() ? 40 : 3, on_gpu() ? 40 : 10);
+}
+
+TEST_CASE("a block takes several tiles and batches in a row", "[sanitize]") {
+  Random random(3);
+  for (int i = 0; i < (on_gpu() ? 24 : 8); ++i)
+    Solves<float, by_rows, by_rows>::check(random.pick({3, 16, 21}), random.pick({16, 33, 90}), on_gpu() ? 1000 : 9,
+                                           random);
+}
+
+TEST_CASE("a solve divides as the hardware does at the ends of the range") {
+  CHECK(solved({0x1p-140F}, {0x1p-100F}) == std::vector{0x1p40F});
+  CHECK(solved({0x1.8p127F}, {0x1.8p100F}) == std::vector{0x1p-27F});
+  CHECK(solved({INFINITY}, {3}) == std::vector{0.0F});
+  CHECK(solved({2, NAN, 0, 0}, {4, 1}) == std::vector{2.0F, INFINITY});
+}
+
+TEST_CASE("in place, Inf and NaN reach only the entries that depend on them") {
+  for (const bool solves : {false, true}) {
+    const std::vector<float> x = solved({1, NAN, 1, 1}, {5, INFINITY}, solves);
+    CHECK(x == std::vector{5.0F, INFINITY});
+  }
+}
+
+TEST_CASE("a solve refuses bad arguments by name, and writes nothing") {
+  const Vector<float> memory(std::vector<float>(64, 7));
+  const auto a = tg::row_major(memory.data(), 4, 4);
+  const auto b = tg::row_major(memory.data() + 16, 4, 3);
+  const auto refusal = [](const auto& square, const auto& rest, const tg::Options& options = {}) {
+    return in_place<native>(true, square.lower(), rest, options);
+  };
+  check_refused(refusal(a.block(0, 0, 4, 3), b), "A must be square");
+  check_refused(refusal(a, b.block(0, 0, 3, 3)), "as many rows as B");
+  check_refused(refusal(a.batched(2, 0), b), "A has 2 batches but B has 1");
+  check_refused(refusal(a, b.batched(2, 1)), "B's batches overlap");
+  check_refused(refusal(a, a), "overlaps A");
+  check_refused(refusal(a, b, {.beta = 1}), "beta must be 0");
+  check_refused(refusal(a, b, {.alpha_imag = 1}), "the elements are real");
+  check_refused(refusal(a, b, {.workspace = {nullptr, 8}}), "the workspace is a null pointer");
+  check_refused(refusal(tg::row_major(static_cast<float*>(nullptr), 4, 4), b), "A is a null pointer");
+  require_ok(refusal(a, b.block(0, 0, 4, 0)));
+  CHECK(memory.values() == std::vector<float>(64, 7));
+}
