@@ -175,7 +175,7 @@ void solve(const char* samples_path, const char* header_path) {
   for (Sample sample = {}; in.read(reinterpret_cast<char*>(&sample), sizeof sample);) {
     const bool emulated = sample.key.math == tilegemm::Math::emulated;
     const MethodModel* const emulation =
-        sample.key.element_bytes == 8 ? &ModularMethod::model : &SplitHalfMethod::model;
+        sample.key.element_bytes == 8 ? &ModularMethod<double>::model : &SplitHalfMethod::model;
     sample.candidate.method = emulated ? emulation : &PlainMethod::model;
     samples.push_back(sample);
   }

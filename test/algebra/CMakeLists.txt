@@ -11,6 +11,13 @@ add_executable(algebra_gpu_tests ${portable_on_gpu} automatic_test.cu)
 target_link_libraries(algebra_gpu_tests PRIVATE test_main gpu_support)
 add_optional_gpu_test(algebra_gpu algebra_gpu_tests)
 
+# A newer GPU's driver compiles this for itself.
+as_cuda(solves_on_gpu solves_test.cpp)
+add_executable(algebra_sm75 ${solves_on_gpu})
+set_target_properties(algebra_sm75 PROPERTIES CUDA_ARCHITECTURES 75)
+target_link_libraries(algebra_sm75 PRIVATE test_main gpu_support)
+add_optional_gpu_test(algebra_sm75 algebra_sm75)
+
 add_executable(blas_tests blas_test.cpp stability_test.cpp)
 target_link_libraries(blas_tests PRIVATE test_main gpu_support tilegemm::compiled)
 add_optional_gpu_test(blas blas_tests)

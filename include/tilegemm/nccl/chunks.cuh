@@ -104,6 +104,16 @@ inline Status check_share(char name, const char* side, int64_t found, int64_t si
                           name, found, side, ranks.own, ranks.count, wanted, size);
 }
 
+// A B of another kind is left to the plan, which checks all but its pointers.
+template <class B>
+ErasedView erased_b(const B& b) {
+  if constexpr (IsPlainView<B>) {
+    return erase('B', b);
+  } else {
+    return {'B', 0, 1};
+  }
+}
+
 // All that can be refused is, before any rank is left waiting for this one's transfer or anything is written. The
 // views need not fit each other.
 template <class Epilogue>

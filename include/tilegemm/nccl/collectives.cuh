@@ -12,7 +12,7 @@ static Status all_gather_gemm(Ranks ranks, const A& a, const B& b, const C& c, c
   TILEGEMM_TRY(ranks.open());
   TILEGEMM_TRY(check_single({geometry_of(a), geometry_of(c)}));
   if (ranks.count == 1) return gemm<M>(a, b, c, options, functor);
-  TILEGEMM_TRY(check_local({erase('A', a)}, erase('C', c), options, functor));
+  TILEGEMM_TRY(check_local({erase('A', a), erased_b(b)}, erase('C', c), options, functor));
   TILEGEMM_TRY(check_share('A', "rows", a.rows(), c.rows(), ranks));
   const int64_t longest = ranks.share_of(c.rows(), 0).count;
   const int64_t chunk = chunk_lines(longest, ranks.count * a.cols() * bytes_of<ValueOf<A>>);
@@ -57,7 +57,7 @@ static Status gemm_reduce_scatter(Ranks ranks, const A& a, const B& b, const C& 
   TILEGEMM_TRY(ranks.open());
   TILEGEMM_TRY(check_single({geometry_of(a), geometry_of(c)}));
   if (ranks.count == 1) return gemm<M>(a, b, c, options, functor);
-  TILEGEMM_TRY(check_local({erase('A', a)}, erase('C', c), options, functor));
+  TILEGEMM_TRY(check_local({erase('A', a), erased_b(b)}, erase('C', c), options, functor));
   TILEGEMM_TRY(check_share('C', "rows", c.rows(), a.rows(), ranks));
   const nccl::Share own = ranks.share_of(a.rows(), ranks.own);
   const auto finishing = [&](const auto& sums, int64_t first) {

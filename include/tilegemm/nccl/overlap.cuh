@@ -61,7 +61,7 @@ class Overlap {
 
   // Whatever has happened, the caller's stream waits for the transfers before their memory is freed.
   ~Overlap() {
-    if (transfers_ != nullptr && cudaEventRecord(events_[0], transfers_) == cudaSuccess)
+    if (has_started_ && cudaEventRecord(events_[0], transfers_) == cudaSuccess)
       cudaStreamWaitEvent(options_.stream, events_[0]);
     if (pooled_ != nullptr) device_.release(pooled_);
     for (cudaEvent_t event : events_) {
@@ -96,6 +96,7 @@ class Overlap {
   Status start(int64_t round, const Transfer& transfer) {
     TILEGEMM_TRY(cuda_status(cudaEventRecord(events_[2], options_.stream), "recording an event"));
     TILEGEMM_TRY(cuda_status(cudaStreamWaitEvent(transfers_, events_[2]), "waiting for an event"));
+    has_started_ = true;
     TILEGEMM_TRY(transfer(transfers_));
     return cuda_status(cudaEventRecord(events_[round % 2], transfers_), "recording an event");
   }
@@ -129,6 +130,7 @@ class Overlap {
   Gpu<> device_;
   cudaStream_t transfers_ = nullptr;
   cudaEvent_t events_[3] = {};  // each buffer's last transfer, and the caller's stream
+  bool has_started_ = false;
   void* pooled_ = nullptr;
   char* memory_ = nullptr;
   int64_t buffer_bytes_ = 0;
