@@ -99,7 +99,7 @@ void check_sizes(const World& world, double imaginary) {
   check_products<T, L, Epilogue>(world, 131, 67, 9001, {});
   check_products<T, L, Epilogue>(world, 3, 1, 2, scaled);
   check_products<T, L, Epilogue>(world, 5, 6, 0, scaled);
-  const Array<char> workspace(32 << 20, 0);
+  const Array<char> workspace(96 << 20, 0);
   tg::Options captured{.beta = 1, .workspace = {workspace.data() + 1, workspace.size() - 1}};
   require(cudaStreamCreate(&captured.stream));
   check_products<T, L, Epilogue>(world, 2500, 64, 2100, captured);

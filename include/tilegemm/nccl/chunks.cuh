@@ -10,7 +10,8 @@ namespace tilegemm::detail {
 constexpr int64_t chunk_lines(int64_t lines, int64_t round_bytes_per_line) {
   const int64_t fitting = max<int64_t>((int64_t{256} << 20U) / max<int64_t>(round_bytes_per_line, 1) / 128 * 128, 128);
   const int64_t wanted = min(fitting, max<int64_t>(round_up<int64_t>(ceil_div<int64_t>(lines, 4), 128), 1024));
-  return clamp<int64_t>(lines, 1, wanted);
+  if (lines <= wanted) return max<int64_t>(lines, 1);
+  return round_up<int64_t>(ceil_div(lines, ceil_div(lines, wanted)), 128);
 }
 
 // Empty once the share has run out.
