@@ -200,38 +200,41 @@ Measurement cholesky(Sizes sizes) {
 }  // namespace
 
 std::vector<AlgebraRow> algebra_rows(uint64_t seed) {
+  // A size that a routine does not have is 0.
   const auto row = [](const char* name, Sizes sizes, double must, Measurement (*measure)(Sizes)) {
     std::string words = std::string("algebra/") + name + " " + std::to_string(sizes.m);
-    if (sizes.n > 1) words += "x" + std::to_string(sizes.n);
-    if (sizes.k > 1) words += "x" + std::to_string(sizes.k);
+    for (const int64_t size : {sizes.n, sizes.k}) words += size > 0 ? "x" + std::to_string(size) : "";
     return AlgebraRow{{words, Element::f32, "NNN"_form, sizes, must}, measure};
   };
   constexpr Sizes cube{4096, 4096, 4096};
-  constexpr Sizes order{16384, 1, 1};
+  constexpr Sizes order{16384, 0, 0};
   const AlgebraRow rows[] = {
       row("complex float", cube, 1.03, product<cuComplex, Math::native>),
       row("complex double", cube, 0.97, product<cuDoubleComplex, Math::native>),
-      row("f32 solve", {4096, 4096, 1}, 1.4, solve<float>),
-      row("f64 solve", {4096, 4096, 1}, 1.4, solve<double>),
-      row("f32 solve", {8192, 8192, 1}, 1.25, solve<float>),
-      row("f64 solve", {8192, 8192, 1}, 1.25, solve<double>),
-      row("f32 solve", {8192, 128, 1}, 1.5, solve<float>),
-      row("f64 solve", {8192, 128, 1}, 1.5, solve<double>),
-      row("f32 solve", {512, 16384, 1}, 1.5, solve<float>),
-      row("f64 solve", {512, 16384, 1}, 1.5, solve<double>),
-      row("f32 solve", {8192, 1, 1}, 0, solve<float>),
-      row("complex float solve", {4096, 4096, 1}, 0, solve<cuComplex>),
-      row("complex double solve", {4096, 4096, 1}, 0, solve<cuDoubleComplex>),
-      row("100000 f32 solves", {16, 16, 1, 100000}, 1.0, batched_solve),
-      row("f32 SYMM", {4096, 4096, 1}, 1.1, symm),
-      row("f32 SYR2K", {4096, 1, 4096}, 1.1, syr2k),
-      row("f32 TRMM in place", {4096, 4096, 1}, 1.1, trmm),
+      row("complex float", {512, 512, 512}, 0, product<cuComplex, Math::native>),
+      row("complex double", {8192, 1, 8192}, 0, product<cuDoubleComplex, Math::native>),
+      row("f32 solve", {4096, 4096, 0}, 1.4, solve<float>),
+      row("f64 solve", {4096, 4096, 0}, 1.4, solve<double>),
+      row("f32 solve", {8192, 8192, 0}, 1.25, solve<float>),
+      row("f64 solve", {8192, 8192, 0}, 1.25, solve<double>),
+      row("f32 solve", {8192, 128, 0}, 1.5, solve<float>),
+      row("f64 solve", {8192, 128, 0}, 1.5, solve<double>),
+      row("f32 solve", {512, 16384, 0}, 1.5, solve<float>),
+      row("f64 solve", {512, 16384, 0}, 1.5, solve<double>),
+      row("f32 solve", {8192, 1, 0}, 0, solve<float>),
+      row("complex float solve", {4096, 4096, 0}, 0, solve<cuComplex>),
+      row("complex double solve", {4096, 4096, 0}, 0, solve<cuDoubleComplex>),
+      row("100000 f32 solves", {16, 16, 0, 100000}, 1.0, batched_solve),
+      row("f32 SYMM", {4096, 4096, 0}, 1.1, symm),
+      row("f32 SYMM", {8192, 16, 0}, 0, symm),
+      row("f32 SYR2K", {4096, 0, 4096}, 1.1, syr2k),
+      row("f32 TRMM in place", {4096, 4096, 0}, 1.1, trmm),
       row("f32 Cholesky", order, 1.15, cholesky<float, Math::native>),
       row("f64 Cholesky", order, 1.0, cholesky<double, Math::native>),
       row("emulated complex float", cube, 3.4, product<cuComplex, Math::emulated>),
       row("emulated complex double", cube, 2.1, product<cuDoubleComplex, Math::emulated>),
       row("emulated complex double", {8192, 8192, 8192}, 2.3, product<cuDoubleComplex, Math::emulated>),
-      row("emulated f32 solve", {8192, 8192, 1}, 2.6, solve<float, Math::emulated>),
+      row("emulated f32 solve", {8192, 8192, 0}, 2.6, solve<float, Math::emulated>),
       row("emulated f32 Cholesky", order, 2.0, cholesky<float, Math::emulated>),
       row("emulated f32 Cholesky of a covariance", order, 1.3, cholesky<float, Math::emulated, Entries::covariance>),
   };
