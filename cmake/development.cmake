@@ -7,7 +7,6 @@ include(${CMAKE_CURRENT_LIST_DIR}/architecture.cmake)
 enable_language(CXX)
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
-set(TILEGEMM_COMPILED_TYPES f32 f64 cf32 cf64)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "")
 set(CMAKE_CUDA_FLAGS_RELEASE "")
@@ -45,6 +44,13 @@ function(add_gpu_test name)
 endfunction()
 
 option(TILEGEMM_CHECK_GPU_PROGRAMS "Check the device code of GPU-only programs but generate none, in half the time" OFF)
+
+if(TILEGEMM_CHECK_GPU_PROGRAMS)
+  # Those programs are never run, and the install test builds double's routines in full.
+  set(TILEGEMM_COMPILED_TYPES cf32)
+else()
+  set(TILEGEMM_COMPILED_TYPES f32 f64 cf32 cf64)
+endif()
 
 # For a program that `./run test` builds only where there is a GPU.
 function(mark_gpu_program program)
