@@ -44,6 +44,21 @@ def autocast(tensor: Tensor) -> Tensor:
     return tensor.to(torch.get_autocast_dtype("cuda")) if is_cast else tensor
 
 
+def needs_gradient(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(tensor is not None and tensor.requires_grad for tensor in tensors)
+
+
+def is_unobserved(*tensors: Tensor) -> bool:
+    """Whether the dispatcher would only pass a call on. It costs more than the call, and a backward pass makes many."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or needs_gradient(*tensors):
+        return False
+    if torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active():
+        return False
+    return all(
+        type(t) in (Tensor, torch.nn.Parameter) and t.is_cuda and not t.is_conj() and not t.is_neg() for t in tensors
+    )
+
+
 def has_rows(tensor: Tensor) -> bool:
     *_, rows, cols = tensor.shape
     *_, row_stride, col_stride = tensor.stride()
@@ -70,9 +85,10 @@ class Call:
 
     def view(self, tensor: Tensor, mask: str = "") -> str:
         """Of a matrix or a batch. It is copied only if no view can express its strides."""
-        by_cols = not has_rows(tensor) and has_rows(tensor.mT)
-        if not by_cols and not has_rows(tensor):
-            tensor = tensor.contiguous()
+        by_cols = False
+        if not tensor.is_contiguous() and not has_rows(tensor):
+            by_cols = has_rows(tensor.mT)
+            tensor = tensor if by_cols else tensor.contiguous()
         return f"{'cols' if by_cols else 'rows'}<{ELEMENTS[tensor.dtype]}>({self.tensor(tensor)}){mask}"
 
     def data(self, tensor: Tensor) -> str:

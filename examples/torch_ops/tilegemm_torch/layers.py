@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .launch import REAL, Call, autocast, check_inner, check_types, require
+from .launch import REAL, Call, autocast, check_inner, check_types, needs_gradient, require
 from .products import gradient_for, product
 
 aten = torch.ops.aten
@@ -19,10 +19,6 @@ ACTIVATIONS: dict[str, tuple[str, Callable[[Tensor, Tensor], Tensor]]] = {
     "gelu_tanh": ("ep::GeluTanh{}", lambda grad, x: aten.gelu_backward(grad, x, approximate="tanh")),
     "silu": ("ep::Silu{}", aten.silu_backward),
 }
-
-
-def needs_gradient(*tensors: Tensor | None) -> bool:
-    return torch.is_grad_enabled() and any(tensor is not None and tensor.requires_grad for tensor in tensors)
 
 
 def as_matrix(x: Tensor) -> Tensor:

@@ -6,7 +6,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .launch import ELEMENTS, NUMBERS, Call, as_batches, autocast, check_inner, check_types, has_rows, require
+from .launch import (
+    ELEMENTS,
+    NUMBERS,
+    Call,
+    as_batches,
+    autocast,
+    check_inner,
+    check_types,
+    has_rows,
+    is_unobserved,
+    require,
+)
 
 INPUT_MASKS = {"": "", "lower": ".lower()", "upper": ".upper()"}
 OUTPUT_MASKS = {"": "", "lower": ".lower(tg::zero_rest)", "upper": ".upper(tg::zero_rest)"}
@@ -41,8 +52,7 @@ def empty_product(a: Tensor, b: Tensor, *_: Any) -> Tensor:
     return a.new_empty((*batch, a.shape[-2], b.shape[-1]))
 
 
-@torch.library.custom_op("tilegemm::matmul", mutates_args=())
-def matmul_op(
+def multiply(
     a: Tensor,
     b: Tensor,
     a_mask: str,
@@ -72,8 +82,11 @@ def matmul_op(
     return out
 
 
+matmul_op = torch.library.custom_op("tilegemm::matmul", multiply, mutates_args=())
+
+
 def product(a: Tensor, b: Tensor, math: str = "native", masks: tuple[str, str, str] = ("", "", "")) -> Tensor:
-    result: Tensor = matmul_op(a, b, *masks, math, "", "", "", [])
+    result: Tensor = (multiply if is_unobserved(a, b) else matmul_op)(a, b, *masks, math, "", "", "", [])
     return result
 
 
