@@ -11,8 +11,8 @@ REAL = {torch.float16: "__half", torch.bfloat16: "__nv_bfloat16", torch.float32:
 NUMBERS = REAL | {torch.complex64: "cuFloatComplex", torch.complex128: "cuDoubleComplex"}
 CODES = {torch.float8_e4m3fn: "__nv_fp8_e4m3", torch.float8_e5m2: "__nv_fp8_e5m2", torch.int8: "int8_t"}
 ELEMENTS = NUMBERS | CODES | {torch.uint8: "uint8_t", torch.int32: "int32_t", torch.int64: "int64_t"}
+# The types that each math takes, other than "native", which takes all.
 MATHS = {
-    "native": set(NUMBERS),
     "tf32": {torch.float32},
     "emulated": {torch.float32, torch.float64, torch.complex64, torch.complex128},
 }
