@@ -73,7 +73,7 @@ Status run_in_place(const InPlaceArguments& arguments, ProductCall multiply) {
   TILEGEMM_TRY(device.open(facts));
   const Halving halving(arguments, max_leaf_order<T>(facts));
   if (factor_as<T>(alpha_of(options)) == 0) return multiply(halving.clearing());
-  const SmLimit limit{options.max_sms < facts.multiprocessors ? options.max_sms : 0};
+  const SmLimit limit = sm_limit(options.max_sms, facts);
   bool follows_leaf = false;
   const auto leaf = [&](const ErasedView& a, const ErasedView& b, Complex<double> alpha) {
     enqueue_leaf<T, Operation>(a, b, alpha, std::exchange(follows_leaf, true), limit, facts, device);
@@ -101,35 +101,35 @@ Plan plan_in_place(const InPlaceArguments& arguments, Plan (*plan_product)(const
   return status.ok() ? most : Plan{status};
 }
 
-template <Math M, class Sig, class Device>
-Status multiply_erased(const Arguments& arguments) {
-  return call_erased<M, Sig, Device, false>(arguments).status;
+template <bool Report, Math M, class A, class B>
+constexpr bool check_in_place_call() {
+  // clang-format off
+  TILEGEMM_RULES(check_in_place_types, A, B)
+  TILEGEMM_RULES(check_math, ValueOf<B>, M)
+  return true;
+  // clang-format on
 }
 
 template <class Operation, Math M, class Device, bool Masked = false, class A, class B>
 Status in_place(const A& a, const B& b, const Options& options) {
-  if constexpr (!check_in_place_types<false, A, B>()) {
-    check_in_place_types<true, A, B>();
-  } else if constexpr (!check_math<false, ValueOf<B>, M>()) {
-    check_math<true, ValueOf<B>, M>();
-  } else {
+  if constexpr (check_in_place_call<false, M, A, B>()) {
     return run_in_place<ValueOf<B>, Operation, Device>({erase('A', a), erase('B', b), options},
                                                        multiply_erased<M, UpdateSignature<A, B, Masked>, Device>);
+  } else {
+    check_in_place_call<true, M, A, B>();
+    return {};
   }
-  return {};
 }
 
 template <Math M, class Device, class A, class B>
 Plan plan_in_place(const A& a, const B& b, const Options& options) {
-  if constexpr (!check_in_place_types<false, A, B>()) {
-    check_in_place_types<true, A, B>();
-  } else if constexpr (!check_math<false, ValueOf<B>, M>()) {
-    check_math<true, ValueOf<B>, M>();
-  } else {
+  if constexpr (check_in_place_call<false, M, A, B>()) {
     return plan_in_place<ValueOf<B>, Device>({erase('A', a), erase('B', b), options},
                                              call_erased<M, UpdateSignature<A, B>, Device, true>);
+  } else {
+    check_in_place_call<true, M, A, B>();
+    return {};
   }
-  return {};
 }
 
 }  // namespace tilegemm::detail

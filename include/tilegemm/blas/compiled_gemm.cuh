@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 
 template <Math M, class In, class Out, Major A, Major B, bool Masked>
 Status compiled_gemm(const Arguments& arguments) {
-  return call_erased<M, Signature<In, Out, A, B, Masked, epilogue::Identity>, Gpu<>, false, !Masked>(arguments).status;
+  return multiply_erased<M, Signature<In, Out, A, B, Masked, epilogue::Identity>, Gpu<>, !Masked>(arguments);
 }
 
 }  // namespace tilegemm::detail

@@ -298,6 +298,10 @@ inline constexpr bool is_view<View<T, L, S, Indexing>> = true;
 template <class T>
 concept AnyView = is_view<T>;
 
+// Dense, and of no derived kind.
+template <class V>
+concept PlainView = std::is_same_v<V, View<typename V::element_type, V::layout>>;
+
 template <AnyView V>
 using ValueOf = Canonical<typename V::element_type>;
 

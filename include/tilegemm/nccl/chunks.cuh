@@ -79,11 +79,11 @@ auto for_rows_from([[maybe_unused]] int64_t first, const Functor& functor) {
 }
 
 template <class V>
-concept IsPlainView = std::is_same_v<V, View<typename V::element_type, V::layout>> && sizeof(ValueOf<V>) >= 2;
+concept CanTravel = PlainView<V> && sizeof(ValueOf<V>) >= 2;
 
 template <class Epilogue, class... Views>
 constexpr bool are_for_ranks() {
-  return (IsPlainView<Views> && ...) && !chain_facts<Epilogue>.is_fused();
+  return (CanTravel<Views> && ...) && !chain_facts<Epilogue>.is_fused();
 }
 
 #define TILEGEMM_RANKS_RULE                                                                                        \
@@ -108,7 +108,7 @@ inline Status check_share(char name, const char* side, int64_t found, int64_t si
 // A B of another kind is left to the plan, which checks all but its pointers.
 template <class B>
 ErasedView erased_b(const B& b) {
-  if constexpr (IsPlainView<B>) {
+  if constexpr (CanTravel<B>) {
     return erase('B', b);
   } else {
     return {'B', 0, 1};

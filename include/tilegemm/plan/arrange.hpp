@@ -12,7 +12,7 @@ inline int usable_sms(const Request& request, const DeviceFacts& facts) {
 }
 
 inline bool is_capped(const Request& request, const DeviceFacts& facts) {
-  return usable_sms(request, facts) < facts.multiprocessors;
+  return sm_limit(request.max_sms, facts).max_sms > 0;
 }
 
 // The tile of the schedule, which a cluster shares.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/core/config.hpp"
+#include "tilegemm/plan/device_facts.hpp"
 
 namespace tilegemm::detail {
 
@@ -23,5 +24,10 @@ struct SmLimit {
     return {static_cast<int>(min<int64_t>(work, max_sms > 0 ? max_sms : max_blocks)), max_sms == 0, shared_bytes};
   }
 };
+
+// A max_sms that is the whole GPU, or more, limits nothing.
+inline SmLimit sm_limit(int max_sms, const DeviceFacts& facts) {
+  return {max_sms < facts.multiprocessors ? max_sms : 0};
+}
 
 }  // namespace tilegemm::detail

@@ -159,7 +159,7 @@ class Piece {
     return grid;
   }
 
-  [[nodiscard]] SmLimit limit() const { return {capped() ? decision.request.max_sms : 0}; }
+  [[nodiscard]] SmLimit limit() const { return sm_limit(decision.request.max_sms, decision.facts); }
 
   // Whether any piece before this one, for a `direction` of -1, or after it, for 1, adds to the same results.
   [[nodiscard]] bool shares_results(Reduced kind, int direction) const {

@@ -108,6 +108,14 @@ Plan call_erased(const Arguments& arguments) {
   return plan;
 }
 
+template <Math M, class Sig, class Device, bool MayMirror = false>
+Status multiply_erased(const Arguments& arguments) {
+  return call_erased<M, Sig, Device, false, MayMirror>(arguments).status;
+}
+
+template <class A, class B>
+inline constexpr bool may_mirror = is_symmetric<A> || is_symmetric<B>;
+
 // narrow.cuh defines this. It turns such a call into one of the others.
 template <class A, class B, class C>
 struct NarrowCall;
@@ -149,10 +157,10 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
   } else if constexpr (!Selector::template check<false, Sig>()) {
     Selector::template check<true, Sig>();
   } else if constexpr (transposes) {
-    finish_call<Selector, Sig, Device, Planning, is_symmetric<A> || is_symmetric<B>>(
-        plan, arguments, TransposedEpilogue<Epilogue>{functor}, action);
+    finish_call<Selector, Sig, Device, Planning, may_mirror<A, B>>(plan, arguments,
+                                                                   TransposedEpilogue<Epilogue>{functor}, action);
   } else {
-    finish_call<Selector, Sig, Device, Planning, is_symmetric<A> || is_symmetric<B>>(plan, arguments, functor, action);
+    finish_call<Selector, Sig, Device, Planning, may_mirror<A, B>>(plan, arguments, functor, action);
   }
   return plan;
 }
@@ -183,12 +191,12 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Chai
         Device device(options.stream);
         plan.status = device.open(plan.decision.facts);
         if (plan.status.ok())
-          enqueue_empty_reductions<X>(chain, product_of(arguments, bytes_of<X>), {options.max_sms}, device);
+          enqueue_empty_reductions<X>(chain, product_of(arguments, bytes_of<X>),
+                                      sm_limit(options.max_sms, plan.decision.facts), device);
         if (plan.status.ok()) plan.status = device.status();
       }
     }
-    finish_call<Selector, Sig, Device, Planning, is_symmetric<A> || is_symmetric<B>>(plan, arguments, Epilogue{chain},
-                                                                                     action);
+    finish_call<Selector, Sig, Device, Planning, may_mirror<A, B>>(plan, arguments, Epilogue{chain}, action);
   }
   return plan;
 }

@@ -46,8 +46,9 @@ TILEGEMM_OUTLINE inline Status check_fused_shapes(const Arguments& arguments, Ch
                             c.geometry.cols, n, n / 2);
   }
   if (beta_of(arguments.options) != 0 && (discards || chain.combines)) {
-    return TILEGEMM_REFUSAL(invalid_argument, "beta is %g, but must be 0 %s",
-                            arguments.options.beta != 0 ? arguments.options.beta : arguments.options.beta_imag,
+    const double beta = arguments.options.beta;
+    return TILEGEMM_REFUSAL(invalid_argument, "%s is %g, but must be 0 %s", beta != 0 ? "beta" : "beta_imag",
+                            beta != 0 ? beta : arguments.options.beta_imag,
                             chain.combines ? "when the epilogue combines pairs" : "when C is discarded");
   }
   ErasedView product = c;

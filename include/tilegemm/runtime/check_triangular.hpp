@@ -28,7 +28,7 @@ constexpr bool check_in_place_types() {
   TILEGEMM_RULE(A::structure != Structure::dense, "A must be a triangle: a view's lower() or upper()")
   TILEGEMM_RULE((std::is_floating_point_v<RealOf<T>> && sizeof(RealOf<T>) <= 8 && std::is_same_v<ValueOf<A>, T>),
                 "solve and multiply_in_place take one element type: float, double, or complex float or double")
-  TILEGEMM_RULE((std::is_same_v<B, View<typename B::element_type, B::layout>> && !std::is_const_v<typename B::element_type>),
+  TILEGEMM_RULE((PlainView<B> && !std::is_const_v<typename B::element_type>),
                 "B is overwritten, so it must be a plain dense view whose elements are not const")
   return true;
   // clang-format on

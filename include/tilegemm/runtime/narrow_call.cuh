@@ -217,7 +217,7 @@ Status quantize(const X& x, const V& to, const Options& options) {
     Device device(options.stream);
     DeviceFacts facts;
     TILEGEMM_TRY(device.open(facts));
-    const SmLimit limit{options.max_sms < facts.multiprocessors ? options.max_sms : 0};
+    const SmLimit limit = sm_limit(options.max_sms, facts);
     enqueue_quantizing<In, typename FormatOf<V>::type, V::layout, computes_scales<V>>(job, limit, device);
     return device.status();
   }
