@@ -67,6 +67,25 @@ def test_refusals_need_no_kernels():
         tg.linear(x, x, x[0, :3])
 
 
+@pytest.mark.parametrize(
+    "operator",
+    [
+        tg.matmul,
+        tg.linear,
+        lambda x, w: tg.linear(w, w, x[0], "gelu"),
+        lambda x, w: tg.swiglu(x, w, w),
+        lambda x, w: tg.matmul(w, w, epilogue=tg.Epilogue("x + shift[0]", {"shift": x})),
+        lambda x, w: tg.solve_triangular(w, x, upper=True),
+    ],
+)
+def test_forward_mode_is_refused_and_not_zero(operator):
+    x, w = torch.empty(2, 4, 4, device="meta")
+    with pytest.raises(RuntimeError, match="tilegemm: the operators have no forward-mode"):
+        torch.func.jvp(lambda x: operator(x, w), (x,), (x,))
+    # The operator is fine where it is a constant.
+    assert torch.func.jvp(lambda y: y * operator(x, w), (x,), (x,))[1].shape == (4, 4)
+
+
 def test_a_converted_model_still_runs_on_the_cpu():
     model = torch.nn.Sequential(torch.nn.Linear(3, 2))
     x = torch.randn(5, 3)

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch.autograd import gradcheck
 from torch.library import opcheck
 from torch.testing import assert_close
+from torch.utils.flop_counter import FlopCounterMode
 
 import tilegemm_torch as tg
 
@@ -92,7 +93,8 @@ def test_an_epilogue_in_cpp():
     assert_same_with_gradients(partial(tg.matmul, epilogue=epilogue), lambda a, b: (a @ b) ** 2 + shift, a, b)
     with pytest.raises(ValueError, match="no derivative"):
         tg.matmul(a, b, epilogue=tg.Epilogue(epilogue.expression, epilogue.tensors))
-    opcheck(ops.matmul, (a, b, "", "", "", "native", epilogue.expression, "2 * x", "shift", [shift]))
+    opcheck(ops.matmul, (a, b, "", "", "", "native"))
+    opcheck(ops.matmul_with_epilogue, (a, b, "", "", "", "native", epilogue.expression, "2 * x", "shift", [shift]))
 
 
 @pytest.mark.parametrize(("name", "theirs"), [("relu", F.relu), ("gelu", F.gelu)])
@@ -145,6 +147,28 @@ def test_gradcheck():
     assert gradcheck(partial(tg.grouped_matmul, ends=ends), (x, random(2, 4, 5)))
     triangle = (random(3, 3, grad=False) + 4 * torch.eye(3, device="cuda")).requires_grad_()
     assert gradcheck(partial(tg.solve_triangular, upper=False), (triangle, x))
+
+
+def test_batched_gradients_and_vmap():
+    a, b = random(3, 4), random(4, 5)
+    assert gradcheck(tg.matmul, (a, b), check_batched_grad=True)
+    assert_close(torch.vmap(lambda row: tg.matmul(row, b.detach()))(a.detach()), a @ b)
+
+
+def test_the_dispatcher_sees_calls_only_if_something_watches():
+    inputs = random(3, 4), random(5, 4), random(5)
+
+    def step():
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+            out = tg.linear(*inputs, "gelu")
+            results = out, *torch.autograd.grad(out.sum(), inputs)
+        return results, {event.name for event in profile.events() if event.name.startswith("tilegemm::")}
+
+    direct, dispatched_directly = step()
+    with FlopCounterMode(display=False):
+        watched, dispatched = step()
+    assert not dispatched_directly and dispatched == {"tilegemm::linear", "tilegemm::matmul"}
+    assert_close(direct, watched, rtol=0, atol=0)
 
 
 def test_scaled_matmul():

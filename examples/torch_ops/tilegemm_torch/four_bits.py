@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .dispatch import define
 from .launch import REAL, Call, autocast, check_types, require
 from .layers import as_matrix, check_bias
 from .products import product
@@ -25,8 +26,7 @@ def empty_result(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: 
     return x.new_empty((x.shape[0], codes.shape[0]))
 
 
-@torch.library.custom_op("tilegemm::linear_4bit", mutates_args=())
-def linear_4bit_op(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: Tensor | None, block: int) -> Tensor:
+def multiply(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: Tensor | None, block: int) -> Tensor:
     """The codes are outputs x inputs / 2, low half first. The scales and zero points are blocks x outputs."""
     check_types(HALVES, x)
     check_types(HALVES | {torch.float32: "float"}, scales, zeros)
@@ -62,8 +62,7 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return of_x, None, of_scales, of_zeros, grad.sum(0) if needs[4] else None, None
 
 
-linear_4bit_op.register_fake(empty_result)
-linear_4bit_op.register_autograd(backward, setup_context=save)
+linear_4bit_op = define("linear_4bit", multiply, empty_result, save, backward)
 
 
 def nibbles(words: Tensor, dim: int, order: tuple[int, ...] = tuple(range(8))) -> Tensor:
@@ -139,7 +138,7 @@ class QuantizedLinear(torch.nn.Module):
         matrix = as_matrix(autocast(x))
         if self.order is not None and matrix.shape[1] == self.in_features:
             matrix = matrix[:, self.order]
-        out: Tensor = linear_4bit_op(matrix, self.codes, self.scales, self.zeros, self.bias, self.block)
+        out = linear_4bit_op(matrix, self.codes, self.scales, self.zeros, self.bias, self.block)
         return out.view(*x.shape[:-1], self.out_features)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .dispatch import define
 from .launch import REAL, Call, autocast, check_inner, check_types, require
 
 
@@ -16,8 +17,7 @@ def empty_result(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
     return a.new_empty((*(ends.shape if b.dim() == 2 else ()), a.shape[0], b.shape[-1]))
 
 
-@torch.library.custom_op("tilegemm::grouped_matmul", mutates_args=())
-def grouped_op(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
+def multiply(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
     check_types(REAL, a, b)
     out = empty_result(a, b, ends)
     call = Call("grouped_matmul")
@@ -46,8 +46,7 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return of_a, of_b, None
 
 
-grouped_op.register_fake(empty_result)
-grouped_op.register_autograd(backward, setup_context=save)
+grouped_op = define("grouped_matmul", multiply, empty_result, save, backward)
 
 
 def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
@@ -57,5 +56,4 @@ def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
     """
     require(a.dim() >= 2 and b.dim() >= 2, "the operands must be two matrices, or a matrix and a batch")
     a, b = autocast(a), autocast(b)
-    out: Tensor = grouped_op(b.mT, a.mT, ends).mT if a.dim() == 3 else grouped_op(a, b, ends)
-    return out
+    return grouped_op(b.mT, a.mT, ends).mT if a.dim() == 3 else grouped_op(a, b, ends)

@@ -48,17 +48,6 @@ def needs_gradient(*tensors: Tensor | None) -> bool:
     return torch.is_grad_enabled() and any(tensor is not None and tensor.requires_grad for tensor in tensors)
 
 
-def is_unobserved(*tensors: Tensor) -> bool:
-    """Whether the dispatcher would only pass a call on. It costs more than the call, and a backward pass makes many."""
-    if torch.compiler.is_compiling() or torch.jit.is_tracing() or needs_gradient(*tensors):
-        return False
-    if torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active():
-        return False
-    return all(
-        type(t) in (Tensor, torch.nn.Parameter) and t.is_cuda and not t.is_conj() and not t.is_neg() for t in tensors
-    )
-
-
 def has_rows(tensor: Tensor) -> bool:
     *_, rows, cols = tensor.shape
     *_, row_stride, col_stride = tensor.stride()

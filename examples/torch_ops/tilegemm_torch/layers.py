@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .dispatch import define
 from .launch import REAL, Call, autocast, check_inner, check_types, needs_gradient, require
 from .products import gradient_for, product
 
@@ -41,8 +42,7 @@ def empty_outputs(
     return x.new_empty(shape), x.new_empty(shape if saves else (0,))
 
 
-@torch.library.custom_op("tilegemm::linear", mutates_args=())
-def linear_op(
+def run_linear(
     x: Tensor, weight: Tensor, bias: Tensor | None, activation: str, saves: bool, math: str
 ) -> tuple[Tensor, Tensor]:
     """The second result is the activation's input, if that is to be saved."""
@@ -79,8 +79,7 @@ def linear_backward(ctx: Any, grad: Tensor | None, of_saved: Tensor | None) -> t
     return of_x, of_weight, grad.sum(0) if needs[2] else None, None, None, None
 
 
-linear_op.register_fake(empty_outputs)
-linear_op.register_autograd(linear_backward, setup_context=save_linear)
+linear_op = define("linear", run_linear, empty_outputs, save_linear, linear_backward)
 
 
 def linear(
@@ -105,8 +104,7 @@ def empty_gated(x: Tensor, gate: Tensor, up: Tensor, saves: bool) -> tuple[Tenso
     return x.new_empty(shape), x.new_empty(shape if saves else (0,)), x.new_empty(shape if saves else (0,))
 
 
-@torch.library.custom_op("tilegemm::swiglu", mutates_args=())
-def swiglu_op(x: Tensor, gate: Tensor, up: Tensor, saves: bool) -> tuple[Tensor, Tensor, Tensor]:
+def run_swiglu(x: Tensor, gate: Tensor, up: Tensor, saves: bool) -> tuple[Tensor, Tensor, Tensor]:
     """The other results are the two products, if those are to be saved."""
     check_types(REAL, x, gate, up)
     out, *saved = empty_gated(x, gate, up, saves)
@@ -126,8 +124,7 @@ def empty_gradients(_: Tensor, gated: Tensor, __: Tensor, x: Tensor, *___: Any) 
     return x.new_empty(x.shape), gated.new_empty(gated.shape), gated.new_empty(gated.shape)
 
 
-@torch.library.custom_op("tilegemm::swiglu_backward", mutates_args=())
-def swiglu_backward_op(
+def run_swiglu_backward(
     grad: Tensor, gated: Tensor, raised: Tensor, x: Tensor, gate: Tensor, up: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The gradients of x and of the two products."""
@@ -159,12 +156,11 @@ def swiglu_backward(ctx: Any, grad: Tensor | None, *_: Tensor | None) -> tuple[T
     return of_x, *of_weights, None
 
 
-swiglu_op.register_fake(empty_gated)
-swiglu_op.register_autograd(swiglu_backward, setup_context=save_swiglu)
-swiglu_backward_op.register_fake(empty_gradients)
+swiglu_op = define("swiglu", run_swiglu, empty_gated, save_swiglu, swiglu_backward)
+swiglu_backward_op = define("swiglu_backward", run_swiglu_backward, empty_gradients)
 
 
 def swiglu(x: Tensor, gate: Tensor, up: Tensor) -> Tensor:
     """silu(x @ gate.T) * (x @ up.T)"""
-    out: Tensor = swiglu_op(as_matrix(autocast(x)), autocast(gate), autocast(up), needs_gradient(x, gate, up))[0]
+    out = swiglu_op(as_matrix(autocast(x)), autocast(gate), autocast(up), needs_gradient(x, gate, up))[0]
     return out.view(*x.shape[:-1], gate.shape[0])

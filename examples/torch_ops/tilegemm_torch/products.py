@@ -6,18 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .launch import (
-    ELEMENTS,
-    NUMBERS,
-    Call,
-    as_batches,
-    autocast,
-    check_inner,
-    check_types,
-    has_rows,
-    is_unobserved,
-    require,
-)
+from .dispatch import define
+from .launch import ELEMENTS, NUMBERS, Call, as_batches, autocast, check_inner, check_types, has_rows, require
 
 INPUT_MASKS = {"": "", "lower": ".lower()", "upper": ".upper()"}
 OUTPUT_MASKS = {"": "", "lower": ".lower(tg::zero_rest)", "upper": ".upper(tg::zero_rest)"}
@@ -52,7 +42,24 @@ def empty_product(a: Tensor, b: Tensor, *_: Any) -> Tensor:
     return a.new_empty((*batch, a.shape[-2], b.shape[-1]))
 
 
-def multiply(
+def start_product(a: Tensor, b: Tensor, a_mask: str, b_mask: str, out_mask: str, math: str) -> tuple[Call, str, Tensor]:
+    """A call that has the three matrices, their text in it, and the result."""
+    check_types(NUMBERS, a, b, math=math)
+    out = empty_product(a, b)
+    batch = tuple(out.shape[:-2])
+    call = Call("matmul")
+    left = call.view(as_batches(a, batch), INPUT_MASKS[a_mask])
+    right = call.view(as_batches(b, batch), INPUT_MASKS[b_mask])
+    return call, f"{left}, {right}, {call.view(as_batches(out, batch), OUTPUT_MASKS[out_mask])}", out
+
+
+def multiply(a: Tensor, b: Tensor, a_mask: str, b_mask: str, out_mask: str, math: str) -> Tensor:
+    call, views, out = start_product(a, b, a_mask, b_mask, out_mask, math)
+    call.run(f"gemm<tg::Math::{math}>({views})")
+    return out
+
+
+def multiply_with_epilogue(
     a: Tensor,
     b: Tensor,
     a_mask: str,
@@ -64,30 +71,16 @@ def multiply(
     names: str,
     operands: list[Tensor],
 ) -> Tensor:
-    check_types(NUMBERS, a, b, math=math)
-    out = empty_product(a, b)
-    batch = tuple(out.shape[:-2])
-    call = Call("matmul")
-    arguments = [
-        call.view(as_batches(a, batch), INPUT_MASKS[a_mask]),
-        call.view(as_batches(b, batch), INPUT_MASKS[b_mask]),
-        call.view(as_batches(out, batch), OUTPUT_MASKS[out_mask]),
-    ]
-    declarations = ""
-    if expression:
-        arguments.append(f"Functor{{{', '.join(call.data(operand) for operand in operands)}}}")
-        members = (f"  const {ELEMENTS[t.dtype]}* {name};" for name, t in zip(names.split(), operands, strict=True))
-        declarations = FUNCTOR.format(members="\n".join(members), expression=expression)
-    call.run(f"gemm<tg::Math::{math}>({', '.join(arguments)})", declarations)
+    call, views, out = start_product(a, b, a_mask, b_mask, out_mask, math)
+    functor = f"Functor{{{', '.join(call.data(operand) for operand in operands)}}}"
+    members = (f"  const {ELEMENTS[t.dtype]}* {name};" for name, t in zip(names.split(), operands, strict=True))
+    declarations = FUNCTOR.format(members="\n".join(members), expression=expression)
+    call.run(f"gemm<tg::Math::{math}>({views}, {functor})", declarations)
     return out
 
 
-matmul_op = torch.library.custom_op("tilegemm::matmul", multiply, mutates_args=())
-
-
 def product(a: Tensor, b: Tensor, math: str = "native", masks: tuple[str, str, str] = ("", "", "")) -> Tensor:
-    result: Tensor = (multiply if is_unobserved(a, b) else matmul_op)(a, b, *masks, math, "", "", "", [])
-    return result
+    return matmul_op(a, b, *masks, math)
 
 
 def gradient_for(like: Tensor, a: Tensor, b: Tensor, math: str, masks: tuple[str, str, str] = ("", "", "")) -> Tensor:
@@ -99,28 +92,43 @@ def gradient_for(like: Tensor, a: Tensor, b: Tensor, math: str, masks: tuple[str
 
 
 def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    a, b, *ctx.settings, operands = inputs
-    expression, derivative = ctx.settings[4:6]
-    require(not expression or bool(derivative), "an input needs a gradient, but the epilogue has no derivative")
-    require(not any(t.requires_grad for t in operands), "an epilogue's tensors get no gradient, so detach them")
-    ctx.save_for_backward(a, b, *operands)
+    a, b, *ctx.settings = inputs
+    ctx.save_for_backward(a, b)
 
 
-def backward(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
-    a, b, *operands = ctx.saved_tensors
-    a_mask, b_mask, out_mask, math, expression, derivative, names = ctx.settings
-    if expression:
-        grad = grad * matmul_op(a, b, a_mask, b_mask, out_mask, math, derivative, "", names, operands).conj()
+def gradients(ctx: Any, a: Tensor, b: Tensor, grad: Tensor) -> tuple[Tensor | None, ...]:
+    """Of A, of B and of the settings."""
+    a_mask, b_mask, out_mask, math = ctx.settings
     of_a = of_b = None
     if ctx.needs_input_grad[0]:
         of_a = gradient_for(a, grad, b.mH, math, (out_mask, TRANSPOSED[b_mask], a_mask))
     if ctx.needs_input_grad[1]:
         of_b = gradient_for(b, a.mH, grad, math, (TRANSPOSED[a_mask], out_mask, b_mask))
-    return of_a, of_b, *[None] * len(ctx.settings), [None] * len(operands)
+    return of_a, of_b, None, None, None, None
 
 
-matmul_op.register_fake(empty_product)
-matmul_op.register_autograd(backward, setup_context=save)
+def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    a, b = ctx.saved_tensors
+    return gradients(ctx, a, b, grad)
+
+
+def save_with_epilogue(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    a, b, *ctx.settings, _, ctx.derivative, ctx.names, operands = inputs
+    require(bool(ctx.derivative), "an input needs a gradient, but the epilogue has no derivative")
+    require(not any(t.requires_grad for t in operands), "an epilogue's tensors get no gradient, so detach them")
+    ctx.save_for_backward(a, b, *operands)
+
+
+def backward_with_epilogue(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
+    a, b, *operands = ctx.saved_tensors
+    slopes = epilogue_op(a, b, *ctx.settings, ctx.derivative, "", ctx.names, operands)
+    return *gradients(ctx, a, b, grad * slopes.conj()), None, None, None, [None] * len(operands)
+
+
+matmul_op = define("matmul", multiply, empty_product, save, backward)
+epilogue_op = define(
+    "matmul_with_epilogue", multiply_with_epilogue, empty_product, save_with_epilogue, backward_with_epilogue
+)
 
 
 def matmul(
@@ -139,10 +147,10 @@ def matmul(
     require(all(mask in INPUT_MASKS for mask in masks), 'a mask is "lower", "upper" or ""')
     left = autocast(a if a.dim() > 1 else a.unsqueeze(0))
     right = autocast(b if b.dim() > 1 else b.unsqueeze(1))
-    if epilogue is not None:
-        given = Epilogue(epilogue) if isinstance(epilogue, str) else epilogue
+    given = Epilogue(epilogue) if isinstance(epilogue, str) else epilogue
+    if given is not None and given.expression:
         names, operands = " ".join(given.tensors), list(given.tensors.values())
-        out: Tensor = matmul_op(left, right, *masks, math, given.expression, given.derivative, names, operands)
+        out = epilogue_op(left, right, *masks, math, given.expression, given.derivative, names, operands)
     elif right.dim() == 2 and not a_mask and not out_mask and left.is_contiguous():
         # As one tall product, B's gradient needs no sum over the batches.
         out = product(left.flatten(0, -2), right, math, masks).unflatten(0, left.shape[:-1])

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .dispatch import define
 from .launch import CODES, REAL, Call, check_inner, check_types, require
 from .products import product
 
@@ -49,8 +50,7 @@ def empty_result(a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor, dtype
     return a.new_empty((a.shape[0], b.shape[1]), dtype=dtype)
 
 
-@torch.library.custom_op("tilegemm::scaled_matmul", mutates_args=())
-def scaled_op(a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor, dtype: torch.dtype) -> Tensor:
+def multiply(a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor, dtype: torch.dtype) -> Tensor:
     out = empty_result(a, b, a_scales, b_scales, dtype)
     require((a.dtype == torch.int8) == (b.dtype == torch.int8), "the codes must both be FP8, or both int8")
     call = Call("scaled_matmul")
@@ -88,8 +88,7 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return tuple(gradients)
 
 
-scaled_op.register_fake(empty_result)
-scaled_op.register_autograd(backward, setup_context=save)
+scaled_op = define("scaled_matmul", multiply, empty_result, save, backward)
 
 
 def scaled_matmul(
@@ -100,5 +99,4 @@ def scaled_matmul(
     The scales' shape gives their blocks: along each side there is one scale, one for each entry, or one for each 128.
     """
     a_scales, b_scales = (s.reshape(1, 1) if s.dim() == 0 else s for s in (a_scales, b_scales))
-    out: Tensor = scaled_op(a, b, a_scales, b_scales, dtype)
-    return out
+    return scaled_op(a, b, a_scales, b_scales, dtype)

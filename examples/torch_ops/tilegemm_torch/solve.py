@@ -2,17 +2,16 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
+from .dispatch import define
 from .launch import NUMBERS, Call, as_batches, check_inner, check_types, require
 from .products import empty_product, gradient_for
 
 SOLVED = {dtype: name for dtype, name in NUMBERS.items() if dtype.itemsize >= 4}
 
 
-@torch.library.custom_op("tilegemm::solve_triangular", mutates_args=())
-def solve_op(a: Tensor, b: Tensor, upper: bool, unit: bool, math: str) -> Tensor:
+def solve(a: Tensor, b: Tensor, upper: bool, unit: bool, math: str) -> Tensor:
     check_types(SOLVED, a, b, math=math)
     x = empty_product(a, b).copy_(b)
     batch = tuple(x.shape[:-2])
@@ -39,8 +38,7 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return of_a, of_b.sum_to_size(ctx.b_shape), None, None, None
 
 
-solve_op.register_fake(empty_product)
-solve_op.register_autograd(backward, setup_context=save)
+solve_op = define("solve_triangular", solve, empty_product, save, backward)
 
 
 def solve_triangular(
@@ -51,5 +49,4 @@ def solve_triangular(
     if not left:
         check_inner(b, a)
         return solve_triangular(a.mT, b.mT, upper=not upper, unitriangular=unitriangular, math=math).mT
-    x: Tensor = solve_op(a, b, upper, unitriangular, math)
-    return x
+    return solve_op(a, b, upper, unitriangular, math)
