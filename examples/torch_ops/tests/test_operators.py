@@ -255,6 +255,64 @@ def test_errors_leave_nothing_pending():
     assert_close(tg.matmul(column.mT, column), column.mT @ column)
 
 
+def hugging_face_mlp(family, **settings):
+    """With its first layer and its activation."""
+    models = pytest.importorskip("transformers").models
+    if family == "gpt2":
+        mlp = models.gpt2.modeling_gpt2.GPT2MLP(
+            12, models.gpt2.GPT2Config(n_embd=8, n_head=1, resid_pdrop=0, **settings)
+        )
+        torch.nn.init.normal_(mlp.c_fc.weight)
+        torch.nn.init.normal_(mlp.c_fc.bias)
+        parts = mlp.c_fc, mlp.act
+    else:
+        config = models.llama.LlamaConfig(hidden_size=8, intermediate_size=12, num_attention_heads=1, **settings)
+        mlp = models.llama.modeling_llama.LlamaMLP(config)
+        parts = mlp.gate_proj, mlp.act_fn
+    return mlp.to("cuda", torch.float64), *parts
+
+
+@pytest.mark.parametrize(
+    ("family", "settings", "fuses"),
+    [
+        ("gpt2", {}, True),
+        ("gpt2", {"activation_function": "gelu"}, True),
+        ("gpt2", {"activation_function": "tanh"}, False),
+        ("llama", {}, True),
+        ("llama", {"hidden_act": "gelu"}, False),
+        ("llama", {"mlp_bias": True}, False),
+    ],
+)
+def test_converted_mlps_fuse_their_activations(family, settings, fuses, monkeypatch):
+    mlp, _, activation = hugging_face_mlp(family, **settings)
+    x, grad = random(2, 3, 8), random(2, 3, 8, grad=False)
+
+    def results(model):
+        out = model(x)
+        return out, *torch.autograd.grad(out, (x, *mlp.parameters()), grad)
+
+    expected = results(mlp)
+    assert_close(results(tg.convert(mlp)), expected)
+    assert_close(results(torch.compile(mlp, fullgraph=True, backend="aot_eager")), expected)
+    calls = []
+    monkeypatch.setattr(type(activation), "forward", lambda _, y: calls.append(y) or y)
+    mlp(x)
+    assert len(calls) == (0 if fuses else 1)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+@pytest.mark.parametrize("change", ["wrap the layer", "hook the layer", "hook the activation"])
+def test_fusing_skips_no_hook_or_wrapper(family, change):
+    mlp, layer, activation = hugging_face_mlp(family)
+    if change == "wrap the layer":
+        layer.forward = lambda y: 2 * type(layer).forward(layer, y)
+    else:
+        (layer if change == "hook the layer" else activation).register_forward_hook(lambda _, __, out: 2 * out)
+    x = random(3, 8)
+    expected = mlp(x)
+    assert_close(tg.convert(mlp)(x), expected)
+
+
 def test_a_converted_model_can_be_copied():
     model = tg.convert(torch.nn.Linear(4, 3, bias=False, device="cuda", dtype=torch.float64))
     other = copy.deepcopy(model)

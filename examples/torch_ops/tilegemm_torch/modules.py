@@ -11,6 +11,18 @@ from .layers import linear, swiglu
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 
+# Classes go by name, so that Hugging Face's transformers need not be installed. Subclasses may compute something else.
+LINEAR = "torch.nn.modules.linear.Linear"
+CONV1D = "transformers.pytorch_utils.Conv1D"
+ACTIVATIONS = {
+    "torch.nn.modules.activation.ReLU": "relu",
+    "torch.nn.modules.activation.SiLU": "silu",
+    "transformers.activations.SiLUActivation": "silu",
+    "transformers.activations.GELUActivation": "gelu",
+    "transformers.activations.GELUTanh": "gelu_tanh",
+    "transformers.activations.NewGELUActivation": "gelu_tanh",
+}
+
 
 def takes(x: Tensor) -> bool:
     return bool(x.is_cuda and not x.is_nested and x.is_floating_point() and x.layout == torch.strided)
@@ -26,20 +38,37 @@ def conv1d(module: Any, x: Tensor) -> Tensor:
 
 
 def gated_mlp(module: Any, x: Tensor) -> Tensor:
-    if not is_plain(module):
+    layers = (module.gate_proj, module.up_proj)
+    are_plain = all(is_bare(layer, LINEAR) and layer.bias is None for layer in layers)
+    if not are_plain or activation_of(module.act_fn) != "silu":
         return original(module, x)
     out: Tensor = module.down_proj(swiglu(x, module.gate_proj.weight, module.up_proj.weight))
     return out
 
 
-def is_plain(mlp: Any) -> bool:
-    """Fusing skips the calls of three modules, so nothing may have wrapped or hooked those."""
-    layers = (mlp.gate_proj, mlp.up_proj)
-    hooked = any(
-        part._forward_hooks or part._forward_pre_hooks or part._backward_hooks for part in (*layers, mlp.act_fn)
-    )
-    are_bare = all(type(layer) is torch.nn.Linear and layer.bias is None for layer in layers)
-    return are_bare and not hooked and type(mlp.act_fn).__name__ in ("SiLU", "SiLUActivation")
+def gpt2_mlp(module: Any, x: Tensor) -> Tensor:
+    activation = activation_of(module.act)
+    if not is_bare(module.c_fc, CONV1D) or activation is None:
+        return original(module, x)
+    out: Tensor = module.dropout(module.c_proj(linear(x, module.c_fc.weight.mT, module.c_fc.bias, activation)))
+    return out
+
+
+def class_of(module: torch.nn.Module) -> str:
+    return f"{type(module).__module__}.{type(module).__name__}"
+
+
+def is_bare(module: Any, class_name: str) -> bool:
+    """Fusing skips a module's call, so nothing may have replaced, wrapped or hooked it."""
+    is_wrapped = "forward" in vars(module) and getattr(module.forward, "func", None) is not forward
+    hooks = module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks
+    return class_of(module) == class_name and not is_wrapped and not any(hooks)
+
+
+def activation_of(module: Any) -> str | None:
+    """What `linear` calls it, if it can be fused."""
+    name = class_of(module)
+    return ACTIVATIONS[name] if name in ACTIVATIONS and is_bare(module, name) else None
 
 
 def original(module: Any, x: Tensor) -> Tensor:
@@ -47,10 +76,10 @@ def original(module: Any, x: Tensor) -> Tensor:
     return out
 
 
-# By name, so that Hugging Face's transformers need not be installed. Subclasses may compute something else.
 FORWARDS: dict[str, Callable[[Any, Tensor], Tensor]] = {
-    "torch.nn.modules.linear.Linear": plain_linear,
-    "transformers.pytorch_utils.Conv1D": conv1d,
+    LINEAR: plain_linear,
+    CONV1D: conv1d,
+    "transformers.models.gpt2.modeling_gpt2.GPT2MLP": gpt2_mlp,
     **{
         f"transformers.models.{family.lower()}.modeling_{family.lower()}.{family}MLP": gated_mlp
         for family in ("Llama", "Mistral", "Qwen2", "Qwen3")
@@ -65,7 +94,7 @@ def forward(ours: Callable[[Any, Tensor], Tensor], module: Any, x: Tensor) -> Te
 def convert(model: Model) -> Model:
     """Changes the model in place, and returns it. Its classes, parameters and their names stay as they are."""
     for module in model.modules():
-        ours = FORWARDS.get(f"{type(module).__module__}.{type(module).__name__}")
+        ours = FORWARDS.get(class_of(module))
         if ours is not None and "forward" not in vars(module):
             module.forward = functools.partial(forward, ours, module)
     return model
