@@ -1,4 +1,6 @@
 // Automatic choice and emulation, on complex and symmetric inputs.
+#include <tilegemm/solve.cuh>
+
 #include "products.hpp"
 
 using namespace algebra;
@@ -42,6 +44,34 @@ TEST_CASE("emulated complex products take masks and symmetric inputs") {
   if (!has_hopper_code()) return;
   Products<modular, cuDoubleComplex, by_rows, by_cols, by_rows, Lower, Dense, UpperOutput>::check_random(300, 12);
   Products<modular, cuFloatComplex, by_rows, by_rows, by_rows, Mirrored>::check_random(200, 12);
+}
+
+// Every intermediate value is a small integer, so the solution is exact however A is conditioned.
+TEST_CASE("an emulated solve runs in the workspace that its plan asks for") {
+  if (!has_hopper_code()) return;
+  constexpr int64_t n = 4096;
+  constexpr tg::Math emulated = tg::Math::emulated;
+  Random random(6);
+  std::vector<float> triangle(n * n);
+  std::vector<float> solution(n * n);
+  for (auto* values : {&triangle, &solution})
+    std::ranges::generate(*values, [&] { return static_cast<float>(random.pick({-2, -1, 1, 2})); });
+  const Vector<float> a_memory(triangle);
+  const Vector<float> b_memory(solution);
+  const auto a = tg::row_major(a_memory.data(), n, n).lower(tg::unit_diagonal);
+  const auto b = tg::row_major(b_memory.data(), n, n);
+  require_ok(tg::multiply_in_place<emulated>(a, b));
+  CHECK((b_memory.values() != solution));
+
+  const tg::Plan plan = tg::plan_solve<emulated>(a, b);
+  require_ok(plan.status);
+  const Buffer workspace = allocate(static_cast<int64_t>(plan.workspace_bytes), 0xFF);
+  const Vector<tg::FallbackCounts> counts({tg::FallbackCounts{}});
+  require_ok(
+      tg::solve<emulated>(a, b, {.workspace = {workspace.get(), plan.workspace_bytes}, .fallback = counts.data()}));
+  require_same(b_memory.values(), solution);
+  const tg::FallbackCounts found = counts.values()[0];
+  CHECK(found.recomputed < found.tiles);
 }
 
 TEST_CASE("automatic choice takes symmetric inputs of every real type's kernels") {

@@ -1,6 +1,8 @@
 // Solves and products in place, in the simulator and on the GPU.
 #include "solves.hpp"
 
+#include <tilegemm/algorithm/entrywise.cuh>
+
 using namespace algebra;
 
 namespace {
@@ -13,6 +15,23 @@ std::vector<float> solved(const std::vector<float>& a, const std::vector<float>&
   require_ok(in_place<native>(solves, tg::row_major(Vector(a).data(), n, n).lower(), tg::row_major(x.data(), n, 1)));
   return x.values();
 }
+
+#ifdef __CUDACC__
+using Device = tg::detail::Gpu<>;
+#else
+using Device = tg::detail::Simulator;
+#endif
+
+struct CountingDevice : Device {
+  using Device::Device;
+  static inline int blocks = 0;
+
+  template <class Kernel>
+  void launch(tg::detail::Grid grid, const typename Kernel::Params& params) {
+    blocks = grid.blocks;
+    Device::launch<Kernel>(grid, params);
+  }
+};
 
 }  // namespace
 
@@ -40,6 +59,18 @@ TEST_CASE("in place, Inf and NaN reach only the entries that depend on them") {
     const std::vector<float> x = solved({1, NAN, 1, 1}, {5, INFINITY}, solves);
     CHECK(x == std::vector{5.0F, INFINITY});
   }
+}
+
+TEST_CASE("the scaling by an alpha on the device keeps to max_sms") {
+  Random random(4);
+  Operand<float, by_cols> b(37, 29, 3, random);
+  b.fill([&](auto...) { return draw<float>(random, true); });
+  const Placed placed(b);
+  require_ok(tg::detail::change_entries<float, CountingDevice>(tg::detail::erase('B', placed.view()),
+                                                               Vector<float>({-3}).data(), {.max_sms = 2}));
+  CHECK(CountingDevice::blocks == 2);
+  for (float& value : b.values) value *= -3;
+  require_same(placed.fetched().values, b.values);
 }
 
 TEST_CASE("a solve refuses bad arguments by name, and writes nothing") {

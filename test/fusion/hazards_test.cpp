@@ -117,6 +117,8 @@ TEST_CASE("SwiGlu gates the odd columns by the even ones, and its arguments are 
   refused(plan<policy>(x, tg::col_major(gate.data(), 1, 3), h, tg::Options{}, ep::GeGlu{}).status,
           "takes them in pairs");
   refused(plan<policy>(x, gate, tg::discard(1, 2), tg::Options{.beta = 1}, ep::store(h)).status, "when C is discarded");
+  refused(plan<policy>(x, gate, tg::discard(1, 2), tg::Options{.beta_imag = 2}, ep::store(h)).status,
+          "beta_imag is 2, but");
 
   REQUIRE(run(both, h, pre, total).ok());
   const std::vector<float> found = outputs.values();

@@ -1,4 +1,5 @@
 // The planner's choices, for GPUs that are described here rather than present.
+#include <tilegemm/solve.cuh>
 #include <tilegemm/testing/simulator.hpp>
 
 #include "support/cases.hpp"
@@ -248,6 +249,23 @@ TEST_CASE("scratch memory stays bounded as batches and k grow") {
   CHECK(plan_on<bf16>(h100, {2049, 2049, 2049, 10000}).workspace_bytes < (600U << 20U));
   CHECK(plan_on<float>(h100, {256, 256, 500'000'000}).workspace_bytes < (64U << 20U));
   CHECK(plan_on<bf16>(h100, {INT32_MAX, 8, 8}).status.ok());
+}
+
+TEST_CASE("a solve's plan is that of its product that needs most") {
+  const auto solve_plan = [](int64_t order, int64_t rows, int64_t cols) {
+    Simulator::facts() = h100;
+    const tg::Plan plan = plan_in_place<emulated, Simulator>(tg::row_major<float>(nullptr, order, order).lower(),
+                                                             tg::row_major<float>(nullptr, rows, cols), {});
+    Simulator::facts() = {};
+    return plan;
+  };
+  const tg::Plan whole = solve_plan(4096, 4096, 4096);
+  const tg::Plan largest = plan_on<float, Automatic<emulated>>(h100, {2048, 4096, 2048}, {.beta = 1});
+  CHECK((whole.status.ok() && whole.policy.math == emulated));
+  CHECK((whole.workspace_bytes > 0 && whole.workspace_bytes == largest.workspace_bytes));
+  const tg::Plan one_leaf = solve_plan(64, 64, 4096);
+  CHECK((one_leaf.status.ok() && one_leaf.workspace_bytes == 0));
+  CHECK(says(solve_plan(64, 63, 8), "as many rows as B"));
 }
 
 TEST_CASE("a heavy epilogue overlaps the next tile") {

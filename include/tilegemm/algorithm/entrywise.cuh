@@ -4,8 +4,8 @@
 #include "tilegemm/arch/thread.cuh"
 #include "tilegemm/core/device_matrix.hpp"
 #include "tilegemm/core/element.hpp"
+#include "tilegemm/core/options.hpp"
 #include "tilegemm/core/status.hpp"
-#include "tilegemm/plan/device_facts.hpp"
 #include "tilegemm/plan/grid.hpp"
 
 namespace tilegemm::detail {
@@ -37,15 +37,15 @@ struct EntrywiseKernel {
 
 // Multiplies a view that has been checked by a factor in device memory. With none, it keeps the real parts.
 template <class T, class Device>
-Status change_entries(ErasedView view, const T* factor, cudaStream_t stream) {
+Status change_entries(ErasedView view, const T* factor, const Options& options) {
   using Kernel = EntrywiseKernel<T>;
   if (view.empty()) return {};
   if (view.layout == Layout::col_major) view.transpose();
   const int64_t entries = view.geometry.rows * view.geometry.cols * view.geometry.batch_count;
-  Device device(stream);
+  Device device(options.stream);
   DeviceFacts facts;
   TILEGEMM_TRY(device.open(facts));
-  device.template launch<Kernel>(SmLimit{}.grid_for(ceil_div<int64_t>(entries, Kernel::threads)),
+  device.template launch<Kernel>(sm_limit(options.max_sms, facts).grid_for(ceil_div<int64_t>(entries, Kernel::threads)),
                                  {device_matrix<T>(view), entries, factor});
   return device.status();
 }

@@ -42,20 +42,21 @@ class Halving {
     return product;
   }
 
-  [[nodiscard]] ErasedView block_of_a(Range rows, Range cols) const {
-    ErasedView block = arguments_.a;
+  [[nodiscard]] ErasedView block_of_a(Range rows, Range cols) const { return block_of(arguments_.a, rows, cols); }
+
+  [[nodiscard]] ErasedView rows_of_b(Range rows) const {
+    return block_of(arguments_.b, rows, {0, static_cast<int>(arguments_.b.geometry.cols)});
+  }
+
+  static ErasedView block_of(const ErasedView& whole, Range rows, Range cols) {
+    ErasedView block = whole;
     block.geometry.planes = {};
     for (const Range side : {rows, cols}) {
       block.keep_rows(side);
       block.transpose();
     }
-    return block;
-  }
-
-  [[nodiscard]] ErasedView rows_of_b(Range rows) const {
-    ErasedView block = arguments_.b;
-    block.geometry.planes = {};
-    block.keep_rows(rows);
+    // A plan takes null pointers, and offsets from those would seem to overlap.
+    if (whole.address == 0) block.address = 0;
     return block;
   }
 

@@ -19,7 +19,7 @@ template <class T, class Operation>
 Status compiled_in_place(const InPlaceArguments& arguments, ProductCall multiply);
 
 template <class T>
-Status compiled_change_entries(const ErasedView& view, const T* factor, cudaStream_t stream);
+Status compiled_change_entries(const ErasedView& view, const T* factor, const Options& options);
 
 template <Math M, AnyView A, AnyView B, AnyView C>
 static Status call_compiled(const A& a, const B& b, const C& c, Options options) {

@@ -70,7 +70,7 @@ static Status rank_update(RankUpdate<In, Out, Hermitian> update, const Factors<A
   if constexpr (Hermitian && IsComplex<Out>) {
     if ((factors.alpha.value == 0 || update.k == 0) && !is_on_device<Beta> && factors.beta.value == 1) return {};
     const int64_t step = update.n > 1 ? update.ldc + 1 : 1;
-    return blas_change_entries(row_major(update.c, update.n, 1, step), nullptr, update.options.stream);
+    return blas_change_entries(row_major(update.c, update.n, 1, step), nullptr, update.options);
   }
   return {};
 }

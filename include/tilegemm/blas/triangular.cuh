@@ -43,7 +43,7 @@ static Status overwrite(const BlasTriangle<X>& a, const B& b, Alpha alpha, Optio
   if constexpr (is_on_device<Alpha>) {
     constexpr bool alike = std::is_same_v<decltype(canonical(alpha.pointer)), const ValueOf<B>*>;
     static_assert(alike, "tilegemm: when B is overwritten, an alpha on the device must have B's element type");
-    if constexpr (alike) return blas_change_entries(b, canonical(alpha.pointer), options.stream);
+    if constexpr (alike) return blas_change_entries(b, canonical(alpha.pointer), options);
   }
   return {};
 }
