@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const RegisterFused paths{fused_runner<native, Recipe::gating, bf16, "NTN"_form>()};
+const RegisterFused automatic_paths{fused_runner<native, Recipe::gating, bf16, "NTN"_form>()};
 
 }  // namespace
 }  // namespace support

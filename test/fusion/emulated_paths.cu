@@ -4,11 +4,11 @@
 namespace support {
 namespace {
 
-constexpr tg::Policy policy{.engine = wgmma, .math = emulated};
+constexpr tg::Policy emulating{.engine = wgmma, .math = emulated};
 
-const RegisterFused paths{
-    fused_runner<policy, Recipe::discarding, float, "NNN ldl"_form>(),
-    fused_runner<policy, Recipe::gating, double, "NTN"_form>(),
+const RegisterFused emulated_paths{
+    fused_runner<emulating, Recipe::discarding, float, "NNN ldl"_form>(),
+    fused_runner<emulating, Recipe::gating, double, "NTN"_form>(),
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ constexpr tg::Policy turns{.engine = wgmma, .cluster = {1, 2}, .ping_pong = true
 constexpr tg::Policy staggered{.engine = wgmma, .cluster = {2, 1}};
 constexpr tg::Policy shared_k{.engine = mma, .block = {32, 64, 16}, .cluster_k = 3};
 
-const RegisterFused paths{
+const RegisterFused hopper_paths{
     fused_runner<wide, Recipe::gating, bf16, "NTN"_form>(),
     fused_runner<four_strips, Recipe::reductions, f16, "TNN udl"_form, float>(),
     fused_runner<swapped, Recipe::rotating, bf16, "NTT"_form>(),

@@ -11,7 +11,7 @@ constexpr tg::Policy swapped{.engine = wgmma, .block = {16, 128}, .cluster_k = 2
 constexpr tg::Policy by_turns{.engine = wgmma, .ping_pong = true};
 
 // clang-format off
-const RegisterNarrow paths{
+const RegisterNarrow hopper_paths{
     {"wgmma: rows", run_grouped<across, Rows<bf16>, Plain<bf16, by_cols>, Rows<bf16>>},
     {"wgmma: columns", run_grouped<down, Plain<f16, by_cols>, Cols<f16>, Cols<float>>},
     {"wgmma: along k", run_grouped<across, Cols<bf16, by_cols>, Rows<bf16>, Plain<bf16, by_rows>>},

@@ -16,7 +16,7 @@ constexpr tg::Policy turns{.engine = wgmma, .cluster = {2, 1}, .split_k = 2, .sp
 constexpr tg::Policy warps{.engine = mma, .block = {64, 32, 16}, .stages = 2, .cluster_k = 5};
 constexpr tg::Policy vector{.engine = gemv, .block = {1, 32}, .split_k = 2, .cluster_k = 4};
 
-const Register paths{
+const Register wgmma_shapes_paths{
     runner<thin, f16, "NNN ddd+"_form>(),     runner<ragged, bf16, "NTN dddr"_form, float>(),
     runner<three, bf16, "NTN lul"_form>(),    runner<four, f16, "TNN ull+"_form>(),
     runner<across, bf16, "NNT dddr"_form>(),  runner<both, bf16, "NTN ddd+"_form>(),

@@ -10,7 +10,7 @@ constexpr tg::Policy fast{.engine = wgmma, .math = fp8_fast_sum, .block = {64, 6
 constexpr tg::Policy split{.engine = wgmma, .cluster = {1, 2}, .split_k = 2, .split_tiles = 1};
 
 // clang-format off
-const RegisterNarrow paths{
+const RegisterNarrow hopper_byte_paths{
     {"wgmma: FP8 in blocks", run_narrow<wide, Scaled<Plain<e4m3, by_rows>, 1, 128, float>,
                                         Scaled<Plain<e4m3, by_cols>, 128, 128, float, by_cols>, Plain<bf16, by_rows>>},
     {"wgmma: masked FP8 in lines", run_narrow<square, Scaled<Plain<e5m2, by_rows, lower>, 1, 128, e8m0, by_cols>,

@@ -11,7 +11,7 @@ constexpr tg::Policy on_the_left{.engine = wgmma, .block = {128, 64, 128}};
 constexpr tg::Policy eight{.engine = wgmma, .block = {8, 128, 128}};
 
 // clang-format off
-const RegisterNarrow paths{
+const RegisterNarrow hopper_weight_paths{
     {"wgmma: u4 with zero points", run_narrow<few, Plain<bf16, by_rows>,
                                               Scaled<Plain<tg::u4, by_cols>, 128, 1, bf16, by_cols, with_zeros>, Plain<bf16, by_rows>>},
     {"wgmma: s4 by rows", run_narrow<many, Plain<f16, by_cols>, Scaled<Plain<tg::s4, by_rows>, 64, 1, float>, Plain<float, by_rows>, Shift>},

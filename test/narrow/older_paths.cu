@@ -7,7 +7,7 @@ namespace {
 constexpr tg::Policy small{.engine = mma, .block = {32, 32}, .stages = 2};
 
 // clang-format off
-const RegisterNarrow paths{
+const RegisterNarrow older_paths{
     {"FP8", run_narrow<small, Scaled<Plain<e4m3, by_rows>, 1, 128, float>, Plain<e5m2, by_cols>, Plain<float, by_rows>>},
     {"INT8", run_narrow<small, Plain<int8_t, by_rows>, Plain<int8_t, by_cols>, Plain<int32_t, by_rows>>},
     {"u4", run_narrow<tg::Policy{.engine = gemv}, Plain<f16, by_rows>, Scaled<Plain<tg::u4, by_cols>, 64, 1, f16, by_rows, with_zeros>, Plain<f16, by_rows>>},

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, bf16, "TNN"_form>(), runner<native, bf16, "TTN"_form>()};
+const Register bf16_columns_paths{runner<native, bf16, "TNN"_form>(), runner<native, bf16, "TTN"_form>()};
 
 }  // namespace
 }  // namespace support

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, bf16, "NTN dddg"_form>()};
+const Register bf16_fused_paths{runner<native, bf16, "NTN dddg"_form>()};
 
 }  // namespace
 }  // namespace support

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, bf16, "NNN lld"_form>(), runner<native, bf16, "NTN ddl"_form>()};
+const Register bf16_masked_paths{runner<native, bf16, "NNN lld"_form>(), runner<native, bf16, "NTN ddl"_form>()};
 
 }  // namespace
 }  // namespace support

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, bf16, "NTN dddr"_form>(), runner<native, bf16, "NNN"_form, float>()};
+const Register bf16_residual_paths{runner<native, bf16, "NTN dddr"_form>(), runner<native, bf16, "NNN"_form, float>()};
 
 }  // namespace
 }  // namespace support

@@ -4,8 +4,8 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, bf16, "NNN"_form>(), runner<native, bf16, "NTN"_form>(),
-                     runner<native, bf16, "NTT"_form>()};
+const Register bf16_rows_paths{runner<native, bf16, "NNN"_form>(), runner<native, bf16, "NTN"_form>(),
+                               runner<native, bf16, "NTT"_form>()};
 
 }  // namespace
 }  // namespace support

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, f16, "TNN"_form>(), runner<native, f16, "TTN"_form>()};
+const Register f16_columns_paths{runner<native, f16, "TNN"_form>(), runner<native, f16, "TTN"_form>()};
 
 }  // namespace
 }  // namespace support

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, f16, "NNN"_form>(), runner<native, f16, "NTN"_form>()};
+const Register f16_rows_paths{runner<native, f16, "NNN"_form>(), runner<native, f16, "NTN"_form>()};
 
 }  // namespace
 }  // namespace support

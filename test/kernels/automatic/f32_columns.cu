@@ -4,8 +4,8 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, float, "TNN"_form>(), runner<native, float, "TTN"_form>(),
-                     runner<native, float, "NNT"_form>()};
+const Register f32_columns_paths{runner<native, float, "TNN"_form>(), runner<native, float, "TTN"_form>(),
+                                 runner<native, float, "NNT"_form>()};
 
 }  // namespace
 }  // namespace support

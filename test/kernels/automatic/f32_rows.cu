@@ -4,8 +4,8 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, float, "NTN"_form>(), runner<native, float, "NTN ddl"_form>(),
-                     runner<emulated, float, "NTN"_form>()};
+const Register f32_rows_paths{runner<native, float, "NTN"_form>(), runner<native, float, "NTN ddl"_form>(),
+                              runner<emulated, float, "NTN"_form>()};
 
 }  // namespace
 }  // namespace support

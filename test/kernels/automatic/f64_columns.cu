@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, double, "TNN"_form>(), runner<native, double, "TTN"_form>()};
+const Register f64_columns_paths{runner<native, double, "TNN"_form>(), runner<native, double, "TTN"_form>()};
 
 }  // namespace
 }  // namespace support

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<emulated, double, "NNN"_form>(), runner<emulated, double, "NNN lld"_form>()};
+const Register f64_emulated_paths{runner<emulated, double, "NNN"_form>(), runner<emulated, double, "NNN lld"_form>()};
 
 }  // namespace
 }  // namespace support

@@ -4,8 +4,8 @@
 namespace support {
 namespace {
 
-const Register paths{runner<native, double, "NNN"_form>(), runner<native, double, "NTN"_form>(),
-                     runner<native, double, "NNN lld"_form>()};
+const Register f64_rows_paths{runner<native, double, "NNN"_form>(), runner<native, double, "NTN"_form>(),
+                              runner<native, double, "NNN lld"_form>()};
 
 }  // namespace
 }  // namespace support

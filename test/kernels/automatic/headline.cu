@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{
+const Register headline_paths{
     runner<native, float, "NNN"_form>(),       runner<native, float, "NNN lld"_form>(),
     runner<native, float, "NNN ldd"_form>(),   runner<emulated, float, "NNN"_form>(),
     runner<emulated, float, "NNN lld"_form>(),

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-const Register paths{runner<tf32, float, "NNN"_form>(), runner<tf32, float, "NTN"_form>()};
+const Register tf32_paths{runner<tf32, float, "NNN"_form>(), runner<tf32, float, "NTN"_form>()};
 
 }  // namespace
 }  // namespace support
