@@ -57,6 +57,7 @@ else()
 endif()
 
 # Parses the library once for all of a target's CUDA files, whose names at file scope must therefore differ.
+# nvcc confuses two unnamed namespaces that are both in view, so the files keep theirs in the same named one.
 function(merge_cuda_sources target)
   get_target_property(sources ${target} SOURCES)
   set(includes)

@@ -4,8 +4,7 @@
 #include "support/cases.hpp"
 #include "support/epilogue_cases.hpp"
 
-using namespace support;
-
+namespace support {
 namespace {
 
 template <tg::Policy P>
@@ -65,3 +64,5 @@ TEST_CASE("a device lambda is an epilogue on every engine") {
   if (!check_lambda<tg::Policy{.engine = tg::Engine::wgmma, .block = {64, 64}}>())
     skip_kernel("wgmma needs an sm_90a build and a Hopper GPU");
 }
+
+}  // namespace support

@@ -3,11 +3,10 @@
 #include "support/catch.hpp"
 #include "support/runner.hpp"
 
-using namespace support;
-
+namespace support {
 namespace {
 
-constexpr tg::Policy halves{.engine = wgmma, .math = emulated, .block = {64, 128}};
+constexpr tg::Policy packing{.engine = wgmma, .math = emulated, .block = {64, 128}};
 constexpr Form form = "NTN"_form;
 using V = Views<float, float, form>;
 
@@ -16,7 +15,7 @@ bool says(const tg::Status& status, const char* words) { return std::strstr(stat
 }  // namespace
 
 TEST_CASE("a prepared view serves as either input of a symmetric product, until it is changed", "[.emulation]") {
-  const Runner path = runner<halves, float, form>();
+  const Runner path = runner<packing, float, form>();
   Trial trial(exact_product(path, {200, 200, 300}));
   trial.share_inputs();
   const Product& p = trial.product();
@@ -25,15 +24,17 @@ TEST_CASE("a prepared view serves as either input of a symmetric product, until 
   const auto [status, a] = tg::prepare<emulated>(tg::Operand::a, V::a(p), {memory.get(), bytes});
   REQUIRE(status.ok());
   if (!path.plan(p).status.ok()) return skip_test("emulation needs an sm_90a build and a Hopper GPU");
-  REQUIRE(tg::gemm<halves>(a, a.transposed(), V::c(p)).ok());
+  REQUIRE(tg::gemm<packing>(a, a.transposed(), V::c(p)).ok());
   CHECK(trial.faults() == "");
 
-  const auto workspace_of = [&](const auto& x) { return tg::plan<halves>(x, a.transposed(), V::c(p)).workspace_bytes; };
+  const auto workspace_of = [&](const auto& x) {
+    return tg::plan<packing>(x, a.transposed(), V::c(p)).workspace_bytes;
+  };
   CHECK(workspace_of(a) < 2048);
   CHECK(workspace_of(a.block(0, 0, 200, 300)) == workspace_of(V::a(p)));
   CHECK(workspace_of(a.batched(1, 0)) == workspace_of(V::a(p)));
   CHECK(workspace_of(a.lower()) == workspace_of(V::a(p)));
-  CHECK(says(tg::plan<halves>(V::a(p).transposed(), a, tg::row_major<float>(nullptr, 300, 300)).status,
+  CHECK(says(tg::plan<packing>(V::a(p).transposed(), a, tg::row_major<float>(nullptr, 300, 300)).status,
              "B was prepared as the other operand"));
 }
 
@@ -54,3 +55,5 @@ TEST_CASE("a preparation that cannot be made is refused, and writes nothing") {
   CHECK(tg::prepare<native>(tg::Operand::b, b, {}).status.ok());
   CHECK(fetch(bytes, 1 << 20) == std::vector<char>(1 << 20, 7));
 }
+
+}  // namespace support

@@ -6,8 +6,7 @@
 #include "support/catch.hpp"
 #include "support/stream.hpp"
 
-using namespace support;
-
+namespace support {
 namespace {
 
 // Unaligned and deep, so that paths pack their inputs and split k where they can.
@@ -209,3 +208,5 @@ TEST_CASE("each device has its own set-up", "[.devices]") {
       REQUIRE(run_and_judge(runner, exact_product(runner, {1025, 1024, 1023})) == "");
   }
 }
+
+}  // namespace support

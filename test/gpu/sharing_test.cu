@@ -7,8 +7,7 @@
 #include "support/catch.hpp"
 #include "support/stream.hpp"
 
-using namespace support;
-
+namespace support {
 namespace {
 
 __global__ void do_nothing() {}
@@ -160,3 +159,5 @@ TEST_CASE("products run in a green context") {
     }
   }
 }
+
+}  // namespace support

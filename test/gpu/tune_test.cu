@@ -6,8 +6,7 @@
 #include "support/runner.hpp"
 #include "support/stream.hpp"
 
-using namespace support;
-
+namespace support {
 namespace {
 
 // Its table is short, so this compiles quickly.
@@ -16,7 +15,7 @@ using Tuned = Views<double, double, tuned_form>;
 
 constexpr tg::Policy slow{.block = {4, 4, 4}, .threads = {4, 4}};
 constexpr tg::Policy fast{.block = {64, 64, 8}};
-constexpr tg::Policy split{.block = {64, 64, 8}, .split_k = 2};
+constexpr tg::Policy needs_workspace{.block = {64, 64, 8}, .split_k = 2};
 
 Trial trial_of(Sizes sizes, bool indirect = false) {
   Product product = exact_product(runner<native, double, tuned_form>(), sizes);
@@ -48,10 +47,10 @@ TEST_CASE("tune picks the fastest of a list, and leaves out what cannot run") {
   Trial trial = trial_of({1024, 1024, 512});
   const Product& p = trial.product();
   const tg::Options tight{.workspace = {nullptr, 0}};
-  const tg::Tuning tuning = tg::tune<slow, split, fast>(Tuned::a(p), Tuned::b(p), Tuned::c(p), tight);
+  const tg::Tuning tuning = tg::tune<slow, needs_workspace, fast>(Tuned::a(p), Tuned::b(p), Tuned::c(p), tight);
   REQUIRE((tuning.status.ok() && tuning.times.size() == 2));
   CHECK(tuning.best == tg::plan<fast>(Tuned::a(p), Tuned::b(p), Tuned::c(p)).policy);
-  CHECK(tg::tune<split>(Tuned::a(p), Tuned::b(p), Tuned::c(p), tight).status.code() ==
+  CHECK(tg::tune<needs_workspace>(Tuned::a(p), Tuned::b(p), Tuned::c(p), tight).status.code() ==
         tg::StatusCode::workspace_too_small);
   CHECK(tg::tune<fast>(Tuned::a(p), Tuned::a(p), Tuned::c(p)).status.code() == tg::StatusCode::invalid_argument);
 }
@@ -68,3 +67,5 @@ TEST_CASE("tune refuses a capturing stream, and the capture goes on") {
   CHECK(tuning.status.code() == tg::StatusCode::invalid_argument);
   CHECK(tuning.describe().find("capturing") != std::string::npos);
 }
+
+}  // namespace support
