@@ -35,6 +35,10 @@ target_link_libraries(bench PRIVATE ampere_policy)
 add_executable(accuracy accuracy.cpp)
 target_link_libraries(accuracy PRIVATE race gpu_support headline_kernels automatic_kernels)
 
+add_executable(sustained sustained.cu)
+target_link_libraries(sustained PRIVATE race gpu_support)
+add_optional_gpu_test(sustained sustained 2048 2048 2048)
+
 add_executable(fit_sample fit/sample.cpp)
 target_include_directories(fit_sample PRIVATE .)
 target_link_libraries(fit_sample PRIVATE race workloads gpu_support headline_kernels automatic_kernels)

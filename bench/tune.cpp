@@ -1,7 +1,6 @@
 // Checks and times every registered policy on one shape, and prints the fastest.
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 
 #include "race.hpp"
 #include "support/cases.hpp"
@@ -65,18 +64,11 @@ void tune(Sizes sizes) {
   std::printf("constexpr tg::Policy tuned%s;\n", tg::to_string(results[0].runner->policy).c_str());
 }
 
-int64_t size_from(const char* text) {
-  char* end = nullptr;
-  const int64_t size = std::strtoll(text, &end, 10);
-  if (*end != '\0' || size < 1 || size > INT32_MAX)
-    throw std::runtime_error(std::string(text) + " is not a size from 1 to 2147483647");
-  return size;
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 4 && argc != 5) throw std::runtime_error("expected M N K [BATCHES]");
+  using bench::size_from;
   const Sizes sizes{size_from(argv[1]), size_from(argv[2]), size_from(argv[3]), argc == 5 ? size_from(argv[4]) : 1};
   if (const char* reason = why_unavailable()) {
     std::fprintf(stderr, "The tuner needs a GPU: %s\n", reason);

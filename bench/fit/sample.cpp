@@ -91,12 +91,7 @@ bool sample_product(std::ofstream& out, int index, const Runner& runner, Random&
   const std::vector<Option> options = options_to_time(decision, random);
   std::vector<Routine> routines;
   routines.reserve(options.size());
-  for (const Option& option : options) {
-    routines.emplace_back([&](const support::Product& copy) {
-      if (const tg::Status status = runner.run_as(copy, option.candidate); !status.ok())
-        throw std::runtime_error(status.message());
-    });
-  }
+  for (const Option& option : options) routines.push_back(bench::routine_of(runner, option.candidate));
   const int calls = estimate > 1e5 ? 0 : estimate > 3e4 ? 6 : 12;
   const std::vector<double> times = bench::Race(trial.product(), random.one_in(2)).run(routines, calls, 3);
   for (size_t i = 0; i < options.size(); ++i) {

@@ -144,7 +144,7 @@ class Search {
   }
 
   void consider(const CostModel& model, SplitK split) {
-    const double clocks = model.clocks(split);
+    const double clocks = model.clocks(split) + model.throttled_clocks();
     Policy& policy = option_.candidate.policy;
     if (policy.cluster.m * policy.cluster.n == 1) unshared_ = min(unshared_, clocks);
     if (clocks >= limit()) return;

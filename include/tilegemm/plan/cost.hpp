@@ -14,13 +14,17 @@ struct SplitK {
   int slices = 1;
 };
 
+// The columns that share one read of a warpgroup's rows.
+inline double instruction_width(const Candidate& candidate) {
+  return candidate.kernel.swapped ? candidate.policy.block.m : candidate.policy.block.n;
+}
+
 // A block's step at its unit's peak rate.
 inline double ideal_step(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
   const Policy::Block& block = candidate.policy.block;
   const KernelTraits& kernel = candidate.kernel;
   // A narrow wgmma waits for shared memory, where each warpgroup reads its own rows and all the columns.
-  const double width = kernel.swapped ? block.m : block.n;
-  const double waiting = kernel.uses_tma ? max(48 / width + 0.6, 1.0) : 1;
+  const double waiting = kernel.uses_tma ? max(48 / instruction_width(candidate) + 0.6, 1.0) : 1;
   // A streaming kernel stops where the matrix does.
   const int rows = kernel.streams_output ? round_up(min(block.m, request.shape.m), 16) : block.m;
   const int depth = kernel.streams_output ? round_up(min(block.k, request.shape.k), 16) : block.k;
@@ -59,6 +63,7 @@ class CostModel {
     model_steps(timing, facts);
     model_tiles(timing);
     model_memory(timing, facts);
+    model_power(facts);
   }
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
@@ -66,6 +71,8 @@ class CostModel {
   // The multiprocessors, or clusters of them.
   [[nodiscard]] int places() const { return places_; }
   [[nodiscard]] int resident() const { return resident_; }
+  // What the power limit adds. The fit leaves this out, since options that take turns share one power budget.
+  [[nodiscard]] double throttled_clocks() const { return throttled_; }
 
   [[nodiscard]] double clocks(SplitK split) const {
     const auto live = static_cast<double>(schedule_.live_tiles());
@@ -234,6 +241,14 @@ class CostModel {
     bytes_per_clock_ = min(costs_.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request_, facts));
   }
 
+  void model_power(const DeviceFacts& facts) {
+    if (!kernel_.uses_tma) return;
+    const double multiplying =
+        static_cast<double>(schedule_.live_tiles()) * mean_steps_ * ideal_step(candidate_, request_, facts) / places_;
+    const double narrowness = clamp((256 - instruction_width(candidate_)) / 64, 0.0, 1.0);
+    throttled_ = narrow_tile_energy * narrowness * max(multiplying - unthrottled_clocks, 0.0);
+  }
+
   // For each element of an input.
   [[nodiscard]] double loaded_bytes(const MatrixFacts& input) const {
     const MethodModel& method = *candidate_.method;
@@ -381,6 +396,7 @@ class CostModel {
   double output_ = 0;   // the clocks for them
   double bytes_ = 0;    // to and from memory
   double bytes_per_clock_ = 0;
+  double throttled_ = 0;
   double mean_steps_ = 0;
   double longest_steps_ = 0;
 };

@@ -58,6 +58,12 @@ inline constexpr double ping_pong_l2_share = 2.0 / 3;  // its loads never pause,
 // Over a long k its blocks drift apart, and then miss in L2 what lockstep would have shared.
 inline constexpr double ping_pong_drift = 1.25;
 
+// At the power limit, time follows energy. A wgmma tile of 192 columns or fewer moves more data for each product than
+// one of 256, and `./run sustained` shows what that costs.
+inline constexpr double narrow_tile_energy = 0.06;
+// A product this short may run alone, below the limit.
+inline constexpr double unthrottled_clocks = 3e5;
+
 // How fast a kernel is.
 struct Timing {
   double busy = 0.8;           // the share of its unit's peak rate that the main loop reaches on a full multiprocessor
