@@ -3,7 +3,6 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 namespace bench {
@@ -61,14 +60,6 @@ Sample as_graph(const Sample& sample, int calls) {
 }
 
 }  // namespace
-
-int64_t size_from(const char* text) {
-  char* end = nullptr;
-  const int64_t size = std::strtoll(text, &end, 10);
-  if (*end != '\0' || size < 1 || size > INT32_MAX)
-    throw std::runtime_error(std::string(text) + " is not a size from 1 to 2147483647");
-  return size;
-}
 
 support::Routine routine_of(const support::Runner& runner) {
   return [run = runner.run](const support::Product& product) {

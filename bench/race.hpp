@@ -9,9 +9,6 @@
 
 namespace bench {
 
-// Of a command line's argument.
-std::int64_t size_from(const char* text);
-
 // These throw if a call is refused.
 support::Routine routine_of(const support::Runner& runner);
 support::Routine routine_of(const support::Runner& runner, const tilegemm::detail::Candidate& option);

@@ -4,6 +4,7 @@
 #include <set>
 #include <tilegemm/plan/options.hpp>
 
+#include "arguments.hpp"
 #include "race.hpp"
 #include "support/runner.hpp"
 
@@ -15,11 +16,11 @@ using tilegemm::detail::Option;
 constexpr double run_milliseconds = 120;
 constexpr int rounds = 3;
 
-// The cheapest for each tile and cluster.
+// The cheapest for each tile and cluster, with room for those that the planner charges for their energy.
 std::vector<Option> options_to_time(const tg::Plan& plan) {
   std::set<std::array<int, 4>> seen;
   std::vector<Option> options;
-  for (const Option& option : promising_options(plan.decision, 1.06)) {
+  for (const Option& option : promising_options(plan.decision, 1.06 + tg::detail::narrow_tile_energy)) {
     const tg::Policy& p = option.candidate.policy;
     if (options.size() < 12 && seen.insert({p.block.m, p.block.n, p.cluster.m, p.cluster.n}).second)
       options.push_back(option);

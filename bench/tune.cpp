@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "arguments.hpp"
 #include "race.hpp"
 #include "support/cases.hpp"
 
