@@ -25,6 +25,34 @@ void set_ld(Matrix& matrix, int64_t ld) {
   matrix.stride = matrix.lines() * ld;
 }
 
+void check_partly_aligned_arrays(Sizes sizes) {
+  check_on_every_path(sizes, [](Product& p) {
+    p.options.beta = 1;
+    int64_t gap = 1;
+    for (Matrix* matrix : {&p.a, &p.b, &p.c}) {
+      matrix->indirect = true;
+      matrix->stride += gap;
+      gap *= 2;
+    }
+  });
+}
+
+void check_short_sums(bool (*takes_part)(const Runner&)) {
+  const auto check = [&](Sizes sizes, int64_t ld, int64_t offset, double beta) {
+    for (const Runner& runner : usable_runners()) {
+      if (!takes_part(runner)) continue;
+      Product product = exact_product(runner, sizes);
+      product.probed = runner.blank.probed;
+      set_ld(product.c, tg::detail::round_up<int64_t>(product.c.length(), 32) + ld);
+      product.c.offset += offset;
+      product.options.beta = beta;
+      REQUIRE(run_and_judge(runner, product) == "");
+    }
+  };
+  check(on_gpu() ? Sizes{4500, 1052, 7} : Sizes{140, 156, 3}, 16, 0, 0);
+  check(on_gpu() ? Sizes{4500, 1055, 7} : Sizes{275, 159, 3}, on_gpu() ? 1 : 8, 3, 1);
+}
+
 }  // namespace
 
 TEST_CASE("sizes far below a tile", "[products][sanitize]") {
@@ -41,17 +69,8 @@ TEST_CASE("views that the TMA cannot read", "[products]") {
   });
 }
 
-TEST_CASE("pointer arrays in which only some matrices are aligned", "[products][sanitize]") {
-  const Sizes sizes = on_gpu() ? Sizes{264, 320, 136, 9} : Sizes{16, 24, 16, 3};
-  check_on_every_path(sizes, [](Product& p) {
-    p.options.beta = 1;
-    int64_t gap = 1;
-    for (Matrix* matrix : {&p.a, &p.b, &p.c}) {
-      matrix->indirect = true;
-      matrix->stride += gap;
-      gap *= 2;
-    }
-  });
+TEST_CASE("pointer arrays in which only some matrices are aligned", "[products][sanitize][many_blocks]") {
+  check_partly_aligned_arrays(on_gpu() ? Sizes{264, 320, 136, 9} : Sizes{16, 24, 16, 3});
 }
 
 TEST_CASE("a batch stride of 0, and one that is never used", "[products]") {
@@ -59,25 +78,16 @@ TEST_CASE("a batch stride of 0, and one that is never used", "[products]") {
   check_on_every_path({32, 32, 32}, [](Product& p) { p.a.stride = p.b.stride = p.c.stride = 7; });
 }
 
-TEST_CASE("many short sums, into rows that begin at different places in a cache line", "[products][sanitize]") {
-  const auto offset_rows = [](int64_t ld, int64_t offset, double beta) {
-    return [=](Product& p) {
-      set_ld(p.c, tg::detail::round_up<int64_t>(p.c.length(), 32) + ld);
-      p.c.offset += offset;
-      p.options.beta = beta;
-    };
-  };
-  const auto check = [](Sizes sizes, const auto& change) {
-    for (const Runner& runner : usable_runners()) {
-      if (!on_gpu() && runner.policy.engine != tg::Engine::small_k) continue;
-      Product product = exact_product(runner, sizes);
-      product.probed = runner.blank.probed;
-      change(product);
-      REQUIRE(run_and_judge(runner, product) == "");
-    }
-  };
-  check(on_gpu() ? Sizes{4500, 1052, 7} : Sizes{140, 156, 3}, offset_rows(16, 0, 0));
-  check(on_gpu() ? Sizes{4500, 1055, 7} : Sizes{275, 159, 3}, offset_rows(on_gpu() ? 1 : 8, 3, 1));
+TEST_CASE("many short sums, into rows that begin at different places in a cache line",
+          "[products][sanitize][many_blocks]") {
+  check_short_sums([](const Runner& runner) { return on_gpu() || runner.policy.engine == tg::Engine::small_k; });
+}
+
+// A policy with tiny tiles runs the cases tagged many_blocks in millions of blocks, too many for racecheck.
+TEST_CASE("partly aligned arrays and short sums in fewer blocks, for slow tools", "[.sanitize]") {
+  check_partly_aligned_arrays({72, 40, 136, 3});
+  check_short_sums(
+      [](const Runner& runner) { return runner.automatic || runner.policy.engine == tg::Engine::small_k; });
 }
 
 TEST_CASE("stores end where a ragged row does", "[products]") {
