@@ -22,6 +22,11 @@ add_executable(blas_tests blas_test.cpp stability_test.cpp)
 target_link_libraries(blas_tests PRIVATE test_main gpu_support tilegemm::compiled)
 add_optional_gpu_test(blas blas_tests)
 
+as_cuda(blas_from_headers blas_test.cpp)
+add_executable(blas_header_tests ${blas_from_headers})
+target_link_libraries(blas_header_tests PRIVATE test_main gpu_support)
+add_optional_gpu_test(blas_headers blas_header_tests)
+
 add_library(netlib_blas SHARED netlib.cpp)
 target_link_libraries(netlib_blas PRIVATE strict tilegemm::compiled CUDA::cudart_static)
 add_gpu_test(netlib ${CMAKE_CURRENT_SOURCE_DIR}/netlib $<TARGET_FILE:netlib_blas>)

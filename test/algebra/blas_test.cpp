@@ -1,4 +1,4 @@
-// The BLAS routines of tilegemm::compiled against cuBLAS, with every flag. Small integers make both exact.
+// The BLAS routines against cuBLAS, with every flag. Small integers make both exact.
 #include <tilegemm/blas.cuh>
 
 #include "cublas.hpp"
@@ -169,9 +169,6 @@ void check_all() {
 
 }  // namespace
 
-TEST_CASE("the BLAS routines agree with cuBLAS in float") { check_all<float>(); }
-TEST_CASE("the BLAS routines agree with cuBLAS in double") { check_all<double>(); }
-TEST_CASE("the BLAS routines agree with cuBLAS in complex float") { check_all<cuComplex>(); }
 TEST_CASE("the BLAS routines agree with cuBLAS in complex double") { check_all<cuDoubleComplex>(); }
 
 TEST_CASE("the imaginary parts of a Hermitian diagonal are ignored, and herk zeroes them") {
@@ -185,6 +182,12 @@ TEST_CASE("the imaginary parts of a Hermitian diagonal are ignored, and herk zer
   require_ok(blas::herk(nullptr, blas::Fill::lower, blas::Op::n, 2, 1, 1, b.data(), 2, 2, a.data(), 2));
   require_same(a.values(), {5, {0, 3}, NAN, 7});
 }
+
+// From the headers alone each type is slow to compile, and complex double reaches every routine.
+#ifdef TILEGEMM_COMPILED
+TEST_CASE("the BLAS routines agree with cuBLAS in float") { check_all<float>(); }
+TEST_CASE("the BLAS routines agree with cuBLAS in double") { check_all<double>(); }
+TEST_CASE("the BLAS routines agree with cuBLAS in complex float") { check_all<cuComplex>(); }
 
 TEST_CASE("the BLAS routines refuse bad arguments by name") {
   constexpr blas::Op n = blas::Op::n;
@@ -217,3 +220,4 @@ TEST_CASE("the BLAS routines refuse bad arguments by name") {
   check_refused(blas::her2k(nullptr, lower, n, 4, 4, 1, z, 4, z, 4, Number(0, 1), out, 4), "beta must be real");
   CHECK(memory.values() == std::vector<double>(256, 7));
 }
+#endif
