@@ -80,7 +80,14 @@ class QuantizedLinear(torch.nn.Module):
     order: Tensor | None
 
     def __init__(
-        self, codes: Tensor, scales: Tensor, zeros: Tensor, bias: Tensor | None = None, order: Tensor | None = None
+        self,
+        codes: Tensor,
+        scales: Tensor,
+        zeros: Tensor,
+        bias: Tensor | None = None,
+        order: Tensor | None = None,
+        *,
+        group_size: int | None = None,
     ) -> None:
         """The codes are inputs x outputs, from 0 to 15, and the scales and zeros are groups x outputs.
 
@@ -95,7 +102,7 @@ class QuantizedLinear(torch.nn.Module):
                 f"and the zero points {tuple(zeros.shape)}"
             )
         check_bias(bias, self.out_features)
-        size = group_size(self.in_features, groups)
+        size = checked_group_size(self.in_features, groups, group_size)
         self.block = 0 if groups == 1 else next(block for block in BLOCKS if size % block == 0)
         blocks = -(-self.in_features // self.block) if self.block else 1
         repeats = size // self.block if self.block else 1
@@ -115,6 +122,7 @@ class QuantizedLinear(torch.nn.Module):
         bias: Tensor | None = None,
         *,
         version: int = 1,
+        group_size: int | None = None,
     ) -> "QuantizedLinear":
         """Version 1, the usual format, stores each zero point less one. Version 2 stores it as it is."""
         require(version in (1, 2), "the GPTQ format's version is 1 or 2")
@@ -122,17 +130,29 @@ class QuantizedLinear(torch.nn.Module):
         if g_idx is not None:
             groups, order = g_idx.sort(stable=True)
             places = torch.arange(codes.shape[0], device=g_idx.device)
-            even = places // group_size(codes.shape[0], scales.shape[0])
+            if group_size is None:
+                group_size = int((groups == 0).sum())
+            even = places // checked_group_size(codes.shape[0], scales.shape[0], group_size)
             require(
                 torch.equal(groups.long(), even), "g_idx must put each input in a group, and fill the groups evenly"
             )
             codes, order = codes[order], None if torch.equal(order, places) else order
-        return cls(codes, scales, nibbles(qzeros, 1) + 2 - version & 15, bias, order)
+        zeros = zero_points_of_version_1(qzeros) if version == 1 else nibbles(qzeros, 1)
+        return cls(codes, scales, zeros, bias, order, group_size=group_size)
 
     @classmethod
-    def from_awq(cls, qweight: Tensor, qzeros: Tensor, scales: Tensor, bias: Tensor | None = None) -> "QuantizedLinear":
+    def from_awq(
+        cls,
+        qweight: Tensor,
+        qzeros: Tensor,
+        scales: Tensor,
+        bias: Tensor | None = None,
+        *,
+        group_size: int | None = None,
+    ) -> "QuantizedLinear":
         """The tensors are those of AWQ's GEMM format."""
-        return cls(nibbles(qweight, 1, AWQ_NIBBLES), scales, nibbles(qzeros, 1, AWQ_NIBBLES), bias)
+        codes, zeros = nibbles(qweight, 1, AWQ_NIBBLES), nibbles(qzeros, 1, AWQ_NIBBLES)
+        return cls(codes, scales, zeros, bias, group_size=group_size)
 
     def forward(self, x: Tensor) -> Tensor:
         matrix = as_matrix(autocast(x))
@@ -142,11 +162,35 @@ class QuantizedLinear(torch.nn.Module):
         return out.view(*x.shape[:-1], self.out_features)
 
 
-def group_size(inputs: int, groups: int) -> int:
-    """A short last group leaves the size a power of two."""
-    size = inputs // groups if inputs % groups == 0 and inputs // groups % 16 == 0 else 16
-    while size * groups < inputs:
-        size *= 2
-    if inputs % 2 != 0 or (groups > 1 and size * (groups - 1) >= inputs):
-        raise ValueError(f"tilegemm: {inputs} inputs must be even, and in {groups} groups of a multiple of 16")
-    return size
+def zero_points_of_version_1(qzeros: Tensor) -> Tensor:
+    """GPTQModel subtracts 0x11111111 from each word, so a zero point of 0 borrows from the next.
+
+    AutoGPTQ and its ancestors write a 0 as fifteens from there to the end of the word, over the later zero points.
+    """
+    fifteens = nibbles(qzeros, 1).unflatten(1, (-1, 8)) == 15
+    run_to_the_end = torch.equal(fifteens, fifteens.cumsum(-1) > 0)
+    require(
+        not (run_to_the_end and bool(fifteens[..., -2].any())),
+        "qzeros looks as if AutoGPTQ had saved a zero point of 0, which destroys the next ones. "
+        "If it comes from GPTQModel, pass qzeros + 0x11111111 with version=2",
+    )
+    return nibbles(qzeros + 0x11111111, 1)
+
+
+def checked_group_size(inputs: int, groups: int, given: int | None) -> int:
+    """Without a given size the shapes must leave only one usual size: a divisor of the inputs, or a power of two."""
+    require(inputs % 2 == 0, f"{inputs} inputs must be even")
+    if groups == 1 and (given is None or given == -1 or given >= inputs):
+        return inputs
+    fitting = [size for size in range(16, inputs, 16) if -(-inputs // size) == groups]
+    if given is not None:
+        require(
+            given in fitting,
+            f"{inputs} inputs in {groups} groups cannot have {given} each, or that is no multiple of 16",
+        )
+        return given
+    require(bool(fitting), f"{inputs} inputs must be in {groups} groups of a multiple of 16")
+    usual = [size for size in fitting if inputs % size == 0 or size.bit_count() == 1] or fitting
+    sizes = " or ".join(map(str, usual))
+    require(len(usual) == 1, f"{inputs} inputs in {groups} groups may have {sizes} each: give group_size")
+    return usual[0]
