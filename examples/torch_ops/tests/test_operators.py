@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 import torch
 import torch.nn.functional as F
+from checkpoints import packed
 from torch.autograd import gradcheck
 from torch.library import opcheck
 from torch.testing import assert_close
@@ -185,12 +186,6 @@ def test_scaled_matmul():
     opcheck(ops.scaled_matmul, (a, b.mT, *scales, bf16), test_utils=tests)
 
 
-def packed(codes, dim, order):
-    """Nibble i of a word is entry order[i] of its eight."""
-    eights = codes.movedim(dim, -1).unflatten(-1, (-1, 8))
-    return sum(eights[..., entry] << 4 * i for i, entry in enumerate(order)).movedim(-1, dim).int()
-
-
 @pytest.mark.parametrize("kind", ["gptq", "gptq with act_order", "awq"])
 def test_four_bit_checkpoints(kind):
     codes, zeros = (torch.randint(16, shape, device="cuda") for shape in ((512, 40), (2, 40)))
@@ -200,7 +195,7 @@ def test_four_bit_checkpoints(kind):
         order = (0, 2, 4, 6, 1, 3, 5, 7)
         layer = tg.QuantizedLinear.from_awq(packed(codes, 1, order), packed(zeros, 1, order), scales, bias)
     else:
-        stored = packed(codes, 0, range(8)), packed((zeros - 1) % 16, 1, range(8))
+        stored = packed(codes, 0, range(8)), packed(zeros, 1, range(8)) - 0x11111111
         layer = tg.QuantizedLinear.from_gptq(*stored, scales, groups.int(), bias)
     weights = (codes - zeros[groups]) * scales[groups].float()
     assert_same_with_gradients(layer, lambda x: x.float() @ weights + bias, x.requires_grad_(), check=assert_near)
@@ -319,3 +314,10 @@ def test_a_converted_model_can_be_copied():
     torch.nn.init.zeros_(other.weight)
     x = random(2, 4)
     assert model(x).any() and not other(x).any()
+
+
+def test_a_replica_on_a_gpu_uses_its_own_weights():
+    layer = tg.convert(torch.nn.Linear(4, 3, bias=False, device="cuda", dtype=torch.float64))
+    (replica,) = torch.nn.parallel.replicate(layer, [0])
+    replica.weight = torch.full_like(layer.weight, 2)
+    assert replica(torch.ones(2, 4, device="cuda", dtype=torch.float64)).tolist() == [[8] * 3] * 2

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -10,6 +10,7 @@ from torch import Tensor
 from .layers import linear, swiglu
 
 Model = TypeVar("Model", bound=torch.nn.Module)
+Forward = Callable[[Any, Tensor], Tensor]
 
 # Classes go by name, so that Hugging Face's transformers need not be installed. Subclasses may compute something else.
 LINEAR = "torch.nn.modules.linear.Linear"
@@ -60,7 +61,7 @@ def class_of(module: torch.nn.Module) -> str:
 
 def is_bare(module: Any, class_name: str) -> bool:
     """Fusing skips a module's call, so nothing may have replaced, wrapped or hooked it."""
-    is_wrapped = "forward" in vars(module) and getattr(module.forward, "func", None) is not forward
+    is_wrapped = "forward" in vars(module) and not is_bound_to(module, module.forward)
     hooks = module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks
     return class_of(module) == class_name and not is_wrapped and not any(hooks)
 
@@ -76,7 +77,7 @@ def original(module: Any, x: Tensor) -> Tensor:
     return out
 
 
-FORWARDS: dict[str, Callable[[Any, Tensor], Tensor]] = {
+FORWARDS: dict[str, Forward] = {
     LINEAR: plain_linear,
     CONV1D: conv1d,
     "transformers.models.gpt2.modeling_gpt2.GPT2MLP": gpt2_mlp,
@@ -87,8 +88,42 @@ FORWARDS: dict[str, Callable[[Any, Tensor], Tensor]] = {
 }
 
 
-def forward(ours: Callable[[Any, Tensor], Tensor], module: Any, x: Tensor) -> Tensor:
+def forward(ours: Forward, module: Any, x: Tensor) -> Tensor:
     return ours(module, x) if takes(x) else original(module, x)
+
+
+def attach(ours: Forward, module: torch.nn.Module) -> None:
+    """A function in a module's own attributes is bound to that module, so each way of copying it must bind afresh."""
+    vars(module).update(
+        forward=functools.partial(forward, ours, module),
+        __reduce_ex__=functools.partial(reduce, ours, module),
+        _replicate_for_data_parallel=functools.partial(replicate, ours, module),
+    )
+
+
+def is_bound_to(module: torch.nn.Module, attribute: object) -> bool:
+    is_ours = isinstance(attribute, functools.partial) and attribute.func in (forward, reduce, replicate)
+    return is_ours and cast(Any, attribute).args[-1] is module
+
+
+def blank(ours: Forward, kind: type[torch.nn.Module]) -> torch.nn.Module:
+    module = object.__new__(kind)
+    attach(ours, module)
+    return module
+
+
+def reduce(ours: Forward, module: torch.nn.Module, _protocol: int) -> tuple[Any, ...]:
+    """For copy and pickle."""
+    state = {name: value for name, value in cast(Any, module).__getstate__().items() if not is_bound_to(module, value)}
+    return blank, (ours, type(module)), state
+
+
+def replicate(ours: Forward, module: Any) -> torch.nn.Module:
+    replica: torch.nn.Module = type(module)._replicate_for_data_parallel(module)
+    wrappers = {"forward": module.forward} if not is_bound_to(module, module.forward) else {}
+    attach(ours, replica)
+    vars(replica).update(wrappers)
+    return replica
 
 
 def convert(model: Model) -> Model:
@@ -96,5 +131,5 @@ def convert(model: Model) -> Model:
     for module in model.modules():
         ours = FORWARDS.get(class_of(module))
         if ours is not None and "forward" not in vars(module):
-            module.forward = functools.partial(forward, ours, module)
+            attach(ours, module)
     return model
