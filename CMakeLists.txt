@@ -25,7 +25,7 @@ if(PROJECT_IS_TOP_LEVEL)
     add_subdirectory(bench)
     add_subdirectory(examples)
     add_custom_target(without_gpu)
-    add_dependencies(without_gpu host_tests algebra_host_tests block_host_tests fusion_host_tests grouped_host_tests narrow_host_tests release_0_1_host release_0_2_host demo_simulated
+    add_dependencies(without_gpu host_tests algebra_host_tests block_host_tests fusion_host_tests grouped_host_tests narrow_host_tests plan_tests release_0_1_host release_0_2_host demo_simulated
                      demo square least_gpu_test)
   endif()
 endif()

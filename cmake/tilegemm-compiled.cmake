@@ -50,7 +50,7 @@ function(tilegemm_add_compiled)
       tilegemm_add_source(in_place in_place_${element}
         "template Status compiled_in_place<${element}, Substitution>(const InPlaceArguments&, ProductCall);
 template Status compiled_in_place<${element}, Multiplication>(const InPlaceArguments&, ProductCall);
-template Status compiled_change_entries(const ErasedView&, const ${element}*, const Options&);")
+template Status compiled_change_entries(const ErasedView&, EntryChange, const ${element}*, const Options&);")
     endif()
   endforeach()
   list(REMOVE_DUPLICATES sources)

@@ -10,6 +10,7 @@ as_cuda(portable_on_gpu ${portable})
 add_executable(algebra_gpu_tests ${portable_on_gpu} automatic_test.cu)
 target_link_libraries(algebra_gpu_tests PRIVATE test_main gpu_support)
 add_optional_gpu_test(algebra_gpu algebra_gpu_tests)
+add_optional_gpu_test(algebra_gpu_full algebra_gpu_tests [full])
 
 # A newer GPU's driver compiles this for itself.
 as_cuda(solves_on_gpu solves_test.cpp)

@@ -1,7 +1,9 @@
 // Automatic choice and emulation, on complex and symmetric inputs.
+#include <tilegemm/blas.cuh>
 #include <tilegemm/solve.cuh>
 
 #include "products.hpp"
+#include "support/full_device.hpp"
 
 using namespace algebra;
 
@@ -100,4 +102,42 @@ TEST_CASE("a symmetric input that does not fit its workspace goes through it in 
   require_ok(run(70 << 20));
   c.fill([&](int64_t, int64_t i, int64_t j) { return value(i * 4001, j); });
   require_same(result.fetched().values, c.values);
+}
+
+TEST_CASE("on a full GPU a symmetric input runs in pieces, and what cannot is out of memory", "[.full]") {
+  constexpr int64_t n = 8192;
+  const auto a = Vector<__nv_bfloat16>(std::vector<__nv_bfloat16>(3 * n, 1.0F));
+  const auto b = Vector<__nv_bfloat16>(std::vector<__nv_bfloat16>(n * n, 2.0F));
+  const auto c = Vector<__nv_bfloat16>(std::vector<__nv_bfloat16>(3 * n, NAN));
+  const auto run = [&](double alpha) {
+    return tg::gemm(tg::row_major(a.data(), 3, n), tg::symmetric(tg::col_major(b.data(), n, n).lower()),
+                    tg::row_major(c.data(), 3, n), {.alpha = alpha});
+  };
+  // This also loads the kernels, which takes memory too.
+  require_ok(run(1));
+  for (const int64_t mebibytes : {110, 60, 22}) {
+    tg::Status status;
+    {
+      const support::FullDevice full(mebibytes << 20U);
+      status = run(static_cast<double>(mebibytes));
+      support::require(cudaDeviceSynchronize());
+    }
+    INFO(mebibytes << " MiB: " << status.message());
+    // The pool takes memory 32 MiB at a time.
+    CHECK(status.code() == (mebibytes > 32 ? tg::StatusCode::ok : tg::StatusCode::out_of_memory));
+    require_same(c.values(),
+                 std::vector<__nv_bfloat16>(3 * n, static_cast<float>(2 * n * std::max<int64_t>(mebibytes, 60))));
+  }
+}
+
+TEST_CASE("a rank-2k update rounds a 16-bit C once") {
+  const Vector<__half> a({256.0F, 0.0F, 0.0F, 256.0F});
+  const Vector<__half> b({0.0F, 256.0F, -256.0F, 0.0F});
+  for (const tg::blas::Op op : {tg::blas::Op::n, tg::blas::Op::t}) {
+    const Vector<__half> c({1.0F, 2.0F, 3.0F, 4.0F});
+    require_ok(tg::blas::syr2k(nullptr, tg::blas::Fill::lower, op, 2, 2, 1, a.data(), 2, b.data(), 2, 2, c.data(), 2));
+    require_same(c.values(), {2.0F, 4.0F, 3.0F, 8.0F});
+  }
+  check_both_ways<tg::Math::native, __half, by_rows>(700, 333);
+  check_both_ways<tg::Math::native, __half, by_cols>(515, 1024);
 }

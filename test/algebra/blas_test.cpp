@@ -183,6 +183,20 @@ TEST_CASE("the imaginary parts of a Hermitian diagonal are ignored, and herk zer
   require_same(a.values(), {5, {0, 3}, NAN, 7});
 }
 
+TEST_CASE("a solve applies an alpha on the device before it divides, and a zero there keeps NaN out") {
+  using Z = std::complex<double>;
+  const auto solved = [](Z alpha, Z a, Z b) {
+    const Vector<Z> numbers({alpha, a, b});
+    Z* const p = numbers.data();
+    require_ok(blas::trsm(nullptr, blas::Side::left, blas::Fill::lower, blas::Op::n, blas::Diag::non_unit, 1, 1,
+                          blas::on_device(p), p + 1, 1, p + 2, 1));
+    return numbers.values()[2];
+  };
+  CHECK(solved(0x1p-600, 0x1p-600, 0x1p900) == 0x1p900);
+  CHECK(solved(0x1p600, 0x1p600, 0x1p-900) == 0x1p-900);
+  CHECK(solved(0, NAN, NAN) == 0.0);
+}
+
 // From the headers alone each type is slow to compile, and complex double reaches every routine.
 #ifdef TILEGEMM_COMPILED
 TEST_CASE("the BLAS routines agree with cuBLAS in float") { check_all<float>(); }

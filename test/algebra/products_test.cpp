@@ -1,5 +1,6 @@
 // Complex and symmetric products with explicit policies, so that the simulator runs them too.
 #include "products.hpp"
+#include "support/full_device.hpp"
 
 using namespace algebra;
 namespace ep = tg::epilogue;
@@ -86,3 +87,28 @@ TEST_CASE("complex and symmetric arguments are refused by name") {
   check_refused(tg::testing::reference(real, real, real, {.alpha_imag = 1}), "the elements are real");
   CHECK(memory.values() == std::vector<Single>(64, 7));
 }
+
+TEST_CASE("a product that goes both ways sums its two terms before it rounds", "[sanitize]") {
+  check_both_ways<scalar, __half, by_rows>(37, 21);
+  check_both_ways<scalar, __half, by_cols>(37, 21);
+}
+
+#ifndef __CUDACC__
+TEST_CASE("on a full device a symmetric input goes through it in small pieces, or else is out of memory") {
+  constexpr int64_t n = 1500;
+  const std::vector<double> ones(n * n, 1);
+  std::vector<double> c(n, NAN);
+  const auto run = [&](double alpha) {
+    return tg::testing::simulate<tg::Policy{.block = {64, 1, 16}, .threads = {16, 1}}>(
+        tg::symmetric(tg::row_major(ones.data(), n, n).lower()), tg::col_major(ones.data(), n, 1),
+        tg::row_major(c.data(), n, 1), {.alpha = alpha});
+  };
+  {
+    const support::FullDevice full(7 << 20);
+    require_ok(run(1));
+  }
+  const support::FullDevice full(100);
+  CHECK(run(2).code() == tg::StatusCode::out_of_memory);
+  CHECK(c == std::vector<double>(n, n));
+}
+#endif

@@ -67,6 +67,7 @@ TEST_CASE("the scaling by an alpha on the device keeps to max_sms") {
   b.fill([&](auto...) { return draw<float>(random, true); });
   const Placed placed(b);
   require_ok(tg::detail::change_entries<float, CountingDevice>(tg::detail::erase('B', placed.view()),
+                                                               tg::detail::EntryChange::scale,
                                                                Vector<float>({-3}).data(), {.max_sms = 2}));
   CHECK(CountingDevice::blocks == 2);
   for (float& value : b.values) value *= -3;
@@ -91,4 +92,51 @@ TEST_CASE("a solve refuses bad arguments by name, and writes nothing") {
   check_refused(refusal(tg::row_major(static_cast<float*>(nullptr), 4, 4), b), "A is a null pointer");
   require_ok(refusal(a, b.block(0, 0, 4, 0)));
   CHECK(memory.values() == std::vector<float>(64, 7));
+}
+
+namespace {
+
+// Both numbers have small integer parts, each times a power of two from anywhere in the type's range.
+template <class Real>
+void check_quotients_of_any_size() {
+  using Z = std::complex<Real>;
+  using Limits = std::numeric_limits<Real>;
+  constexpr int count = 400;
+  Random random(6);
+  std::vector<Z> divisors;
+  std::vector<Z> dividends;
+  std::vector<Z> quotients;
+  const auto part = [&] { return static_cast<Real>(random.below(7) - 3); };
+  const auto exponent = [&] {
+    constexpr int top = Limits::max_exponent - 2;
+    constexpr int bottom = Limits::min_exponent - Limits::digits + 1;
+    return random.pick({top, bottom, Limits::min_exponent, bottom + static_cast<int>(random.below(top - bottom))});
+  };
+  while (std::ssize(quotients) < count) {
+    const Z x(part(), part());
+    const Z d(part(), part());
+    const int above = exponent();
+    const int below = exponent();
+    if (d == Z(0) || std::abs(above - below) > Limits::max_exponent - 8) continue;
+    const auto times_power = [](Z z, int power) { return Z(std::ldexp(z.real(), power), std::ldexp(z.imag(), power)); };
+    dividends.push_back(times_power(x, above));
+    divisors.push_back(times_power(d, below));
+    quotients.push_back(times_power(x / d, above - below));
+  }
+  const Vector<Z> a(divisors);
+  const Vector<Z> b(dividends);
+  require_ok(in_place<native>(true, tg::row_major(a.data(), 1, 1).batched(count, 1).lower(),
+                              tg::row_major(b.data(), 1, 1).batched(count, 1)));
+  const std::vector<Z> found = b.values();
+  for (int i = 0; i < count; ++i) {
+    CAPTURE(dividends[i], divisors[i], found[i], quotients[i]);
+    REQUIRE(std::abs(found[i] - quotients[i]) <= 4 * Limits::epsilon() * std::abs(quotients[i]));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("a complex quotient is right whenever it is in range") {
+  check_quotients_of_any_size<float>();
+  check_quotients_of_any_size<double>();
 }

@@ -30,10 +30,20 @@ Sizes any_sizes(Random& random, double max_terms) {
   }
 }
 
-// With integer data cuBLAS is exact too.
-bool cublas_can_run(const Runner& runner, const Product& p) {
-  return p.integers && !p.adds_residual && !runner.is_masked() && !p.a.indirect && !p.b.indirect && !p.c.indirect &&
-         p.options.alpha != 0 && p.options.beta == 0 && p.a.offset % 8 + p.b.offset % 8 + p.c.offset % 8 == 0;
+// With integer data cuBLAS is exact too. It takes no masks or epilogues, and its 16-bit kernels need aligned pointers.
+bool has_cublas_peer(const Runner& runner) {
+  return !runner.is_masked() && !runner.blank.adds_residual && !runner.blank.fused && !runner.blank.probed;
+}
+
+Product within_cublas(Product product) {
+  product.integers = true;
+  product.options.beta = 0;
+  if (product.options.alpha == 0) product.options.alpha = 1;
+  for (Matrix* matrix : {&product.a, &product.b, &product.c}) {
+    matrix->indirect = false;
+    matrix->offset = tg::detail::round_up<int64_t>(matrix->offset, 8);
+  }
+  return product;
 }
 
 }  // namespace
@@ -45,19 +55,6 @@ TEST_CASE("automatic choice agrees with the reference and with cuBLAS") {
   Random random(setting("TILEGEMM_SEED", 1));
   const int64_t workspace_bytes = 1 << 26;
   const Buffer workspace = allocate(workspace_bytes + 256, 0xFF);
-  int compared = 0;
-
-  const auto check = [&](const Runner& runner, const Product& product) {
-    Trial trial(product);
-    REQUIRE(run_and_judge(runner, trial, 2e7) == "");
-    if (!cublas_can_run(runner, product)) return;
-    const uint64_t ours = trial.output_digest();
-    trial.reset_output();
-    cublas_gemm_with_float_sums(trial.product());
-    INFO(describe(product));
-    REQUIRE(trial.output_digest() == ours);
-    ++compared;
-  };
   const auto draw = [&](const Runner& runner, double max_terms) {
     Product product = random_product(runner, any_sizes(random, max_terms), random);
     if (random.one_in(3)) {
@@ -67,15 +64,31 @@ TEST_CASE("automatic choice agrees with the reference and with cuBLAS") {
     return product;
   };
 
+  std::vector<Runner> comparable;
+  std::ranges::copy_if(automatic, std::back_inserter(comparable), has_cublas_peer);
+  REQUIRE(!comparable.empty());
+
+  // Each case is one call against the reference, and every other one also a call against cuBLAS.
   for (int64_t left = setting("TILEGEMM_CASES", 500); left > 0; --left) {
     const Runner& runner = automatic[random.below(std::ssize(automatic))];
-    check(runner, draw(runner, 1e9));
+    Trial trial(draw(runner, 1e9));
+    REQUIRE(run_and_judge(runner, trial, 2e7) == "");
+    if (left % 2 == 0) continue;
+
+    const Runner& ours = comparable[random.below(std::ssize(comparable))];
+    Trial compared(within_cublas(draw(ours, 1e9)));
+    REQUIRE(run_and_judge(ours, compared, 2e7) == "");
+    const uint64_t digest = compared.output_digest();
+    compared.reset_output();
+    cublas_gemm_with_float_sums(compared.product());
+    INFO(describe(compared.product()));
+    REQUIRE(compared.output_digest() == digest);
   }
-  CHECK(compared > 0);
 }
 
 TEST_CASE("every option that automatic choice considers is right") {
   Random random(setting("TILEGEMM_SEED", 1));
+  REQUIRE(std::ranges::any_of(runners(), &Runner::automatic));
   for (const Runner& runner : runners()) {
     if (!runner.automatic) continue;
     // Until each kernel of the table has run with a few of its tiles, clusters and splits.

@@ -117,6 +117,44 @@ TEST_CASE("two threads on two streams share nothing") {
   }
 }
 
+TEST_CASE("threads with different shapes get what one thread gets") {
+  constexpr int thread_count = 12;
+  Random random(5);
+  for (const Runner& runner : usable_runners()) {
+    if (!runner.automatic) continue;
+    // Few rows and many widths give one kernel many tiles, and so many sizes of shared memory.
+    std::vector<Trial> trials;
+    std::vector<uint64_t> alone;
+    for (int64_t i = 0; i < thread_count; ++i) {
+      const Sizes sizes = i % 3 < 2 ? Sizes{64, 512 + 256 * i, 768} : random_sizes(runner, random, 1e8);
+      Trial& trial = trials.emplace_back(runner.product(sizes));
+      REQUIRE(run_and_judge(runner, trial, 1e7) == "");
+      alone.push_back(trial.output_digest());
+      trial.reset_output();
+    }
+    require(cudaDeviceSynchronize());
+
+    const Stream streams[thread_count];
+    tg::Status failures[thread_count];
+    {
+      std::vector<std::jthread> threads(thread_count);
+      for (int i = 0; i < thread_count; ++i) {
+        threads[i] = std::jthread([&, i] {
+          Product mine = trials[i].product();
+          mine.options.stream = streams[i].handle;
+          for (int call = 0; call < 200 && failures[i].ok(); ++call) failures[i] = runner.run(mine);
+        });
+      }
+    }
+    require(cudaDeviceSynchronize());
+    for (int i = 0; i < thread_count; ++i) {
+      INFO(describe(trials[i].product()) << "\n" << failures[i].message());
+      REQUIRE(failures[i].ok());
+      REQUIRE(trials[i].output_digest() == alone[i]);
+    }
+  }
+}
+
 TEST_CASE("the same data gives the same bits") {
   for (const Runner& runner : usable_runners()) {
     Product reals = exact_product(runner, {16, 16, runner.automatic ? 65536 : 4096});

@@ -5,6 +5,7 @@
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
+#include "support/full_device.hpp"
 #include "support/stream.hpp"
 
 namespace support {
@@ -29,20 +30,6 @@ int multiprocessors() {
   int count = 0;
   require(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, 0));
   return count;
-}
-
-std::vector<Buffer> fill_device_memory() {
-  std::vector<Buffer> buffers;
-  for (size_t bytes = size_t{1} << 36U; bytes >= 1 << 20;) {
-    void* memory = nullptr;
-    if (cudaMalloc(&memory, bytes) == cudaSuccess) {
-      buffers.emplace_back(memory, cudaFree);
-    } else {
-      bytes /= 2;
-    }
-  }
-  cudaGetLastError();
-  return buffers;
 }
 
 template <class Function>
@@ -71,7 +58,7 @@ TEST_CASE("on a full GPU automatic choice takes a kernel that fits, and an expli
   REQUIRE(floats.plan(deep.product()).workspace_bytes > 0);
   const uint64_t untouched = refused.output_digest();
   {
-    const std::vector<Buffer> filler = fill_device_memory();
+    const FullDevice full(0);
     CHECK(floats.run(deep.product()).ok());
     CHECK(narrow.run(odd.product()).ok());
     CHECK(split.run(refused.product()).code() == tg::StatusCode::out_of_memory);

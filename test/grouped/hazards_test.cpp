@@ -104,3 +104,27 @@ TEST_CASE("bad ends are clamped, and groups that disagree are refused", "[groupe
   REQUIRE(multiply(groups, groups, 3).ok());
   CHECK(floats_of(y) == std::vector<float>{1, 1, 1, 1, 1, 3, 3, 3});
 }
+
+TEST_CASE("an empty product's reductions leave the lines past the last group alone", "[grouped][sanitize]") {
+  const Vector<int> ends({2, 3, 1});
+  const auto sums = [&](bool of_cols, const int* given, int count) {
+    const Vector<float> out(std::vector<float>(5, 7));
+    const tg::Groups groups = tg::groups(given, count);
+    const auto lines = tg::row_major<f16>(nullptr, 5, 4).grouped(groups);
+    const auto none = tg::row_major<f16>(nullptr, 4, 0);
+    const auto c = tg::row_major<f16>(nullptr, 5, 0).grouped(groups);
+    constexpr tg::Policy small{.engine = mma, .block = {32, 32}, .stages = 2};
+    const tg::Status status =
+        of_cols
+            ? gemm<small>(none.transposed(), lines.transposed(), c.transposed(), tg::Options{},
+                          tg::epilogue::reduce_cols(tg::epilogue::Sum{}, out.data()))
+            : gemm<small>(lines, none, c, tg::Options{}, tg::epilogue::reduce_rows(tg::epilogue::Sum{}, out.data()));
+    CHECK(status.ok() == (given != nullptr || count == 0));
+    return out.values();
+  };
+  for (const bool of_cols : {false, true}) {
+    CHECK(sums(of_cols, ends.data(), 3) == std::vector<float>{0, 0, 0, 7, 7});
+    CHECK(sums(of_cols, nullptr, 0) == std::vector<float>(5, 7));
+    CHECK(sums(of_cols, nullptr, 3) == std::vector<float>(5, 7));
+  }
+}

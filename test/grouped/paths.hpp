@@ -146,7 +146,7 @@ static tg::Status run_grouped(Arena& arena, bool as_reference, Sizes s) {
   // So little that it runs in pieces.
   Device::facts().pool_limit = random.pick({1 << 30, 1 << 30, 60'000, 9000});
 #endif
-  const tg::Status status = gemm<Kernel>(a, b, c, options, epilogue);
+  const tg::Status status = gemm_if_present<Kernel>(a, b, c, options, epilogue);
 #ifndef __CUDACC__
   Device::facts() = {};
 #endif

@@ -3,6 +3,7 @@
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
+#include "support/full_device.hpp"
 #include "support/runner.hpp"
 
 using namespace support;
@@ -36,9 +37,8 @@ TEST_CASE("on a full device automatic choice takes a kernel that needs no scratc
   Trial refused(exact_product(split, {8, 8, 64}));
   const uint64_t untouched = refused.output_digest();
 
-  Simulator::free_bytes() = 0;
+  const FullDevice full(0);
   CHECK(run_and_judge(automatic, product) == "");
   CHECK(split.run(refused.product()).code() == tg::StatusCode::out_of_memory);
-  Simulator::free_bytes() = SIZE_MAX;
   CHECK(refused.output_digest() == untouched);
 }

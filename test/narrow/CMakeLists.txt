@@ -1,5 +1,5 @@
 # The .cpp paths and the hazards run both in the simulator and on the GPU.
-set(portable portable_paths.cpp hazards_test.cpp)
+set(portable portable_paths.cpp hazards_test.cpp ranges_test.cpp)
 
 add_library(narrow_support OBJECT arena.cpp paths_test.cpp)
 target_link_libraries(narrow_support PUBLIC test_main)
@@ -10,7 +10,8 @@ target_link_libraries(narrow_host_tests PRIVATE narrow_support test_main host_su
 add_test(NAME narrow_simulator COMMAND narrow_host_tests)
 
 as_cuda(portable_on_gpu ${portable})
-add_executable(narrow_gpu_tests ${portable_on_gpu} automatic_paths.cu hopper_byte_paths.cu hopper_weight_paths.cu cublaslt_test.cpp)
+add_executable(narrow_gpu_tests ${portable_on_gpu} automatic_paths.cu hopper_byte_paths.cu hopper_weight_paths.cu
+                                hopper_ranges_test.cu cublaslt_test.cpp)
 target_link_libraries(narrow_gpu_tests PRIVATE narrow_calls narrow_support test_main gpu_support)
 add_optional_gpu_test(narrow_gpu narrow_gpu_tests)
 

@@ -88,6 +88,11 @@ using Job = std::function<tg::Status(Arena& arena, bool as_reference)>;
 // Empty if both leave the same bytes, or else the first difference.
 std::string differences(const Job& job, uint64_t seed, int64_t capacity);
 
+// A job throws this for a policy whose kernel the GPU or the build lacks.
+struct MissingKernel : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
 struct NarrowPath {
   const char* name;
   tg::Status (*run)(Arena& arena, bool as_reference, Sizes sizes);

@@ -81,6 +81,19 @@ using Combine = decltype(tg::epilogue::combine_pairs(Difference{}));
 template <class Kind>
 using ViewOf = std::invoke_result_t<decltype(&Kind::make), Arena&, int64_t, int64_t, int64_t, Content>;
 
+// Only the planner's own finding, that a policy's instructions are not to be had, is a reason to skip.
+template <auto Kernel, class... Arguments>
+static tg::Status gemm_if_present(const Arguments&... arguments) {
+  using tg::detail::Obstacle;
+  const tg::Status status = gemm<Kernel>(arguments...);
+  if constexpr (std::is_same_v<decltype(Kernel), tg::Policy>) {
+    const Obstacle obstacle =
+        status.ok() ? Obstacle::none : plan<Kernel>(arguments...).decision.choice.excluded.obstacle;
+    if (obstacle == Obstacle::not_compiled || obstacle == Obstacle::old_device) throw MissingKernel(status.message());
+  }
+  return status;
+}
+
 // Kernel is a Policy, or a Math for automatic choice.
 template <auto Kernel, class A, class B, class C, class Epilogue = tg::epilogue::Identity>
 static tg::Status run_narrow(Arena& arena, bool as_reference, Sizes sizes) {
@@ -105,7 +118,7 @@ static tg::Status run_narrow(Arena& arena, bool as_reference, Sizes sizes) {
   const Out c = C::make(arena, m, combines ? n / 2 : n, batches, options.beta == 0 ? Content::poison : Content::inputs);
   arena.upload();
   return as_reference ? tg::testing::reference(a, b, c, options, Epilogue{})
-                      : gemm<Kernel>(a, b, c, options, Epilogue{});
+                      : gemm_if_present<Kernel>(a, b, c, options, Epilogue{});
 }
 
 template <class X, class To>

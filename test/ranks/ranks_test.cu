@@ -127,6 +127,10 @@ void check_refusals(const World& world) {
     refused(gather(world.comm, a.view.block(0, 0, 7, 8), b.view), invalid, "A has 7 rows");
     refused(gather(world.comm, a.view, b.view, {.workspace = {nullptr, 0}}), tg::StatusCode::workspace_too_small,
             "transfers");
+    require(ncclGroupStart());
+    refused(gather(world.comm, a.view, b.view), invalid, "ncclGroupStart");
+    refused(tg::nccl::gemm_reduce_scatter(world.comm, c.view, b.view, a.view, {}, Marks{}), invalid, "ncclGroupStart");
+    require(ncclGroupEnd());
   }
   // NCCL knows that zeros are no communicator.
   std::vector<char> zeros(1 << 24);

@@ -132,6 +132,7 @@ const std::vector<Runner>& usable_runners() {
         skip_kernel(status.message());
       }
     }
+    if (found.empty()) throw std::runtime_error("no kernel path is registered and usable, so nothing would be tested");
     return found;
   }();
   return usable;

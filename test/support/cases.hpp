@@ -46,7 +46,7 @@ void skip_kernel(const char* reason);
 std::string run_and_judge(const Runner& runner, Trial& trial, double max_terms = 2e10);
 std::string run_and_judge(const Runner& runner, const Product& product);
 
-// The registered runners whose kernels this device and this build can run.
+// The registered runners whose kernels this device and this build can run. Throws if there are none.
 const std::vector<Runner>& usable_runners();
 
 }  // namespace support

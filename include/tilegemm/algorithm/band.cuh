@@ -108,7 +108,7 @@ struct Substitution {
       add_below(x, square, row, -x[row]);
     }
     // The last entry depends on all the others.
-    if (!is_finite(x[band_rows - 1])) return by_division(band, square, scale, lane);
+    if (!arch::is_finite(x[band_rows - 1])) return by_division(band, square, scale, lane);
     TILEGEMM_UNROLL
     for (int row = 0; row < band_rows; ++row) band.rows[row][lane] = x[row];
   }
@@ -118,9 +118,10 @@ struct Substitution {
     return x / divisor;
   }
 
-  // Smith's, which squares nothing and so does not overflow early.
+  // Smith's, on operands that are scaled to about 1, so that nothing overflows or underflows unless the result does.
   template <class Real>
   static TILEGEMM_DEVICE Complex<Real> quotient(Complex<Real> x, Complex<Real> divisor) {
+    const int exponent = normalize(x) - normalize(divisor);
     if (std::fabs(divisor.im) > std::fabs(divisor.re)) {
       x = {x.im, -x.re};
       divisor = {divisor.im, -divisor.re};
@@ -128,7 +129,14 @@ struct Substitution {
     const Real ratio = divisor.im == 0 ? 0 : divisor.im / divisor.re;
     const Real size = divisor.re + divisor.im * ratio;
     x = Complex<Real>(1, -ratio) * x;
-    return {x.re / size, x.im / size};
+    return {std::scalbn(x.re / size, exponent), std::scalbn(x.im / size, exponent)};
+  }
+
+  // NaN where it would have lost digits to underflow, which sends the band to true divisions.
+  template <class T>
+  static TILEGEMM_DEVICE T reciprocal_of(T diagonal) {
+    constexpr auto too_large = static_cast<RealOf<T>>(sizeof(RealOf<T>) == 4 ? 0x1p100 : 0x1p960);
+    return largest_part(diagonal) < too_large ? quotient(T(1), diagonal) : T(NAN);
   }
 
  private:
@@ -144,12 +152,21 @@ struct Substitution {
   }
 
   template <class T>
-  static TILEGEMM_DEVICE bool is_finite(T x) {
+  static TILEGEMM_DEVICE RealOf<T> largest_part(T x) {
     if constexpr (IsComplex<T>) {
-      return is_finite(x.re) && is_finite(x.im);
+      return std::fmax(std::fabs(x.re), std::fabs(x.im));
     } else {
-      return std::fabs(x) < INFINITY;
+      return std::fabs(x);
     }
+  }
+
+  // Divides x by a power of two, and returns its exponent.
+  template <class Real>
+  static TILEGEMM_DEVICE int normalize(Complex<Real>& x) {
+    const Real size = largest_part(x);
+    const int exponent = size > 0 && arch::is_finite(size) ? std::ilogb(size) : 0;
+    x = {std::scalbn(x.re, -exponent), std::scalbn(x.im, -exponent)};
+    return exponent;
   }
 };
 

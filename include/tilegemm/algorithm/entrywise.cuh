@@ -1,6 +1,7 @@
 // Changes each entry of a matrix by itself, for what BLAS asks beside its products.
 #pragma once
 
+#include "tilegemm/algorithm/entry_change.hpp"
 #include "tilegemm/arch/thread.cuh"
 #include "tilegemm/core/device_matrix.hpp"
 #include "tilegemm/core/element.hpp"
@@ -19,25 +20,29 @@ struct EntrywiseKernel {
   struct Params {
     DeviceMatrix<T> matrix;  // row-major
     int64_t entries;
+    EntryChange change;
     const T* factor;
   };
 
   static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
     const DeviceMatrix<T>& matrix = params.matrix;
     arch::wait_for_previous_kernel();
+    if (params.change == EntryChange::clear_if_zero && *params.factor != 0) return;
     for (int64_t i = int64_t{arch::block_index()} * threads + arch::thread_index(); i < params.entries;
          i += int64_t{arch::block_count()} * threads) {
       const int64_t line = i / matrix.cols;
       T& entry =
           matrix.of_batch(static_cast<int>(line / matrix.rows))[line % matrix.rows * matrix.ld + i % matrix.cols];
-      entry = params.factor == nullptr ? real_part(entry) : *params.factor == 0 ? T{} : *params.factor * entry;
+      entry = params.change == EntryChange::keep_real_part ? real_part(entry)
+              : *params.factor == 0                        ? T{}
+                                                           : *params.factor * entry;
     }
   }
 };
 
-// Multiplies a view that has been checked by a factor in device memory. With none, it keeps the real parts.
+// Of a view that has been checked.
 template <class T, class Device>
-Status change_entries(ErasedView view, const T* factor, const Options& options) {
+Status change_entries(ErasedView view, EntryChange change, const T* factor, const Options& options) {
   using Kernel = EntrywiseKernel<T>;
   if (view.empty()) return {};
   if (view.layout == Layout::col_major) view.transpose();
@@ -46,7 +51,7 @@ Status change_entries(ErasedView view, const T* factor, const Options& options) 
   DeviceFacts facts;
   TILEGEMM_TRY(device.open(facts));
   device.template launch<Kernel>(sm_limit(options.max_sms, facts).grid_for(ceil_div<int64_t>(entries, Kernel::threads)),
-                                 {device_matrix<T>(view), entries, factor});
+                                 {device_matrix<T>(view), entries, change, factor});
   return device.status();
 }
 

@@ -152,7 +152,7 @@ struct LeafKernel {
       if (lane < band_rows) {
         T& diagonal = squares()[own].at(lane, lane);
         if (lane >= rows() || params.a.matrix.mask.has_unit_diagonal()) diagonal = 1;
-        if constexpr (Operation::divides) all_bands[own].reciprocals[lane] = Operation::quotient(T(1), diagonal);
+        if constexpr (Operation::divides) all_bands[own].reciprocals[lane] = Operation::reciprocal_of(diagonal);
       }
       arch::sync_warp();
     }

@@ -1,6 +1,8 @@
 // Arithmetic on two 16-bit numbers in a word, and what else decoding weights takes.
 #pragma once
 
+#include <cmath>
+
 #include "tilegemm/arch/memory.cuh"
 
 namespace tilegemm::detail::arch {
@@ -30,6 +32,11 @@ TILEGEMM_DEVICE Pair multiply_add_pairs(const Pair& x, const Pair& y, const Pair
   else
 #endif
     return __hfma2(x, y, z);
+}
+
+// All ones in each half where |x| < |y|.
+TILEGEMM_DEVICE uint32_t where_smaller(const __half2& x, const __half2& y) {
+  return __hlt2_mask(__habs2(x), __habs2(y));
 }
 
 // (x & mask) ^ bits. The compiler would take two instructions for two constants.
@@ -76,6 +83,13 @@ Pair add_pairs(const Pair& x, const Pair& y) {
 template <class Pair>
 Pair multiply_pairs(const Pair& x, const Pair& y) {
   return multiply_add_pairs(x, y, ElementTraits<decltype(x.x)>::from_scalars(-0.0F, -0.0F));
+}
+
+inline uint32_t where_smaller(const __half2& x, const __half2& y) {
+  const auto of = [](__half a, __half b) {
+    return std::abs(convert<float>(a)) < std::abs(convert<float>(b)) ? 0xFFFFU : 0;
+  };
+  return of(x.x, y.x) | of(x.y, y.y) << 16U;
 }
 
 inline uint32_t mask_and_flip(uint32_t x, uint32_t mask, uint32_t bits) { return (x & mask) ^ bits; }

@@ -17,6 +17,31 @@ TILEGEMM_DEVICE Complex<Real> multiply_add(Complex<Real> a, Complex<Real> b, Com
           multiply_add(a.im, b.re, multiply_add(a.re, b.im, c.im))};
 }
 
+template <class T>
+TILEGEMM_DEVICE bool is_finite(T x) {
+  if constexpr (IsComplex<T>) {
+    return is_finite(x.re) && is_finite(x.im);
+  } else {
+    return std::fabs(x) < INFINITY;
+  }
+}
+
+// Of two values, and not of their addresses, which would move an array of registers to memory.
+template <class T>
+TILEGEMM_DEVICE T select(bool takes_first, T first, T second) {
+  return takes_first ? first : second;
+}
+
+// A complex number is NaN here only if both parts are.
+template <class T>
+TILEGEMM_DEVICE bool is_nan(T x) {
+  if constexpr (IsComplex<T>) {
+    return is_nan(x.re) && is_nan(x.im);
+  } else {
+    return std::isnan(x);
+  }
+}
+
 // A power of two as two nearly equal factors, so that scaling by one after the other neither overflows nor underflows
 // unless the result does.
 struct PowerOfTwo {

@@ -45,12 +45,12 @@ static Status blas_in_place(const A& a, const B& b, const Options& options) {
 }
 
 template <AnyView V>
-static Status blas_change_entries(const V& view, const ValueOf<V>* factor, Options options) {
+static Status blas_change_entries(const V& view, EntryChange change, const ValueOf<V>* factor, Options options) {
 #ifdef TILEGEMM_COMPILED
   options.stream = named_stream(options.stream);
-  return compiled_change_entries(erase('C', view), factor, options);
+  return compiled_change_entries(erase('C', view), change, factor, options);
 #else
-  return change_entries<ValueOf<V>, Gpu<> >(erase('C', view), factor, options);
+  return change_entries<ValueOf<V>, Gpu<> >(erase('C', view), change, factor, options);
 #endif
 }
 

@@ -1,6 +1,7 @@
 // How the blas routines reach the kernels that the CMake target tilegemm::compiled has built.
 #pragma once
 
+#include "tilegemm/algorithm/entry_change.hpp"
 #include "tilegemm/core/math.hpp"
 #include "tilegemm/epilogue/identity.hpp"
 #include "tilegemm/runtime/check_triangular.hpp"
@@ -19,7 +20,7 @@ template <class T, class Operation>
 Status compiled_in_place(const InPlaceArguments& arguments, ProductCall multiply);
 
 template <class T>
-Status compiled_change_entries(const ErasedView& view, const T* factor, const Options& options);
+Status compiled_change_entries(const ErasedView& view, EntryChange change, const T* factor, const Options& options);
 
 template <Math M, AnyView A, AnyView B, AnyView C>
 static Status call_compiled(const A& a, const B& b, const C& c, Options options) {

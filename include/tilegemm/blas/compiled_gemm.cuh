@@ -10,7 +10,8 @@ namespace tilegemm::detail {
 
 template <Math M, class In, class Out, Major A, Major B, bool Masked>
 Status compiled_gemm(const Arguments& arguments) {
-  return multiply_erased<M, Signature<In, Out, A, B, Masked, epilogue::Identity>, Gpu<>, !Masked>(arguments);
+  return multiply_erased < M, Signature<In, Out, A, B, Masked, epilogue::Identity>, Gpu<>,
+         !Masked || sizeof(Out) == 2 > (arguments);
 }
 
 }  // namespace tilegemm::detail

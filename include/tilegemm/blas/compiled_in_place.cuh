@@ -14,8 +14,8 @@ Status compiled_in_place(const InPlaceArguments& arguments, ProductCall multiply
 }
 
 template <class T>
-Status compiled_change_entries(const ErasedView& view, const T* factor, const Options& options) {
-  return change_entries<T, Gpu<>>(view, factor, options);
+Status compiled_change_entries(const ErasedView& view, EntryChange change, const T* factor, const Options& options) {
+  return change_entries<T, Gpu<>>(view, change, factor, options);
 }
 
 }  // namespace tilegemm::detail

@@ -36,9 +36,16 @@ struct RankUpdate {
   Options options;
 };
 
-template <Math M, class In, class Out, bool Hermitian, class Alpha, class Beta>
+template <Math M, bool WithTranspose = false, class In, class Out, bool Hermitian, class Alpha, class Beta>
 static Status add_term(const RankUpdate<In, Out, Hermitian>& update, const Factors<Alpha, Beta>& factors) {
   const auto adjoint = [](const auto& view) { return Hermitian ? view.transposed().conjugated() : view.transposed(); };
+  const auto left = [](const auto& view) {
+    if constexpr (WithTranspose) {
+      return both_ways(view);
+    } else {
+      return view;
+    }
+  };
   const bool plain = update.trans.is(blas::Op::n);
   const int64_t rows = plain ? update.n : update.k;
   const int64_t cols = plain ? update.k : update.n;
@@ -46,12 +53,13 @@ static Status add_term(const RankUpdate<In, Out, Hermitian>& update, const Facto
   const auto b = col_major(update.b, rows, cols, update.ldb);
   const auto c = col_major(update.c, update.n, update.n, update.ldc);
   return with_triangle(update.uplo.is(blas::Fill::lower), c, MaskOption::none, [&](const auto& triangle) {
-    return plain ? blas_product<M>(a, adjoint(b), triangle, factors, update.options)
-                 : blas_product<M>(adjoint(a), b, triangle, factors, update.options);
+    return plain ? blas_product<M>(left(a), adjoint(b), triangle, factors, update.options)
+                 : blas_product<M>(left(adjoint(a)), b, triangle, factors, update.options);
   });
 }
 
-// With Twice, a second product adds the first's transpose, or its conjugate transpose.
+// With Twice, C also gains that term's transpose, or its conjugate transpose. This takes a second product, unless C has
+// 16 bits and so must not be rounded between the two.
 template <Math M, bool Twice, class In, class Out, bool Hermitian, class Alpha, class Beta>
 static Status rank_update(RankUpdate<In, Out, Hermitian> update, const Factors<Alpha, Beta>& factors) {
   TILEGEMM_TRY(first_refusal({update.uplo.check("uplo"), update.trans.check("trans")}));
@@ -60,8 +68,12 @@ static Status rank_update(RankUpdate<In, Out, Hermitian> update, const Factors<A
                             Hermitian ? "c for a Hermitian C" : "t for a symmetric C");
   if (Hermitian && factors.beta.value.im != 0)
     return TILEGEMM_REFUSAL(invalid_argument, "beta must be real for a Hermitian C");
-  TILEGEMM_TRY(add_term<M>(update, factors));
-  if constexpr (Twice) {
+  constexpr bool at_once = Twice && sizeof(Out) == 2;
+  if (at_once && update.k > max_both_ways_k)
+    return TILEGEMM_REFUSAL(invalid_argument, "k is %" PRId64 ", but with a 16-bit C the limit is %d", update.k,
+                            max_both_ways_k);
+  TILEGEMM_TRY(add_term<M, at_once>(update, factors));
+  if constexpr (Twice && !at_once) {
     swap_values(update.a, update.b);
     swap_values(update.lda, update.ldb);
     TILEGEMM_TRY(
@@ -70,7 +82,8 @@ static Status rank_update(RankUpdate<In, Out, Hermitian> update, const Factors<A
   if constexpr (Hermitian && IsComplex<Out>) {
     if ((factors.alpha.value == 0 || update.k == 0) && !is_on_device<Beta> && factors.beta.value == 1) return {};
     const int64_t step = update.n > 1 ? update.ldc + 1 : 1;
-    return blas_change_entries(row_major(update.c, update.n, 1, step), nullptr, update.options);
+    return blas_change_entries(row_major(update.c, update.n, 1, step), EntryChange::keep_real_part, nullptr,
+                               update.options);
   }
   return {};
 }
@@ -121,7 +134,7 @@ template <Math M = Math::native, class In, class Out, class Alpha = double, clas
   return syrkx<M>(stream, uplo, trans, n, k, alpha, a, lda, a, lda, beta, c, ldc, workspace);
 }
 
-// One triangle of C = alpha * (op(A) * transpose(op(B)) + op(B) * transpose(op(A))) + beta * C, as two products.
+// One triangle of C = alpha * (op(A) * transpose(op(B)) + op(B) * transpose(op(A))) + beta * C.
 template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
 [[nodiscard]] static Status syr2k(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
                                   std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, const In* b,
@@ -155,8 +168,7 @@ template <Math M = Math::native, class In, class Out, class Alpha = double, clas
   return herkx<M>(stream, uplo, trans, n, k, alpha, a, lda, a, lda, beta, c, ldc, workspace);
 }
 
-// One triangle of C = alpha * op(A) * adjoint(op(B)) + conj(alpha) * op(B) * adjoint(op(A)) + beta * C, as two
-// products.
+// One triangle of C = alpha * op(A) * adjoint(op(B)) + conj(alpha) * op(B) * adjoint(op(A)) + beta * C.
 template <Math M = Math::native, class In, class Out, class Alpha = double, class Beta = double>
 [[nodiscard]] static Status her2k(cudaStream_t stream, detail::FillFlag uplo, detail::OpFlag trans, std::int64_t n,
                                   std::int64_t k, Alpha alpha, const In* a, std::int64_t lda, const In* b,

@@ -30,22 +30,35 @@ struct BlasTriangle {
   }
 };
 
-// An alpha in device memory is applied afterwards.
+// An alpha in device memory takes kernels of its own, in the order of one on the host: a solve scales B before it
+// divides, and a product scales its result.
+template <class Operation, Math M, bool Masked, AnyView A, AnyView B, class Alpha>
+static Status overwrite_from_left(const A& a, const B& b, [[maybe_unused]] const Alpha& alpha, const Options& options) {
+  if constexpr (!is_on_device<Alpha>) {
+    return blas_in_place<Operation, M, Masked>(a, b, options);
+  } else if constexpr (!std::is_same_v<decltype(canonical(alpha.pointer)), const ValueOf<B>*>) {
+    static_assert(!sizeof(Alpha), "tilegemm: when B is overwritten, an alpha on the device must have B's element type");
+    return {};
+  } else {
+    constexpr bool solves = std::is_same_v<Operation, Substitution>;
+    TILEGEMM_TRY(check_in_place({erase('A', a), erase('B', b), options}, false));
+    if (solves) TILEGEMM_TRY(blas_change_entries(b, EntryChange::scale, canonical(alpha.pointer), options));
+    TILEGEMM_TRY(blas_in_place<Operation, M, Masked>(a, b, options));
+    return blas_change_entries(b, solves ? EntryChange::clear_if_zero : EntryChange::scale, canonical(alpha.pointer),
+                               options);
+  }
+}
+
 template <class Operation, Math M, bool Masked = false, class X, AnyView B, class Alpha>
 static Status overwrite(const BlasTriangle<X>& a, const B& b, Alpha alpha, Options options) {
   const Factors<Alpha, NoFactor> factors{alpha, {}};
   TILEGEMM_TRY(factors.check());
   options = with_factors(options, factors.alpha.value, 0);
-  TILEGEMM_TRY(a.with_view(b, [&](const auto& triangle) {
-    return a.is_left() ? blas_in_place<Operation, M, Masked>(triangle, b, options)
-                       : blas_in_place<Operation, M, Masked>(triangle.transposed(), b.transposed(), options);
-  }));
-  if constexpr (is_on_device<Alpha>) {
-    constexpr bool alike = std::is_same_v<decltype(canonical(alpha.pointer)), const ValueOf<B>*>;
-    static_assert(alike, "tilegemm: when B is overwritten, an alpha on the device must have B's element type");
-    if constexpr (alike) return blas_change_entries(b, canonical(alpha.pointer), options);
-  }
-  return {};
+  return a.with_view(b, [&](const auto& triangle) {
+    return a.is_left()
+               ? overwrite_from_left<Operation, M, Masked>(triangle, b, alpha, options)
+               : overwrite_from_left<Operation, M, Masked>(triangle.transposed(), b.transposed(), alpha, options);
+  });
 }
 
 }  // namespace detail

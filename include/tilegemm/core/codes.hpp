@@ -24,7 +24,8 @@ inline constexpr int packed_elements<s4> = 2;
 template <>
 inline constexpr int packed_elements<e2m1> = 2;
 
-// `encode` rounds to the nearest code, ties to even, and saturates. Without a code for NaN it gives that of 0.
+// `encode` rounds to the nearest code, ties to even, and saturates. Without a code for NaN it gives that of 0. Numbers
+// up to `reach` become the largest code by rounding alone.
 template <class T>
 struct Codes;
 
@@ -34,6 +35,7 @@ concept Narrow = requires { Codes<T>::largest; };
 template <int Lowest, int Largest>
 struct IntegerCodes {
   static constexpr float largest = Largest;
+  static constexpr float reach = largest + 0.5F;
   static constexpr bool has_nan = false;
   static constexpr int count = Largest - Lowest + 1;
 
@@ -46,9 +48,10 @@ struct IntegerCodes {
   }
 };
 
-template <__nv_fp8_interpretation_t Kind, int Largest>
+template <__nv_fp8_interpretation_t Kind, int Largest, int Reach>
 struct Fp8Codes {
   static constexpr float largest = Largest;
+  static constexpr float reach = Reach;
   static constexpr bool has_nan = true;
 
   static TILEGEMM_HOST_DEVICE float decode(int code) {
@@ -66,14 +69,15 @@ struct Fp8Codes {
 template <> struct Codes<u4>            : IntegerCodes<0, 15> {};
 template <> struct Codes<s4>            : IntegerCodes<-8, 7> {};
 template <> struct Codes<std::int8_t>   : IntegerCodes<-128, 127> {};
-template <> struct Codes<__nv_fp8_e4m3> : Fp8Codes<__NV_E4M3, 448> {};
-template <> struct Codes<__nv_fp8_e5m2> : Fp8Codes<__NV_E5M2, 57344> {};
+template <> struct Codes<__nv_fp8_e4m3> : Fp8Codes<__NV_E4M3, 448, 464> {};
+template <> struct Codes<__nv_fp8_e5m2> : Fp8Codes<__NV_E5M2, 57344, 61440> {};
 // clang-format on
 
 // A sign, and a magnitude in steps of 1/2 up to 2, of 1 up to 4, and then of 2.
 template <>
 struct Codes<e2m1> {
   static constexpr float largest = 6;
+  static constexpr float reach = 7;
   static constexpr bool has_nan = false;
 
   static TILEGEMM_HOST_DEVICE float decode(int code) {

@@ -112,6 +112,7 @@ struct Product {
   int folded_rows = 0;  // when batches were stacked into one tall product, the rows of each
   Groups groups = {};
   Cut cut = Cut::none;
+  int term_k = 0;  // if the product goes both ways: the inputs' own k. Their sizes here are those of (A B) and (B A)
 
   [[nodiscard]] Shape shape() const {
     const auto narrow = [](int64_t size) { return static_cast<int>(size); };
@@ -184,6 +185,13 @@ TILEGEMM_OUTLINE inline Product product_of(const Arguments& arguments, int scala
     product.a.geometry.planes = product.b.geometry.planes = {};
     // Adding -0 changes no number, but adding +0 would change -0.
     product.alpha = product.beta == 0 ? 0.0 : -0.0;
+  }
+  if (arguments.a.geometry.both_ways) {
+    product.term_k = static_cast<int>(product.a.geometry.cols);
+    // The second term begins on a whole vector.
+    const int multiple = product.a.major() == Major::k ? vector_bytes / product.a.element_bytes : 1;
+    product.a.geometry.cols = product.b.geometry.cols = 2 * round_up<int64_t>(product.term_k, multiple);
+    product.a.geometry.both_ways = product.b.geometry.both_ways = true;
   }
   if (product.fusion == nullptr) fold_batches(product);
   return product;

@@ -79,7 +79,19 @@ template <class S, class T>
 TILEGEMM_HOST_DEVICE S scale_for(float peak) {
   constexpr float smallest = Scales<S>::smallest;
   constexpr float largest = Scales<S>::largest;
-  return Scales<S>::fit(peak < INFINITY ? clamp(peak / Codes<T>::largest, smallest, largest) : NAN);
+  S scale = Scales<S>::fit(peak < INFINITY ? clamp(peak / Codes<T>::largest, smallest, largest) : NAN);
+  // A scale with few digits, such as a subnormal one, may have been rounded so far down that the peak would saturate.
+  if constexpr (sizeof(S) < sizeof(float)) {
+    const float value = Scales<S>::value(scale);
+    using Bits = std::conditional_t<sizeof(S) == 1, std::uint8_t, std::uint16_t>;
+    if (peak > value * Codes<T>::reach && value < largest) {
+      Bits bits = 0;
+      memcpy(&bits, &scale, sizeof bits);
+      ++bits;
+      memcpy(static_cast<void*>(&scale), &bits, sizeof bits);
+    }
+  }
+  return scale;
 }
 
 }  // namespace tilegemm::detail

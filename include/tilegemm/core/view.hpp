@@ -73,6 +73,9 @@ struct Geometry {
     bool hermitian = false;
   } symmetry = {};
 
+  // Of an A whose product with B is also wanted transposed, in the same sums.
+  bool both_ways = false;
+
   // Why another library's array is no such view, in words that follow its name.
   const char* flaw = nullptr;
 

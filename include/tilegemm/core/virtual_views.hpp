@@ -77,6 +77,32 @@ constexpr auto mirrored(const V& half, bool hermitian) {
   return Symmetric<typename V::element_type, V::layout>({half.data(), geometry});
 }
 
+// An A for which a call computes A * B + transpose(A * B). It is a square product of unbatched 16-bit views, in which k
+// runs through the memory of both or of neither.
+template <class V>
+struct BothWays : V {
+  using V::V;
+};
+
+// Twice this, in whole vectors, is still a size.
+inline constexpr int max_both_ways_k = (1 << 30) - 8;
+
+template <class V>
+inline constexpr bool is_view<BothWays<V>> = true;
+
+template <class V>
+inline constexpr bool goes_both_ways = false;
+
+template <class V>
+inline constexpr bool goes_both_ways<BothWays<V>> = true;
+
+template <class V>
+constexpr BothWays<V> both_ways(const V& view) {
+  Geometry geometry = geometry_of(view);
+  geometry.both_ways = true;
+  return {view.data(), geometry};
+}
+
 template <class V>
 inline constexpr bool is_discarded = std::is_same_v<typename V::element_type, Discarded>;
 

@@ -46,6 +46,12 @@ struct Work {
   }
 };
 
+// A wgmma block's work, and how much of its tile lies in C.
+struct Round : Work {
+  std::int16_t used_rows = 0;
+  std::int16_t used_cols = 0;
+};
+
 // Where C ends for a work. A sink keeps to C's own end, so only a group's needs more care.
 template <bool OfGroup>
 struct Bounds : Cell {

@@ -70,6 +70,7 @@ struct MultistageKernel {
           work = parked.work;
           round = parked.round;
         }
+        finish(own, work, product);
       }
       write_out(own.sink, work, product, blocks, shared);
     }
@@ -80,6 +81,16 @@ struct MultistageKernel {
     Work work;
     int64_t round;
   };
+
+  static TILEGEMM_DEVICE void finish(const Params& params, const Work& work, BlockProduct& product) {
+    if constexpr (requires { product.finish(params.a, params.b, work); }) product.finish(params.a, params.b, work);
+    if constexpr ((A::needs_repair || B::needs_repair) && !std::is_integral_v<Sum>) {
+      const Repair<decltype(params.a.entries()), decltype(params.b.entries())> repair{params.a.entries(),
+                                                                                      params.b.entries()};
+      repair(product, work, Tile::k,
+             {static_cast<int>(params.sink.c.rows - work.row), static_cast<int>(params.sink.c.cols - work.col)});
+    }
+  }
 
   static TILEGEMM_DEVICE void write_out(const Sink& sink, const Work& work, const BlockProduct& product, int blocks,
                                         char* shared) {

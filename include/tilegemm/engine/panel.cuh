@@ -69,7 +69,7 @@ struct PanelKernel {
       if (count > 0 && policy.block.m == shapes[count - 1].policy.block.m) continue;
       shapes[count] = largest;
       shapes[count].policy = policy;
-      shapes[count++].kernel = traits(policy);
+      shapes[count++].kernel.max_k = policy.block.k;
     }
     return count;
   }

@@ -92,6 +92,11 @@ TILEGEMM_OUTLINE DeviceMatrix<const T> operand_of(const PieceInput& input) {
   return device_matrix<const T>(view);
 }
 
+template <class T, Major M>
+Entries<T, M> entries_of(const PieceInput& input, bool interleaves) {
+  return {operand_of<T>(input), interleaves ? 1 : 0, input.gap};
+}
+
 // Of the kernels whose own threads load the inputs.
 template <class Scheduler, class A, class B, class Sink>
 struct GlobalParams {

@@ -33,6 +33,17 @@ inline Status nccl_status(ncclResult_t result, ncclComm_t comm, const char* doin
   return TILEGEMM_REFUSAL(nccl_error, "%s failed: %s. %s", doing, ncclGetErrorString(result), ncclGetLastError(comm));
 }
 
+// NCCL has no call that tells whether a group is open, so this asks one that fails only if none is.
+inline bool is_in_group() {
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 22, 0)
+  // The argument is looked at only as the outermost group ends.
+  ncclSimInfo_t invalid = {};
+  return ncclGroupStart() == ncclSuccess && ncclGroupSimulateEnd(&invalid) == ncclSuccess;
+#else
+  return ncclGroupEnd() == ncclSuccess && ncclGroupStart() == ncclSuccess;
+#endif
+}
+
 struct Ranks {
   ncclComm_t comm;
   int count = 0;
@@ -76,6 +87,12 @@ class Overlap {
   // The products get what is left of a workspace. Unless the caller has set max_sms, those whose kernels would hold
   // every multiprocessor to their end leave NCCL some.
   Status open(int64_t buffer_bytes, int64_t more_bytes, bool products_persist) {
+    // In a group NCCL would hold each transfer back until after the products that need it.
+    if (is_in_group()) {
+      return TILEGEMM_REFUSAL(invalid_argument,
+                              "a product across GPUs cannot be called between ncclGroupStart and ncclGroupEnd: give "
+                              "each rank a thread or a process");
+    }
     DeviceFacts facts;
     TILEGEMM_TRY(device_.open(facts));
     if (options_.max_sms == 0 && products_persist) options_.max_sms = facts.multiprocessors - facts.multiprocessors / 8;

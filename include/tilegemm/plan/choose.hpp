@@ -15,11 +15,24 @@ struct Listener {
   double slack = 1;
 };
 
+// What automatic choice permits itself in scratch memory. It goes on to the next only if nothing could run.
+enum class Latitude {
+  usual,
+  padding,   // aligning very short rows, which multiplies their size
+  any_size,  // and exceeding the pool's limit, where a single tile's copies do
+};
+
+inline constexpr Latitude latitudes[] = {Latitude::usual, Latitude::padding, Latitude::any_size};
+
 // Tries each candidate with the values of its policy's run-time fields that might pay.
 class Search {
  public:
-  Search(const Request& request, const DeviceFacts& facts, const Listener& listener = {})
-      : request_(request), facts_(facts), listener_(listener), calibration_(calibration_for(facts.sm)) {}
+  Search(const Request& request, const DeviceFacts& facts, Latitude latitude, const Listener& listener = {})
+      : request_(request),
+        facts_(facts),
+        latitude_(latitude),
+        listener_(listener),
+        calibration_(calibration_for(facts.sm)) {}
 
   [[nodiscard]] const Choice& choice() const { return choice_; }
 
@@ -55,7 +68,7 @@ class Search {
       if ((pack.a && !a) || (pack.b && !b)) continue;
       option_.candidate.policy.pack = pack;
       const Policy::Inputs copies = copied_inputs(option_.candidate, request_);
-      if ((copies.a && is_mostly_padding(request_.a, shape.m)) || (copies.b && is_mostly_padding(request_.b, shape.n)))
+      if ((copies.a && pads_too_much(request_.a, shape.m)) || (copies.b && pads_too_much(request_.b, shape.n)))
         continue;
       try_clusters(floor + (copies.a || copies.b ? calibration_.costs.launch : 0));
     }
@@ -70,8 +83,8 @@ class Search {
            other_lines > max(2 * other_tile, 16) && lines >= 16;
   }
 
-  // Aligning very short rows multiplies their size. The documented bound on scratch memory rules that out.
-  [[nodiscard]] bool is_mostly_padding(const MatrixFacts& input, int lines) const {
+  [[nodiscard]] bool pads_too_much(const MatrixFacts& input, int lines) const {
+    if (latitude_ != Latitude::usual) return false;
     const ErasedView copy = copy_of(input, lines, request_.shape.k, option_.candidate);
     const auto padding = static_cast<double>(copy.geometry.ld - copy.inner_size());
     const double rows = static_cast<double>(copy.outer_size()) * (input.shared ? 1 : request_.shape.batches);
@@ -154,7 +167,9 @@ class Search {
     // A split is sized for the waves of the whole matrix.
     if (split.tiles > 0 && option_.scratch.windows(request_.shape) > 1) return;
     option_.clocks = clocks + model.scratch_clocks(option_.scratch, clocks);
-    option_.obstacle = obstacle_ == Obstacle::none ? obstacle_to(option_.scratch, request_, facts_) : obstacle_;
+    const bool may_exceed = latitude_ == Latitude::any_size && may_exceed_pool_limit(request_, facts_);
+    option_.obstacle =
+        obstacle_ == Obstacle::none && !may_exceed ? obstacle_to(option_.scratch, request_, facts_) : obstacle_;
     choice_.offer(option_);
     if (listener_.hear != nullptr && option_.obstacle == Obstacle::none) listener_.hear(listener_.context, option_);
   }
@@ -162,6 +177,7 @@ class Search {
   const Request& request_;
   Request timed_ = request_;  // what the cost model sees
   const DeviceFacts& facts_;
+  Latitude latitude_;
   Listener listener_;
   const Calibration& calibration_;
   Timing timing_;        // of the entry
@@ -186,11 +202,16 @@ TILEGEMM_OUTLINE inline Choice choose_cheapest(const Candidates& candidates, con
   for (const Memo& memo : memos) {
     if (memo.list == candidates.list && memo.request == request && memo.facts == facts) return memo.choice;
   }
-  Search search(request, facts);
-  for (int i = 0; i < candidates.count; ++i) search.try_entry(candidates.list[i]);
+  Choice choice;
+  for (const Latitude latitude : latitudes) {
+    Search search(request, facts, latitude);
+    for (int i = 0; i < candidates.count; ++i) search.try_entry(candidates.list[i]);
+    choice = search.choice();
+    if (choice.best.candidate.entry >= 0) break;
+  }
   oldest = (oldest + 1) % capacity;
-  memos[oldest] = {candidates.list, request, facts, search.choice()};
-  return search.choice();
+  memos[oldest] = {candidates.list, request, facts, choice};
+  return choice;
 }
 
 }  // namespace tilegemm::detail

@@ -116,7 +116,7 @@ class CostModel {
     const auto pieces = static_cast<double>(scratch.pieces(shape));
     double launches = scratch.copies.a || scratch.copies.b || method.planes > 0 ? pieces * method.launches : pieces - 1;
     // Each of these parts is written once and read once, and states are cleared as well.
-    for (const ScratchPart part : {a_mirrored, b_mirrored, b_joined, raw_sums, unquantized, reduction_states}) {
+    for (const ScratchPart part : {a_assembled, b_assembled, b_joined, raw_sums, unquantized, reduction_states}) {
       const auto size = static_cast<double>(scratch.bytes_of_part(part));
       bytes += pieces * size * (part == reduction_states ? 3 : 2);
       if (size > 0) launches += pieces * (part == reduction_states ? 2 * request_.fusion.reductions : 1);

@@ -56,13 +56,17 @@ inline Obstacle obstacle_to(const ScratchLayout& scratch, const Request& request
   return request.pooled && !facts.has_memory_pools ? Obstacle::no_pool : Obstacle::workspace;
 }
 
+inline bool may_exceed_pool_limit(const Request& request, const DeviceFacts& facts) {
+  return request.pooled && facts.has_memory_pools && !request.is_device_full;
+}
+
 // Runs the one candidate as its policy says, even if a single tile's copies exceed the pool's limit.
 TILEGEMM_OUTLINE inline Choice follow_policy(const Candidates& candidates, const Request& request,
                                              const DeviceFacts& facts) {
   const Candidate& candidate = candidates.list[0];
   Option option{candidate, lay_out_scratch(candidate, request, facts), 0, obstacle_to(candidate, request, facts)};
   option.candidate.policy.split_k = max(candidate.policy.split_k, 1);
-  if (option.obstacle == Obstacle::none && !(request.pooled && facts.has_memory_pools)) {
+  if (option.obstacle == Obstacle::none && !may_exceed_pool_limit(request, facts)) {
     option.obstacle = obstacle_to(option.scratch, request, facts);
   }
   Choice choice;

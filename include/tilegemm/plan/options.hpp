@@ -15,8 +15,11 @@ inline std::vector<Option> promising_options(const Decision& decision, double sl
   const auto keep = [](void* list, const Option& option) {
     static_cast<std::vector<Option>*>(list)->push_back(option);
   };
-  for (int i = 0; i < decision.candidates.count; ++i)
-    Search(decision.request, decision.facts, {keep, &all, slack}).try_entry(decision.candidates.list[i]);
+  for (const Latitude latitude : latitudes) {
+    for (int i = 0; i < decision.candidates.count; ++i)
+      Search(decision.request, decision.facts, latitude, {keep, &all, slack}).try_entry(decision.candidates.list[i]);
+    if (!all.empty()) break;
+  }
   std::sort(all.begin(), all.end(), [](const Option& x, const Option& y) { return x.clocks < y.clocks; });
 
   std::vector<Option> promising;

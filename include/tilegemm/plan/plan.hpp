@@ -103,7 +103,8 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
   } else if (!request.a.aligned() || !request.b.aligned()) {
     text.add("; slower because an input's rows are not aligned to 16 bytes");
   }
-  if (request.a.mirrored || request.b.mirrored) text.add("; a symmetric input is first copied out in full");
+  if (request.a.assembled || request.b.assembled)
+    text.add("; a symmetric input, or both terms of an update, is first copied out in full");
   if (joins_b(option.candidate, request)) text.add("; the halves of B are first copied into one matrix");
   if (leaves_raw_sums(option.candidate, request)) text.add("; the epilogue runs in a kernel of its own");
   if (request.fusion.quantizes_later) text.add("; C is quantised by a kernel of its own");

@@ -25,7 +25,7 @@ struct MatrixFacts {
   int packed = 1;           // elements in a byte
   bool rearranged = false;  // it is gathered or must be transposed, and these facts are its copy's
   int64_t gathered_scale_bytes = 0;
-  bool mirrored = false;  // it is symmetric, and these facts are its full copy's
+  bool assembled = false;  // it is symmetric or goes both ways, and these facts are its full copy's
 
   [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
@@ -43,6 +43,7 @@ struct Request {
   int64_t workspace_limit = 0;
   int max_sms = 0;
   FusionFacts fusion = {};
+  bool is_device_full = false;  // so even very small pieces are better than none
 
   friend bool operator==(const Request&, const Request&) = default;
 };
@@ -73,12 +74,12 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of_input(const ErasedView& view) {
              .packed = facts.packed,
              .rearranged = true};
   }
-  if (view.is_symmetric()) {
+  if (view.is_symmetric() || view.geometry.both_ways) {
     facts = {.element_bytes = facts.element_bytes,
              .major = major,
              .alignment = view.geometry.cols >= 256 ? 128 : vector_bytes,
              .shared = facts.shared,
-             .mirrored = true};
+             .assembled = true};
   }
   if (view.scales != nullptr) facts.gathered_scale_bytes = view.scales->gathered_bytes();
   return facts;

@@ -13,7 +13,7 @@ inline constexpr int64_t scratch_alignment = 256;
 // A batch that would take more than this runs in pieces.
 inline constexpr int64_t max_batch_bytes = int64_t{512} << 20U;
 
-// A single product is not cut to fit less than this, since small pieces copy their inputs many times.
+// Small pieces copy their inputs many times, so only a full device has a single product cut to fit less than this.
 inline constexpr int64_t min_window_bytes = int64_t{64} << 20U;
 
 constexpr int64_t workspace_for(int64_t scratch_bytes) {
@@ -43,8 +43,8 @@ enum ScratchPart {
   carried_states,
   group_starts,
   tile_queue,
-  a_mirrored,
-  b_mirrored,
+  a_assembled,
+  b_assembled,
   scratch_parts
 };
 
@@ -122,8 +122,8 @@ inline int64_t copy_bytes(const ErasedView& copy, const MethodModel& method) {
   return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(method.planes, 1);
 }
 
-inline int64_t mirrored_bytes(const MatrixFacts& input, int lines, int k) {
-  return input.mirrored ? copy_bytes(copy_of(input, lines, k, MethodModel{}), {}) : 0;
+inline int64_t assembled_bytes(const MatrixFacts& input, int lines, int k) {
+  return input.assembled ? copy_bytes(copy_of(input, lines, k, MethodModel{}), {}) : 0;
 }
 
 // Groups along k are dealt out evenly enough, and a cluster's blocks keep together only by sharing the loads of steps.
@@ -171,8 +171,8 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate,
       {fused.carried.each, true, fused.carried.once},
       {table_bytes, true, table_bytes},
       {queues_tiles(candidate, shape) ? bytes_of<TileQueue> : 0, false},
-      {mirrored_bytes(request.a, rows, shape.k), !request.a.shared},
-      {mirrored_bytes(request.b, cols, shape.k), !request.b.shared},
+      {assembled_bytes(request.a, rows, shape.k), !request.a.shared},
+      {assembled_bytes(request.b, cols, shape.k), !request.b.shared},
   };
 
   int64_t fixed = 0;
@@ -205,7 +205,8 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
   if (request.fusion.exists && tile.n % 2 != 0) tile.n *= 2;
   // Nor is a block that shares a computed scale, even if pairs combine.
   if (request.fusion.quantizes_later) tile = {std::lcm(tile.m, max_scale_side), std::lcm(tile.n, 2 * max_scale_side)};
-  const int64_t limit = max(request.workspace_limit, min(min_window_bytes, facts.pool_limit));
+  const int64_t limit =
+      max(request.workspace_limit, request.is_device_full ? 0 : min(min_window_bytes, facts.pool_limit));
   const auto shorter = [](int side, int size, int tile_side) {
     const int64_t cuts = ceil_div(size, side);
     const int64_t even = round_up<int64_t>(ceil_div<int64_t>(size, cuts + 1 + cuts / 4), tile_side);
@@ -218,9 +219,9 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
                           request.fusion.quantizes_later || leaves_raw_sums(candidate, request);
     int rows = layout.piece_rows;
     int cols = layout.piece_cols;
-    const bool cuts_rows = rows > tile.m && (layout.copies.a || request.a.mirrored || partials);
+    const bool cuts_rows = rows > tile.m && (layout.copies.a || request.a.assembled || partials);
     const bool cuts_cols =
-        cols > tile.n && (layout.copies.b || request.b.mirrored || joins_b(candidate, request) || partials);
+        cols > tile.n && (layout.copies.b || request.b.assembled || joins_b(candidate, request) || partials);
     if (!cuts_rows && !cuts_cols) break;
     if (cuts_rows && (!cuts_cols || rows >= cols)) {
       rows = shorter(rows, shape.m, tile.m);

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "tilegemm/method/symmetric/mirror.cuh"
+#include "tilegemm/method/symmetric/assemble.cuh"
 #include "tilegemm/runtime/check_fusion.hpp"
 #include "tilegemm/runtime/selector.cuh"
 
@@ -23,20 +23,26 @@ struct Kernels {
   bool has_epilogue = false;
   const void* epilogue = nullptr;
   void (*enqueue)(const Piece& piece, const void* epilogue, Device& device) = nullptr;
-  void (*mirror)(Piece& piece, Device& device) = nullptr;  // if an input may be symmetric
+  void (*assemble)(Piece& piece, Device& device) = nullptr;  // if an input may exist only in parts
 };
 
-// Takes the plan's scratch memory from the pool. While the device is too full, automatic choice plans again with less.
+// Takes the plan's scratch memory from the pool. While the device is too full, the call plans again with less: in
+// smaller pieces, or on a kernel that needs none.
 template <class Device>
 void allocate_or_replan(void*& memory, Plan& plan, const Candidates& candidates, Device& device) {
-  // The pool grows in steps of this size.
-  constexpr int64_t granule = int64_t{32} << 20U;
-  for (int64_t bytes = 0; (bytes = plan.decision.choice.best.scratch.bytes) > 0;) {
-    plan.status = device.allocate(memory, bytes);
-    if (plan.status.code() != StatusCode::out_of_memory || candidates.count == 1) return;
-    plan.status = {};
-    plan.decision.request.workspace_limit = bytes / 4 < granule ? 0 : bytes / 4;
-    decide(plan, candidates);
+  // The pool grows in much larger steps, so asking for less than this would not help.
+  constexpr int64_t least_bytes = int64_t{4} << 20U;
+  const ScratchLayout& scratch = plan.decision.choice.best.scratch;
+  for (int64_t bytes = 0; (bytes = scratch.bytes) > 0;) {
+    const Status allocation = device.allocate(memory, bytes);
+    if (allocation.code() == StatusCode::out_of_memory) {
+      plan.decision.request.is_device_full = true;
+      plan.decision.request.workspace_limit = bytes > least_bytes ? bytes / 2 : 0;
+      decide(plan, candidates);
+      if (plan.status.ok() && scratch.bytes < bytes) continue;
+    }
+    plan.status = allocation;
+    return;
   }
 }
 
@@ -69,7 +75,7 @@ TILEGEMM_OUTLINE void plan_and_run(Plan& plan, const Arguments& arguments, const
   const int64_t pieces = decision.choice.best.scratch.pieces(shape);
   for (int64_t i = 0; i < pieces && device.status().ok(); ++i) {
     Piece piece(product, decision, scratch, i);
-    if (kernels.mirror != nullptr) kernels.mirror(piece, device);
+    if (kernels.assemble != nullptr) kernels.assemble(piece, device);
     kernels.enqueue(piece, kernels.epilogue, device);
   }
   if (pooled != nullptr) device.release(pooled);
@@ -88,33 +94,33 @@ template <class Action>
 inline constexpr bool runs_product = std::is_same_v<Action, PlanAndRun>;
 
 // Plans a product, and runs it too unless Planning. `plan` brings the verdict on the arguments.
-template <class Selector, class Sig, class Device, bool Planning, bool MayMirror = false, class Action = PlanAndRun>
+template <class Selector, class Sig, class Device, bool Planning, bool MayAssemble = false, class Action = PlanAndRun>
 void finish_call(Plan& plan, const Arguments& arguments, const typename Sig::Epilogue& functor,
                  const Action& action = {}) {
   using List = KernelList<Selector, Sig>;
   Kernels<Device> kernels{List::candidates(), bytes_of<ScalarOf<typename Sig::In>>,
                           !std::is_same_v<typename Sig::Epilogue, epilogue::Identity>, &functor};
   if constexpr (!Planning) kernels.enqueue = List::template enqueue<Device>;
-  if constexpr (!Planning && MayMirror) kernels.mirror = enqueue_mirroring<typename Sig::In, Device>;
+  if constexpr (!Planning && MayAssemble) kernels.assemble = enqueue_assembling<typename Sig::In, Device>;
   if (plan.status.ok() && arguments.has_entries()) action(plan, arguments, kernels);
   log_plan(plan);
 }
 
 // A call with no epilogue, whose types are erased already.
-template <Math M, class Sig, class Device, bool Planning, bool MayMirror = false>
+template <Math M, class Sig, class Device, bool Planning, bool MayAssemble = false>
 Plan call_erased(const Arguments& arguments) {
   Plan plan{check_arguments(arguments, Planning)};
-  finish_call<Automatic<M>, Sig, Device, Planning, MayMirror>(plan, arguments, {});
+  finish_call<Automatic<M>, Sig, Device, Planning, MayAssemble>(plan, arguments, {});
   return plan;
 }
 
-template <Math M, class Sig, class Device, bool MayMirror = false>
+template <Math M, class Sig, class Device, bool MayAssemble = false>
 Status multiply_erased(const Arguments& arguments) {
-  return call_erased<M, Sig, Device, false, MayMirror>(arguments).status;
+  return call_erased<M, Sig, Device, false, MayAssemble>(arguments).status;
 }
 
 template <class A, class B>
-inline constexpr bool may_mirror = is_symmetric<A> || is_symmetric<B>;
+inline constexpr bool may_assemble = is_symmetric<A> || is_symmetric<B> || goes_both_ways<A>;
 
 // narrow.cuh defines this. It turns such a call into one of the others.
 template <class A, class B, class C>
@@ -157,10 +163,10 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Epil
   } else if constexpr (!Selector::template check<false, Sig>()) {
     Selector::template check<true, Sig>();
   } else if constexpr (transposes) {
-    finish_call<Selector, Sig, Device, Planning, may_mirror<A, B>>(plan, arguments,
-                                                                   TransposedEpilogue<Epilogue>{functor}, action);
+    finish_call<Selector, Sig, Device, Planning, may_assemble<A, B>>(plan, arguments,
+                                                                     TransposedEpilogue<Epilogue>{functor}, action);
   } else {
-    finish_call<Selector, Sig, Device, Planning, may_mirror<A, B>>(plan, arguments, functor, action);
+    finish_call<Selector, Sig, Device, Planning, may_assemble<A, B>>(plan, arguments, functor, action);
   }
   return plan;
 }
@@ -196,7 +202,7 @@ Plan call(const A& a, const B& b, const C& c, const Options& options, const Chai
         if (plan.status.ok()) plan.status = device.status();
       }
     }
-    finish_call<Selector, Sig, Device, Planning, may_mirror<A, B>>(plan, arguments, Epilogue{chain}, action);
+    finish_call<Selector, Sig, Device, Planning, may_assemble<A, B>>(plan, arguments, Epilogue{chain}, action);
   }
   return plan;
 }

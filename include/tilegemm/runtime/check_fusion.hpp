@@ -83,8 +83,12 @@ TILEGEMM_OUTLINE inline Status check_outputs(const Arguments& arguments, bool pl
   const ErasedView* const inputs[] = {&arguments.a, fusion.interleaved ? &fusion.halves[0] : &arguments.b,
                                       &fusion.halves[1]};
   const int input_count = !reads_inputs ? 0 : fusion.interleaved ? 3 : 2;
+  // Even an empty product's reductions stop at the last group's end.
+  const Geometry& c = arguments.c.geometry;
+  const bool reduces_lines = (cut_in(c) == Cut::m && c.rows > 0 && fusion.facts.state_bytes[each_row] > 0) ||
+                             (cut_in(c) == Cut::n && c.cols > 0 && fusion.facts.state_bytes[each_col] > 0);
   for (const ErasedView* view : {&arguments.a, &arguments.b})
-    TILEGEMM_TRY(check_ends(*view, planning || !arguments.has_entries()));
+    TILEGEMM_TRY(check_ends(*view, planning || !(arguments.has_entries() || reduces_lines)));
   for (int i = 0; i < input_count; ++i) TILEGEMM_TRY(check_pointer(*inputs[i], planning));
   for (int i = 0; i < fusion.output_count; ++i) {
     const ErasedView& output = fusion.outputs[i];

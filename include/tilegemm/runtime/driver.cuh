@@ -22,6 +22,7 @@ class Driver {
   decltype(&cuCtxPushCurrent) push_context = nullptr;
   decltype(&cuCtxPopCurrent) pop_context = nullptr;
   decltype(&cuDeviceGetName) device_name = nullptr;
+  decltype(&cuFuncGetAttribute) get_attribute = nullptr;
   decltype(&cuFuncSetAttribute) set_attribute = nullptr;
   decltype(&cuOccupancyMaxActiveClusters) resident_clusters = nullptr;
   decltype(&cuTensorMapEncodeTiled) encode_tensor_map = nullptr;
@@ -46,6 +47,7 @@ class Driver {
     find(push_context, "cuCtxPushCurrent");
     find(pop_context, "cuCtxPopCurrent");
     find(device_name, "cuDeviceGetName");
+    find(get_attribute, "cuFuncGetAttribute");
     find(set_attribute, "cuFuncSetAttribute");
     find(resident_clusters, "cuOccupancyMaxActiveClusters");
     find(encode_tensor_map, "cuTensorMapEncodeTiled");

@@ -98,16 +98,23 @@ class Gpu {
     if (error != cudaSuccess && status_.ok()) status_ = cuda_status(error, doing);
   }
 
+  // The limit belongs to the kernel, which other threads launch with other sizes, so all set it to the same value. They
+  // do so at every launch: it is cheap, and a remembered setting would be wrong after cudaDeviceReset.
+  void allow_all_shared_memory(const void* kernel) {
+    cudaFunction_t function = nullptr;
+    note(cudaGetFuncBySymbol(&function, kernel), "loading a kernel");
+    int static_bytes = 0;
+    CUresult result = driver_.get_attribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
+    if (result == CUDA_SUCCESS) {
+      result = driver_.set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                     context_->facts.shared_bytes_per_block - static_bytes);
+    }
+    note(static_cast<cudaError_t>(result), "reserving shared memory");
+  }
+
   TILEGEMM_OUTLINE void launch(const void* kernel, Grid grid, const void* params) {
     const int shared_bytes = grid.shared_bytes;
-    // Set at every launch: it is cheap, and a remembered setting would be wrong after cudaDeviceReset.
-    if (shared_bytes > 48 * 1024 && status_.ok()) {
-      cudaFunction_t function = nullptr;
-      note(cudaGetFuncBySymbol(&function, kernel), "loading a kernel");
-      note(static_cast<cudaError_t>(
-               driver_.set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)),
-           "reserving shared memory");
-    }
+    if (shared_bytes > 48 * 1024 && status_.ok()) allow_all_shared_memory(kernel);
     if (!status_.ok()) return;
     cudaLaunchAttribute attributes[3] = {};
     unsigned count = 0;

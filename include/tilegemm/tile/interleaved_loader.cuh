@@ -66,6 +66,9 @@ struct InterleavedOperand : GlobalOperand<T, Major::k, false> {
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their operands as templates
   static InterleavedOperand of(const DeviceMatrix<const T>& even, int64_t gap) { return {{even}, gap}; }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their operands as templates
+  [[nodiscard]] TILEGEMM_DEVICE Entries<T, Major::k> entries() const { return {*this, 1, gap}; }
+
   [[nodiscard]] TILEGEMM_DEVICE DeviceMatrix<const T> odd_lines() const {
     return {.data = this->data + gap, .ld = this->ld, .stride = this->stride, .rows = this->rows, .cols = this->cols};
   }

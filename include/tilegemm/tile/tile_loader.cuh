@@ -3,6 +3,7 @@
 
 #include "tilegemm/arch/memory.cuh"
 #include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/tile/repair.cuh"
 #include "tilegemm/tile/shared_tile.hpp"
 #include "tilegemm/tile/team.cuh"
 
@@ -239,11 +240,14 @@ struct GlobalOperand : DeviceMatrix<const T> {
   using Element = T;
   static constexpr Major major = M;
   static constexpr bool masked = Masked;
+  static constexpr bool needs_repair = Masked;
 
   template <class Tile, class Team, int Vector>
   using Loader = TileLoader<Tile, Team, Vector, Masked>;
 
   static GlobalOperand of(const DeviceMatrix<const T>& matrix, int64_t /*gap*/) { return {matrix}; }
+
+  [[nodiscard]] TILEGEMM_DEVICE Entries<T, M> entries() const { return {*this}; }
 };
 
 }  // namespace tilegemm::detail

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "tilegemm/core/work.hpp"
+#include "tilegemm/tile/repair.cuh"
+#include "tilegemm/tile/team.cuh"
 #include "tilegemm/tile/wgmma_tile.hpp"
 
 namespace tilegemm::detail {
@@ -27,6 +29,28 @@ TILEGEMM_DEVICE void multiply_tiles(typename Tile::Sums& sums, uint32_t a, uint3
                                                         arch::tile_descriptor(b, i * b_step));
   }
 }
+
+// A consumer's sums with their places in the tile, as the other engines' block products give theirs.
+template <class Tile>
+struct PlacedSums {
+  static constexpr Policy::Grid own{2 * Tile::strips, Tile::cols_per_warpgroup / 4};
+
+  typename Tile::Sums (&sums)[Tile::strips];
+  int warp;
+  int lane = Team<warp_size>::member_afresh();
+
+  [[nodiscard]] TILEGEMM_DEVICE auto& sum(int i, int j) const { return sums[i / 2][j / 2 * 4 + i % 2 * 2 + j % 2]; }
+  [[nodiscard]] TILEGEMM_DEVICE int row(int i) const {
+    return Tile::row_of(warp) + warp % 4 * 16 + i / 2 * 64 + i % 2 * 8 + lane / 4;
+  }
+  [[nodiscard]] TILEGEMM_DEVICE int col(int j) const { return Tile::col_of(warp) + j / 2 * 8 + lane % 4 * 2 + j % 2; }
+
+  TILEGEMM_DEVICE void repair(const auto& inputs, const Round& work) {
+    inputs(*this, work, Tile::depth, {work.used_rows, work.used_cols});
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Tile::strips; ++i) arch::pin(sums[i]);
+  }
+};
 
 // What a block product has unless it says otherwise.
 struct WgmmaProductDefaults {
@@ -87,6 +111,17 @@ struct WgmmaProduct : WgmmaProductDefaults {
   TILEGEMM_DEVICE void settle() {
     TILEGEMM_UNROLL
     for (int i = 0; i < Tile::strips; ++i) arch::pin(sums[i]);
+  }
+};
+
+// The same for a signature with masks, whose zeros may have met Inf.
+template <class Tile>
+struct MaskedWgmmaProduct : WgmmaProduct<Tile> {
+  using Params = Repair<Entries<typename Tile::Element, Tile::a_major>, Entries<typename Tile::Element, Tile::b_major>>;
+
+  TILEGEMM_DEVICE bool finish(const Params& inputs, const Round& work, int warp) {
+    PlacedSums<Tile>{this->sums, warp}.repair(inputs, work);
+    return true;
   }
 };
 

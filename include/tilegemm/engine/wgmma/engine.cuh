@@ -20,9 +20,13 @@ struct WgmmaKernel;
 class WgmmaEngine {
  public:
   // Masks are applied to tiles of a known size.
+  template <class Tile, class Sig>
+  using TileFor = WgmmaTile<Tile, arch::WgmmaFor<typename Sig::In, Tile::math>, Sig::a_major, Sig::b_major,
+                            Tile::narrows && !Sig::masked>;
+
   template <class Tile, class Sig, class Scheduler>
-  using Kernel = WgmmaProduct<WgmmaTile<Tile, arch::WgmmaFor<typename Sig::In, Tile::math>, Sig::a_major, Sig::b_major,
-                                        Tile::narrows && !Sig::masked>>;
+  using Kernel =
+      std::conditional_t<Sig::masked, MaskedWgmmaProduct<TileFor<Tile, Sig>>, WgmmaProduct<TileFor<Tile, Sig>>>;
 
   template <class Kernel>
   static constexpr KernelTraits traits(const Policy& policy) {
@@ -96,7 +100,13 @@ class WgmmaEngine {
 
   template <class Kernel, class Sig, class Scheduler, class Sink, class Device>
   static void launch(const Piece& piece, const Scheduler& scheduler, const Sink& sink, Device& device) {
-    launch_product<Kernel, Sig::masked, Sig::interleaved>(piece, {}, scheduler, sink, device);
+    using Tile = typename Kernel::Tile;
+    typename Kernel::Params params = {};
+    if constexpr (Sig::masked) {
+      params = {entries_of<typename Tile::Element, Tile::a_major>(piece.a, false),
+                entries_of<typename Tile::Element, Tile::b_major>(piece.b, Sig::interleaved)};
+    }
+    launch_product<Kernel, Sig::masked, Sig::interleaved>(piece, params, scheduler, sink, device);
   }
 
   template <class BlockProduct, bool MasksInputs, bool Interleaved = false, class Scheduler, class Sink, class Device>

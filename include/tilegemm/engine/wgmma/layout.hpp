@@ -7,12 +7,6 @@
 
 namespace tilegemm::detail {
 
-// A block's work, and how much of its tile lies in C.
-struct Round : Work {
-  int16_t used_rows = 0;
-  int16_t used_cols = 0;
-};
-
 // Tile is a WgmmaTile.
 template <class Tile>
 struct WgmmaLayout {
@@ -62,7 +56,10 @@ struct WgmmaLayout {
       Candidate& shape = shapes[count++] = widest;
       (Tile::swapped ? shape.policy.block.m : shape.policy.block.n) = width;
       shape.policy.stages = min((room - stages_at) / Tile::stage_bytes(width), max_stages);
-      shape.kernel = traits(shape.policy);
+      // The method may have changed the other traits.
+      const KernelTraits narrowed = traits(shape.policy);
+      shape.kernel.shared_bytes = narrowed.shared_bytes;
+      shape.kernel.sums_in_clusters = narrowed.sums_in_clusters;
     }
     return count;
   }

@@ -66,6 +66,7 @@ struct Slots {
   bool is_last = true;
 
   GroupTable table = {};
+  Groups groups = {};  // of an empty product, which has no table
 
   int64_t batch_stride = grid.batch_stride();
   Divisor cell_rows = Divisor(grid.cell.m);
@@ -92,8 +93,13 @@ struct Slots {
 
   // Lines in no group of the piece have no result.
   [[nodiscard]] TILEGEMM_HOST_DEVICE bool has_line(int64_t line) const {
-    if (!grid.spans_groups || table.starts == nullptr) return true;
-    return first_line + line >= table.starts[0] && first_line + line < table.starts[table.count];
+    if (!grid.spans_groups) return true;
+    if (table.starts != nullptr)
+      return first_line + line >= table.starts[0] && first_line + line < table.starts[table.count];
+    for (int64_t group = groups.count - 1; group >= 0; --group) {
+      if (line < groups.ends[group]) return true;
+    }
+    return false;
   }
 };
 

@@ -8,7 +8,8 @@ namespace tilegemm::detail {
 // For an empty product, whose reductions have results but no slots.
 class Binder {
  public:
-  Binder(const Fusion& fusion, const Shape& shape) : shape_(shape), next_output_(fusion.outputs) {}
+  Binder(const Product& product, const Shape& shape)
+      : shape_(shape), groups_(product.groups), next_output_(product.fusion->outputs) {}
 
   const ErasedView& next_output() { return *next_output_++; }
   void halve_columns() { narrowing_ = 2; }
@@ -18,7 +19,7 @@ class Binder {
 
   [[nodiscard]] Slots next_slots(Reduced kind, int /*state_bytes*/) const {
     const SlotGrid grid = SlotGrid::of(kind, shape_.m, columns(), {1, 1}, shape_.cut);
-    return {.grid = grid, .batches = grid.spans_groups ? 1 : shape_.batches};
+    return {.grid = grid, .batches = grid.spans_groups ? 1 : shape_.batches, .groups = groups_};
   }
 
  protected:
@@ -26,6 +27,7 @@ class Binder {
 
  private:
   Shape shape_;
+  Groups groups_;
   const ErasedView* next_output_;
   int narrowing_ = 1;
 };
@@ -33,7 +35,7 @@ class Binder {
 class PieceBinder : public Binder {
  public:
   explicit PieceBinder(const Piece& piece)
-      : Binder(*piece.product.fusion, piece.decision.request.shape),
+      : Binder(piece.product, piece.decision.request.shape),
         piece_(piece),
         states_(piece.at(reduction_states)),
         carried_(piece.at(carried_states)) {}

@@ -47,7 +47,7 @@ struct SinkMaker<Sig, FusedEpilogue<Chain, Stored, L>> {
 // All that an empty product does: its reductions' results are the finished identity.
 template <class X, class Chain, class Device>
 void enqueue_empty_reductions(const Chain& chain, const Product& product, SmLimit limit, Device& device) {
-  Binder binder(*product.fusion, product.shape());
+  Binder binder(product, product.shape());
   BoundLink<Chain, X>::bind(chain, binder).for_each_reduction([&](const auto& reduction) {
     enqueue_merging(reduction, limit, device);
   });

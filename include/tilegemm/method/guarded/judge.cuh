@@ -65,10 +65,11 @@ class Judge {
     return bits;
   }
 
-  // Records the verdict. The whole warpgroup calls this.
-  TILEGEMM_DEVICE bool accepts(const Verdicts& verdicts, const Shape& shape, uint64_t doubts) const {
+  // Records the verdict. The whole warpgroup calls this. A spoiled tile is rejected even for sums that have no terms.
+  TILEGEMM_DEVICE bool accepts(const Verdicts& verdicts, const Shape& shape, uint64_t doubts,
+                               bool is_spoiled = false) const {
     const bool rejected =
-        arch::any_in_group<arch::warpgroup_size>(judge_barriers + warp_ / 4, any_matters(shape, doubts));
+        arch::any_in_group<arch::warpgroup_size>(judge_barriers + warp_ / 4, is_spoiled || any_matters(shape, doubts));
     if (warp_ % 4 == 0 && lane_ == 0) {
       verdicts.rejected_at(static_cast<int>(tile_.batch), tile_.row, tile_.col) = rejected;
       if (rejected) verdicts.tally->any_rejected = true;

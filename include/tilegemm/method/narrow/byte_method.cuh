@@ -114,11 +114,11 @@ struct ByteEngine<Engine::wgmma> {
   template <class Tile, class Sig, class Device>
   static void launch(const Piece& piece, const SinkFor<Sig>& sink, Device& device) {
     using In = typename Sig::In;
-    const Shape& shape = piece.decision.request.shape;
     WgmmaEngine::launch_product<ByteWgmmaProduct<Bytes<Tile, In>, In, promotes<Tile, In>, Sig::masked>, Sig::masked,
                                 Sig::interleaved>(
         piece,
-        {scales_of<typename In::A>(piece, Operand::a), scales_of<typename In::B>(piece, Operand::b), shape.a, shape.b},
+        {ScaledEntries<typename In::A, Major::k>::of(piece, Operand::a, false),
+         ScaledEntries<typename In::B, Major::k>::of(piece, Operand::b, Sig::interleaved)},
         scheduler_of<Sig>(piece), sink, device);
   }
 };

@@ -3,7 +3,7 @@
 
 #include "tilegemm/arch/narrow_mma.cuh"
 #include "tilegemm/core/work.hpp"
-#include "tilegemm/tile/block_scales.cuh"
+#include "tilegemm/method/narrow/scaled_entries.cuh"
 #include "tilegemm/tile/mma_product.cuh"
 #include "tilegemm/tile/tile_loader.cuh"
 
@@ -12,6 +12,10 @@ namespace tilegemm::detail {
 // The k of a step of 8-bit elements, and of a block of their scales.
 inline constexpr int byte_step = 128;
 
+// A step's sum is multiplied by the product of two scales, which may underflow where the result does not. So the totals
+// are kept this much too large, which is more than any such sum. Those that overflow instead are repaired.
+inline constexpr float scale_gain = 0x1p40F;
+
 // The scale of a block that a mask drops may be anything.
 TILEGEMM_DEVICE bool keeps_block(const Mask& mask, int64_t line, int lines, int step) {
   return mask.stores_any(line - int64_t{step} * byte_step, lines, byte_step);
@@ -19,7 +23,12 @@ TILEGEMM_DEVICE bool keeps_block(const Mask& mask, int64_t line, int lines, int 
 
 template <class F, bool Masked>
 struct ByteOperand : GlobalOperand<uint8_t, Major::k, Masked> {
+  static constexpr bool needs_repair = Masked || F::has_scales;
+
   BlockScales<F> scales;
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their operands as templates
+  [[nodiscard]] TILEGEMM_DEVICE ScaledEntries<F, Major::k> entries() const { return {{*this}, scales}; }
 
   [[nodiscard]] TILEGEMM_DEVICE float scale(int batch, int64_t line, int step) const {
     if (Masked && F::has_scales && !keeps_block(this->mask, line, 1, step)) return 0;
@@ -39,7 +48,7 @@ class ByteMmaProduct {
   };
 
   using Step = MmaProduct<PairTile, Pairs, Pairs>;
-  static constexpr Policy::Grid own = Step::own;
+  static constexpr float gain = Inputs::A::has_scales && Inputs::B::has_scales ? scale_gain : 1;
   static constexpr bool is_exact = std::is_integral_v<ScalarOf<Inputs>>;
 
  public:
@@ -47,6 +56,7 @@ class ByteMmaProduct {
   using TileB = SharedTile<uint8_t, Major::k, Tile::n, Tile::k, vector_bytes>;
   using Fragments = typename Step::Fragments;
 
+  static constexpr Policy::Grid own = Step::own;
   static constexpr Target needs = Step::needs;
   static constexpr Throughput throughput = Step::throughput;
   static constexpr int parts = Step::parts;
@@ -70,6 +80,15 @@ class ByteMmaProduct {
     if (!is_exact && part == parts - 1) promote();
   }
 
+  TILEGEMM_DEVICE void finish(const A& /*a*/, const B& /*b*/, const Work& /*work*/) {
+    TILEGEMM_UNROLL
+    for (int i = 0; gain != 1 && i < own.m * own.n; ++i) sum(i / own.n, i % own.n) *= 1 / gain;
+  }
+
+  TILEGEMM_DEVICE float& sum(int i, int j) { return totals_.sum(i, j); }
+  [[nodiscard]] TILEGEMM_DEVICE int row(int i) const { return step_.row(i); }
+  [[nodiscard]] TILEGEMM_DEVICE int col(int j) const { return step_.col(j); }
+
   template <class Staging>
   TILEGEMM_DEVICE void lay_out(const Staging& staging, int row, int index) const {
     if constexpr (is_exact) {
@@ -89,13 +108,13 @@ class ByteMmaProduct {
   TILEGEMM_DEVICE void promote() {
     float rows[own.m];
     TILEGEMM_UNROLL
-    for (int i = 0; i < own.m; ++i) rows[i] = a_->scale(work_.batch, work_.row + step_.row(i), work_.first_step);
+    for (int i = 0; i < own.m; ++i) rows[i] = gain * a_->scale(work_.batch, work_.row + step_.row(i), work_.first_step);
     TILEGEMM_UNROLL
     for (int j = 0; j < own.n; ++j) {
       const float col = b_->scale(work_.batch, work_.col + step_.col(j), work_.first_step);
       TILEGEMM_UNROLL
       for (int i = 0; i < own.m; ++i) {
-        totals_.sum(i, j) += arch::as_float(step_.sum(i, j)) * rows[i] * col;
+        totals_.sum(i, j) += arch::as_float(step_.sum(i, j)) * (rows[i] * col);
         step_.sum(i, j) = 0;
       }
     }

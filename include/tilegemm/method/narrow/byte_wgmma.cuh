@@ -24,12 +24,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
  public:
   using Tile = TileType;
 
-  struct Params {
-    BlockScales<A> a;
-    BlockScales<B> b;
-    Mask a_mask;
-    Mask b_mask;
-  };
+  using Params = Repair<ScaledEntries<A, Major::k>, ScaledEntries<B, Major::k>>;
 
   static constexpr bool overlaps_steps = !Promotes;
   static constexpr bool is_additive = std::is_same_v<Sum, float>;
@@ -46,7 +41,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
               scales.scales_of(work.batch, first + line + Team<warp_size>::member()).at(work.first_step));
       }
     };
-    of_a ? prefetch(params.a, work.row, Tile::rows) : prefetch(params.b, work.col, Tile::cols);
+    of_a ? prefetch(params.a.scales, work.row, Tile::rows) : prefetch(params.b.scales, work.col, Tile::cols);
   }
 
   TILEGEMM_DEVICE void start(const Params& params, const Work& work, int warp) {
@@ -54,11 +49,11 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
     step_ = work.first_step;
     if (work.steps == 0) return;
     if constexpr (a_scales > 0)
-      a_.start(step_, [&](int i) { return params.a.scales_of(work.batch, row_of(work, warp, i)); });
+      a_.start(step_, [&](int i) { return params.a.scales.scales_of(work.batch, row_of(work, warp, i)); });
     // If the compiler saw that the lanes load the same, it would wait for the load to fill a uniform register.
     const int within = shares_scale ? Team<warp_size>::member_afresh() : 0;
     if constexpr (b_scales > 0)
-      b_.start(step_, [&](int i) { return params.b.scales_of(work.batch, held_col(work, i) + within); });
+      b_.start(step_, [&](int i) { return params.b.scales.scales_of(work.batch, held_col(work, i) + within); });
   }
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their product as a template
@@ -76,13 +71,13 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
       promote(parts - 1);
       TILEGEMM_UNROLL
       for (int i = 0; i < a_scales; ++i) {
-        rows_[i] = a_.at(i);
-        if (Masked && !keeps_block(params.a_mask, row_of(work, warp, i), 1, step_)) rows_[i] = 0;
+        rows_[i] = gain * a_.at(i);
+        if (Masked && !keeps_block(params.a.mask, row_of(work, warp, i), 1, step_)) rows_[i] = 0;
       }
       TILEGEMM_UNROLL
       for (int i = 0; i < b_scales; ++i) {
-        cols_[i] = b_.at(i);
-        if (Masked && !keeps_block(params.b_mask, held_col(work, i), shares_scale ? width : 1, step_)) cols_[i] = 0;
+        cols_[i] = (a_scales == 0 ? gain : 1) * b_.at(i);
+        if (Masked && !keeps_block(params.b.mask, held_col(work, i), shares_scale ? width : 1, step_)) cols_[i] = 0;
       }
       TILEGEMM_UNROLL
       for (int part = 0; part < parts; ++part) {
@@ -101,7 +96,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
   TILEGEMM_DEVICE void settle() { arch::pin(raw_); }
 
   // Applies the scales that serve all of k.
-  TILEGEMM_DEVICE bool finish(const Params& params, const Work& work, int warp) {
+  TILEGEMM_DEVICE bool finish(const Params& params, const Round& work, int warp) {
     if constexpr (Promotes) promote(parts - 1);
     TILEGEMM_UNROLL
     for (int i = 0; !Promotes && i < width / 2; ++i) {
@@ -111,33 +106,57 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
         sums[0][i] = raw_[i];
       }
     }
-    constexpr bool of_rows = A::has_scales && !A::varies_along_k;
-    constexpr bool of_cols = B::has_scales && !B::varies_along_k;
-    if constexpr (of_rows || of_cols) {
+    if constexpr (is_additive) {
       if (work.steps == 0) return true;
-      const int lane = Team<warp_size>::member_afresh();
-      float rows[2] = {1, 1};
-      TILEGEMM_UNROLL
-      for (int i = 0; of_rows && i < 2; ++i) rows[i] = params.a.scale(work.batch, row_of(work, warp, i), 0);
-      float cols[Tile::cols / warp_size];
-      TILEGEMM_UNROLL
-      for (int i = 0; of_cols && i < Tile::cols / warp_size; ++i)
-        cols[i] = params.b.scale(work.batch, work.col + i * warp_size + lane, 0);
-      TILEGEMM_UNROLL
-      for (int i = 0; i < Tile::cols / 2; ++i) {
-        if constexpr (of_rows) sums[0][i] *= rows[i / 2 % 2];
-      }
-      TILEGEMM_UNROLL
-      for (int j = 0; of_cols && j < Tile::cols / 4; ++j) {
-        const float col = B::block_lines == whole && !B::interleaves ? cols[0] : scale_of_col(cols, j);
-        sums[0][j / 2 * 4 + j % 2] *= col;
-        sums[0][j / 2 * 4 + j % 2 + 2] *= col;
-      }
+      if constexpr (of_rows || of_cols || gain != 1) scale_totals(params, work, warp);
+      if constexpr (Masked || gain != 1) PlacedSums<Tile>{sums, warp}.repair(params, work);
     }
     return true;
   }
 
  private:
+  // Whether the scales of that side serve all of k.
+  static constexpr bool of_rows = A::has_scales && !A::varies_along_k;
+  static constexpr bool of_cols = B::has_scales && !B::varies_along_k;
+  static constexpr float gain = A::has_scales && B::has_scales && !(of_rows && of_cols) ? scale_gain : 1;
+
+  // The factor of a side that has no such scales takes the gain out.
+  TILEGEMM_DEVICE void scale_totals(const Params& params, const Work& work, int warp) {
+    const int lane = Team<warp_size>::member_afresh();
+    bool are_moderate = true;
+    const auto note = [&](float scale) {
+      are_moderate &= fabsf(scale) >= 0x1p-60F && fabsf(scale) <= 0x1p60F;
+      return scale;
+    };
+    float rows[2];
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 2; ++i)
+      rows[i] = of_rows ? note(params.a.scales.scale(work.batch, row_of(work, warp, i), 0)) : 1 / gain;
+    float cols[Tile::cols / warp_size];
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Tile::cols / warp_size; ++i)
+      cols[i] = of_cols   ? note(params.b.scales.scale(work.batch, work.col + i * warp_size + lane, 0))
+                : of_rows ? 1 / gain
+                          : 1;
+    const auto multiply_in = [&]<class Real>(Real /*type*/) {
+      TILEGEMM_UNROLL
+      for (int j = 0; j < Tile::cols / 4; ++j) {
+        const Real col = !of_cols || (B::block_lines == whole && !B::interleaves) ? cols[0] : scale_of_col(cols, j);
+        TILEGEMM_UNROLL
+        for (int i = 0; i < 2; ++i) {
+          float& sum = sums[0][j / 2 * 4 + i * 2 + j % 2];
+          sum = static_cast<float>(sum * (rows[i] * col));
+        }
+      }
+    };
+    // The product of two extreme factors may leave float's range.
+    if (A::has_scales && B::has_scales && (of_rows || of_cols) && arch::any_in_warp(!are_moderate)) {
+      multiply_in(0.0);
+    } else {
+      multiply_in(0.0F);
+    }
+  }
+
   static TILEGEMM_DEVICE int64_t row_of(const Work& work, int warp, int i) {
     return work.row + 16 * warp + 8 * i + Team<warp_size>::member() / 4;
   }

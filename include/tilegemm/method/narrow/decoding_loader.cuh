@@ -2,7 +2,8 @@
 // engine's usual block product takes them from there.
 #pragma once
 
-#include "tilegemm/tile/block_scales.cuh"
+#include "tilegemm/method/narrow/scaled_entries.cuh"
+#include "tilegemm/method/narrow/weight_range.cuh"
 #include "tilegemm/tile/tile_loader.cuh"
 
 namespace tilegemm::detail {
@@ -12,6 +13,7 @@ template <class Operand, class Tile, class Team>
 class DecodingLoader {
   using F = typename Operand::Codes;
   using Code = typename F::Element;
+  using Range = typename Operand::Range;
   static constexpr int width = 8;
   static constexpr bool k_major = Tile::major == Major::k;
   using Vectors = VectorLayout<Team::size, Tile::rows, Tile::cols, width>;
@@ -67,14 +69,17 @@ class DecodingLoader {
     Array<float, width> values;
     float scale = 1;
     float zero = 0;
+    float inverse_unit = 1;
     TILEGEMM_UNROLL
     for (int i = 0; i < width; ++i, ++(k_major ? k : line)) {
-      if (i == 0 || !share) {
-        scale = input_.scales.scale(batch_, line, k);
+      if (i == 0 || (!k_major && (!share || Operand::masked)))
+        inverse_unit = Range::inverse_unit_of(input_.scales, batch_, line, Operand::masked ? mask : Mask{});
+      if (i == 0 || !share || (!k_major && Operand::masked)) {
+        if (Range::applies_scale) scale = Range::in_unit(input_.scales.scale(batch_, line, k), inverse_unit);
         zero = input_.scales.zero(batch_, line, k);
       }
-      values[i] = (detail::Codes<Code>::decode(code_at<Code>(bytes.values, i)) - zero) * scale;
-      if (Operand::masked && !mask.stores(line - k)) values[i] = line == k ? 1 : 0;
+      values[i] = Range::weight_of(detail::Codes<Code>::decode(code_at<Code>(bytes.values, i)), zero, scale);
+      if (Operand::masked && !mask.stores(line - k)) values[i] = line == k ? Range::weight_of(1, 0, inverse_unit) : 0;
       if (i >= count) values[i] = 0;
     }
     return values;
@@ -91,12 +96,39 @@ struct DecodedOperand : DeviceMatrix<const uint8_t> {
   using Codes = F;
   using Element = T;
   static constexpr Major major = M;
+  using Range = WeightRange<F, T, Masked>;
   static constexpr bool masked = Masked;
+  static constexpr bool needs_repair = Range::needs_repair;
 
   template <class Tile, class Team, int Vector>
   using Loader = DecodingLoader<DecodedOperand, Tile, Team>;
 
   BlockScales<F> scales;
+
+  [[nodiscard]] TILEGEMM_DEVICE ScaledEntries<F, M> entries() const { return {{*this}, scales}; }
+
+  [[nodiscard]] TILEGEMM_DEVICE float unit_of(int batch, int64_t line) const {
+    return Range::unit_of(scales, batch, line, Masked ? mask : Mask{});
+  }
+};
+
+// An engine's block product, whose sums are in the units of the weights' lines until they are finished.
+template <class Inner, bool WeightsAreB>
+struct DecodedProduct : Inner {
+  using Inner::Inner;
+
+  TILEGEMM_DEVICE void finish(const auto& a, const auto& b, const Work& work) {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Inner::own.m * Inner::own.n; ++i) {
+      const int down = i / Inner::own.n;
+      const int across = i % Inner::own.n;
+      if constexpr (WeightsAreB) {
+        this->sum(down, across) *= b.unit_of(work.batch, work.col + this->col(across));
+      } else {
+        this->sum(down, across) *= a.unit_of(work.batch, work.row + this->row(down));
+      }
+    }
+  }
 };
 
 }  // namespace tilegemm::detail

@@ -24,6 +24,16 @@ struct Sides {
 
   // Between a policy and the same with the weights' lines for its rows.
   static constexpr Policy turned(const Policy& policy) { return weights_are_b ? transposed(policy) : policy; }
+
+  // For the kernels that take both inputs k-major. Only B may be interleaved.
+  static ScaledEntries<Weights, Major::k> weights_of(const Piece& piece, bool interleaves) {
+    return ScaledEntries<Weights, Major::k>::of(piece, weights_are_b ? Operand::b : Operand::a,
+                                                interleaves && weights_are_b);
+  }
+
+  static Entries<Activation, Major::k> activations_of(const Piece& piece, bool interleaves) {
+    return entries_of<Activation, Major::k>(weights_are_b ? piece.a : piece.b, interleaves && !weights_are_b);
+  }
 };
 
 // The simt and mma engines, whose loaders decode.
@@ -50,8 +60,10 @@ struct DecodingEngine {
 
   template <class Tile, class Sig, class A = Input<Sig, typename Sig::In::A, Sig::a_major>,
             class B = Input<Sig, typename Sig::In::B, Sig::b_major>>
-  using Kernel = MultistageKernel<Tile, typename EngineNamed<E>::template Product<Tile, A, B>, SchedulerFor<Sig>, A, B,
-                                  SinkFor<Sig>>;
+  using Kernel = MultistageKernel<
+      Tile,
+      DecodedProduct<typename EngineNamed<E>::template Product<Tile, A, B>, Sides<typename Sig::In>::weights_are_b>,
+      SchedulerFor<Sig>, A, B, SinkFor<Sig>>;
 
   template <class Tile, class Sig>
   static constexpr KernelTraits traits(const Policy& /*policy*/) {
@@ -134,7 +146,7 @@ struct DecodingEngine<Engine::wgmma> {
     using S = Sides<typename Sig::In>;
     WgmmaEngine::launch_product<DecodingWgmmaProduct<Layout<Tile, typename Sig::In>, typename S::Weights>, false,
                                 Sig::interleaved>(
-        piece, scales_of<typename S::Weights>(piece, S::weights_are_b ? Operand::b : Operand::a),
+        piece, {S::weights_of(piece, Sig::interleaved), S::activations_of(piece, Sig::interleaved)},
         scheduler_of<Sig>(piece), sink, device);
   }
 
@@ -181,25 +193,15 @@ struct DecodingEngine<Engine::gemv> {
   template <class Tile, class Sig, class Device>
   static void launch(const Piece& piece, const SinkFor<Sig>& sink, Device& device) {
     using S = Sides<typename Sig::In>;
-    ByteLines lines[] = {lines_of(piece.a, false), lines_of(piece.b, Sig::interleaved)};
     device.template launch<Kernel<Tile, Sig>>(
-        piece.product_grid(),
-        {scheduler_of<Sig>(piece), lines[S::weights_are_b ? 1 : 0], lines[S::weights_are_b ? 0 : 1],
-         piece.decision.request.shape.k,
-         scales_of<typename S::Weights>(piece, S::weights_are_b ? Operand::b : Operand::a), sink});
+        piece.product_grid(), {scheduler_of<Sig>(piece), S::weights_of(piece, Sig::interleaved),
+                               S::activations_of(piece, Sig::interleaved), piece.decision.request.shape.k, sink});
   }
 
  private:
   static constexpr Policy with_usual_threads(Policy policy) {
     policy.threads.n = 256;
     return policy;
-  }
-
-  static ByteLines lines_of(const PieceInput& input, bool interleaves) {
-    ByteLines lines{operand_of<uint8_t>(input), input.gap, interleaves ? 1 : 0};
-    for (int64_t* stride : {&lines.ld, lines.pointers != nullptr ? &lines.offset : &lines.stride, &lines.gap})
-      *stride *= input.source.element_bytes;
-    return lines;
   }
 };
 

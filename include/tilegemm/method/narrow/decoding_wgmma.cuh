@@ -6,6 +6,7 @@
 #include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/method/narrow/pair_decoder.cuh"
 #include "tilegemm/method/narrow/scale_queue.cuh"
+#include "tilegemm/method/narrow/scaled_entries.cuh"
 #include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
@@ -14,6 +15,7 @@ template <class TileType, class F>
 class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
   using T = typename TileType::Element;
   using Decoder = PairDecoder<F, T>;
+  using Range = typename Decoder::Range;
   static constexpr int strips = TileType::strips;
   static constexpr int lines = 2 * strips;  // of a lane
   static constexpr int block_depth = min(F::block_depth, TileType::depth);
@@ -23,15 +25,19 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
 
  public:
   using Tile = TileType;
-  using Params = BlockScales<F>;
+  using Params = Repair<ScaledEntries<F, Major::k>, Entries<T, Major::k>>;
 
   TILEGEMM_DEVICE void start(const Params& params, const Work& work, int warp) {
     this->settle();
     if (work.steps == 0) return;
+    const BlockScales<F>& scales = params.a.scales;
     if constexpr (Decoder::scales)
-      scales_.start(work.first_step, [&](int i) { return params.scales_of(work.batch, line_of(work, warp, i)); });
+      scales_.start(work.first_step, [&](int i) { return scales.scales_of(work.batch, line_of(work, warp, i)); });
     if constexpr (F::has_zeros)
-      zeros_.start(work.first_step, [&](int i) { return params.zeros_of(work.batch, line_of(work, warp, i)); });
+      zeros_.start(work.first_step, [&](int i) { return scales.zeros_of(work.batch, line_of(work, warp, i)); });
+    TILEGEMM_UNROLL
+    for (int i = 0; i < lines; ++i)
+      inverse_units_[i] = Range::inverse_unit_of(scales, work.batch, line_of(work, warp, i));
   }
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their product as a template
@@ -57,7 +63,7 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
           TILEGEMM_UNROLL
           for (int j = 0; j < 4; ++j) {
             if (const int at = first + k + 8 * j; at % block_depth == 0)
-              decoders[i] = {Decoder::scales ? scales_.at(i, at / block_depth) : 1,
+              decoders[i] = {Decoder::scales ? Range::in_unit(scales_.at(i, at / block_depth), inverse_units_[i]) : 1,
                              F::has_zeros ? zeros_.at(i, at / block_depth) : 0};
             fragments[k / 16 + j / 2][i / 2][j % 2 * 2 + i % 2] = decoders[i].decode(codes[j]);
           }
@@ -77,15 +83,17 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
     }
   }
 
-  TILEGEMM_DEVICE bool finish(const Params& params, const Work& work, int warp) {
-    if constexpr (F::has_scales && !Decoder::scales) {
+  TILEGEMM_DEVICE bool finish(const Params& params, const Round& work, int warp) {
+    if constexpr (Range::needs_repair) {
       if (work.steps == 0) return true;
+      PlacedSums<Tile> placed{this->sums, warp};
       TILEGEMM_UNROLL
-      for (int i = 0; i < lines; ++i) {
-        const float scale = params.scale(work.batch, line_of(work, warp, i), 0);
+      for (int i = 0; Range::has_unit && i < lines; ++i) {
+        const float unit = Range::unit_of(params.a.scales, work.batch, line_of(work, warp, i));
         TILEGEMM_UNROLL
-        for (int j = 0; j < Tile::cols / 4; ++j) this->sums[i / 2][j / 2 * 4 + i % 2 * 2 + j % 2] *= scale;
+        for (int j = 0; j < placed.own.n; ++j) placed.sum(i, j) *= unit;
       }
+      placed.repair(params, work);
     }
     return true;
   }
@@ -111,6 +119,7 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
 
   ScaleQueue<F, lines, blocks> scales_;
   ScaleQueue<F, lines, blocks> zeros_;
+  float inverse_units_[lines];
 };
 
 }  // namespace tilegemm::detail

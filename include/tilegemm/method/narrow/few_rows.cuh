@@ -6,27 +6,18 @@
 #include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/engine/params.hpp"
 #include "tilegemm/method/narrow/pair_decoder.cuh"
+#include "tilegemm/method/narrow/scaled_entries.cuh"
 #include "tilegemm/plan/candidate.hpp"
 #include "tilegemm/tile/staging_tile.cuh"
 #include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
-// A k-major input, in bytes. If it is interleaved these are its even lines.
-struct ByteLines : DeviceMatrix<const uint8_t> {
-  int64_t gap;
-  int interleaves;
-
-  // A line past the last is the last.
-  [[nodiscard]] TILEGEMM_DEVICE const uint8_t* line(int batch, int64_t index) const {
-    return of_batch(batch) + min<int64_t>(index >> interleaves, rows - 1) * ld + (index & interleaves) * gap;
-  }
-};
-
 template <int Lines, int Threads, class F, class T, bool WeightsAreB, class Scheduler, class Sink>
 struct FewRowsKernel {
   using Mma = arch::MmaFor<T, Math::native>;
   using Decoder = PairDecoder<F, T>;
+  using Range = typename Decoder::Range;
   using Vector = Array<uint32_t, 4>;
 
   static constexpr int tokens = 8;
@@ -65,10 +56,9 @@ struct FewRowsKernel {
 
   struct Params {
     Scheduler scheduler;
-    ByteLines weights;
-    ByteLines activations;
+    ScaledEntries<F, Major::k> weights;
+    Entries<T, Major::k> activations;
     int k;
-    BlockScales<F> scales;
     Sink sink;
   };
 
@@ -89,6 +79,7 @@ struct FewRowsKernel {
         for (int other = 1; other < warps; ++other) totals.sums[i] += totals.sums[other * Lines * tokens + i];
       }
       Block::sync();
+      if constexpr (Range::needs_repair) repair(seen_by(work, params), work, totals);
       seen_by(work, params).sink.template store<Block>(work, totals, 0, 0);
       Block::sync();
     }
@@ -96,6 +87,21 @@ struct FewRowsKernel {
 
  private:
   static constexpr int lines = 2 * strips;  // of a lane
+
+  static TILEGEMM_DEVICE void repair(const Params& params, const Work& work, const Staging& totals) {
+    const Repair<ScaledEntries<F, Major::k>, Entries<T, Major::k>> inputs{params.weights, params.activations};
+    TILEGEMM_NO_UNROLL
+    for (int i = Team<threads>::member_afresh(); i < Lines * tokens; i += threads) {
+      const int row = i / Staging::cols;
+      const int col = i % Staging::cols;
+      float& sum = *totals.at(row, col);
+      if (arch::is_finite(sum) || work.row + row >= params.sink.c.rows || work.col + col >= params.sink.c.cols)
+        continue;
+      sum = static_cast<float>(WeightsAreB ? inputs.sum_at(work.transposed(), depth, col, row)
+                                           : inputs.sum_at(work, depth, row, col));
+    }
+    Team<threads>::sync();
+  }
 
   static TILEGEMM_DEVICE void lay_out(const typename Mma::Sums (&sums)[strips], const Staging& staging) {
     const int lane = Team<warp_size>::member();
@@ -118,20 +124,22 @@ struct FewRowsKernel {
     TILEGEMM_DEVICE Lane(const Params& params, const Work& work)
         : params_(params),
           first_line_((WeightsAreB ? work.col : work.row) + Team<warp_size>::member() / 4),
-          activations_(params.activations.line(work.batch,
-                                               (WeightsAreB ? work.row : work.col) + Team<warp_size>::member() / 4)) {
+          activations_(reinterpret_cast<const uint8_t*>(params.activations.line(
+              work.batch, (WeightsAreB ? work.row : work.col) + Team<warp_size>::member() / 4))) {
+      const BlockScales<F>& scales = params.weights.scales;
       TILEGEMM_UNROLL
       for (int i = 0; i < lines; ++i) weights_[i] = params.weights.line(work.batch, first_line_ + 8 * i);
       TILEGEMM_UNROLL
       for (int i = 0; i < numbered; ++i) {
         const int64_t line = first_line_ + 8 * (shares_numbers ? Team<warp_size>::member() % lines : i);
-        if constexpr (F::has_scales) scales_[i] = params.scales.scales_of(work.batch, line);
-        if constexpr (F::has_zeros) zeros_[i] = params.scales.zeros_of(work.batch, line);
+        if constexpr (Decoder::scales) scales_[i] = scales.scales_of(work.batch, line);
+        if constexpr (F::has_zeros) zeros_[i] = scales.zeros_of(work.batch, line);
+        inverse_units_[i] = Range::inverse_unit_of(scales, work.batch, line);
       }
     }
 
     TILEGEMM_DEVICE void accumulate(typename Mma::Sums (&sums)[strips], const Work& work, int warp) const {
-      const auto is_aligned = [&](const ByteLines& input) {
+      const auto is_aligned = [&](const auto& input) {
         return rows_aligned(input.of_batch(work.batch), input.ld | input.gap, vector_bytes);
       };
       const int end = work.first_step + work.steps;
@@ -153,10 +161,11 @@ struct FewRowsKernel {
       TILEGEMM_NO_UNROLL
       for (step = max(whole_steps, work.first_step) + warps - 1 - warp; step < end; step += warps)
         multiply(sums, load<false>(step));
-      if constexpr (F::has_scales && !Decoder::scales) {
+      if constexpr (Range::has_unit) {
+        const float unit =
+            Range::unit_of(params_.weights.scales, work.batch, first_line_ + 8 * (Team<warp_size>::member() % lines));
         TILEGEMM_UNROLL
-        for (int i = 0; i < 4 * strips; ++i)
-          sums[i / 4][i % 4] *= arch::from_neighbour<4>(Scales<S>::value(*scales_[0].first), i / 2);
+        for (int i = 0; i < 4 * strips; ++i) sums[i / 4][i % 4] *= arch::from_neighbour<4>(unit, i / 2);
       }
     }
 
@@ -168,9 +177,15 @@ struct FewRowsKernel {
       S zeros[numbered][blocks];
     };
 
-    static TILEGEMM_DEVICE float number_of(const S (&numbers)[numbered][blocks], int line, int block) {
-      const float own = Scales<S>::value(numbers[line % numbered][block]);
-      return shares_numbers ? arch::from_neighbour<4>(own, line) : own;
+    [[nodiscard]] TILEGEMM_DEVICE Decoder decoder_for(const Step& loaded, int line, int block) const {
+      const int own = line % numbered;
+      const auto of_line = [&](float number) {
+        return shares_numbers ? arch::from_neighbour<4>(number, line) : number;
+      };
+      return {Decoder::scales
+                  ? of_line(Range::in_unit(Scales<S>::value(loaded.scales[own][block]), inverse_units_[own]))
+                  : 1,
+              F::has_zeros ? of_line(Scales<S>::value(loaded.zeros[own][block])) : 0};
     }
 
     static TILEGEMM_DEVICE uint32_t k_of(int step) {
@@ -220,7 +235,7 @@ struct FewRowsKernel {
     }
 
     // Eight values of k at a time. Four-bit codes pair up four apart, so the activations do too.
-    static TILEGEMM_DEVICE void multiply(typename Mma::Sums (&sums)[strips], const Step& loaded) {
+    TILEGEMM_DEVICE void multiply(typename Mma::Sums (&sums)[strips], const Step& loaded) const {
       Decoder decoders[lines];
       TILEGEMM_UNROLL
       for (int along = 0; along < lane_depth; along += 8) {
@@ -230,11 +245,8 @@ struct FewRowsKernel {
                 arch::permute_bytes(x[1], x[3], 0x5410), arch::permute_bytes(x[1], x[3], 0x7632)}};
         }
         TILEGEMM_UNROLL
-        for (int i = 0; i < lines && along % F::block_depth == 0; ++i) {
-          const int block = along / F::block_depth;
-          decoders[i] = {Decoder::scales ? number_of(loaded.scales, i, block) : 1,
-                         F::has_zeros ? number_of(loaded.zeros, i, block) : 0};
-        }
+        for (int i = 0; i < lines && along % F::block_depth == 0; ++i)
+          decoders[i] = decoder_for(loaded, i, along / F::block_depth);
         const auto pair = [&](int i, int j) {
           const Vector& codes = loaded.codes[i];
           return decoders[i].decode(F::packed == 2 ? codes[along / 8] >> 4 * j
@@ -257,6 +269,7 @@ struct FewRowsKernel {
     const uint8_t* weights_[lines];
     typename BlockScales<F>::Line scales_[numbered];
     typename BlockScales<F>::Line zeros_[numbered];
+    float inverse_units_[numbered];
   };
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tilegemm/arch/pairs.cuh"
-#include "tilegemm/tile/block_scales.cuh"
+#include "tilegemm/method/narrow/weight_range.cuh"
 
 namespace tilegemm::detail {
 
@@ -17,38 +17,54 @@ class PairDecoder {
   // An integer ORed into the bits of this number is added to it.
   static constexpr float base = is_half ? 1024 : 128;
   static constexpr uint32_t base_bits = is_half ? 0x64006400U : 0x43004300U;
-  // A scale that T cannot hold is the sum of two, so that a weight is still rounded only once.
-  static constexpr bool holds_scale =
-      std::is_same_v<S, T> || std::is_same_v<S, __nv_fp8_e4m3> || (sizeof(typename BlockScales<F>::S) == 1 && !is_half);
+  // A scale with more digits than T is the sum of two, so that a weight is still rounded only once.
+  static constexpr bool holds_scale = sizeof(typename BlockScales<F>::S) < 4 && (is_half || !std::is_same_v<S, __half>);
+  // A code with a fraction may nearly cancel its zero point, which takes float's digits.
+  static constexpr bool takes_floats = F::has_zeros && !is_nibble && !std::is_same_v<Code, std::int8_t>;
 
  public:
-  // A scale that serves all of k is left for the sums.
-  static constexpr bool scales = F::varies_along_k;
+  using Range = WeightRange<F, T>;
+  static constexpr bool scales = Range::applies_scale;
 
   PairDecoder() = default;
 
-  // The whole part of the zero point is subtracted exactly, and the rest after scaling.
-  TILEGEMM_DEVICE PairDecoder(float scale, float zero) {
-    const float integer = F::has_zeros ? rintf(clamp(zero, -120.0F, 120.0F)) : 0;
-    offset_ = both(-integer - (!is_nibble ? 0 : std::is_same_v<Code, s4> ? base + 8 : base));
+  // The scale is in the line's unit. The whole number nearest to the zero point is subtracted first, which is exact
+  // wherever the two are close, and the rest after scaling.
+  TILEGEMM_DEVICE PairDecoder(float scale, float zero) : scale_(scale), zero_(zero) {
+    constexpr float bias = !is_nibble ? 0 : std::is_same_v<Code, s4> ? base + 8 : base;
+    offset_ = both(-bias - (F::has_zeros ? rintf(zero) : 0));
     high_ = both(scale);
     if constexpr (scales && !holds_scale) low_ = both(scale - convert<float>(high_.x));
-    if constexpr (F::has_zeros) rest_ = both((integer - zero) * scale);
+    if constexpr (F::has_zeros) {
+      // A subnormal half is good enough for as long as it loses only one bit.
+      const float rest = (-bias - convert<float>(offset_.x) - zero) * scale;
+      rest_ = both(is_half && fabsf(rest) < Range::least_normal / 2 && fabsf(rest) > FLT_MIN ? NAN : rest);
+    }
   }
 
   // `codes` has them in its two low bytes, or in the four low bits of each half. The other bits may be anything.
   [[nodiscard]] TILEGEMM_DEVICE uint32_t decode(uint32_t codes) const {
     Pair x = widen(codes);
+    if constexpr (takes_floats) {
+      const auto weight = [&](T code) { return Range::weight_of(convert<float>(code), zero_, scale_); };
+      return arch::bit_cast<uint32_t>(ElementTraits<T>::from_scalars(weight(x.x), weight(x.y)));
+    }
     if constexpr (is_nibble || F::has_zeros) x = arch::add_pairs(x, offset_);
+    Pair weights = x;
     if constexpr (scales && !holds_scale) {
-      x = arch::multiply_add_pairs(
+      weights = arch::multiply_add_pairs(
           x, high_, F::has_zeros ? arch::multiply_add_pairs(x, low_, rest_) : arch::multiply_pairs(x, low_));
     } else if constexpr (F::has_zeros) {
-      x = arch::multiply_add_pairs(x, high_, rest_);
+      weights = arch::multiply_add_pairs(x, high_, rest_);
     } else if constexpr (scales) {
-      x = arch::multiply_pairs(x, high_);
+      weights = arch::multiply_pairs(x, high_);
     }
-    return arch::bit_cast<uint32_t>(x);
+    // FP8 codes span too many octaves for a check of the scale alone. All ones are NaN.
+    if constexpr (scales && is_half && Codes<Code>::has_nan) {
+      return arch::bit_cast<uint32_t>(weights) |
+             (arch::where_smaller(weights, both(Range::least_normal)) & arch::where_smaller(both(0), x));
+    }
+    return arch::bit_cast<uint32_t>(weights);
   }
 
  private:
@@ -82,6 +98,8 @@ class PairDecoder {
     }
   }
 
+  float scale_;
+  float zero_;
   Pair offset_;
   Pair high_;
   Pair low_ = {};

@@ -123,8 +123,9 @@ class SplitHalfProduct : public WgmmaProductDefaults {
     const Guard<HalvesScale>& guard = params.guard;
     const Judge judge(work, warp);
     if (!judge.is_in_c(guard.shape)) return false;
-    return judge.accepts(guard.verdicts, guard.shape,
-                         work.steps == 0 ? 0 : unscale(judge.scales_in(guard), params.threshold));
+    bool is_spoiled = false;
+    const uint64_t doubts = work.steps == 0 ? 0 : unscale(judge.scales_in(guard), params.threshold, is_spoiled);
+    return judge.accepts(guard.verdicts, guard.shape, doubts, is_spoiled);
   }
 
  private:
@@ -135,8 +136,8 @@ class SplitHalfProduct : public WgmmaProductDefaults {
     arch::pin(sums[0]);
   }
 
-  // Returns a bit for each sum that may be inaccurate or has overflowed.
-  TILEGEMM_DEVICE uint64_t unscale(const Judge::Scales<HalvesScale>& scales, float threshold) {
+  // Returns a bit for each sum that may be inaccurate or has overflowed. A line with Inf or NaN spoils all its sums.
+  TILEGEMM_DEVICE uint64_t unscale(const Judge::Scales<HalvesScale>& scales, float threshold, bool& is_spoiled) {
     uint32_t bounds = scales.rows[0].bounds | scales.rows[1].bounds;
     TILEGEMM_UNROLL
     for (int i = 0; i < count; i += 4) bounds |= scales.col_of(i).bounds | scales.col_of(i + 1).bounds;
@@ -148,6 +149,7 @@ class SplitHalfProduct : public WgmmaProductDefaults {
     return Judge::doubts([&](int i) {
       const HalvesScale row = scales.row_of(i);
       const HalvesScale col = scales.col_of(i);
+      is_spoiled |= row.exponent == HalvesScale::not_finite || col.exponent == HalvesScale::not_finite;
       const bool large = fabsf(sums[0][i]) >= threshold * (row.exposure_to(col) + col.exposure_to(row));
       sums[0][i] = (arch::PowerOfTwo::of(row.exponent) * arch::PowerOfTwo::of(col.exponent)).scale(sums[0][i]);
       return (large || watch_.trusts(i)) && fabsf(sums[0][i]) < INFINITY;

@@ -1,9 +1,11 @@
-// A symmetric input's lines are copied out in full, and any method then runs on the copy. Only the stored half is read.
+// Copies a symmetric input's lines out in full. Only the stored half is read.
 #pragma once
 
 #include "tilegemm/arch/thread.cuh"
 #include "tilegemm/core/device_matrix.hpp"
-#include "tilegemm/plan/piece.hpp"
+#include "tilegemm/core/element.hpp"
+#include "tilegemm/core/work.hpp"
+#include "tilegemm/plan/grid.hpp"
 
 namespace tilegemm::detail {
 
@@ -81,20 +83,11 @@ struct MirrorKernel {
   }
 };
 
-// `whole` is all lines x k. Afterwards the piece has the copy for its input.
+// `whole` is all lines x k, and the copy has its lines from `first_line` on.
 template <class T, class Device>
-void mirror_input(const Piece& piece, PieceInput& input, ErasedView whole, const MatrixFacts& facts, ScratchPart part,
-                  Device& device) {
+void enqueue_mirroring(ErasedView whole, ErasedView copy, int first_line, SmLimit limit, Device& device) {
   using Kernel = MirrorKernel<T>;
-  const int k = piece.decision.request.shape.k;
-  if (!facts.mirrored || k == 0) return;
-  const auto lines = static_cast<int>(input.source.geometry.rows);
-  input.source = copy_at(piece.at(part), copy_of(facts, lines, k, MethodModel{}), input.source, {});
-  if (!input.first_use) return;
-
-  ErasedView copy = input.source;
-  Cell corner{input.first_line, 0};
-  whole.keep_batches(piece.batches);
+  Cell corner{first_line, 0};
   if (whole.layout == Layout::col_major) {
     whole.transpose();
     copy.transpose();
@@ -102,13 +95,7 @@ void mirror_input(const Piece& piece, PieceInput& input, ErasedView whole, const
   }
   const typename Kernel::Params params{device_matrix<const T>(whole.stored_half()), device_matrix<T>(copy), corner,
                                        static_cast<int>(copy.geometry.batch_count), whole.geometry.symmetry.hermitian};
-  device.template launch<Kernel>(piece.limit().grid_for(params.squares(), Kernel::shared_bytes), params);
-}
-
-template <class T, class Device>
-void enqueue_mirroring(Piece& piece, Device& device) {
-  mirror_input<T>(piece, piece.a, piece.product.a, piece.decision.request.a, a_mirrored, device);
-  mirror_input<T>(piece, piece.b, piece.product.b, piece.decision.request.b, b_mirrored, device);
+  device.template launch<Kernel>(limit.grid_for(params.squares(), Kernel::shared_bytes), params);
 }
 
 }  // namespace tilegemm::detail

@@ -1,0 +1,31 @@
+// A narrow input as a repair reads it: each entry dequantised in double, where no scale overflows.
+#pragma once
+
+#include "tilegemm/engine/params.hpp"
+#include "tilegemm/method/narrow/scales_of.hpp"
+#include "tilegemm/tile/repair.cuh"
+
+namespace tilegemm::detail {
+
+// Its sizes count elements, and its strides bytes.
+template <class F, Major M>
+struct ScaledEntries : Entries<uint8_t, M> {
+  BlockScales<F> scales;
+
+  static ScaledEntries of(const Piece& piece, Operand side, bool interleaves) {
+    return {entries_of<uint8_t, M>(side == Operand::a ? piece.a : piece.b, interleaves), scales_of<F>(piece, side)};
+  }
+
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a repair takes its inputs as templates
+  [[nodiscard]] TILEGEMM_DEVICE double at(int batch, int64_t line, int k) const {
+    using Code = typename F::Element;
+    const int code = M == Major::k ? code_at<Code>(this->line(batch, line), k)
+                                   : code_at<Code>(this->of_batch(batch) + k * this->ld, line);
+    return (double{Codes<Code>::decode(code)} - scales.zero(batch, line, k)) * scales.scale(batch, line, k);
+  }
+
+  static TILEGEMM_DEVICE bool may_spoil() { return true; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+};
+
+}  // namespace tilegemm::detail

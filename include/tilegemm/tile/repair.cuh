@@ -1,0 +1,101 @@
+// A main loop can spoil a sum that is really finite: a masked zero times Inf is NaN, and a narrow input's scales may
+// leave the range of the type that it multiplies in. So the sums of such a product that are not finite are computed
+// again, term by term and from global memory. That is slow, and ordinary data never needs it.
+#pragma once
+
+#include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/core/policy.hpp"
+#include "tilegemm/core/work.hpp"
+
+namespace tilegemm::detail {
+
+// An input of lines x k, read one entry at a time.
+template <class T, Major M>
+struct Entries : DeviceMatrix<const T> {
+  using Value = std::conditional_t<IsComplex<T>, Complex<double>, double>;
+
+  // If this is 1, the matrix has only the even lines, and each odd one begins `gap` elements after the one before.
+  int interleaves = 0;
+  int64_t gap = 0;
+
+  // A line past the last is the last.
+  [[nodiscard]] TILEGEMM_DEVICE const T* line(int batch, int64_t index) const {
+    return this->of_batch(batch) + input_offset<M>(min<int64_t>(index >> interleaves, this->rows - 1), 0, this->ld) +
+           (index & interleaves) * gap;
+  }
+
+  [[nodiscard]] TILEGEMM_DEVICE Value at(int batch, int64_t index, int k) const {
+    return convert<Value>(conjugate_if(this->conjugated, line(batch, index)[input_offset<M>(0, k, this->ld)]));
+  }
+
+  [[nodiscard]] TILEGEMM_DEVICE bool may_spoil() const { return this->mask.side != Structure::dense; }
+};
+
+// A and B have the members of Entries.
+template <class A, class B>
+struct Repair {
+  A a;
+  B b;
+
+  // `sums` are a thread's, for a work whose steps are `depth` deep: sum(i, j) lies at row(i) and col(j) of the tile,
+  // for i and j below `own`. Only the first `used` rows and columns of the tile lie in C.
+  template <class Sums>
+  TILEGEMM_DEVICE void operator()(Sums& sums, const Work& work, int depth, Policy::Grid used) const {
+    using Sum = std::remove_reference_t<decltype(sums.sum(0, 0))>;
+    constexpr int cols = Sums::own.n;
+    constexpr int count = Sums::own.m * cols;
+    if (!(a.may_spoil() || b.may_spoil()) ||
+        are_surely_finite<Sum, count>([&](int i) { return sums.sum(i / cols, i % cols); }))
+      return;
+    // Registers cannot be indexed, so each turn goes through all of them to find one, and again to replace it.
+    TILEGEMM_NO_UNROLL
+    for (int done = -1;;) {
+      int next = count;
+      TILEGEMM_UNROLL
+      for (int i = count - 1; i >= 0; --i) {
+        const bool is_spoiled = !arch::is_finite(sums.sum(i / cols, i % cols)) & (sums.row(i / cols) < used.m) &
+                                (sums.col(i % cols) < used.n);
+        next = (i > done) & is_spoiled ? i : next;
+      }
+      if (next == count) return;
+      const auto sum = static_cast<Sum>(sum_at(work, depth, sums.row(next / cols), sums.col(next % cols)));
+      TILEGEMM_UNROLL
+      for (int i = 0; i < count; ++i)
+        sums.sum(i / cols, i % cols) = arch::select(i == next, sum, sums.sum(i / cols, i % cols));
+      done = next;
+    }
+  }
+
+  // Of the work's steps, at this place in its tile. A masked entry is no term at all.
+  [[nodiscard]] TILEGEMM_DEVICE auto sum_at(const Work& work, int depth, int down, int across) const {
+    using Value = typename A::Value;
+    const int64_t row = work.row + down;
+    const int64_t col = work.col + across;
+    const Terms terms = Shape{.k = a.cols, .a = a.mask, .b = b.mask}.terms_of(row, col, 1, 1);
+    const int64_t first = int64_t{work.first_step} * depth;
+    const auto end = static_cast<int>(min(terms.end, first + int64_t{work.steps} * depth));
+    const auto entry = [&](const auto& input, int64_t line, int k) {
+      return input.mask.has_unit_diagonal() && line == k ? Value(1) : input.at(work.batch, line, k);
+    };
+    Value sum = 0;
+    // NaN in the inputs is the usual reason to be here, and then there is no need to go on.
+    TILEGEMM_NO_UNROLL
+    for (auto k = static_cast<int>(max(terms.begin, first)); k < end && !arch::is_nan(sum); ++k)
+      sum = arch::multiply_add(entry(a, row, k), entry(b, col, k), sum);
+    return sum;
+  }
+
+ private:
+  // One instruction looks at two sums. The product of two huge ones is a false alarm.
+  template <class Sum, int Count>
+  static TILEGEMM_DEVICE bool are_surely_finite(const auto& sum) {
+    Sum checks[2] = {};
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Count; i += 2)
+      checks[i / 2 % 2] = arch::multiply_add(sum(i), sum(min(i + 1, Count - 1)), checks[i / 2 % 2]);
+    return arch::is_finite(checks[0] + checks[1]);
+  }
+};
+
+}  // namespace tilegemm::detail
