@@ -1,4 +1,4 @@
-add_library(race OBJECT race.cpp)
+add_library(race OBJECT race.cpp empty_kernel.cu)
 target_link_libraries(race PUBLIC gpu_support)
 
 add_library(workloads OBJECT workloads.cpp measure.cpp)

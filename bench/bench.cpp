@@ -38,17 +38,19 @@ void add(const std::string& name, const Measure& measure_once) {
   benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
 }
 
-void report(benchmark::State& state, double ours_ms, double peer_ms, double must, Peer peer = Peer::gemm) {
-  state.SetIterationTime(ours_ms / 1e3);
-  state.counters[peer == Peer::native ? "native_ms" : "cublas_ms"] = peer_ms;
-  state.counters["ratio"] = peer_ms / ours_ms;
+void report(benchmark::State& state, Time ours, Time peer, double must, Peer kind = Peer::gemm) {
+  state.SetIterationTime(ours.chained / 1e3);
+  state.counters[kind == Peer::native ? "native_ms" : "cublas_ms"] = peer.chained;
+  state.counters["ratio"] = peer.chained / ours.chained;
+  state.counters["apart_ms"] = ours.apart;
+  state.counters["apart_ratio"] = ours.apart > 0 ? peer.apart / ours.apart : 0;
   state.counters["must"] = must;
 }
 
 void add_workload(const Workload& workload, bool with_cublaslt) {
   add(workload.name, [=](benchmark::State& state) {
     const Measurement result = measure(workload, with_cublaslt);
-    report(state, result.ours_ms, result.peer_ms, workload.must, workload.peer);
+    report(state, result.ours, result.peer, workload.must, workload.peer);
     state.counters["cublaslt_ms"] = result.cublaslt_ms;
     state.counters["floor_ms"] = result.floor_ms;
     state.counters["roofline_must"] = workload.roofline_must;
@@ -62,14 +64,14 @@ template <class Row>
 void add_row(const Row& row) {
   add(row.workload.name, [=](benchmark::State& state) {
     const Measurement result = measure(row);
-    report(state, result.ours_ms, result.peer_ms, row.workload.must);
+    report(state, result.ours, result.peer, row.workload.must);
   });
 }
 
 void add_narrow(const NarrowRow& row) {
   add(row.workload.name, [=](benchmark::State& state) {
     const Measurement result = row.measure(row);
-    report(state, result.ours_ms, result.peer_ms, row.workload.must);
+    report(state, result.ours, result.peer, row.workload.must);
     state.counters["cublaslt_ms"] = result.cublaslt_ms;
   });
 }
@@ -84,16 +86,23 @@ void add_host_times() {
   for (const Workload& workload : workloads) {
     add(workload.name, [=](benchmark::State& state) {
       const HostTimes times = measure_host(workload);
-      report(state, times.ours_us / 1e3, times.cublas_us / 1e3, 1);
+      report(state, {times.ours_us / 1e3}, {times.cublas_us / 1e3}, 1);
     });
   }
+}
+
+double geometric_mean(const std::vector<double>& ratios) {
+  double logs = 0;
+  for (const double ratio : ratios) logs += std::log(ratio);
+  return std::exp(logs / static_cast<double>(ratios.size()));
 }
 
 // A line for each workload. Neighbours and sweeps are judged together, at the end.
 class RatioTable : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override {
-    std::printf("%-50s %9s %9s %6s %5s %9s %9s\n", "workload", "ms", "peer", "ratio", "must", "cuBLASLt", "floor");
+    std::printf("%-50s %9s %9s %6s %5s %6s %9s %9s\n", "workload", "ms", "peer", "ratio", "must", "apart", "cuBLASLt",
+                "floor");
     return true;
   }
 
@@ -109,15 +118,16 @@ class RatioTable : public benchmark::BenchmarkReporter {
       if (neighbour || sweep) {
         Group& group = groups_[name.substr(0, name.rfind('/'))];
         group.ratios.push_back(ratio);
+        group.apart_ratios.push_back(counter("apart_ratio") > 0 ? counter("apart_ratio") : ratio);
         group.must = neighbour ? 0.95 * counter("must") : name.starts_with("sweep/bf16, multiples") ? 1.06 : 1.1;
       }
       const bool missed =
           ratio < counter("must") || counter("floor_ms") < counter("roofline_must") * run.GetAdjustedRealTime();
       failed = failed || (missed && !neighbour);
       if (ratio == 0 || neighbour || (sweep && !missed)) continue;
-      std::printf("%-50s %9.4f %9.4f %6.3f %5.2f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(),
-                  run.GetAdjustedRealTime() * ratio, ratio, counter("must"), counter("cublaslt_ms"),
-                  counter("floor_ms"), missed ? "  MISS" : "");
+      std::printf("%-50s %9.4f %9.4f %6.3f %5.2f %6.3f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(),
+                  run.GetAdjustedRealTime() * ratio, ratio, counter("must"), counter("apart_ratio"),
+                  counter("cublaslt_ms"), counter("floor_ms"), missed ? "  MISS" : "");
       std::fflush(stdout);
     }
   }
@@ -125,21 +135,21 @@ class RatioTable : public benchmark::BenchmarkReporter {
   void Finalize() override {
     for (const auto& [name, group] : groups_) {
       const std::vector<double>& ratios = group.ratios;
-      double logs = 0;
-      for (const double ratio : ratios) logs += std::log(ratio);
-      const double mean = std::exp(logs / static_cast<double>(ratios.size()));
+      const double mean = geometric_mean(ratios);
       const auto slow = std::ranges::count_if(ratios, [](double ratio) { return ratio < 0.95; });
       const bool missed = mean < group.must || (name.starts_with("sweep") && 10 * slow > std::ssize(ratios));
       failed = failed || missed;
-      std::printf("%-50s mean %.3f (must %.2f), worst %.3f, %td of %zu under 0.95%s\n", name.c_str(), mean, group.must,
-                  std::ranges::min(ratios), slow, ratios.size(), missed ? "  MISS" : "");
+      std::printf("%-50s mean %.3f (must %.2f), worst %.3f, %td of %zu under 0.95; apart %.3f%s\n", name.c_str(), mean,
+                  group.must, std::ranges::min(ratios), slow, ratios.size(), geometric_mean(group.apart_ratios),
+                  missed ? "  MISS" : "");
     }
   }
 
  private:
   struct Group {
     std::vector<double> ratios;
-    double must = 0;  // of their geometric mean
+    std::vector<double> apart_ratios;  // a long product has the same in both
+    double must = 0;                   // of their geometric mean
   };
 
   std::map<std::string, Group> groups_;

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <tuple>
 
-#include "race.hpp"
 #include "support/cases.hpp"
 #include "support/families.hpp"
 
@@ -94,7 +93,7 @@ Measurement measure_decode_chain(Workload workload, const Runner& runner) {
   const Race race(trials[0].product(), true);
   std::ignore = race.run({cublas_gemm}, 0, 1);
   const std::vector<double> times = race.run({chain(routine_of(runner)), chain(cublas_gemm)}, 1, 31);
-  return {times[0] / decode_layers, times[1] / decode_layers, 0, result.floor_ms, runner.plan(trials[1].product())};
+  return {{times[0] / decode_layers}, {times[1] / decode_layers}, 0, result.floor_ms, runner.plan(trials[1].product())};
 }
 
 }  // namespace
@@ -105,10 +104,10 @@ Measurement measure(const Workload& workload, bool with_cublaslt) {
   Trial trial = checked_trial(workload, runner);
   const Product& product = trial.product();
   const Race race(product, workload.warm || workload.pointer_arrays);
-  const std::vector<double> times =
-      race.run({routine_of(runner), peer_for(workload, product)}, with_cublaslt                        ? 0.2
-                                                                  : workload.name.starts_with("sweep") ? 0.01
-                                                                                                       : 0.05);
+  const std::vector<Time> times = race.run_chained_and_apart({routine_of(runner), peer_for(workload, product)},
+                                                             with_cublaslt                        ? 0.2
+                                                             : workload.name.starts_with("sweep") ? 0.01
+                                                                                                  : 0.05);
   Measurement result{times[0], times[1], 0, 0, runner.plan(product)};
   result.floor_ms = floor_ms(product, result.plan.policy.math);
   if (result.plan.policy.math == tg::Math::emulated) {
@@ -116,13 +115,13 @@ Measurement measure(const Workload& workload, bool with_cublaslt) {
     result.recomputed = static_cast<double>(counts.recomputed) / static_cast<double>(counts.tiles);
   }
   // Trying all the candidates of the longest products would take as long as the rest of the benchmark.
-  if (with_cublaslt && workload.peer == Peer::gemm && result.peer_ms < 10) {
+  if (with_cublaslt && workload.peer == Peer::gemm && result.peer.chained < 10) {
     const std::vector<Routine> candidates = cublaslt_candidates(product);
     const std::vector<double> rough = race.run(candidates, 0);
     const Routine& best = candidates.at(std::min_element(rough.begin(), rough.end()) - rough.begin());
     // Raced against ours again, and put on the first race's scale, since the clock rate drifts under load.
     const std::vector<double> again = race.run({routine_of(runner), best}, 0.1);
-    result.cublaslt_ms = again[1] / again[0] * result.ours_ms;
+    result.cublaslt_ms = again[1] / again[0] * result.ours.chained;
   }
   return result;
 }

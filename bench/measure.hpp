@@ -1,13 +1,14 @@
 // Checks one workload's result, and then times it beside cuBLAS.
 #pragma once
 
+#include "race.hpp"
 #include "workloads.hpp"
 
 namespace bench {
 
 struct Measurement {
-  double ours_ms = 0;
-  double peer_ms = 0;
+  Time ours;
+  Time peer;
   double cublaslt_ms = 0;  // the best of its heuristic's candidates; 0 if not measured
   double floor_ms = 0;     // on an H100, by its peak rates
   tilegemm::Plan plan;

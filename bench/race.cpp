@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "empty_kernel.hpp"
+
 namespace bench {
 namespace {
 
@@ -97,12 +99,35 @@ Race::Race(const support::Product& product, bool warm) {
   }
 }
 
-std::vector<double> Race::run(const std::vector<support::Routine>& routines, double seconds) const {
+Race::Pace Race::pace_for(const std::vector<support::Routine>& routines, double seconds) const {
   const std::vector<double> rough = run(routines, 0, 3);
-  const bool short_calls = *std::min_element(rough.begin(), rough.end()) < 0.05;
+  const bool short_calls = *std::min_element(rough.begin(), rough.end()) < short_milliseconds;
   const int calls = short_calls ? tilegemm::detail::round_up(16, static_cast<int>(copies_.size())) : 0;
   const double round_seconds = std::accumulate(rough.begin(), rough.end(), 0.0) * std::max(calls, 1) / 1e3;
-  return run(routines, calls, static_cast<int>(std::clamp(seconds / round_seconds, 5.0, 101.0)));
+  return {calls, static_cast<int>(std::clamp(seconds / round_seconds, 5.0, 101.0))};
+}
+
+std::vector<double> Race::run(const std::vector<support::Routine>& routines, double seconds) const {
+  const auto [calls, rounds] = pace_for(routines, seconds);
+  return run(routines, calls, rounds);
+}
+
+std::vector<Time> Race::run_chained_and_apart(const std::vector<support::Routine>& routines, double seconds) const {
+  const auto [calls, rounds] = pace_for(routines, seconds);
+  std::vector<support::Routine> separated;
+  separated.reserve(routines.size());
+  for (const support::Routine& routine : routines) {
+    separated.emplace_back([&routine](const support::Product& product) {
+      routine(product);
+      enqueue_empty_kernel(product.options.stream);
+    });
+  }
+  const std::vector<double> chained = run(routines, calls, rounds);
+  const std::vector<double> apart = calls > 0 ? run(separated, calls, rounds) : std::vector<double>(routines.size());
+  std::vector<Time> times;
+  times.reserve(routines.size());
+  for (size_t i = 0; i < routines.size(); ++i) times.push_back({chained[i], apart[i]});
+  return times;
 }
 
 std::vector<double> Race::run(const std::vector<support::Routine>& routines, int calls, int rounds) const {

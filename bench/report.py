@@ -8,6 +8,7 @@ import math
 import re
 import statistics
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,11 +30,18 @@ class Result:
     name: str
     case: str  # of a sweep, or of a row's neighbours
     ratio: float
+    apart_ratio: float  # 0 for a product that takes 50 µs or more
     ms: float = 0
+    apart_ms: float = 0
     cublaslt_ms: float = 0
     floor_ms: float = 0
     workspace_bytes: float = 0
     recomputed: float = 0
+
+    @property
+    def quoted_ratio(self) -> float:
+        """Apart, where there is such a figure, since that is how programs call short products."""
+        return self.apart_ratio or self.ratio
 
 
 def keep_results(output: Path) -> None:
@@ -41,9 +49,9 @@ def keep_results(output: Path) -> None:
     lines = []
     for run in report["benchmarks"]:
         name = run["name"].split("/iterations")[0]
-        keys = ["ratio"]
+        keys = ["ratio", "apart_ratio"]
         if name.count("/") == 1:
-            keys += ["real_time", "cublaslt_ms", "floor_ms", "workspace_bytes"]
+            keys += ["real_time", "apart_ms", "cublaslt_ms", "floor_ms", "workspace_bytes"]
         if name.startswith("emulated/"):
             keys += ["recomputed"]
         lines.append(json.dumps([name, *(float(f"{run.get(key, 0):.4g}") for key in keys)]))
@@ -73,6 +81,10 @@ def mean_ratio(results: list[Result]) -> float:
     return statistics.geometric_mean(result.ratio for result in results)
 
 
+def mean_quoted_ratio(results: list[Result]) -> float:
+    return statistics.geometric_mean(result.quoted_ratio for result in results)
+
+
 def text(x: float, y: float, words: str, style: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{words}</text>'
 
@@ -86,13 +98,25 @@ def bar(left: int, y: int, name: str, ratio: float) -> str:
 
 
 def chart(gpu: str, results: list[Result]) -> str:
-    sections = {title: [(r.name, r.ratio) for r in results if r.group == group] for group, title in GROUPS.items()}
+    sections = {
+        title: [(r.name, r.quoted_ratio) for r in results if r.group == group] for group, title in GROUPS.items()
+    }
     sections["200 random shapes each"] = [
         row
         for name, shapes in cases(results, "sweep").items()
-        for row in ((f"{name}: mean", mean_ratio(shapes)), (f"{name}: worst", shapes[0].ratio))
+        for row in (
+            (f"{name}: mean", mean_quoted_ratio(shapes)),
+            (f"{name}: worst", min(r.quoted_ratio for r in shapes)),
+        )
     ]
-    parts = [text(16, 26, f"cuBLAS's time over tilegemm's on {gpu} (log scale)", 'font-size="15" font-weight="bold"')]
+    parts = [
+        text(
+            16,
+            26,
+            f"cuBLAS's time over tilegemm's on {gpu}, with short products timed apart (log scale)",
+            'font-size="15" font-weight="bold"',
+        )
+    ]
     bottoms = [40, 40]
     for column, (title, rows) in zip((0, 0, 1, 0, 1), sections.items(), strict=True):
         left, top = 16 + column * COLUMN_WIDTH, bottoms[column] + ROW_HEIGHT
@@ -155,11 +179,30 @@ def tables(results: list[Result]) -> dict[str, str]:
             if r.group == "rejected"
         ],
     )
-    found["sweeps"] = table(
-        "sweep | geometric mean | shapes below 0.95 | worst | its shape",
+    found["short"] = table(
+        "workload | chained µs | ratio | apart µs | ratio",
         [
-            [name, f"{mean_ratio(s):.2f}", str(sum(r.ratio < 0.95 for r in s)), f"{s[0].ratio:.2f}", s[0].case]
-            for name, s in cases(results, "sweep").items()
+            [r.name, figure(r.ms * 1000), f"{r.ratio:.2f}", figure(r.apart_ms * 1000), f"{r.apart_ratio:.2f}"]
+            for r in results
+            if r.apart_ms
+        ],
+    )
+
+    def summary(shapes: list[Result], ratio_of: Callable[[Result], float]) -> list[str]:
+        worst = min(shapes, key=ratio_of)
+        ratios = [ratio_of(r) for r in shapes]
+        short_mean = statistics.geometric_mean(ratio_of(r) for r in shapes if r.apart_ratio)
+        slow = sum(ratio < 0.95 for ratio in ratios)
+        means = f"{statistics.geometric_mean(ratios):.2f}", f"{short_mean:.2f}"
+        return [*means, str(slow), f"{ratio_of(worst):.2f}", worst.case]
+
+    timings: dict[str, Callable[[Result], float]] = {"chained": lambda r: r.ratio, "apart": lambda r: r.quoted_ratio}
+    found["sweeps"] = table(
+        "sweep | timed | geometric mean | of those under 50 µs | shapes below 0.95 | worst | its shape",
+        [
+            [name, timing, *summary(shapes, ratio_of)]
+            for name, shapes in cases(results, "sweep").items()
+            for timing, ratio_of in timings.items()
         ],
     )
     return found

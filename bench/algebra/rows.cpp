@@ -59,14 +59,16 @@ Measurement compare(const Dense<T>& start, const auto& ours, const auto& theirs,
       throw std::runtime_error(status.message());
   };
   require(cudaDeviceSynchronize());
-  const std::vector<double> times =
-      Race({}, true).run({restore(found.data), checked, restore(expected.data),
-                          [&](const Product& p) { theirs(p.options.stream, expected.data); }},
-                         0, 5);
+  const Routine peer = [&](const Product& p) { theirs(p.options.stream, expected.data); };
+  const Race race({}, true);
+  const std::vector<double> times = race.run({restore(found.data), checked, restore(expected.data), peer}, 0, 5);
   const double distance = relative_distance(found.parts(), expected.parts(), start.count * parts_of<T>);
   if (!(distance <= roundings * std::numeric_limits<RealOf<T>>::epsilon()))
     throw std::runtime_error("the result differs from the peer's by " + std::to_string(distance));
-  return {times[1], times[3]};
+  if (std::min(times[1], times[3]) >= short_milliseconds) return {{times[1]}, {times[3]}};
+  // Only products are this short, and they do not read what they overwrite.
+  const std::vector<Time> short_times = race.run_chained_and_apart({checked, peer}, 0.05);
+  return {short_times[0], short_times[1]};
 }
 
 struct Ints {

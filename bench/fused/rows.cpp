@@ -106,7 +106,7 @@ Measurement measure(const FusedRow& row) {
   constexpr int64_t checked_rows = 32;
   for (int64_t i = 0; i < checked_rows; ++i)
     check_row(row.call, bare, outputs, i * (bare.c.rows - 1) / (checked_rows - 1));
-  const std::vector<double> times = Race(bare, true).run({ours, peer}, 0.05);
+  const std::vector<Time> times = Race(bare, true).run_chained_and_apart({ours, peer}, 0.05);
   return {times[0], times[1]};
 }
 

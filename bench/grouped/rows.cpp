@@ -138,13 +138,14 @@ Measurement measure(const GroupedRow& row) {
   for (int i = 0; i < 32; ++i) check_entry(row, p, ends, tokens, random);
   const Race race(dense.product(), true);
   if (s.m >= 8 * s.batches) {
-    const std::vector<double> times = race.run({ours, [](const Product& on) { cublas_gemm(on); }}, 0.05);
+    const std::vector<Time> times =
+        race.run_chained_and_apart({ours, [](const Product& on) { cublas_gemm(on); }}, 0.05);
     return {times[0], times[1]};
   }
   // A decode step's peer is reading the weights of the groups that have rows.
   int64_t used = 0;
   for (size_t i = 0; i < ends.size(); ++i) used += ends[i] > (i == 0 ? 0 : ends[i - 1]) ? 1 : 0;
-  return {race.run({ours}, 0.05)[0], static_cast<double>(2 * used * s.n * s.k) / 3.13e9};
+  return {{race.run({ours}, 0.05)[0]}, {static_cast<double>(2 * used * s.n * s.k) / 3.13e9}};
 }
 
 }  // namespace bench

@@ -125,10 +125,13 @@ Measurement measure_product(const NarrowRow& row) {
     routines.emplace_back([peer](const Product& on) { peer(on.options.stream); });
   }
   const Race race(wide[0].product(), true);
-  if (is_chain) std::ignore = race.run(routines, 0, 1);
-  const std::vector<double> times = is_chain ? race.run(routines, 1, 31) : race.run(routines, 0.05);
-  const double count = is_chain ? decode_layers : 1;
-  return {times[0] / count, times[1] / count, times.size() > 2 ? times[2] : 0};
+  if (is_chain) {
+    std::ignore = race.run(routines, 0, 1);
+    const std::vector<double> times = race.run(routines, 1, 31);
+    return {{times[0] / decode_layers}, {times[1] / decode_layers}};
+  }
+  const std::vector<Time> times = race.run_chained_and_apart(routines, 0.05);
+  return {times[0], times[1], times.size() > 2 ? times[2].chained : 0};
 }
 
 Measurement measure_quantizing(const NarrowRow& row) {
@@ -148,7 +151,7 @@ Measurement measure_quantizing(const NarrowRow& row) {
       throw std::runtime_error("an entry is wrong");
   }
   const double floor_ms = static_cast<double>(s.m * (3 * s.k + 4 * p.blocks())) / 3.04e9;
-  return {ms, floor_ms, 0, floor_ms};
+  return {{ms}, {floor_ms}, 0, floor_ms};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""Training steps with and without tilegemm_torch.convert, and the grouped product beside PyTorch's own.
+"""Training steps and generation with and without tilegemm_torch.convert, and the grouped product beside PyTorch's own.
 
 It needs Hugging Face's transformers, and ends with status 1 if a result is wrong or a target is missed.
 """
@@ -8,6 +8,7 @@ import statistics
 import sys
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 import transformers
@@ -40,8 +41,9 @@ def distance(found: list[Tensor], expected: list[Tensor]) -> float:
 
 
 def compare_training(
-    name: str, model: torch.nn.Module, loss_of: Callable[[torch.nn.Module], Tensor], must: float
+    name: str, model: torch.nn.Module, loss_of: Callable[[Any], Tensor], must: float, compiles: bool = False
 ) -> bool:
+    """If it compiles, the plain model is also timed under torch.compile."""
     models = [tg.convert(copy.deepcopy(model)), model]
     losses, gradients = [], []
     for each in models:
@@ -53,24 +55,54 @@ def compare_training(
     print(f"{name}: loss {losses[0]:.5f} and PyTorch's {losses[1]:.5f}; the gradients differ by {error:.2g}")
     del gradients
 
-    def step(each: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
+    def step(each: Any, optimizer: torch.optim.Optimizer) -> None:
         loss_of(each).backward()
         optimizer.step()
         optimizer.zero_grad()
 
     ours, theirs = (partial(step, each, torch.optim.AdamW(each.parameters(), 1e-5, fused=True)) for each in models)
-    return (
-        report(f"{name}, a training step", ours, theirs, must)
-        and error < 0.03
-        and abs(losses[0] / losses[1] - 1) < 1e-3
+    is_fast = report(f"{name}, a training step", ours, theirs, must)
+    if compiles:
+        compiled = partial(step, torch.compile(model), theirs.args[1])
+        report(f"{name}, against torch.compile", ours, compiled, 0)
+    return is_fast and error < 0.03 and abs(losses[0] / losses[1] - 1) < 1e-3
+
+
+def gpt2(words: int, must: float, compiles: bool = False) -> bool:
+    with torch.device("cuda"):
+        model = transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=words)).bfloat16()
+        tokens = torch.randint(50257, (8, 1024))
+    return compare_training(
+        f"GPT-2, {words} words", model, lambda each: each(tokens, labels=tokens).loss, must, compiles
     )
 
 
-def gpt2() -> bool:
+def bert() -> bool:
     with torch.device("cuda"):
-        model = transformers.GPT2LMHeadModel(transformers.GPT2Config()).bfloat16()
-        tokens = torch.randint(50257, (8, 1024))
-    return compare_training("GPT-2", model, lambda each: each(tokens, labels=tokens).loss, 1.1)
+        model = transformers.BertForSequenceClassification(transformers.BertConfig())
+        tokens, labels = torch.randint(30522, (32, 128)), torch.randint(2, (32,))
+
+    def loss_of(each: torch.nn.Module) -> Tensor:
+        with torch.autocast("cuda", torch.bfloat16):
+            loss: Tensor = each(tokens, labels=labels).loss
+        return loss
+
+    return compare_training("BERT-base under autocast", model, loss_of, 0)
+
+
+def generation() -> bool:
+    """A model of Qwen2-0.5B's sizes, whose products are too small to keep the GPU busy."""
+    config = transformers.Qwen2Config(
+        hidden_size=896, intermediate_size=4864, num_hidden_layers=24, num_attention_heads=14, num_key_value_heads=2
+    )
+    with torch.device("cuda"):
+        model = transformers.Qwen2ForCausalLM(config).bfloat16().eval()
+        prompt = torch.randint(1000, (1, 16))
+    ours, theirs = (
+        partial(each.generate, prompt, min_new_tokens=16, max_new_tokens=16, do_sample=False, pad_token_id=0)
+        for each in (tg.convert(copy.deepcopy(model)), model)
+    )
+    return report("Qwen2-0.5B, generating 16 tokens", ours, theirs, 0, 5)
 
 
 def llama_block() -> bool:
@@ -110,7 +142,8 @@ def main() -> None:
     if not torch.cuda.is_available():
         sys.exit("This benchmark needs a GPU.")
     torch.manual_seed(0)
-    passed = [gpt2(), llama_block(), grouped(8, 32768, 4096, 4096), grouped(128, 65536, 1536, 2048)]
+    passed = [gpt2(50257, 1.1), gpt2(50304, 0, compiles=True), llama_block(), bert(), generation()]
+    passed += [grouped(8, 32768, 4096, 4096), grouped(128, 65536, 1536, 2048)]
     sys.exit(0 if all(passed) else 1)
 
 
