@@ -21,8 +21,8 @@ int main() try {
     const auto [m, n, k, batches] = workload.sizes;
     const std::string shape =
         std::to_string(batches) + " x " + std::to_string(m) + " x " + std::to_string(n) + " x " + std::to_string(k);
-    std::printf("%-32s %-24s %9.3f %10.3f %7.2fx\n", workload.name.c_str(), shape.c_str(), result.ours_ms,
-                result.peer_ms, result.peer_ms / result.ours_ms);
+    std::printf("%-32s %-24s %9.3f %10.3f %7.2fx\n", workload.name.c_str(), shape.c_str(), result.ours.chained,
+                result.peer.chained, result.peer.chained / result.ours.chained);
   }
   return 0;
 } catch (const std::exception& error) {

@@ -8,7 +8,7 @@ install(TARGETS tilegemm EXPORT tilegemm-targets)
 install(EXPORT tilegemm-targets NAMESPACE tilegemm:: DESTINATION ${package_dir})
 install(FILES cmake/tilegemm-config.cmake cmake/tilegemm-standard.cmake cmake/tilegemm-compiled.cmake
               ${PROJECT_BINARY_DIR}/tilegemm-config-version.cmake DESTINATION ${package_dir})
-install(FILES LICENSE README.md DESTINATION share/doc/tilegemm)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/tilegemm)
 install(DIRECTORY docs DESTINATION share/doc/tilegemm)
 
 if(PROJECT_IS_TOP_LEVEL)

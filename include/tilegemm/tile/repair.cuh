@@ -68,7 +68,7 @@ struct Repair {
   }
 
   // Of the work's steps, at this place in its tile. A masked entry is no term at all.
-  [[nodiscard]] TILEGEMM_DEVICE auto sum_at(const Work& work, int depth, int down, int across) const {
+  [[nodiscard]] TILEGEMM_DEVICE typename A::Value sum_at(const Work& work, int depth, int down, int across) const {
     using Value = typename A::Value;
     const int64_t row = work.row + down;
     const int64_t col = work.col + across;

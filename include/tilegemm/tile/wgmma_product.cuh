@@ -39,7 +39,9 @@ struct PlacedSums {
   int warp;
   int lane = Team<warp_size>::member_afresh();
 
-  [[nodiscard]] TILEGEMM_DEVICE auto& sum(int i, int j) const { return sums[i / 2][j / 2 * 4 + i % 2 * 2 + j % 2]; }
+  [[nodiscard]] TILEGEMM_DEVICE decltype(sums[0][0]) sum(int i, int j) const {
+    return sums[i / 2][j / 2 * 4 + i % 2 * 2 + j % 2];
+  }
   [[nodiscard]] TILEGEMM_DEVICE int row(int i) const {
     return Tile::row_of(warp) + warp % 4 * 16 + i / 2 * 64 + i % 2 * 8 + lane / 4;
   }

@@ -125,7 +125,8 @@ class SplitHalfProduct : public WgmmaProductDefaults {
     if (!judge.is_in_c(guard.shape)) return false;
     bool is_spoiled = false;
     const uint64_t doubts = work.steps == 0 ? 0 : unscale(judge.scales_in(guard), params.threshold, is_spoiled);
-    return judge.accepts(guard.verdicts, guard.shape, doubts, is_spoiled);
+    // Only masks leave sums with no terms, and a kernel that splits has neither masks nor a register to spare.
+    return judge.accepts(guard.verdicts, guard.shape, doubts, !Splits && is_spoiled);
   }
 
  private:
