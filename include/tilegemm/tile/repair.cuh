@@ -56,7 +56,7 @@ struct Repair {
       for (int i = count - 1; i >= 0; --i) {
         const bool is_spoiled = !arch::is_finite(sums.sum(i / cols, i % cols)) & (sums.row(i / cols) < used.m) &
                                 (sums.col(i % cols) < used.n);
-        next = (i > done) & is_spoiled ? i : next;
+        next = ((i > done) & is_spoiled) ? i : next;
       }
       if (next == count) return;
       const auto sum = static_cast<Sum>(sum_at(work, depth, sums.row(next / cols), sums.col(next % cols)));
