@@ -54,8 +54,10 @@ struct Repair {
       int next = count;
       TILEGEMM_UNROLL
       for (int i = count - 1; i >= 0; --i) {
-        const bool is_spoiled = !arch::is_finite(sums.sum(i / cols, i % cols)) & (sums.row(i / cols) < used.m) &
-                                (sums.col(i % cols) < used.n);
+        const bool is_finite = arch::is_finite(sums.sum(i / cols, i % cols));
+        const bool has_row = sums.row(i / cols) < used.m;
+        const bool has_col = sums.col(i % cols) < used.n;
+        const bool is_spoiled = !is_finite & has_row & has_col;
         next = ((i > done) & is_spoiled) ? i : next;
       }
       if (next == count) return;
