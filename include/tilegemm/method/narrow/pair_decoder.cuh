@@ -31,11 +31,11 @@ class PairDecoder {
   // The scale is in the line's unit. The whole number nearest to the zero point is subtracted first, which is exact
   // wherever the two are close, and the rest after scaling.
   TILEGEMM_DEVICE PairDecoder(float scale, float zero) : scale_(scale), zero_(zero) {
-    constexpr float bias = !is_nibble ? 0 : std::is_same_v<Code, s4> ? base + 8 : base;
-    offset_ = both(-bias - (F::has_zeros ? rintf(zero) : 0));
     high_ = both(scale);
     if constexpr (scales && !holds_scale) low_ = both(scale - convert<float>(high_.x));
     if constexpr (F::has_zeros) {
+      constexpr float bias = !is_nibble ? 0 : std::is_same_v<Code, s4> ? base + 8 : base;
+      offset_ = both(-bias - rintf(zero));
       // A subnormal half is good enough for as long as it loses only one bit.
       const float rest = (-bias - convert<float>(offset_.x) - zero) * scale;
       rest_ = both(is_half && fabsf(rest) < Range::least_normal / 2 && fabsf(rest) > FLT_MIN ? NAN : rest);
@@ -49,7 +49,12 @@ class PairDecoder {
       const auto weight = [&](T code) { return Range::weight_of(convert<float>(code), zero_, scale_); };
       return arch::bit_cast<uint32_t>(ElementTraits<T>::from_scalars(weight(x.x), weight(x.y)));
     }
-    if constexpr (is_nibble || F::has_zeros) x = arch::add_pairs(x, offset_);
+    if constexpr (F::has_zeros) {
+      x = arch::add_pairs(x, offset_);
+    } else if constexpr (is_nibble) {
+      // As a member, ptxas would put this constant together again for each pair.
+      x = arch::add_pairs(x, of_bits(base_bits | (std::is_same_v<Code, s4> ? 0x80088008U : 0x80008000U)));
+    }
     Pair weights = x;
     if constexpr (scales && !holds_scale) {
       weights = arch::multiply_add_pairs(
@@ -100,7 +105,7 @@ class PairDecoder {
 
   float scale_;
   float zero_;
-  Pair offset_;
+  Pair offset_ = {};
   Pair high_;
   Pair low_ = {};
   Pair rest_ = {};
