@@ -48,25 +48,19 @@ struct Repair {
     if (!(a.may_spoil() || b.may_spoil()) ||
         are_surely_finite<Sum, count>([&](int i) { return sums.sum(i / cols, i % cols); }))
       return;
-    // Registers cannot be indexed, so each turn goes through all of them to find one, and again to replace it.
+    // Registers cannot be indexed, so this is local memory. It also leaves the registers free for the loop.
+    Sum copies[count];
+    TILEGEMM_UNROLL
+    for (int i = 0; i < count; ++i) copies[i] = sums.sum(i / cols, i % cols);
     TILEGEMM_NO_UNROLL
-    for (int done = -1;;) {
-      int next = count;
-      TILEGEMM_UNROLL
-      for (int i = count - 1; i >= 0; --i) {
-        const bool is_finite = arch::is_finite(sums.sum(i / cols, i % cols));
-        const bool has_row = sums.row(i / cols) < used.m;
-        const bool has_col = sums.col(i % cols) < used.n;
-        const bool is_spoiled = !is_finite & has_row & has_col;
-        next = ((i > done) & is_spoiled) ? i : next;
-      }
-      if (next == count) return;
-      const auto sum = static_cast<Sum>(sum_at(work, depth, sums.row(next / cols), sums.col(next % cols)));
-      TILEGEMM_UNROLL
-      for (int i = 0; i < count; ++i)
-        sums.sum(i / cols, i % cols) = arch::select(i == next, sum, sums.sum(i / cols, i % cols));
-      done = next;
+    for (int i = 0; i < count; ++i) {
+      const int row = sums.row(i / cols);
+      const int col = sums.col(i % cols);
+      if (!arch::is_finite(copies[i]) && row < used.m && col < used.n)
+        copies[i] = static_cast<Sum>(sum_at(work, depth, row, col));
     }
+    TILEGEMM_UNROLL
+    for (int i = 0; i < count; ++i) sums.sum(i / cols, i % cols) = copies[i];
   }
 
   // Of the work's steps, at this place in its tile. A masked entry is no term at all.
