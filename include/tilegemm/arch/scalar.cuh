@@ -26,6 +26,12 @@ TILEGEMM_DEVICE bool is_finite(T x) {
   }
 }
 
+// Of two values, and not of their addresses, which would move an array of registers to memory.
+template <class T>
+TILEGEMM_DEVICE T select(bool takes_first, T first, T second) {
+  return takes_first ? first : second;
+}
+
 // A complex number is NaN here only if both parts are.
 template <class T>
 TILEGEMM_DEVICE bool is_nan(T x) {

@@ -48,19 +48,11 @@ struct Repair {
     if (!(a.may_spoil() || b.may_spoil()) ||
         are_surely_finite<Sum, count>([&](int i) { return sums.sum(i / cols, i % cols); }))
       return;
-    // Registers cannot be indexed, so this is local memory. It also leaves the registers free for the loop.
-    Sum copies[count];
-    TILEGEMM_UNROLL
-    for (int i = 0; i < count; ++i) copies[i] = sums.sum(i / cols, i % cols);
-    TILEGEMM_NO_UNROLL
-    for (int i = 0; i < count; ++i) {
-      const int row = sums.row(i / cols);
-      const int col = sums.col(i % cols);
-      if (!arch::is_finite(copies[i]) && row < used.m && col < used.n)
-        copies[i] = static_cast<Sum>(sum_at(work, depth, row, col));
+    if constexpr (requires { Sums::are_pinned; }) {
+      repair_copies<Sum, count, cols>(sums, work, depth, used);
+    } else {
+      repair_in_registers<Sum, count, cols>(sums, work, depth, used);
     }
-    TILEGEMM_UNROLL
-    for (int i = 0; i < count; ++i) sums.sum(i / cols, i % cols) = copies[i];
   }
 
   // Of the work's steps, at this place in its tile. A masked entry is no term at all.
@@ -83,6 +75,47 @@ struct Repair {
   }
 
  private:
+  // Registers cannot be indexed, so the copies are in local memory. That takes little code, and frees the registers.
+  template <class Sum, int Count, int Cols, class Sums>
+  TILEGEMM_DEVICE void repair_copies(Sums& sums, const Work& work, int depth, Policy::Grid used) const {
+    Sum copies[Count];
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Count; ++i) copies[i] = sums.sum(i / Cols, i % Cols);
+    TILEGEMM_NO_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      const int row = sums.row(i / Cols);
+      const int col = sums.col(i % Cols);
+      if (!arch::is_finite(copies[i]) && row < used.m && col < used.n)
+        copies[i] = static_cast<Sum>(sum_at(work, depth, row, col));
+    }
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Count; ++i) sums.sum(i / Cols, i % Cols) = copies[i];
+  }
+
+  // Where ptxas is free to move the sums, such copies make it spill in the main loop. So each turn goes through all the
+  // registers to find one, and again to replace it.
+  template <class Sum, int Count, int Cols, class Sums>
+  TILEGEMM_DEVICE void repair_in_registers(Sums& sums, const Work& work, int depth, Policy::Grid used) const {
+    TILEGEMM_NO_UNROLL
+    for (int done = -1;;) {
+      int next = Count;
+      TILEGEMM_UNROLL
+      for (int i = Count - 1; i >= 0; --i) {
+        const bool is_finite = arch::is_finite(sums.sum(i / Cols, i % Cols));
+        const bool has_row = sums.row(i / Cols) < used.m;
+        const bool has_col = sums.col(i % Cols) < used.n;
+        const bool is_spoiled = !is_finite & has_row & has_col;
+        next = ((i > done) & is_spoiled) ? i : next;
+      }
+      if (next == Count) return;
+      const auto sum = static_cast<Sum>(sum_at(work, depth, sums.row(next / Cols), sums.col(next % Cols)));
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Count; ++i)
+        sums.sum(i / Cols, i % Cols) = arch::select(i == next, sum, sums.sum(i / Cols, i % Cols));
+      done = next;
+    }
+  }
+
   // One instruction looks at two sums. The product of two huge ones is a false alarm.
   template <class Sum, int Count>
   static TILEGEMM_DEVICE bool are_surely_finite(const auto& sum) {

@@ -34,6 +34,7 @@ TILEGEMM_DEVICE void multiply_tiles(typename Tile::Sums& sums, uint32_t a, uint3
 template <class Tile>
 struct PlacedSums {
   static constexpr Policy::Grid own{2 * Tile::strips, Tile::cols_per_warpgroup / 4};
+  static constexpr bool are_pinned = true;  // to the registers that wgmma names
 
   typename Tile::Sums (&sums)[Tile::strips];
   int warp;
