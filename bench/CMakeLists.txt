@@ -13,7 +13,7 @@ mark_gpu_program(narrow_calls)
 file(GLOB algebra_calls CONFIGURE_DEPENDS algebra/*.cu)
 add_library(algebra_rows OBJECT ${algebra_calls} algebra/rows.cpp)
 target_include_directories(algebra_rows PUBLIC .)
-target_link_libraries(algebra_rows PUBLIC gpu_support CUDA::cusolver PRIVATE tilegemm::compiled)
+target_link_libraries(algebra_rows PUBLIC gpu_support CUDA::cusolver PRIVATE $<$<NOT:$<BOOL:${BENCH_ON_RUNTIME}>>:tilegemm::compiled>)
 mark_gpu_program(algebra_rows)
 
 file(GLOB more_rows CONFIGURE_DEPENDS fused/rows.cpp grouped/rows.cpp narrow/rows.cpp fused/*.cu grouped/*.cu)
@@ -31,6 +31,9 @@ add_library(ampere_policy OBJECT ampere_policy.cu)
 set_target_properties(ampere_policy PROPERTIES CUDA_ARCHITECTURES "${ampere_architectures}")
 target_link_libraries(ampere_policy PRIVATE support)
 target_link_libraries(bench PRIVATE ampere_policy)
+
+add_executable(first_call first_call.cpp)
+target_link_libraries(first_call PRIVATE strict tilegemm::runtime CUDA::cudart_static)
 
 add_executable(accuracy accuracy.cpp)
 target_link_libraries(accuracy PRIVATE race gpu_support headline_kernels automatic_kernels)

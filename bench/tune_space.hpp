@@ -60,7 +60,9 @@ constexpr Space space_of() {
   add(simt, {128, 128, 16}, 2, {16, 16});
   add(simt, {64, 64, 16}, 3, {8, 16});
   for (const int k : {32, 64}) add(small_k, {256, 0, k});
-  const tg::detail::Table table = tg::detail::automatic_table<In, M>(false);
+  constexpr tg::detail::Signature signature{{tg::detail::element_type_of<In>}, {tg::detail::element_type_of<In>}};
+  tg::detail::Table table;
+  with_method(signature, M, [&](auto method) { method.add_entries(table, signature, M); });
   for (int i = 0; i < table.count; ++i) {
     if (table.entries[i].math == M) space.add(table.entries[i]);
   }
@@ -81,9 +83,9 @@ template <tg::Policy P, class In, support::Form F>
 static void add_if_legal(std::vector<support::Runner>& paths) {
   using namespace tg::detail;
   using V = support::Views<In, In, F>;
-  using Sig =
-      typename SignatureFor<decltype(V::a({})), decltype(V::b({})), decltype(V::c({})), tg::epilogue::Identity>::Type;
-  if constexpr (Explicit<P>::template check<false, Sig>()) paths.push_back(support::runner<P, In, F>());
+  constexpr Signature signature =
+      signature_of(call_spec<decltype(V::a({})), decltype(V::b({})), decltype(V::c({})), tg::epilogue::Identity>);
+  if constexpr (!check_policy<0>(P, signature)) paths.push_back(support::runner<P, In, F>());
 }
 
 // Every Shards-th kernel of the space, with all its variants. The last shard adds automatic choice.

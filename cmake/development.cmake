@@ -4,6 +4,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/architecture.cmake)
+enable_language(C)
 enable_language(CXX)
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)

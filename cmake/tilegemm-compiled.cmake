@@ -23,11 +23,11 @@ function(tilegemm_add_compiled)
   set(row_cf64_emulated emulated Complex<double> Complex<double>)
 
   set(sources)
-  macro(tilegemm_add_source header name instances)
+  macro(tilegemm_add_source name instances)
     string(MAKE_C_IDENTIFIER ${name} source)
     set(source ${CMAKE_CURRENT_BINARY_DIR}/tilegemm_compiled/${source}.cu)
     file(CONFIGURE OUTPUT ${source}
-         CONTENT "#include <tilegemm/blas/compiled_${header}.cuh>\nnamespace tilegemm::detail {\n${instances}\n}\n")
+         CONTENT "#include <tilegemm/blas/compiled.cuh>\nnamespace tilegemm::detail {\n${instances}\n}\n")
     list(APPEND sources ${source})
   endmacro()
 
@@ -37,20 +37,17 @@ function(tilegemm_add_compiled)
                           "f64_emulated, f16, bf16, f16_f32, bf16_f32, cf32, cf32_emulated, cf64 and cf64_emulated")
     endif()
     list(JOIN row_${type} ", " row)
-    foreach(a k line)
-      foreach(b k line)
+    foreach(a k mn)
+      foreach(b k mn)
         foreach(masked false true)
-          tilegemm_add_source(gemm ${type}_${a}_${b}_${masked}
+          tilegemm_add_source(${type}_${a}_${b}_${masked}
             "template Status compiled_gemm<Math::${row}, Major::${a}, Major::${b}, ${masked}>(const Arguments&);")
         endforeach()
       endforeach()
     endforeach()
     list(GET row_${type} 1 element)
     if(NOT element MATCHES "^__")
-      tilegemm_add_source(in_place in_place_${element}
-        "template Status compiled_in_place<${element}, Substitution>(const InPlaceArguments&, ProductCall);
-template Status compiled_in_place<${element}, Multiplication>(const InPlaceArguments&, ProductCall);
-template Status compiled_change_entries(const ErasedView&, EntryChange, const ${element}*, const Options&);")
+      tilegemm_add_source(algorithms_${element} "template struct CompiledAlgorithms<${element}>;")
     endif()
   endforeach()
   list(REMOVE_DUPLICATES sources)

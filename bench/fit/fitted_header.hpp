@@ -75,7 +75,7 @@ inline void write_fitted_header(const char* path, const Calibration& fresh) {
   out.exceptions(std::ios::failbit | std::ios::badbit);
   out.precision(4);
   out << "// Each GPU's numbers for the cost model. `./run fit` writes this file.\n#pragma once\n\n"
-         "#include \"tilegemm/plan/costs.hpp\"\n\nnamespace tilegemm::detail {\n\n// clang-format off\n";
+         "#include \"tilegemm/plan/timings.hpp\"\n\nnamespace tilegemm::detail {\n\n// clang-format off\n";
   for (const auto& [sm, calibration] : all) {
     out << "inline constexpr TimedKernel sm_" << sm << "_kernels[] = {\n";
     for (const auto& [key, timing] : std::span(calibration.kernels, calibration.count)) {

@@ -2,8 +2,8 @@
 // build that wrote it.
 #pragma once
 
-#include <tilegemm/plan/costs.hpp>
 #include <tilegemm/plan/scratch_layout.hpp>
+#include <tilegemm/plan/timings.hpp>
 
 namespace bench {
 

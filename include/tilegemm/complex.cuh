@@ -5,11 +5,10 @@
 
 #include <cuda/std/complex>
 
-#include "tilegemm/method/complex/method.cuh"
-
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(TILEGEMM_RUNTIME)
 #include "tilegemm/tilegemm.cuh"
-#else
+#endif
+#ifndef __CUDACC__
 #include "tilegemm/testing/simulator.hpp"
 #endif
 

@@ -4,6 +4,7 @@
 #include "tilegemm/block/blocks.cuh"
 #include "tilegemm/block/checked_view.cuh"
 #include "tilegemm/block/shared_operand.cuh"
+#include "tilegemm/epilogue/add.hpp"
 #include "tilegemm/epilogue/fused/chunk.cuh"
 #include "tilegemm/epilogue/links.hpp"
 #include "tilegemm/epilogue/operands.cuh"
@@ -14,17 +15,16 @@ namespace tilegemm::device {
 // same arguments.
 template <Policy P, class In, Layout LayoutA = Layout::row_major, Layout LayoutB = Layout::col_major>
 class BlockGemm {
-  template <class T>
-  using SignatureOf = detail::Signature<T, T, LayoutA == Layout::row_major ? detail::Major::k : detail::Major::line,
-                                        LayoutB == Layout::col_major ? detail::Major::k : detail::Major::line, false,
-                                        epilogue::Identity>;
-
+  static constexpr detail::Signature given = detail::block_signature(detail::element_type_of<In>, LayoutA, LayoutB);
+  static constexpr int broken_rule = detail::check_block_policy<0>(P, given).rule;
   // A faulty policy is replaced, so that the constructor's complaint is the only one.
-  static constexpr bool is_legal = detail::check_block_policy<false, P, SignatureOf<In>>();
   using Element = std::conditional_t<detail::ElementTraits<In>::is_element, In, float>;
-  using Filled = detail::BlockPolicy<is_legal ? P : Policy{}, Element>;
-  using Shape = detail::TileShapeOf<Filled>;
-  using Block = typename detail::BlockEngine<Filled::value.engine>::template Block<Shape, SignatureOf<Element>>;
+  static constexpr Policy filled =
+      detail::block_policy(broken_rule == 0 ? P : Policy{}, detail::element_type_of<Element>);
+  using Shape = detail::TileShapeOf<detail::tile_of(filled)>;
+  using Block =
+      typename detail::BlockOf<filled.engine, Shape,
+                               detail::block_signature(detail::element_type_of<Element>, LayoutA, LayoutB)>::type;
   using Workers = detail::Team<Shape::threads>;
   static constexpr bool is_compiled = detail::arch::is_compiled(Block::needs);
 
@@ -50,7 +50,7 @@ class BlockGemm {
   // Zeros, for the tile of an m x n product whose first entry is `corner`.
   TILEGEMM_DEVICE BlockGemm(std::int64_t m, std::int64_t n, Coord corner)
       : m_(m), n_(n), corner_(corner), rows_(within(m - corner.row, rows)), cols_(within(n - corner.col, cols)) {
-    if constexpr (!is_legal) detail::check_block_policy<true, P, SignatureOf<In>>();
+    if constexpr (broken_rule != 0) static_cast<void>(&detail::check_block_policy<broken_rule>);
     TILEGEMM_EXPECT(is_compiled, "this build lacks the policy's instructions; wgmma needs -arch=sm_90a");
     check_call(corner);
   }

@@ -2,9 +2,14 @@
 // adds the same to the simulator.
 #pragma once
 
-#include "tilegemm/runtime/narrow_call.cuh"
+#include "tilegemm/backend/typed.hpp"
+#include "tilegemm/core/scaled_view.hpp"
+#include "tilegemm/method/narrow/kernels.cuh"
 
-#ifdef __CUDACC__
+template <class Call>
+struct tilegemm::detail::NarrowSupport {};
+
+#if defined(__CUDACC__) || defined(TILEGEMM_RUNTIME)
 #include "tilegemm/tilegemm.cuh"
 
 namespace tilegemm {
@@ -12,11 +17,13 @@ namespace tilegemm {
 // Enqueues the rounding of x to the view's codes. An autoscaled view's scales are computed and written too.
 template <detail::AnyView X, detail::AnyView V>
 [[nodiscard]] static Status quantize(const X& x, const V& to, const Options& options = {}) {
-  return detail::quantize<detail::Gpu<>>(x, to, options);
+  return detail::quantize<detail::UsualPlace>(x, to, options);
 }
 
 }  // namespace tilegemm
-#else
+#endif
+
+#ifndef __CUDACC__
 #include "tilegemm/testing/simulator.hpp"
 
 namespace tilegemm::testing {

@@ -2,9 +2,7 @@
 // same to the simulator.
 #pragma once
 
-#include "tilegemm/algorithm/in_place.cuh"
-
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(TILEGEMM_RUNTIME)
 #include "tilegemm/tilegemm.cuh"
 
 namespace tilegemm {
@@ -12,23 +10,25 @@ namespace tilegemm {
 // Enqueues work after which b holds X in A * X = alpha * B. For X * A, transpose both.
 template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
 [[nodiscard]] static Status solve(const A& a, const B& b, const Options& options = {}) {
-  return detail::in_place<detail::Substitution, M, detail::Gpu<>>(a, b, options);
+  return detail::in_place<detail::InPlace::solve, M, detail::UsualPlace>(a, b, options);
 }
 
 // The same, after which b holds alpha * A * B.
 template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
 [[nodiscard]] static Status multiply_in_place(const A& a, const B& b, const Options& options = {}) {
-  return detail::in_place<detail::Multiplication, M, detail::Gpu<>>(a, b, options);
+  return detail::in_place<detail::InPlace::multiply, M, detail::UsualPlace>(a, b, options);
 }
 
 // For either of those: the plan of its product that needs the largest workspace. The pointers may be null.
 template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
 [[nodiscard]] static Plan plan_solve(const A& a, const B& b, const Options& options = {}) {
-  return detail::plan_in_place<M, detail::Gpu<>>(a, b, options);
+  return detail::plan_in_place<M, detail::UsualPlace>(a, b, options);
 }
 
 }  // namespace tilegemm
-#else
+#endif
+
+#ifndef __CUDACC__
 #include "tilegemm/testing/simulator.hpp"
 
 namespace tilegemm::testing {
@@ -36,12 +36,12 @@ namespace tilegemm::testing {
 // tilegemm::solve and tilegemm::multiply_in_place on the host.
 template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
 [[nodiscard]] Status simulate_solve(const A& a, const B& b, const Options& options = {}) {
-  return detail::in_place<detail::Substitution, M, detail::Simulator>(a, b, options);
+  return detail::in_place<detail::InPlace::solve, M, detail::Simulator>(a, b, options);
 }
 
 template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
 [[nodiscard]] Status simulate_multiply_in_place(const A& a, const B& b, const Options& options = {}) {
-  return detail::in_place<detail::Multiplication, M, detail::Simulator>(a, b, options);
+  return detail::in_place<detail::InPlace::multiply, M, detail::Simulator>(a, b, options);
 }
 
 }  // namespace tilegemm::testing

@@ -6,7 +6,7 @@
 #include <tilegemm/testing/reference.hpp>
 
 #include "support/cases.hpp"
-#include "support/catch.hpp"
+#include "support/require_ok.hpp"
 #include "support/vector.hpp"
 
 namespace algebra {
@@ -156,11 +156,6 @@ void require_near(const std::vector<T>& found, const std::vector<T>& expected, c
 template <class T>
 void require_same(const std::vector<T>& found, const std::vector<T>& expected) {
   require_near(found, expected, [](size_t /*index*/) { return 0.0; });
-}
-
-inline void require_ok(const tg::Status& status) {
-  INFO(status.message());
-  REQUIRE(status.ok());
 }
 
 inline void check_refused(const tg::Status& status, const std::string& words) {

@@ -10,6 +10,7 @@ int main() {
   std::complex<float>* const z = nullptr;
   const auto a = tg::view_of(cuda::std::mdspan(z, 8, 8));
   const tg::Status product = tg::gemm<modular>(tg::hermitian(a.lower()), a, a, {}, tg::epilogue::col_bias(z));
-  const tg::Status solve = tg::detail::run_in_place<double, tg::detail::Substitution, tg::detail::Gpu<>>({}, nullptr);
+  using namespace tg::detail;
+  const tg::Status solve = Backend<Gpu<>>::in_place_with<InPlace::solve, ElementType::f64>({}, nullptr);
   return product.ok() && solve.ok() ? 0 : 1;
 }

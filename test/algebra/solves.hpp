@@ -17,15 +17,13 @@ static tg::Status in_place(bool solves, const auto& a, const auto& b, const tg::
 template <tg::Math M, class A, class B>
 static tg::Status in_place(bool solves, const A& a, const B& b, const tg::Options& options = {}) {
   using namespace tg::detail;
-  const auto product = [](const Arguments& arguments) {
-    tg::Plan plan{check_arguments(arguments, false)};
-    using Small = Explicit<tg::Policy{.block = {32, 16, 8}, .threads = {4, 8}}>;
-    finish_call<Small, UpdateSignature<A, B>, Simulator, false>(plan, arguments, {});
-    return plan.status;
-  };
+  using Small = Explicit<tg::Policy{.block = {32, 16, 8}, .threads = {4, 8}}>;
+  using Host = Backend<Simulator>;
+  constexpr ElementType element = spec_of<B>.element();
   const auto run =
-      solves ? run_in_place<ValueOf<B>, Substitution, Simulator> : run_in_place<ValueOf<B>, Multiplication, Simulator>;
-  return run({erase('A', a), erase('B', b), options}, product);
+      solves ? Host::in_place_with<InPlace::solve, element> : Host::in_place_with<InPlace::multiply, element>;
+  return run({erase('A', a), erase('B', b), options},
+             Host::multiply_plain<Small, update_signature(spec_of<A>, spec_of<B>)>);
 }
 #endif
 

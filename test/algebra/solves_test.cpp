@@ -1,7 +1,7 @@
 // Solves and products in place, in the simulator and on the GPU.
 #include "solves.hpp"
 
-#include <tilegemm/algorithm/entrywise.cuh>
+#include "support/launch.hpp"
 
 using namespace algebra;
 
@@ -16,20 +16,14 @@ std::vector<float> solved(const std::vector<float>& a, const std::vector<float>&
   return x.values();
 }
 
-#ifdef __CUDACC__
-using Device = tg::detail::Gpu<>;
-#else
-using Device = tg::detail::Simulator;
-#endif
-
-struct CountingDevice : Device {
-  using Device::Device;
+struct CountingDevice final : Place {
+  using Place::Place;
   static inline int blocks = 0;
 
-  template <class Kernel>
-  void launch(tg::detail::Grid grid, const typename Kernel::Params& params) {
+  void launch(const tg::detail::KernelSpec& kernel, const tg::detail::Grid& grid,
+              const tg::detail::Params& params) override {
     blocks = grid.blocks;
-    Device::launch<Kernel>(grid, params);
+    Place::launch(kernel, grid, params);
   }
 };
 
@@ -66,9 +60,9 @@ TEST_CASE("the scaling by an alpha on the device keeps to max_sms") {
   Operand<float, by_cols> b(37, 29, 3, random);
   b.fill([&](auto...) { return draw<float>(random, true); });
   const Placed placed(b);
-  require_ok(tg::detail::change_entries<float, CountingDevice>(tg::detail::erase('B', placed.view()),
-                                                               tg::detail::EntryChange::scale,
-                                                               Vector<float>({-3}).data(), {.max_sms = 2}));
+  require_ok(tg::detail::Backend<CountingDevice>::change_entries<tg::detail::ElementType::f32>(
+      tg::detail::erase('B', placed.view()), tg::detail::EntryChange::scale, Vector<float>({-3}).data(),
+      {.max_sms = 2}));
   CHECK(CountingDevice::blocks == 2);
   for (float& value : b.values) value *= -3;
   require_same(placed.fetched().values, b.values);

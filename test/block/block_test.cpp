@@ -15,6 +15,12 @@ using tg::detail::ceil_div;
 
 namespace {
 
+// nvcc cannot launch a kernel whose name holds a struct's value.
+template <tg::Policy P>
+struct Constant {
+  static constexpr tg::Policy value = P;
+};
+
 // How the inputs reach the product. A chained one is then multiplied by the identity on both sides.
 enum Route { views, shared_a, shared_b, shared_both, chained };
 
@@ -97,18 +103,14 @@ struct UserKernel {
 };
 
 template <class Kernel>
-tg::Status launch(const typename Kernel::Params& params, int threads = 0) {
-  Device device(nullptr);
-  tg::detail::DeviceFacts facts;
-  if (const tg::Status status = device.open(facts); !status.ok()) return status;
-  device.template launch<Kernel>({3, false, sizeof(typename Kernel::Storage), 1, threads}, params);
-  return device.status();
+tg::Status launch(const typename Kernel::Params& params, int threads = Kernel::threads) {
+  return support::launch<Kernel>({3, threads, false, sizeof(typename Kernel::Storage)}, params);
 }
 
 template <tg::Policy P, class In, Form F, Route R, class Out = In>
 void check_random_products() {
   using V = Views<In, Out, F>;
-  using Kernel = UserKernel<tg::detail::Constant<P>, In, Out, F, R>;
+  using Kernel = UserKernel<Constant<P>, In, Out, F, R>;
   const Runner runner{blank_product(element_of<In>, element_of<Out>, F, P.math), F, false, P};
 #ifdef __CUDACC__
   const Product small = runner.product({16, 16, 4});
@@ -162,12 +164,12 @@ TEST_CASE("BlockGemm multiplies on wgmma", "[block][sanitize]") {
 // On a GPU these would end the process's context.
 #ifndef __CUDACC__
 TEST_CASE("BlockGemm ends a kernel that has bad arguments, and writes nothing", "[block]") {
-  using Kernel = UserKernel<tg::detail::Constant<square>, double, double, "TTN"_form, chained>;
+  using Kernel = UserKernel<Constant<square>, double, double, "TTN"_form, chained>;
   const std::vector<double> ones(64, 1);
   std::vector<double> out(128, -1);
   const auto x = tg::col_major(ones.data(), 8, 8);
   const auto y = tg::row_major(out.data(), 8, 8);
-  const auto refuses = [&](const Kernel::Params& params, const char* words, int threads = 0) {
+  const auto refuses = [&](const Kernel::Params& params, const char* words, int threads = Kernel::threads) {
     const std::string message = launch<Kernel>(params, threads).message();
     INFO(message);
     CHECK(message.find(words) != std::string::npos);

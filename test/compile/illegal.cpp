@@ -24,7 +24,8 @@ bool dense() {
 template <tg::Policy P, class In = float>
 bool planned(const auto& c) {
   const auto a = tg::row_major<In>(nullptr, 0, 0);
-  return tg::detail::call<tg::detail::Explicit<P>, tg::detail::Simulator, true>(a, a, c, {}, tg::epilogue::Identity{})
+  return tg::detail::call<tg::detail::Explicit<P>, tg::detail::Simulator, tg::detail::Purpose::plan>(
+             a, a, c, {}, tg::epilogue::Identity{})
       .status.ok();
 }
 

@@ -4,6 +4,7 @@
 #include <tilegemm/testing/simulator.hpp>
 
 #include "support/catch.hpp"
+#include "support/launch.hpp"
 
 using namespace tilegemm;
 using namespace tilegemm::detail;
@@ -15,10 +16,12 @@ float sum_at(int64_t row, int64_t col) { return static_cast<float>(1000 * row + 
 // Consumers whose sums tell their places.
 template <int Rows, int Cols, int GroupsDown, int GroupsAcross>
 struct Consumers {
-  using Tile =
-      WgmmaTileOf<Rows, Cols, 64, GroupsDown, GroupsAcross, false, false, arch::WgmmaBf16, Major::k, Major::k, 1, 2>;
+  using Tile = WgmmaTile<arch::WgmmaBf16,
+                         WgmmaTileSpec{Rows, Cols, 64, GroupsDown, GroupsAcross, false, false, 2, Major::k, Major::k}>;
   using Sink = FusedSink<float, Layout::row_major, float, false, false, epilogue::Identity>;
+  static constexpr Target needs{75};
   static constexpr int threads = Tile::consumers;
+  static constexpr int blocks_per_sm = 1;
 
   struct Params {
     Sink sink;
@@ -47,9 +50,7 @@ struct Consumers {
     params.sink.alpha = 1;
     if (as_slice) params.sink.partials = {memory.data(), Rows, Cols, Cols};
     if (!as_slice) params.sink.stored = {.data = memory.data(), .ld = Cols};
-    Simulator device(nullptr);
-    device.launch<Consumers>({1, false}, params);
-    REQUIRE(device.status().ok());
+    REQUIRE(support::launch<Consumers>({1, threads, false, 16 << 10}, params).ok());
     int wrong = 0;
     for (int i = 0; i < Rows * Cols; ++i)
       wrong += memory[i] != (i / Cols < Rows - 3 && i % Cols < width ? sum_at(i / Cols, i % Cols) : -1) ? 1 : 0;

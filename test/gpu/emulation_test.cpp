@@ -1,6 +1,6 @@
 // Math::emulated on inputs that are hard for it.
 #include <cfloat>
-#include <tilegemm/method/guarded/verdicts.hpp>
+#include <tilegemm/method/guarded/guard.hpp>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
@@ -209,7 +209,7 @@ TEST_CASE("lines that are split during the product are there when it reads them"
       product.options.workspace = {stale.get(), bytes};
       Trial trial(product);
       REQUIRE(run_and_judge(runner, trial, 1e8) == "");
-      const int64_t state = runner.plan(product).decision.choice.best.scratch.offsets[tg::detail::method_state];
+      const int64_t state = runner.plan(product).decision.choice.best.scratch.offset_of(tg::detail::guard_tally);
       const auto tally =
           fetch(reinterpret_cast<const tg::detail::Tally*>(static_cast<const char*>(stale.get()) + state), 1)[0];
       for (int i = 0; i < 2; ++i) claims[i] += tally.bundles_claimed[i];

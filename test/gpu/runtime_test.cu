@@ -1,6 +1,6 @@
 // Every path inside a real application: graphs, streams, threads, other kernels, other devices and old errors.
 #include <thread>
-#include <tilegemm/runtime/scratch.cuh>
+#include <tilegemm/tilegemm.cuh>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"

@@ -1,7 +1,7 @@
 // Products that do not have the GPU to themselves: full memory, max_sms, and green contexts.
 #include <chrono>
 #include <thread>
-#include <tilegemm/runtime/scratch.cuh>
+#include <tilegemm/tilegemm.cuh>
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"

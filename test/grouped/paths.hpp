@@ -106,7 +106,7 @@ static tg::Status run_grouped(Arena& arena, bool as_reference, Sizes s) {
   using Left = ViewOf<A>;
   using Right = ViewOf<B>;
   using Out = ViewOf<C>;
-  constexpr Cut cut = tg::detail::cut_of<Left, Right>;
+  constexpr Cut cut = cut_of(tg::detail::spec_of<Left>, tg::detail::spec_of<Right>);
   constexpr bool combines = std::is_same_v<Epilogue, Combine>;
 
   Random& random = arena.random();
@@ -128,7 +128,8 @@ static tg::Status run_grouped(Arena& arena, bool as_reference, Sizes s) {
   const auto epilogue = make_epilogue<Epilogue>(arena, s, cut);
 
   // A line of NaN, which must stay in its group.
-  if constexpr (std::is_same_v<Epilogue, Tagged> && !tg::detail::IsNarrow<Left, Right, Out>) {
+  if constexpr (std::is_same_v<Epilogue, Tagged> && sizeof(typename Left::element_type) > 1 &&
+                sizeof(typename Right::element_type) > 1 && !is_narrow(tg::detail::spec_of<Out>.element())) {
     const auto spoil = [&]<class V>(const V& view) {
       if constexpr (tg::detail::is_grouped<V> && !tg::detail::is_gathered<V>) {
         if (s.k == 0) return;
@@ -144,11 +145,11 @@ static tg::Status run_grouped(Arena& arena, bool as_reference, Sizes s) {
   if (as_reference) return tg::testing::reference(a, b, c, options, epilogue);
 #ifndef __CUDACC__
   // So little that it runs in pieces.
-  Device::facts().pool_limit = random.pick({1 << 30, 1 << 30, 60'000, 9000});
+  Place::facts().pool_limit = random.pick({1 << 30, 1 << 30, 60'000, 9000});
 #endif
   const tg::Status status = gemm_if_present<Kernel>(a, b, c, options, epilogue);
 #ifndef __CUDACC__
-  Device::facts() = {};
+  Place::facts() = {};
 #endif
   return status;
 }

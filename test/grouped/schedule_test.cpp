@@ -5,6 +5,7 @@
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
+#include "support/launch.hpp"
 
 using namespace tilegemm::detail;
 
@@ -16,10 +17,10 @@ void check_schedule(const std::vector<int>& ends, Range groups, Range within, in
   constexpr int other = 5;
   std::vector<int> memory(2 * groups.count + 2, -1);
   const GroupTable table = GroupTable::at(reinterpret_cast<char*>(memory.data()), groups.count);
-  Simulator device(nullptr);
-  device.launch<GroupTableKernel<>>({1, false, GroupTableKernel<>::shared_bytes, 1, warp_size},
-                                    {{ends.data(), 4}, groups.first, within, Side == Cut::k ? 0 : side, table});
-  REQUIRE(device.status().ok());
+  REQUIRE(
+      support::launch<GroupTableKernel<>>({1, warp_size, false, GroupTableKernel<>::shared_bytes},
+                                          {{ends.data(), 4}, groups.first, within, Side == Cut::k ? 0 : side, table})
+          .ok());
   const GroupScheduler<Side> scheduler{
       table,
       {Side == Cut::m ? within : Range{0, other}, Side == Cut::n ? within : Range{0, other}},

@@ -27,8 +27,8 @@ tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options =
     return tg::row_major<T>(nullptr, rows, cols).batched(s.batches, rows * cols);
   };
   Simulator::facts() = facts;
-  const tg::Plan plan = call<Selector, Simulator, true>(matrix(s.m, s.k), matrix(s.k, s.n), matrix(s.m, s.n), options,
-                                                        tg::epilogue::Identity{});
+  const tg::Plan plan = call<Selector, Simulator, Purpose::plan>(matrix(s.m, s.k), matrix(s.k, s.n), matrix(s.m, s.n),
+                                                                 options, tg::epilogue::Identity{});
   Simulator::facts() = {};
   return plan;
 }
@@ -36,7 +36,7 @@ tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options =
 template <class C, class Epilogue>
 tg::Policy policy_with(const C& c, int64_t k, const Epilogue& functor) {
   Simulator::facts() = h100;
-  const tg::Plan plan = call<Automatic<native>, Simulator, true>(
+  const tg::Plan plan = call<Automatic<native>, Simulator, Purpose::plan>(
       tg::row_major<bf16>(nullptr, c.rows(), k), tg::col_major<bf16>(nullptr, k, c.cols()), c, {}, functor);
   Simulator::facts() = {};
   return plan.policy;
@@ -131,8 +131,8 @@ TEST_CASE("the headline products need no workspace") {
     CHECK(tight.decision.choice.best.clocks < 1.05 * roomy.decision.choice.best.clocks);
   }
   const auto square = tg::row_major<float>(nullptr, 4096, 4096);
-  const tg::Plan triangles =
-      call<Automatic<native>, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{});
+  const tg::Plan triangles = call<Automatic<native>, Simulator, Purpose::plan>(square.lower(), square.lower(), square,
+                                                                               {}, tg::epilogue::Identity{});
   CHECK((triangles.status.ok() && triangles.workspace_bytes == 0));
 }
 
@@ -171,7 +171,7 @@ TEST_CASE("emulation runs only where it pays, and the plan says so") {
   Simulator::facts() = h100;
   for (const int side : {3584, 4088, 4096, 4097, 5000, 20000}) {
     const auto square = tg::row_major<float>(nullptr, side, side);
-    CHECK(call<Emulated, Simulator, true>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{})
+    CHECK(call<Emulated, Simulator, Purpose::plan>(square.lower(), square.lower(), square, {}, tg::epilogue::Identity{})
               .policy.math == emulated);
   }
   Simulator::facts() = {};

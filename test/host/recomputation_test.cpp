@@ -12,30 +12,38 @@ namespace {
 
 constexpr Form form = "NNN ldd"_form;
 constexpr char dead_halves = '\xFF';
+constexpr Signature signature{{ElementType::f32}, {ElementType::f32}, Major::k, Major::mn,
+                              ElementType::f32,   Cut::none,          true};
+
+struct FallbackKernels {
+  static constexpr KernelList list{{PlainMethod::packing(signature), recomputation_for(signature).spec}, 2};
+};
 
 // Returns whether the memory of each input's halves was overwritten.
 tg::Policy::Inputs recompute(const support::Product& p, bool rejected) {
   using V = Views<float, float, form>;
-  using Sig = Signature<float, float, Major::k, Major::line, true, tg::epilogue::Identity>;
   Simulator::facts() = {.multiprocessors = 3, .code = {90, true}};
   const tg::Plan plan = support::plan<tg::Policy{.engine = wgmma, .math = emulated}>(V::a(p), V::b(p), V::c(p),
                                                                                      p.options, V::epilogue(p));
   Simulator::facts() = {};
   REQUIRE(plan.status.ok());
   const ScratchLayout& layout = plan.decision.choice.best.scratch;
-  const Buffer memory = allocate(layout.bytes, dead_halves);
-  const auto product = product_of({erase('A', V::a(p)), erase('B', V::b(p)), erase('C', V::c(p)), p.options}, 4);
-  const Piece piece(product, plan.decision, static_cast<char*>(memory.get()), 0);
-  std::fill_n(piece.at(c_side), Verdicts::count(layout.piece_rows, layout.piece_cols) * layout.piece_batches, rejected);
-  new (piece.at(method_state)) Tally{.any_rejected = rejected};
+  const support::Buffer memory = allocate(layout.bytes, dead_halves);
+  const auto product =
+      product_of({erase('A', V::a(p)), erase('B', V::b(p)), erase('C', V::c(p)), p.options}, signature);
+  Piece piece(product, plan.decision, static_cast<char*>(memory.get()), 0);
+  piece.add_sink = add_matrix_sink;
+  std::fill_n(piece.at(guard_verdicts), Verdicts::count(layout.piece_rows, layout.piece_cols) * layout.piece_batches,
+              rejected);
+  new (verdicts_of(piece).tally) Tally{.any_rejected = rejected};
 
-  Simulator device(nullptr);
-  SplitHalfMethod::enqueue_fallback<Sig>(piece, sink_of<Sig>(piece, {}), device);
+  Simulator device = Backend<Simulator>::with<FallbackKernels>(nullptr);
+  SplitHalfMethod::enqueue_fallback(piece, device);
   CHECK(device.status().ok());
-  const auto overwritten = [&](ScratchPart part) {
+  const auto overwritten = [&](const BufferName& part) {
     return std::count(piece.at(part), piece.at(part) + 4, dead_halves) < 4;
   };
-  return {overwritten(a_copy), overwritten(b_copy)};
+  return {overwritten(input_copies[0]), overwritten(input_copies[1])};
 }
 
 support::Product shared_b_product(Sizes sizes) {

@@ -69,7 +69,7 @@ tg::Plan plan_of(const Request& r, const auto& a, const auto& b, const auto& c, 
   if (tg::detail::chain_facts<Epilogue>.combines || tg::detail::computes_scales<std::remove_cvref_t<decltype(c)>>)
     options.beta = 0;
   tg::detail::Simulator::facts() = r.facts;
-  return tg::detail::call<Selector, tg::detail::Simulator, true>(a, b, c, options, functor);
+  return tg::detail::call<Selector, tg::detail::Simulator, tg::detail::Purpose::plan>(a, b, c, options, functor);
 }
 
 #define PLANS_FEATURE(name, ...)                      \

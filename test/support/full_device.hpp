@@ -2,7 +2,7 @@
 #pragma once
 
 #ifdef __CUDACC__
-#include <tilegemm/runtime/scratch.cuh>
+#include <tilegemm/tilegemm.cuh>
 #else
 #include <tilegemm/testing/simulator.hpp>
 #endif

@@ -2,12 +2,7 @@
 // compiler.
 #pragma once
 
-#ifdef __CUDACC__
-#include <tilegemm/tilegemm.cuh>
-#else
-#include <tilegemm/testing/simulator.hpp>
-#endif
-
+#include "launch.hpp"
 #include "registry.hpp"
 
 namespace support {
@@ -32,28 +27,33 @@ static tg::Plan plan(const Arguments&... arguments) {
   return tg::plan<Kernel>(arguments...);
 #else
   if constexpr (std::is_same_v<decltype(Kernel), tg::Math>) {
-    return tg::detail::call<tg::detail::Automatic<Kernel>, tg::detail::Simulator, true>(arguments...);
+    return tg::detail::call<tg::detail::Automatic<Kernel>, tg::detail::Simulator, tg::detail::Purpose::plan>(
+        arguments...);
   } else {
-    return tg::detail::call<tg::detail::Explicit<Kernel>, tg::detail::Simulator, true>(arguments...);
+    return tg::detail::call<tg::detail::Explicit<Kernel>, tg::detail::Simulator, tg::detail::Purpose::plan>(
+        arguments...);
   }
 #endif
 }
 
-#ifdef __CUDACC__
-using Device = tg::detail::Gpu<>;
+#ifdef TILEGEMM_RUNTIME
+inline constexpr bool kernels_are_in_file = false;
 #else
-using Device = tg::detail::Simulator;
+inline constexpr bool kernels_are_in_file = true;
 #endif
 
 template <auto Kernel, class... Arguments>
-static tg::Status gemm_as(const tg::detail::Candidate& option, const Arguments&... arguments) {
+static tg::Status gemm_as([[maybe_unused]] const tg::detail::Candidate& option, const Arguments&... arguments) {
   using namespace tg::detail;
-  if constexpr (std::is_same_v<decltype(Kernel), tg::Math>) {
-    const auto force = [&](tg::Plan& plan, const tg::detail::Arguments& erased, Kernels<Device> kernels) {
-      kernels.candidates = only(option);
-      plan_and_run(plan, erased, kernels);
+  // The runtime library keeps its options to itself.
+  if constexpr (std::is_same_v<decltype(Kernel), tg::Math> && kernels_are_in_file) {
+    const auto force = [&](tg::Plan& plan, const tg::detail::Arguments& erased, const Program& program,
+                           tg::detail::Device& device) {
+      const tg::detail::Product product = product_of(erased, program.signature);
+      TILEGEMM_TRY(plan_among(only(option), plan, product, erased.options, device));
+      return run_plan(plan, product, erased.options.workspace, device);
     };
-    return call<Automatic<Kernel>, Device, false>(arguments..., force).status;
+    return call<Automatic<Kernel>, Place, Purpose::run>(arguments..., force).status;
   } else {
     return gemm<Kernel>(arguments...);
   }
@@ -64,7 +64,8 @@ constexpr tg::Policy policy_of() {
   if constexpr (std::is_same_v<decltype(Kernel), tg::Math>) {
     return {.math = Kernel};
   } else {
-    return tg::detail::EntryAt<tg::detail::Explicit<Kernel>, In, false, false, 0>::value;
+    constexpr tg::detail::Signature signature{{tg::detail::element_type_of<In>}, {tg::detail::element_type_of<In>}};
+    return with_method(signature, Kernel.math, [&](auto method) { return method.with_defaults(Kernel, signature); });
   }
 }
 

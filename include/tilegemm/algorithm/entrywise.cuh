@@ -5,9 +5,7 @@
 #include "tilegemm/arch/thread.cuh"
 #include "tilegemm/core/device_matrix.hpp"
 #include "tilegemm/core/element.hpp"
-#include "tilegemm/core/options.hpp"
-#include "tilegemm/core/status.hpp"
-#include "tilegemm/plan/grid.hpp"
+#include "tilegemm/core/kernel_spec.hpp"
 
 namespace tilegemm::detail {
 
@@ -40,19 +38,10 @@ struct EntrywiseKernel {
   }
 };
 
-// Of a view that has been checked.
-template <class T, class Device>
-Status change_entries(ErasedView view, EntryChange change, const T* factor, const Options& options) {
-  using Kernel = EntrywiseKernel<T>;
-  if (view.empty()) return {};
-  if (view.layout == Layout::col_major) view.transpose();
-  const int64_t entries = view.geometry.rows * view.geometry.cols * view.geometry.batch_count;
-  Device device(options.stream);
-  DeviceFacts facts;
-  TILEGEMM_TRY(device.open(facts));
-  device.template launch<Kernel>(sm_limit(options.max_sms, facts).grid_for(ceil_div<int64_t>(entries, Kernel::threads)),
-                                 {device_matrix<T>(view), entries, change, factor});
-  return device.status();
-}
+template <>
+struct KernelFamily<Family::entrywise> {
+  template <KernelSpec S, class Links>
+  using Kernel = EntrywiseKernel<TypeOf<S.signature.a.element>>;
+};
 
 }  // namespace tilegemm::detail

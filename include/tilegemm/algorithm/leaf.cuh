@@ -4,27 +4,15 @@
 
 #include "tilegemm/algorithm/band.cuh"
 #include "tilegemm/core/device_matrix.hpp"
-#include "tilegemm/plan/device_facts.hpp"
-#include "tilegemm/plan/grid.hpp"
+#include "tilegemm/core/kernel_spec.hpp"
 
 namespace tilegemm::detail {
 
 inline constexpr int max_leaf_bands = 8;
 
+constexpr int leaf_blocks_per_sm(int element_bytes) { return 16 / element_bytes; }
+
 TILEGEMM_HOST_DEVICE constexpr int squares_above(int band) { return band * (band + 1) / 2; }
-
-template <class T>
-constexpr int leaf_shared_bytes(int bands) {
-  return squares_above(bands) * bytes_of<Square<T>> + bands * bytes_of<Band<T>>;
-}
-
-// Two blocks are to fit on a multiprocessor, or one if that has little shared memory.
-template <class T>
-int max_leaf_order(const DeviceFacts& facts) {
-  int bands = max_leaf_bands;
-  while (leaf_shared_bytes<T>(bands) > min(facts.shared_bytes_per_block, 113 * 1024)) bands /= 2;
-  return bands * band_rows;
-}
 
 // A matrix whose steps may be negative. An upper triangle is a lower one from its last entry backwards, and B's rows
 // then run backwards too.
@@ -35,16 +23,6 @@ struct Walked {
   int64_t first;
   int64_t down;
   int64_t across;
-
-  static Walked of(const ErasedView& view, bool rows_backwards, bool cols_backwards) {
-    const Geometry& g = view.geometry;
-    const bool is_row_major = view.layout == Layout::row_major;
-    const int64_t down = is_row_major ? g.ld : 1;
-    const int64_t across = is_row_major ? 1 : g.ld;
-    return {device_matrix<T>(view), is_row_major,
-            (rows_backwards ? (g.rows - 1) * down : 0) + (cols_backwards ? (g.cols - 1) * across : 0),
-            rows_backwards ? -down : down, cols_backwards ? -across : across};
-  }
 
   // visit(row, col, entry) for a warp's share of 16 x Cols entries, with neighbouring lanes along memory. `cols` of
   // them are of use.
@@ -72,7 +50,7 @@ template <class T, class Operation>
 struct LeafKernel {
   static constexpr Target needs{75};
   static constexpr int threads = max_leaf_bands * warp_size;
-  static constexpr int blocks_per_sm = 16 / bytes_of<T>;
+  static constexpr int blocks_per_sm = leaf_blocks_per_sm(bytes_of<T>);
 
   struct Params {
     Walked<const T> a;
@@ -187,25 +165,12 @@ struct LeafKernel {
   };
 };
 
-template <class T, class Operation, class Device>
-void enqueue_leaf(const ErasedView& a, const ErasedView& b, Complex<double> alpha, bool follows_leaf, SmLimit limit,
-                  const DeviceFacts& facts, Device& device) {
-  using Kernel = LeafKernel<T, Operation>;
-  const bool is_upper = a.structure == Structure::upper;
-  const auto bands = static_cast<int>(ceil_div<int64_t>(a.geometry.rows, band_rows));
-  const int shared_bytes = leaf_shared_bytes<T>(bands);
-  const int sms = facts.multiprocessors;
-  const int resident =
-      clamp(facts.shared_bytes_per_sm / (shared_bytes + 1024), 1, Kernel::blocks_per_sm * max_leaf_bands / bands);
-  const int64_t tiles = ceil_div<int64_t>(b.geometry.cols, band_cols) * b.geometry.batch_count;
-  const int64_t share = ceil_div<int64_t>(tiles, limit.max_sms > 0 ? limit.max_sms : resident * sms);
-  Grid grid = limit.grid_for(ceil_div(tiles, share), shared_bytes);
-  grid.threads = bands * warp_size;
-  // Blocks that start early crowd onto the first free multiprocessors, unless shared memory keeps them apart.
-  if (const int each = ceil_div(grid.blocks, sms); each < resident)
-    grid.shared_bytes = clamp(facts.shared_bytes_per_sm / (each + 1) - 768, shared_bytes, facts.shared_bytes_per_block);
-  device.template launch<Kernel>(grid, {Walked<const T>::of(a, is_upper, is_upper), Walked<T>::of(b, is_upper, false),
-                                        static_cast<int>(b.geometry.batch_count), follows_leaf, factor_as<T>(alpha)});
-}
+// Its variant is 1 for a solve.
+template <>
+struct KernelFamily<Family::leaf> {
+  template <KernelSpec S, class Links>
+  using Kernel =
+      LeafKernel<TypeOf<S.signature.a.element>, std::conditional_t<S.variant == 1, Substitution, Multiplication>>;
+};
 
 }  // namespace tilegemm::detail

@@ -3,6 +3,7 @@
 
 #include "tilegemm/arch/complex_mma.cuh"
 #include "tilegemm/arch/wgmma.cuh"
+#include "tilegemm/core/element_type.hpp"
 #include "tilegemm/core/math.hpp"
 
 namespace tilegemm::detail::arch {
@@ -32,5 +33,26 @@ using MmaFor = typename Instructions<T, M>::Mma;
 // void if there is none.
 template <class T, Math M>
 using WgmmaFor = typename Instructions<T, M>::Wgmma;
+
+struct MmaFacts {
+  Target needs;
+  Throughput throughput;
+  int k;
+  int words;
+  int sum_bytes;
+};
+
+template <class Mma>
+inline constexpr MmaFacts facts_of_mma{Mma::needs, Mma::throughput, Mma::k, Mma::words, bytes_of<typename Mma::Sum>};
+
+// The table again, for values.
+constexpr MmaFacts mma_for(ElementType type, Math math) {
+  constexpr Math native = Math::native;
+  if (is_complex(type)) return facts_of_mma<MmaFor<Complex<double>, native>>;
+  if (type == ElementType::f64) return facts_of_mma<MmaFor<double, native>>;
+  if (type == ElementType::f32)
+    return math == Math::tf32 ? facts_of_mma<MmaFor<float, Math::tf32>> : facts_of_mma<MmaFor<float, native>>;
+  return type == ElementType::bf16 ? facts_of_mma<MmaFor<__nv_bfloat16, native>> : facts_of_mma<MmaFor<__half, native>>;
+}
 
 }  // namespace tilegemm::detail::arch

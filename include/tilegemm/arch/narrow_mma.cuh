@@ -41,9 +41,6 @@ TILEGEMM_DEVICE float as_float(uint32_t sum) { return static_cast<float>(static_
 
 template <class TA, class TB>
 struct MmaBytes : MmaShape<uint32_t, ByteSum<TA>, 16, 2> {
-  static constexpr Target needs{75};
-  static constexpr Throughput throughput{Unit::warp_tensor};
-
 #ifdef __CUDACC__
   static TILEGEMM_DEVICE void multiply_add(Array<uint32_t, 4>& sums, const Array<uint32_t, 4>& a,
                                            const Array<uint32_t, 2>& b) {

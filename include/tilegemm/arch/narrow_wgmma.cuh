@@ -7,10 +7,7 @@ namespace tilegemm::detail::arch {
 
 // A tile of bytes whose finished sums have this type.
 template <class SumType>
-struct WgmmaBytes : WgmmaShape<std::uint8_t, 1, false> {
-  using Sum = SumType;
-  static constexpr Throughput throughput{Unit::byte_tensor};
-};
+using WgmmaBytes = WgmmaShape<std::uint8_t, SumType>;
 
 #ifdef __CUDACC__
 

@@ -9,26 +9,23 @@ namespace tilegemm::detail::arch {
 
 inline constexpr int warpgroup_size = 128;
 
-// An instruction. One that transposes also takes tiles whose rows lie along the lines.
-template <class T, int Turns, bool Transposes, bool RoundsFloats = false>
+inline constexpr Target hopper{90, true};
+
+// An instruction. That for floats would truncate them, so the TMA is to round as it loads.
+template <class T, class SumType = float>
 struct WgmmaShape {
   using Element = T;
-  using Sum = float;
-  static constexpr Target needs{90, true};
-  static constexpr Throughput throughput{Unit::warpgroup_tensor, Turns};
-  static constexpr bool transposes = Transposes;
-  // It would truncate, so the TMA is to round as it loads.
-  static constexpr bool rounds_floats = RoundsFloats;
+  using Sum = SumType;
 };
 
-struct WgmmaTf32 : WgmmaShape<float, 2, false, true> {};
-struct WgmmaF16 : WgmmaShape<__half, 1, true> {};
-struct WgmmaBf16 : WgmmaShape<__nv_bfloat16, 1, true> {};
+struct WgmmaTf32 : WgmmaShape<float> {};
+struct WgmmaF16 : WgmmaShape<__half> {};
+struct WgmmaBf16 : WgmmaShape<__nv_bfloat16> {};
+struct WgmmaU8 : WgmmaShape<std::uint8_t, uint32_t> {};
 
-struct WgmmaU8 : WgmmaShape<std::uint8_t, 1, false> {
-  using Sum = uint32_t;
-  static constexpr Throughput throughput{Unit::byte_tensor};
-};
+constexpr Throughput wgmma_throughput(int element_bytes) {
+  return element_bytes == 1 ? Throughput{Unit::byte_tensor} : Throughput{Unit::warpgroup_tensor, element_bytes / 2};
+}
 
 // Names a tile of 128-byte rows with the 128-byte swizzle. Groups of 8 rows are 1024 bytes apart. Where rows run along
 // the lines, groups of 64 lines are 8192 bytes apart.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tilegemm/core/status.hpp"
-#include "tilegemm/epilogue/functors.hpp"
+#include "tilegemm/epilogue/add.hpp"
 
 namespace tilegemm {
 namespace detail {

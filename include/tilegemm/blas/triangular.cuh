@@ -32,24 +32,24 @@ struct BlasTriangle {
 
 // An alpha in device memory takes kernels of its own, in the order of one on the host: a solve scales B before it
 // divides, and a product scales its result.
-template <class Operation, Math M, bool Masked, AnyView A, AnyView B, class Alpha>
+template <InPlace Operation, Math M, bool Masked, AnyView A, AnyView B, class Alpha>
 static Status overwrite_from_left(const A& a, const B& b, [[maybe_unused]] const Alpha& alpha, const Options& options) {
   if constexpr (!is_on_device<Alpha>) {
-    return blas_in_place<Operation, M, Masked>(a, b, options);
+    return in_place<Operation, M, BlasPlace, Masked>(a, b, options);
   } else if constexpr (!std::is_same_v<decltype(canonical(alpha.pointer)), const ValueOf<B>*>) {
     static_assert(!sizeof(Alpha), "tilegemm: when B is overwritten, an alpha on the device must have B's element type");
     return {};
   } else {
-    constexpr bool solves = std::is_same_v<Operation, Substitution>;
+    constexpr bool solves = Operation == InPlace::solve;
     TILEGEMM_TRY(check_in_place({erase('A', a), erase('B', b), options}, false));
     if (solves) TILEGEMM_TRY(blas_change_entries(b, EntryChange::scale, canonical(alpha.pointer), options));
-    TILEGEMM_TRY(blas_in_place<Operation, M, Masked>(a, b, options));
+    TILEGEMM_TRY(in_place<Operation, M, BlasPlace, Masked>(a, b, options));
     return blas_change_entries(b, solves ? EntryChange::clear_if_zero : EntryChange::scale, canonical(alpha.pointer),
                                options);
   }
 }
 
-template <class Operation, Math M, bool Masked = false, class X, AnyView B, class Alpha>
+template <InPlace Operation, Math M, bool Masked = false, class X, AnyView B, class Alpha>
 static Status overwrite(const BlasTriangle<X>& a, const B& b, Alpha alpha, Options options) {
   const Factors<Alpha, NoFactor> factors{alpha, {}};
   TILEGEMM_TRY(factors.check());
@@ -71,9 +71,9 @@ template <Math M = Math::native, class T, class Alpha = double>
                                  detail::OpFlag trans, detail::DiagFlag diag, std::int64_t m, std::int64_t n,
                                  Alpha alpha, const T* a, std::int64_t lda, T* b, std::int64_t ldb,
                                  const Workspace& workspace = {}) {
-  return detail::overwrite<detail::Substitution, M>(detail::BlasTriangle<const T*>{side, uplo, trans, diag, a, lda},
-                                                    col_major(b, m, n, ldb), alpha,
-                                                    {.stream = stream, .workspace = workspace});
+  return detail::overwrite<detail::InPlace::solve, M>(detail::BlasTriangle<const T*>{side, uplo, trans, diag, a, lda},
+                                                      col_major(b, m, n, ldb), alpha,
+                                                      {.stream = stream, .workspace = workspace});
 }
 
 // The same for each of `batch_count` systems, whose pointers are arrays in device memory.
@@ -82,7 +82,7 @@ template <Math M = Math::native, class In, class T, class Alpha = double>
                                          detail::OpFlag trans, detail::DiagFlag diag, std::int64_t m, std::int64_t n,
                                          Alpha alpha, In* const* a, std::int64_t lda, T* const* b, std::int64_t ldb,
                                          std::int64_t batch_count, const Workspace& workspace = {}) {
-  return detail::overwrite<detail::Substitution, M>(
+  return detail::overwrite<detail::InPlace::solve, M>(
       detail::BlasTriangle<PointerArray<In>>{side, uplo, trans, diag, {a, batch_count}, lda},
       col_major(pointer_array(b, batch_count), m, n, ldb), alpha, {.stream = stream, .workspace = workspace});
 }
@@ -93,9 +93,9 @@ template <Math M = Math::native, class T, class Alpha = double>
                                  detail::OpFlag trans, detail::DiagFlag diag, std::int64_t m, std::int64_t n,
                                  Alpha alpha, const T* a, std::int64_t lda, T* b, std::int64_t ldb,
                                  const Workspace& workspace = {}) {
-  return detail::overwrite<detail::Multiplication, M>(detail::BlasTriangle<const T*>{side, uplo, trans, diag, a, lda},
-                                                      col_major(b, m, n, ldb), alpha,
-                                                      {.stream = stream, .workspace = workspace});
+  return detail::overwrite<detail::InPlace::multiply, M>(
+      detail::BlasTriangle<const T*>{side, uplo, trans, diag, a, lda}, col_major(b, m, n, ldb), alpha,
+      {.stream = stream, .workspace = workspace});
 }
 
 // The same into C, which is apart from B. Except for 16-bit elements it may also be B itself.
@@ -111,7 +111,7 @@ template <Math M = Math::native, class In, class Out, class Alpha = double>
   const auto out = col_major(c, m, n, ldc);
   if constexpr (std::is_same_v<In, Out> && sizeof(In) >= 4 &&
                 (!detail::is_on_device<Alpha> || std::is_same_v<Alpha, detail::DeviceFactor<In>>)) {
-    if (b == c && ldb == ldc) return detail::overwrite<detail::Multiplication, M, true>(square, out, alpha, options);
+    if (b == c && ldb == ldc) return detail::overwrite<detail::InPlace::multiply, M, true>(square, out, alpha, options);
   }
   return square.with_view(dense, [&](const auto& triangle) {
     if (square.is_left()) return detail::blas_product<M>(triangle, dense, out, factors, options);

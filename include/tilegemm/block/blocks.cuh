@@ -3,59 +3,51 @@
 
 #include "tilegemm/block/multistage_block.cuh"
 #include "tilegemm/block/wgmma_block.cuh"
-#include "tilegemm/engine/mma.cuh"
-#include "tilegemm/engine/simt.cuh"
-#include "tilegemm/engine/wgmma/engine.cuh"
+#include "tilegemm/engine/engines.hpp"
 
 namespace tilegemm::detail {
 
-template <Engine E>
-struct BlockEngine {};
+template <Engine E, class Shape, Signature S>
+struct BlockOf;
 
-template <>
-struct BlockEngine<Engine::simt> : SimtEngine {
-  template <class Shape, class Sig>
-  using Block = MultistageBlock<Shape, SimtProduct<Shape, GlobalA<Sig>, GlobalB<Sig>>>;
-};
+template <class Shape, Signature S>
+struct BlockOf<Engine::simt, Shape, S>
+    : std::type_identity<MultistageBlock<Shape, SimtProduct<Shape, GlobalA<S>, GlobalB<S>>>> {};
 
-template <>
-struct BlockEngine<Engine::mma> : MmaEngine {
-  template <class Shape, class Sig>
-  using Block = MultistageBlock<Shape, MmaProduct<Shape, GlobalA<Sig>, GlobalB<Sig>>>;
-};
+template <class Shape, Signature S>
+struct BlockOf<Engine::mma, Shape, S>
+    : std::type_identity<MultistageBlock<Shape, MmaProduct<Shape, GlobalA<S>, GlobalB<S>>>> {};
 
-template <>
-struct BlockEngine<Engine::wgmma> : WgmmaEngine {
-  template <class Shape, class Sig>
-  using Block = WgmmaBlock<Shape, typename Kernel<Shape, Sig, void>::Tile>;
-};
+template <class Shape, Signature S>
+struct BlockOf<Engine::wgmma, Shape, S>
+    : std::type_identity<WgmmaBlock<Shape, WgmmaTile<arch::WgmmaFor<TypeOf<S.a.element>, Math::native>,
+                                                     wgmma_tile_of(Shape::spec(), 2, S.a_major, S.b_major)>>> {};
+
+constexpr Signature block_signature(ElementType in, Layout a, Layout b) {
+  return {{in}, {in}, a == Layout::row_major ? Major::k : Major::mn, b == Layout::col_major ? Major::k : Major::mn, in};
+}
 
 // With its defaults filled in, and without the fields that concern a grid of blocks.
-template <Policy P, class In>
-struct BlockPolicy {
-  static constexpr Policy value = [] {
-    Policy policy{P.engine, P.math, P.block, P.threads, P.vector, P.stages};
-    BlockEngine<P.engine>::template fill_defaults<In, P.math>(policy);
-    fill_common_defaults(policy, bytes_of<In>);
-    return policy;
-  }();
-};
+constexpr Policy block_policy(const Policy& p, ElementType in) {
+  Policy policy{p.engine, p.math, p.block, p.threads, p.vector, p.stages};
+  with_engine(p.engine, [&](IsEngine auto engine) { engine.fill_defaults(policy, in); });
+  fill_common_defaults(policy, element_bytes(in));
+  return policy;
+}
 
-template <bool Report, Policy P, class Sig>
-constexpr bool check_block_policy() {
-  using In = typename Sig::In;
-  using Filled = BlockPolicy<P, In>;
-  // clang-format off
-  TILEGEMM_RULE(ElementTraits<In>::is_element, "BlockGemm multiplies float, double, __half or __nv_bfloat16")
-  TILEGEMM_RULE(has_numbers_in_range(P), "every number in BlockGemm's policy must be in 0...4096")
-  TILEGEMM_RULE(P.engine == Engine::simt || P.engine == Engine::mma || P.engine == Engine::wgmma,
-                "BlockGemm runs on the simt, mma and wgmma engines")
-  TILEGEMM_RULE(P.math == Math::native || (P.math == Math::tf32 && bytes_of<In> == 4 && P.engine == Engine::mma),
-                "BlockGemm takes Math::native, or for floats on the mma engine Math::tf32")
-  TILEGEMM_RULE(P.engine != Engine::wgmma || (bytes_of<In> == 2 && P.block.m % 64 == 0 && Filled::value.block.k == 64),
-                "on wgmma BlockGemm takes 16-bit inputs, a block.m that is a multiple of 64, and a block.k of 64")
-  return BlockEngine<P.engine>::template check<Report, Filled::value, Sig>();
-  // clang-format on
+template <int Report>
+constexpr Flaw check_block_policy(const Policy& p, const Signature& s) {
+  const ElementType in = s.a.element;
+  TILEGEMM_RULE(is_wide(in) && !is_complex(in), "BlockGemm multiplies float, double, __half or __nv_bfloat16");
+  TILEGEMM_RULE(has_numbers_in_range(p), "every number in BlockGemm's policy must be in 0...4096");
+  TILEGEMM_RULE(p.engine == Engine::simt || p.engine == Engine::mma || p.engine == Engine::wgmma,
+                "BlockGemm runs on the simt, mma and wgmma engines");
+  TILEGEMM_RULE(p.math == Math::native || (p.math == Math::tf32 && in == ElementType::f32 && p.engine == Engine::mma),
+                "BlockGemm takes Math::native, or for floats on the mma engine Math::tf32");
+  const Policy filled = block_policy(p, in);
+  TILEGEMM_RULE(p.engine != Engine::wgmma || (is_16_bit(in) && p.block.m % 64 == 0 && filled.block.k == 64),
+                "on wgmma BlockGemm takes 16-bit inputs, a block.m that is a multiple of 64, and a block.k of 64");
+  return with_engine(p.engine, [&](IsEngine auto engine) { return engine.template check<Report>(filled, s); });
 }
 
 }  // namespace tilegemm::detail

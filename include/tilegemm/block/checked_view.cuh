@@ -1,7 +1,7 @@
 // Takes a user's view into a kernel. Device code has no Status to return, so bad arguments end the kernel.
 #pragma once
 
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/coord.hpp"
 #include "tilegemm/tile/tile_loader.cuh"
 
 namespace tilegemm::detail {

@@ -11,6 +11,7 @@ class MultistageBlock : public Product {
   using Stages = Pipeline<Shape, Product, Workers>;
 
  public:
+  static constexpr Target needs = Product::facts.needs;
   static constexpr int alignment = vector_bytes;
   static constexpr int shared_bytes = Stages::shared_bytes;
 

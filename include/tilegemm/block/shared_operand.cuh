@@ -1,7 +1,7 @@
 // An input of BlockGemm that stays in shared memory, as the tiles that a main loop would load.
 #pragma once
 
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/coord.hpp"
 #include "tilegemm/tile/tile_loader.cuh"
 
 namespace tilegemm::detail {

@@ -27,11 +27,11 @@ class WgmmaBlock {
  public:
   using Sum = float;
   using TileA = BoxedTile<In, Tile::a_major, Tile::rows, Tile::depth>;
-  using TileB = BoxedTile<In, Tile::b_major, Tile::b_lines(Tile::cols), Tile::depth>;
+  using TileB = BoxedTile<In, Tile::b_major, Tile::b_lines, Tile::depth>;
 
-  static constexpr Target needs = Tile::Wgmma::needs;
+  static constexpr Target needs = arch::hopper;
   static constexpr int alignment = 8 * swizzle_bytes;
-  static constexpr int shared_bytes = Shape::stages * Tile::stage_bytes();
+  static constexpr int shared_bytes = Shape::stages * Tile::stage_bytes;
 
   static constexpr Policy::Grid own{2 * Tile::strips, Tile::cols_per_warpgroup / 4};
   static constexpr bool holds_chunks = true;
@@ -53,7 +53,7 @@ class WgmmaBlock {
     typename A::template Loader<TileA, Workers, Shape::vector> a_loader(a, work.batch, work.row, 0);
     typename B::template Loader<TileB, Workers, Shape::vector> b_loader(b, work.batch, work.col, 0);
     const auto tile = [&](unsigned step, int offset) {
-      return reinterpret_cast<In*>(shared + step % Shape::stages * Tile::stage_bytes() + offset);
+      return reinterpret_cast<In*>(shared + step % Shape::stages * Tile::stage_bytes + offset);
     };
     const auto fill = [&](int step) {
       if (step < work.steps) {
@@ -65,7 +65,7 @@ class WgmmaBlock {
 
     TILEGEMM_NO_UNROLL
     for (int step = 0; step < ahead; ++step) fill(step);
-    product_.settle();
+    product_.fence_accumulators();
     TILEGEMM_NO_UNROLL
     for (int step = 0; step < work.steps; ++step) {
       arch::wait_for_copies<ahead - 1>();
@@ -79,7 +79,7 @@ class WgmmaBlock {
 
   template <class A, class B>
   TILEGEMM_DEVICE void accumulate(const A& a, const B& b) {
-    product_.settle();
+    product_.fence_accumulators();
     publish();
     TILEGEMM_UNROLL
     for (int step = 0; step < A::steps; ++step) begin_step(a.tile(step), b.tile(step));
@@ -100,7 +100,7 @@ class WgmmaBlock {
 
   TILEGEMM_DEVICE void finish() {
     arch::wait_for_wgmma_groups<0>();
-    product_.settle();
+    product_.fence_accumulators();
     Workers::sync();
   }
 

@@ -5,24 +5,10 @@
 
 #include <cmath>
 
-#include "tilegemm/core/element.hpp"
+#include "tilegemm/core/element_type.hpp"
 #include "tilegemm/core/view.hpp"
 
-namespace tilegemm {
-
-// Each is a byte that holds two elements, the low half first. Their views count sizes and strides in elements.
-enum class u4 : std::uint8_t {};
-enum class s4 : std::uint8_t {};
-enum class e2m1 : std::uint8_t {};
-
-namespace detail {
-
-template <>
-inline constexpr int packed_elements<u4> = 2;
-template <>
-inline constexpr int packed_elements<s4> = 2;
-template <>
-inline constexpr int packed_elements<e2m1> = 2;
+namespace tilegemm::detail {
 
 // `encode` rounds to the nearest code, ties to even, and saturates. Without a code for NaN it gives that of 0. Numbers
 // up to `reach` become the largest code by rounding alone.
@@ -104,5 +90,4 @@ TILEGEMM_HOST_DEVICE int encode_pair(float x, float y) {
   }
 }
 
-}  // namespace detail
-}  // namespace tilegemm
+}  // namespace tilegemm::detail

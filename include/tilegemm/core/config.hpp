@@ -29,7 +29,9 @@
 #define TILEGEMM_NO_UNROLL TILEGEMM_PRAGMA(unroll 1)
 
 // For host code that many templates call, so that it is compiled once in a file, and quickly.
+#ifndef TILEGEMM_OUTLINE
 #define TILEGEMM_OUTLINE __attribute__((noinline, cold))
+#endif
 
 namespace tilegemm::detail {
 

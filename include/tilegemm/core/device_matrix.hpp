@@ -1,8 +1,8 @@
 // The one form of a matrix in a kernel.
 #pragma once
 
-#include "tilegemm/core/erased_view.hpp"
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/coord.hpp"
+#include "tilegemm/core/shape.hpp"
 
 namespace tilegemm::detail {
 
@@ -23,31 +23,6 @@ struct DeviceMatrix {
     return pointers != nullptr ? pointers[batch * stride] + offset : data + batch * stride;
   }
 };
-
-// T may be any type of the elements' size.
-template <class T>
-DeviceMatrix<T> device_matrix(const ErasedView& view) {
-  const Geometry& g = view.geometry;
-  void* const first = reinterpret_cast<void*>(view.address);  // NOLINT(performance-no-int-to-ptr)
-  return {g.indirect ? nullptr : static_cast<T*>(first),
-          g.ld,
-          g.indirect && !view.is_shared() ? 1 : g.batch_stride,
-          g.indirect ? static_cast<T* const*>(first) : nullptr,
-          g.offset,
-          static_cast<int>(g.rows),
-          static_cast<int>(g.cols),
-          view.mask(),
-          g.conjugated};
-}
-
-// Its strides count bytes.
-template <class Byte>
-DeviceMatrix<Byte> in_bytes(const ErasedView& view) {
-  DeviceMatrix<Byte> matrix = device_matrix<Byte>(view);
-  matrix.ld *= view.element_bytes;
-  (view.geometry.indirect ? matrix.offset : matrix.stride) *= view.element_bytes;
-  return matrix;
-}
 
 // Null if its index is out of range.
 template <Layout L, bool OfCols, class T>

@@ -1,7 +1,7 @@
 // A view with its type erased: the one form of a matrix on the host, from the checks to the launch.
 #pragma once
 
-#include "tilegemm/core/shape.hpp"
+#include "tilegemm/core/device_matrix.hpp"
 
 namespace tilegemm::detail {
 
@@ -28,7 +28,7 @@ struct ErasedView {
   [[nodiscard]] bool empty() const { return geometry.rows == 0 || geometry.cols == 0 || geometry.batch_count == 0; }
   [[nodiscard]] Mask mask() const { return {structure, geometry.option}; }
   // Of an input that is lines x k.
-  [[nodiscard]] Major major() const { return layout == Layout::row_major ? Major::k : Major::line; }
+  [[nodiscard]] Major major() const { return layout == Layout::row_major ? Major::k : Major::mn; }
 
   // Whether the host knows where the elements are.
   [[nodiscard]] bool is_located() const { return address != 0 && !geometry.indirect; }
@@ -150,6 +150,31 @@ ErasedView erase(char name, const V& view) {
   ErasedView erased{name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry};
   erased.is_complex = IsComplex<ValueOf<V>>;
   return without_unused_strides(erased.other_side());
+}
+
+// T may be any type of the elements' size.
+template <class T>
+TILEGEMM_OUTLINE DeviceMatrix<T> device_matrix(const ErasedView& view) {
+  const Geometry& g = view.geometry;
+  void* const first = reinterpret_cast<void*>(view.address);  // NOLINT(performance-no-int-to-ptr)
+  return {g.indirect ? nullptr : static_cast<T*>(first),
+          g.ld,
+          g.indirect && !view.is_shared() ? 1 : g.batch_stride,
+          g.indirect ? static_cast<T* const*>(first) : nullptr,
+          g.offset,
+          static_cast<int>(g.rows),
+          static_cast<int>(g.cols),
+          view.mask(),
+          g.conjugated};
+}
+
+// Its strides count bytes.
+template <class Byte>
+DeviceMatrix<Byte> in_bytes(const ErasedView& view) {
+  DeviceMatrix<Byte> matrix = device_matrix<Byte>(view);
+  matrix.ld *= view.element_bytes;
+  (view.geometry.indirect ? matrix.offset : matrix.stride) *= view.element_bytes;
+  return matrix;
 }
 
 }  // namespace tilegemm::detail

@@ -1,34 +1,21 @@
-// What a fused call has beyond A, B and C, with its types erased. A call is fused if its epilogue pairs, stores or
-// reduces, if its C is discarded, or if its B is interleaved.
+// What a fused call has beyond A, B and its links.
 #pragma once
 
+#include "tilegemm/core/chunks.hpp"
 #include "tilegemm/core/erased_view.hpp"
+#include "tilegemm/core/policy.hpp"
 
 namespace tilegemm::detail {
 
-// What a reduction has one result for.
-enum Reduced { each_row, each_col, each_batch, reduced_kinds };
-
 // Of a product with this C, as far as that shows.
 constexpr Cut cut_in(const Geometry& c) { return !c.side.has_groups() ? Cut::none : c.side.of_cols ? Cut::n : Cut::m; }
-
-// Whether groups cut the results, so that there is one set of them for all.
-constexpr bool results_span_groups(Reduced kind, Cut cut) {
-  return (kind == each_row && cut == Cut::m) || (kind == each_col && cut == Cut::n);
-}
-
-// A fused epilogue sees the sums in chunks of at most this size, one to a warp.
-inline constexpr int chunk_rows = 16;
-inline constexpr int chunk_cols = 32;
-
-// Of a block whose scale a product computes.
-inline constexpr int max_scale_side = 128;
 
 struct FusionFacts {
   bool exists = false;
   int reductions = 0;
   int state_bytes[reduced_kinds] = {};  // of all the reductions of each kind
   bool quantizes_later = false;         // C waits in scratch memory for a kernel of its own
+  Policy::Grid window_unit = {1, 1};    // a window's sides are multiples of this, unless they reach C's
 
   friend bool operator==(const FusionFacts&, const FusionFacts&) = default;
 };
@@ -36,8 +23,7 @@ struct FusionFacts {
 // With this, a product's C only has its sizes and mask, and is never transposed.
 struct Fusion {
   FusionFacts facts;
-  ErasedView* outputs = nullptr;  // in the epilogue's order, and then C unless it is discarded
-  int output_count = 0;
+  ErasedView stored = {};  // C, unless it is discarded or a link writes it
   bool interleaved = false;
   ErasedView halves[2] = {};  // of an interleaved B, each lines x k
 

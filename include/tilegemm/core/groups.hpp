@@ -87,11 +87,5 @@ TILEGEMM_HOST_DEVICE constexpr bool cuts_c(Cut cut) { return cut == Cut::m || cu
 
 constexpr Cut flipped(Cut cut) { return cut == Cut::m ? Cut::n : cut == Cut::n ? Cut::m : cut; }
 
-template <class A, class B>
-inline constexpr Cut cut_of = groups_rows<A>   ? Cut::m
-                              : groups_cols<A> ? Cut::k
-                              : is_grouped<B>  ? Cut::n
-                                               : Cut::none;
-
 }  // namespace detail
 }  // namespace tilegemm

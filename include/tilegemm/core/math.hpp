@@ -1,4 +1,4 @@
-// The kinds of arithmetic that a call may permit. method/methods.cuh says which method serves each.
+// The kinds of arithmetic that a call may permit. method/methods.hpp says which method serves each.
 #pragma once
 
 namespace tilegemm {
@@ -10,12 +10,4 @@ enum class Math {
   fp8_fast_sum,  // FP8 sums may stay in the tensor cores, which keep about 14 bits
 };
 
-namespace detail {
-
-inline const char* name_of(Math math) {
-  constexpr const char* names[] = {"native", "tf32", "emulated", "fp8_fast_sum"};
-  return names[static_cast<int>(math)];
-}
-
-}  // namespace detail
 }  // namespace tilegemm

@@ -6,11 +6,9 @@
 #include <type_traits>
 
 #include "tilegemm/core/complex.hpp"
+#include "tilegemm/core/coord.hpp"
 
 namespace tilegemm {
-
-// The place that a view takes in a product.
-enum class Operand { a, b };
 
 // Device memory that one call in flight may use. It needs no particular alignment or contents.
 class Workspace {
@@ -41,12 +39,6 @@ class Workspace {
   bool given_ = false;
 };
 
-// Counters in device memory, in tiles of C that have terms. A call adds to them, in stream order, if it has a guard.
-struct FallbackCounts {
-  unsigned long long tiles = 0;       // that the guard judged
-  unsigned long long recomputed = 0;  // that it left to native math
-};
-
 struct Options {
   double alpha = 1;
   double beta = 0;
@@ -72,22 +64,5 @@ constexpr Options with_factors(Options options, Complex<double> alpha, Complex<d
 }
 
 }  // namespace detail
-
-// The position of an element of C, as the caller indexes it.
-struct Coord {
-  std::int64_t row;
-  std::int64_t col;
-  std::int64_t batch;
-};
-
-// What a functor for map_pairs returns.
-template <class Scalar = float>
-struct Pair {
-  Scalar first;
-  Scalar second;
-};
-
-template <class First, class Second>
-Pair(First, Second) -> Pair<std::common_type_t<First, Second>>;
 
 }  // namespace tilegemm

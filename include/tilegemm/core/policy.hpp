@@ -1,11 +1,6 @@
 // Policies: the compile-time description of a kernel.
 #pragma once
 
-#include <cstdarg>
-#include <cstdio>
-#include <cstring>
-#include <string>
-
 #include "tilegemm/core/config.hpp"
 #include "tilegemm/core/math.hpp"
 
@@ -77,71 +72,6 @@ constexpr Policy transposed(Policy policy) {
   return policy;
 }
 
-inline const char* name_of(Engine engine) {
-  constexpr const char* names[] = {"simt", "mma", "wgmma", "small_k", "panel", "gemv"};
-  return names[static_cast<int>(engine)];
-}
-
-// Text that is built without allocating. What does not fit is dropped.
-class Text {
- public:
-  TILEGEMM_OUTLINE __attribute__((format(printf, 2, 3))) void add(const char* format, ...) {
-    const size_t used = std::strlen(letters_);
-    va_list arguments;
-    va_start(arguments, format);
-    std::vsnprintf(letters_ + used, sizeof letters_ - used, format, arguments);
-    va_end(arguments);
-  }
-
-  [[nodiscard]] const char* c_str() const { return letters_; }
-
- private:
-  char letters_[1280] = "";
-};
-
-inline void add_policy(Text& text, const Policy& p) {
-  text.add(
-      "{.engine = tg::Engine::%s, .math = tg::Math::%s, .block = {%d, %d, %d}, .threads = {%d, %d}, "
-      ".vector = %d, .stages = %d, .cluster = {%d, %d}, .split_k = %d",
-      name_of(p.engine), name_of(p.math), p.block.m, p.block.n, p.block.k, p.threads.m, p.threads.n, p.vector, p.stages,
-      p.cluster.m, p.cluster.n, p.split_k);
-  if (p.split_tiles != 0) text.add(", .split_tiles = %d", p.split_tiles);
-  if (p.pack.a || p.pack.b) text.add(", .pack = {%s, %s}", p.pack.a ? "true" : "false", p.pack.b ? "true" : "false");
-  if (p.cluster_k != 0) text.add(", .cluster_k = %d", p.cluster_k);
-  if (p.ping_pong) text.add(", .ping_pong = true");
-  text.add("}");
-}
-
-// nvcc cannot launch a kernel template that takes a Policy value, so kernels take this type. A policy's other fields
-// are run-time values: policies that differ only in them share a kernel. Automatic choice may also narrow the tile.
-template <Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages, bool Narrows,
-          int Teams>
-struct TileShape {
-  static constexpr Math math = M;
-  static constexpr int m = BlockM;
-  static constexpr int n = BlockN;
-  static constexpr int k = BlockK;
-  static constexpr int threads_m = ThreadsM;
-  static constexpr int threads_n = ThreadsN;
-  static constexpr int threads = ThreadsM * ThreadsN;
-  static constexpr int vector = Vector;
-  static constexpr int stages = Stages;
-  static constexpr bool narrows = Narrows;
-  static constexpr int teams = Teams;
-};
-
-// Of the policy P::value.
-template <class P, bool Narrows = false>
-using TileShapeOf = TileShape<P::value.math, P::value.block.m, P::value.block.n, P::value.block.k, P::value.threads.m,
-                              P::value.threads.n, P::value.vector, P::value.stages, Narrows, consumer_teams(P::value)>;
-
 }  // namespace detail
-
-// The policy as an initializer that can be pasted into a program.
-inline std::string to_string(const Policy& policy) {
-  detail::Text text;
-  detail::add_policy(text, policy);
-  return text.c_str();
-}
 
 }  // namespace tilegemm

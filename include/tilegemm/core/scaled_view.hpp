@@ -2,12 +2,9 @@
 #pragma once
 
 #include "tilegemm/core/scales.hpp"
-#include "tilegemm/core/virtual_views.hpp"
+#include "tilegemm/core/view_spec.hpp"
 
 namespace tilegemm {
-
-// As a block's side: the whole side of the matrix.
-inline constexpr int whole = INT32_MAX;
 
 namespace detail {
 
@@ -18,6 +15,9 @@ struct NoZeros {
 // Entry (i, j) is (values(i, j) - zeros(i / Rows, j / Cols)) * scales(i / Rows, j / Cols).
 template <int Rows, int Cols, class Values, class ScaleView, class Zeros, bool Automatic>
 struct ScaledView {
+  using ValuesView = Values;
+  using ScalesView = ScaleView;
+  using ZerosView = Zeros;
   using element_type = typename Values::element_type;
   static constexpr Layout layout = Values::layout;
   static constexpr Structure structure = Values::structure;

@@ -6,7 +6,7 @@
 namespace tilegemm::detail {
 
 // Which index of an input runs through memory.
-enum class Major { k, line };
+enum class Major { k, mn };
 
 struct Mask {
   Structure side = Structure::dense;

@@ -16,6 +16,7 @@ enum class StatusCode {
   out_of_memory,        // scratch memory could not be allocated
   cuda_error,           // a CUDA call failed, or there is no driver or device
   nccl_error,           // an NCCL call failed
+  compile_error,        // the runtime library found no NVRTC, or a kernel's source did not compile
 };
 
 class Status {

@@ -33,4 +33,12 @@ inline constexpr int max_cluster_size = 8;
 // No GPU gives a block more.
 inline constexpr int max_shared_bytes = 227 * 1024;
 
+// The blocks to fit on a multiprocessor, which sets the compiler's register budget.
+constexpr int blocks_that_fit(int threads, int registers, int shared_bytes) {
+  // Each of four schedulers has its own 16384 registers.
+  const int warps = 4 * (16384 / (warp_size * round_up(min(registers, 255), 8)));
+  const int by_registers = min(warps, 32) / ceil_div(threads, warp_size);
+  return clamp(min(by_registers, 228 * 1024 / (shared_bytes + 1024)), 1, 16);
+}
+
 }  // namespace tilegemm::detail

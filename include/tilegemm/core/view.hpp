@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "tilegemm/core/complex.hpp"
+#include "tilegemm/core/element_type.hpp"
 #include "tilegemm/core/groups.hpp"
 
 namespace tilegemm {
@@ -31,7 +31,7 @@ TILEGEMM_HOST_DEVICE constexpr Structure flipped(Structure structure) {
 
 // How many elements one T holds.
 template <class T>
-inline constexpr int packed_elements = 1;
+inline constexpr int packed_elements = is_four_bit(element_type_of<T>) ? 2 : 1;
 
 // No address space is larger, and sums of such extents cannot overflow.
 inline constexpr double max_extent_bytes = 0x1p56;

@@ -10,6 +10,7 @@ struct Discarded {};
 
 template <class Half>
 struct Interleaved {
+  using HalfView = Half;
   using element_type = typename Half::element_type;
   static constexpr Layout layout = Half::layout;
   static constexpr Structure structure = Structure::dense;
@@ -105,15 +106,6 @@ constexpr BothWays<V> both_ways(const V& view) {
 
 template <class V>
 inline constexpr bool is_discarded = std::is_same_v<typename V::element_type, Discarded>;
-
-// A C that is discarded in place of one that the epilogue writes, with its batches or groups.
-template <class V>
-constexpr auto discarded_like(const V& view, const Geometry& values) {
-  Geometry geometry{view.rows(), view.cols(), view.cols(), view.batch_count()};
-  geometry.side = IndexedSide{values.side.groups, {}, 0, groups_cols<V>};
-  return View<Discarded, Layout::row_major, Structure::dense, is_grouped<V> ? indexing_of<V> & ~by_gather : 0>(
-      nullptr, geometry);
-}
 
 }  // namespace detail
 

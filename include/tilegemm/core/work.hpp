@@ -1,7 +1,7 @@
 // What a scheduler hands to a main loop.
 #pragma once
 
-#include "tilegemm/core/config.hpp"
+#include "tilegemm/core/shape.hpp"
 
 namespace tilegemm::detail {
 
@@ -63,5 +63,14 @@ struct Bounds : Cell {
     return OfGroup ? min(count, col - static_cast<int>(min<int64_t>(first, col))) : count;
   }
 };
+
+// The blocks of a cluster that shares k divide a tile's rows in multiples of this.
+inline constexpr int cluster_share_rows = 4;
+
+// Whether a kernel that streams its output moves each row's columns to where cache lines begin. Rows that begin alike
+// are `classes` apart, and A's must then be as easy to load.
+TILEGEMM_HOST_DEVICE constexpr bool can_shift_rows(Major a, int rows, int cols, int tile_cols, int classes) {
+  return (a == Major::k || classes == 1) && rows >= 64 * classes && cols >= 4 * tile_cols;
+}
 
 }  // namespace tilegemm::detail

@@ -1,12 +1,15 @@
-// The gemv engine. A tile is part of one column or one row of C, so one input is a matrix that is read once, straight
+// The gemv kernel. A tile is part of one column or one row of C, so one input is a matrix that is read once, straight
 // into registers, and the other a vector.
 #pragma once
 
-#include "tilegemm/engine/params.hpp"
-#include "tilegemm/engine/policy_rules.hpp"
+#include "tilegemm/engine/global_params.cuh"
 #include "tilegemm/tile/cluster_sum.cuh"
 
 namespace tilegemm::detail {
+
+inline constexpr int gemv_threads = 256;
+
+constexpr int gemv_blocks_per_sm(int sum_bytes) { return sum_bytes == 8 ? 2 : 3; }
 
 // The tile's size and direction are run-time values.
 template <class Scheduler, class OperandA, class OperandB, class Sink>
@@ -19,34 +22,10 @@ struct GemvKernel {
   static constexpr int in_flight = 8;  // a thread's loads
 
   static constexpr Target needs{75};
-  static constexpr int threads = 256;
+  static constexpr int threads = gemv_threads;
   static constexpr int max_lines = threads * width;
-  static constexpr int blocks_per_sm = sizeof(Sum) == 8 ? 2 : 3;
+  static constexpr int blocks_per_sm = gemv_blocks_per_sm(bytes_of<Sum>);
   using Workers = Team<threads>;
-
-  // A few rows or columns run as so many vectors, which find the matrix in L2.
-  static constexpr int max_vectors = 4;
-
-  static int shapes(const Candidate& any, const Request& request, int /*multiprocessors*/, Candidate* shapes) {
-    const Shape& shape = request.shape;
-    const bool down = shape.n <= shape.m;
-    const int lines = down ? shape.m : shape.n;
-    const bool along_k = lines == 1 || (down ? request.a : request.b).major == Major::k;
-    int count = 0;
-    for (int tile = along_k ? 1 : 4 * width; min(shape.m, shape.n) <= max_vectors; tile *= 2) {
-      shapes[count] = any;
-      shapes[count++].policy.block = {down ? tile : 1, down ? 1 : tile, any.policy.block.k};
-      if (tile >= min(lines, along_k ? 64 : max_lines)) break;
-    }
-    return count;
-  }
-
-  static constexpr KernelTraits traits{.needs = needs,
-                                       .throughput = {sizeof(Sum) == 8 ? Unit::fp64 : Unit::fp32},
-                                       .shared_bytes = max_lines * bytes_of<Sum>,
-                                       .blocks_per_sm = blocks_per_sm,
-                                       .loads_to_registers = true,
-                                       .shapes = shapes};
 
   static TILEGEMM_DEVICE void run(const Params& all, char* shared) {
     const Policy::Block& tile = all.scheduler.tile();
@@ -210,30 +189,11 @@ struct GemvKernel {
   }
 };
 
-struct GemvEngine : GlobalLoadEngine {
-  template <class Tile, class Sig, class Scheduler>
-  using Kernel = GemvKernel<Scheduler, GlobalA<Sig>, GlobalB<Sig>, SinkFor<Sig>>;
-
-  template <class In, Math M>
-  static constexpr void fill_defaults(Policy& p) {
-    fill(p.block, {p.block.n > 1 ? 1 : 8, 1, 64});
-    fill(p.threads.m, 1);
-    fill(p.threads.n, 256);
-    fill(p.vector, vector_bytes / bytes_of<In>);
-    fill(p.stages, 1);
-  }
-
-  template <bool Report, Policy P, class Sig>
-  static constexpr bool check() {
-    constexpr int width = vector_bytes / bytes_of<typename Sig::In>;
-    // clang-format off
-    TILEGEMM_RULES(check_streaming, P, Sig, 1)
-    TILEGEMM_RULE(min(P.block.m, P.block.n) == 1 && 256 * width % (P.block.m * P.block.n) == 0 && P.vector == width,
-                  "on gemv one of block.m and block.n must be 1, the other a power of two up to 256 * vector, and a "
-                  "vector 16 bytes")
-    return true;
-    // clang-format on
-  }
+template <>
+struct KernelFamily<Family::gemv> {
+  template <KernelSpec S, class Links>
+  using Kernel =
+      GemvKernel<SchedulerOf<S.signature>, GlobalA<S.signature>, GlobalB<S.signature>, SinkOf<S.signature, Links>>;
 };
 
 }  // namespace tilegemm::detail

@@ -2,49 +2,61 @@
 // for the sink.
 #pragma once
 
-#include "tilegemm/engine/params.hpp"
+#include "tilegemm/engine/global_params.cuh"
 #include "tilegemm/tile/cluster_sum.cuh"
+#include "tilegemm/tile/conjugating.cuh"
+#include "tilegemm/tile/mma_product.cuh"
 #include "tilegemm/tile/pipeline.cuh"
+#include "tilegemm/tile/simt_product.cuh"
 #include "tilegemm/tile/staging_tile.cuh"
 
 namespace tilegemm::detail {
 
-template <class Tile, class BlockProduct, class Scheduler, class A, class B, class Sink>
+struct MultistageLayout {
+  // The sums leave through the stages' memory, as many slabs at a time as fit.
+  int staged_slabs;
+  int staged_rows;
+  int team_bytes;
+  int teams;        // one-warp teams never wait for each other, so several share a block, each with its own tiles
+  bool parks_work;  // in shared memory during the main loop, since it is short of registers
+  int shared_bytes;
+  int blocks_per_sm;
+  bool sums_in_clusters;  // shares of a staging tile are whole vectors, in rows that keep their swizzle
+
+  constexpr MultistageLayout(const TileSpec& tile, const ProductFacts& product, int sum_bytes)
+      : staged_slabs(largest_divisor(
+            tile.block.m / product.slab_rows,
+            max(tile.stages * product.stage_bytes / (product.slab_rows * tile.block.n * sum_bytes), 1))),
+        staged_rows(staged_slabs * product.slab_rows),
+        team_bytes(round_up(max(tile.stages * product.stage_bytes, staged_rows * tile.block.n * sum_bytes), 128)),
+        teams(tile.thread_count() == warp_size && team_bytes <= 12 * 1024 ? 4 : 1),
+        parks_work(teams == 1 && product.registers > 200 && team_bytes + 128 <= max_shared_bytes),
+        shared_bytes(teams * team_bytes + (parks_work ? 128 : 0)),
+        blocks_per_sm(blocks_that_fit(teams * tile.thread_count(), product.registers, shared_bytes)),
+        sums_in_clusters(tile.thread_count() > warp_size && staged_rows % cluster_share_rows == 0) {}
+};
+
+template <class Tile, IsPipelinedProduct BlockProduct, class Scheduler, class A, class B, class Sink>
 struct MultistageKernel {
   using Params = GlobalParams<Scheduler, A, B, Sink>;
   using Sum = typename Sink::Scalar;
   using Workers = Team<Tile::threads>;
   using Stages = Pipeline<Tile, BlockProduct, Workers>;
 
-  // The sums leave through the stages' memory, as many slabs at a time as fit.
-  static constexpr int slab_rows = BlockProduct::slab_rows;
+  static constexpr MultistageLayout layout{Tile::spec(), BlockProduct::facts, bytes_of<Sum>};
+  static constexpr int slab_rows = BlockProduct::facts.slab_rows;
   static constexpr int slabs = Tile::m / slab_rows;
-  static constexpr int staged_slabs =
-      largest_divisor(slabs, max(Stages::shared_bytes / (slab_rows * Tile::n * bytes_of<Sum>), 1));
-  using Staging = StagingTile<Sum, staged_slabs * slab_rows, Tile::n>;
+  static constexpr int staged_slabs = layout.staged_slabs;
+  static constexpr int team_bytes = layout.team_bytes;
+  static constexpr int teams = layout.teams;
+  static constexpr bool parks_work = layout.parks_work;
+  static constexpr bool sums_in_clusters = layout.sums_in_clusters;
+  using Staging = StagingTile<Sum, layout.staged_rows, Tile::n>;
+  static_assert(Stages::shared_bytes <= team_bytes);
 
-  static constexpr Target needs = BlockProduct::needs;
-  // One-warp teams never wait for each other, so several share a block, each with its own tiles.
-  static constexpr int team_bytes = round_up(max(Stages::shared_bytes, Staging::bytes), 128);
-  static constexpr int teams = Workers::size == warp_size && team_bytes <= 12 * 1024 ? 4 : 1;
+  static constexpr Target needs = BlockProduct::facts.needs;
   static constexpr int threads = teams * Workers::size;
-  // A kernel that is short of registers parks its work in shared memory during the main loop.
-  static constexpr bool parks_work =
-      teams == 1 && BlockProduct::registers > 200 && team_bytes + 128 <= max_shared_bytes;
-  static constexpr int shared_bytes = teams * team_bytes + (parks_work ? 128 : 0);
-  static constexpr int blocks_per_sm = blocks_that_fit(threads, BlockProduct::registers, shared_bytes);
-  // Shares of a staging tile are whole vectors, in rows that keep their swizzle.
-  static constexpr bool sums_in_clusters = (Workers::size > warp_size) && Staging::rows % cluster_share_rows == 0;
-  // Chunks are for whole warps, and hold whole pairs.
-  static constexpr bool makes_strips = Workers::size >= warp_size && Tile::n % 2 == 0;
-  static constexpr KernelTraits traits{.needs = needs,
-                                       .throughput = BlockProduct::throughput,
-                                       .shared_bytes = shared_bytes,
-                                       .blocks_per_sm = blocks_per_sm,
-                                       .teams = teams,
-                                       .sums_in_clusters = sums_in_clusters,
-                                       .reads_interleaved = makes_strips,
-                                       .strips = {makes_strips ? gcd(Staging::rows, chunk_rows) : 0, chunk_cols}};
+  static constexpr int blocks_per_sm = layout.blocks_per_sm;
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int team = teams > 1 ? arch::thread_index() / warp_size : 0;
@@ -122,6 +134,25 @@ struct MultistageKernel {
     cluster.gather<Workers>(staging.sums + rows.first * Staging::cols, rows.count * Staging::cols);
     return rows;
   }
+};
+
+// On plain inputs.
+template <template <class, class, class> class Product, KernelSpec S, class Links,
+          class Scheduler = SchedulerOf<S.signature>, class Tile = TileShapeOf<S.tile>, class A = GlobalA<S.signature>,
+          class B = GlobalB<S.signature>>
+using MultistageOf =
+    MultistageKernel<Tile, Conjugating<Product<Tile, A, B>>, Scheduler, A, B, SinkOf<S.signature, Links>>;
+
+template <>
+struct KernelFamily<Family::simt> {
+  template <KernelSpec S, class Links>
+  using Kernel = MultistageOf<SimtProduct, S, Links>;
+};
+
+template <>
+struct KernelFamily<Family::mma> {
+  template <KernelSpec S, class Links>
+  using Kernel = MultistageOf<MmaProduct, S, Links>;
 };
 
 }  // namespace tilegemm::detail

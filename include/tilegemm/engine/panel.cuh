@@ -1,14 +1,46 @@
-// The panel engine, for a short k and a C that is narrow, low, or ragged. A thread keeps one column of B in registers
+// The panel kernel, for a short k and a C that is narrow, low, or ragged. A thread keeps one column of B in registers
 // and walks down it. Neighbouring threads touch neighbouring elements, so no size or alignment has a slower path.
 #pragma once
 
-#include "tilegemm/engine/params.hpp"
-#include "tilegemm/engine/policy_rules.hpp"
+#include "tilegemm/engine/global_params.cuh"
 
 namespace tilegemm::detail {
 
 // Up to this k, and up to 32, there is a kernel each.
 inline constexpr int short_panel_k = 8;
+
+struct PanelLayout {
+  static constexpr int threads = 256;
+
+  int max_k;
+  int in_bytes;
+  int sum_bytes;
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool is_long() const { return max_k > short_panel_k; }
+  [[nodiscard]] constexpr int blocks_per_sm() const { return is_long() ? 2 : sum_bytes == 8 ? 3 : 4; }
+
+  // Elements of A that a thread reads at once.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr int width() const { return is_long() ? vector_bytes / in_bytes : 1; }
+
+  // Long rows of A would keep shared memory too busy if each reading served one column.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr int columns() const { return is_long() && sum_bytes == 4 ? 2 : 1; }
+
+  // The rows that a thread works on at once.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr int group() const { return 5 - columns(); }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr int chunk_size() const {
+    return (is_long() ? 36 : 12) * 1024 / in_bytes;
+  }
+};
+
+// Rows of A's tile are an odd number of vectors apart, so that a column of them falls in different banks.
+TILEGEMM_HOST_DEVICE constexpr int panel_pitch(int k, int width) { return (ceil_div(k, width) | 1) * width; }
+
+// Whole turns of the block's threads, if any fit. What the sink reads is prefetched for a chunk, and must stay in L2.
+TILEGEMM_HOST_DEVICE constexpr int panel_chunk_rows(int fitting, int cols, int columns, int group) {
+  const int rows = min(fitting, 4096 * columns / cols);
+  const int turn = group * (PanelLayout::threads / ceil_div(cols, columns));
+  return rows < turn ? rows : rows / turn * turn;
+}
 
 // The tile's size is a run-time value. Its rows of A pass through shared memory a chunk at a time, and the next chunk
 // arrives while the block works on this one.
@@ -19,59 +51,21 @@ struct PanelKernel {
   using Sum = ScalarOf<In>;
   using Params = GlobalParams<Scheduler, OperandA, OperandB, Sink>;
 
-  // Elements of A that a thread reads at once.
-  static constexpr int width = MaxK > short_panel_k ? vector_bytes / bytes_of<In> : 1;
-  // Long rows of A would keep shared memory too busy if each reading served one column.
-  static constexpr int columns = MaxK > short_panel_k && sizeof(Sum) == 4 ? 2 : 1;
-  static constexpr int group = 5 - columns;  // the rows that a thread works on at once
+  static TILEGEMM_HOST_DEVICE constexpr PanelLayout layout() { return {MaxK, bytes_of<In>, bytes_of<Sum>}; }
+  static constexpr int width = layout().width();
+  static constexpr int columns = layout().columns();
+  static constexpr int group = layout().group();
+  static constexpr int chunk_size = layout().chunk_size();
 
   static constexpr Target needs{75};
-  static constexpr int threads = 256;
-  static constexpr int blocks_per_sm = MaxK > short_panel_k ? 2 : sizeof(Sum) == 8 ? 3 : 4;
-  static constexpr int chunk_size = (MaxK > short_panel_k ? 36 : 12) * 1024 / bytes_of<In>;
+  static constexpr int threads = PanelLayout::threads;
+  static constexpr int blocks_per_sm = layout().blocks_per_sm();
   using Workers = Team<threads>;
   using Columns = Array<Array<Sum, MaxK>, columns>;
 
-  // Rows of A's tile are an odd number of vectors apart, so that a column of them falls in different banks.
-  static TILEGEMM_HOST_DEVICE constexpr int pitch(int k) { return (ceil_div(k, width) | 1) * width; }
-
-  // Whole turns of the block's threads, if any fit. What the sink reads is prefetched for a chunk, and must stay in L2.
-  static TILEGEMM_HOST_DEVICE constexpr int chunk_rows(int k, int cols) {
-    const int rows = min(chunk_size / pitch(k), 4096 * columns / cols);
-    const int turn = group * (threads / ceil_div(cols, columns));
-    return rows < turn ? rows : rows / turn * turn;
-  }
-
-  static constexpr KernelTraits traits(const Policy& policy) {
-    return {.needs = needs,
-            .throughput = {sizeof(Sum) == 8 ? Unit::fp64 : Unit::fp32},
-            .shared_bytes = 2 * chunk_size * bytes_of<In>,
-            .blocks_per_sm = blocks_per_sm,
-            .max_k = policy.block.k,
-            .splits_k = false,
-            .sums_in_clusters = false,
-            .moves_elements = true,
-            .shapes = shapes};
-  }
-
-  // As wide as C if threads allow, with few rows and with many.
-  static int shapes(const Candidate& largest, const Request& request, int /*multiprocessors*/, Candidate* shapes) {
-    const Shape& shape = request.shape;
-    if (MaxK > short_panel_k && shape.k <= short_panel_k) return 0;
-    Policy policy = largest.policy;
-    policy.block.k = round_up(max(shape.k, 1), width);
-    policy.block.n = min(shape.n, threads);
-    int count = 0;
-    for (const int entries : {1 << 17, 1 << 15, 1 << 13, 1 << 11}) {
-      const int chunk = chunk_rows(policy.block.k, policy.block.n);
-      const int rows = clamp(entries / (policy.block.n + policy.block.k), 8, max_policy_number);
-      policy.block.m = min(rows > chunk ? rows / chunk * chunk : rows, shape.m);
-      if (count > 0 && policy.block.m == shapes[count - 1].policy.block.m) continue;
-      shapes[count] = largest;
-      shapes[count].policy = policy;
-      shapes[count++].kernel.max_k = policy.block.k;
-    }
-    return count;
+  static TILEGEMM_DEVICE int pitch(int k) { return panel_pitch(k, width); }
+  static TILEGEMM_DEVICE int chunk_rows(int k, int cols) {
+    return panel_chunk_rows(chunk_size / pitch(k), cols, columns, group);
   }
 
   static TILEGEMM_DEVICE void run(const Params& all, char* shared) {
@@ -214,34 +208,11 @@ struct PanelKernel {
   }
 };
 
-struct PanelEngine : GlobalLoadEngine {
-  template <class Tile, class Sig, class Scheduler>
-  using Kernel =
-      PanelKernel<Tile::k <= short_panel_k ? short_panel_k : 32, Scheduler, GlobalA<Sig>, GlobalB<Sig>, SinkFor<Sig>>;
-
-  template <class Kernel>
-  static constexpr KernelTraits traits(const Policy& policy) {
-    return Kernel::traits(policy);
-  }
-
-  template <class In, Math M>
-  static constexpr void fill_defaults(Policy& p) {
-    fill(p.block, {1024, 32, 32});
-    fill(p.threads.m, 1);
-    fill(p.threads.n, 256);
-    fill(p.vector, 1);
-    fill(p.stages, 2);
-  }
-
-  template <bool Report, Policy P, class Sig>
-  static constexpr bool check() {
-    // clang-format off
-    TILEGEMM_RULES(check_streaming, P, Sig, 2)
-    TILEGEMM_RULE(P.block.n <= 256 && P.block.k <= 32 && P.vector == 1 && P.split_k <= 1,
-                  "on panel block.n must be at most 256, block.k at most 32, and vector and split_k 1")
-    return true;
-    // clang-format on
-  }
+template <>
+struct KernelFamily<Family::panel> {
+  template <KernelSpec S, class Links>
+  using Kernel = PanelKernel<S.tile.block.k, SchedulerOf<S.signature>, GlobalA<S.signature>, GlobalB<S.signature>,
+                             SinkOf<S.signature, Links>>;
 };
 
 }  // namespace tilegemm::detail

@@ -3,7 +3,7 @@
 
 #include <initializer_list>
 
-#include "tilegemm/core/policy.hpp"
+#include "tilegemm/core/kernel_spec.hpp"
 #include "tilegemm/core/rule.hpp"
 
 namespace tilegemm::detail {
@@ -27,51 +27,44 @@ constexpr bool has_numbers_in_range(const Policy& p) {
   return p.split_tiles >= 0;
 }
 
-constexpr void fill_common_defaults(Policy& p, int element_bytes) {
-  fill(p.vector, gcd(gcd(gcd(p.block.m, p.block.n), p.block.k), vector_bytes / element_bytes));
+constexpr void fill_common_defaults(Policy& p, int bytes) {
+  fill(p.vector, gcd(gcd(gcd(p.block.m, p.block.n), p.block.k), vector_bytes / bytes));
   fill(p.cluster.m, 1);
   fill(p.cluster.n, 1);
 }
 
-template <bool Report, Policy P, class In>
-constexpr bool check_vector() {
-  // clang-format off
-  TILEGEMM_RULE(max(vector_bytes / bytes_of<In>, 4) % P.vector == 0, "vector must be 1, 2 or 4, or 8 for 16-bit inputs")
-  TILEGEMM_RULE(P.block.m % P.vector == 0 && P.block.n % P.vector == 0 && P.block.k % P.vector == 0,
-                "vector must divide block.m, block.n and block.k")
-  return true;
-  // clang-format on
+template <int Report>
+constexpr Flaw check_vector(const Policy& p, ElementType in) {
+  TILEGEMM_RULE(max(vector_bytes / element_bytes(in), 4) % p.vector == 0,
+                "vector must be 1, 2 or 4, or 8 for 16-bit inputs");
+  TILEGEMM_RULE(p.block.m % p.vector == 0 && p.block.n % p.vector == 0 && p.block.k % p.vector == 0,
+                "vector must divide block.m, block.n and block.k");
+  return {};
 }
 
-template <bool Report, Policy P>
-constexpr bool check_outputs_per_thread() {
-  // clang-format off
-  TILEGEMM_RULE(P.block.m * P.block.n <= 256 * P.threads.m * P.threads.n,
-                "a thread can hold at most 256 outputs: use a smaller block or more threads")
-  return true;
-  // clang-format on
+template <int Report>
+constexpr Flaw check_outputs_per_thread(const Policy& p) {
+  TILEGEMM_RULE(p.block.m * p.block.n <= 256 * p.threads.m * p.threads.n,
+                "a thread can hold at most 256 outputs: use a smaller block or more threads");
+  return {};
 }
 
 // For engines whose own threads load the inputs.
-template <bool Report, Policy P>
-constexpr bool check_lone_block() {
-  // clang-format off
-  TILEGEMM_RULE(P.threads.m * P.threads.n <= 1024, "threads.m * threads.n must be at most 1024")
-  TILEGEMM_RULE(P.cluster.m * P.cluster.n == 1, "only the wgmma engine has clusters that share their loads")
-  return true;
-  // clang-format on
+template <int Report>
+constexpr Flaw check_lone_block(const Policy& p) {
+  TILEGEMM_RULE(p.threads.m * p.threads.n <= 1024, "threads.m * threads.n must be at most 1024");
+  TILEGEMM_RULE(p.cluster.m * p.cluster.n == 1, "only the wgmma engine has clusters that share their loads");
+  return {};
 }
 
 // For engines that lay their threads out to suit the product.
-template <bool Report, Policy P, class Sig, int Stages>
-constexpr bool check_streaming() {
-  // clang-format off
-  TILEGEMM_RULE(P.math == Math::native && !Sig::masked, "the panel and gemv engines take Math::native and dense views")
-  TILEGEMM_RULES(check_lone_block, P)
-  TILEGEMM_RULE(P.threads.m == 1 && P.threads.n == 256 && P.stages == Stages,
-                "on panel and gemv threads must be {1, 256}, and stages 2 on panel and 1 on gemv")
-  return true;
-  // clang-format on
+template <int Report>
+constexpr Flaw check_streaming(const Policy& p, const Signature& s, int stages) {
+  TILEGEMM_RULE(p.math == Math::native && !s.masked, "the panel and gemv engines take Math::native and dense views");
+  TILEGEMM_RULES(check_lone_block<Report>(p));
+  TILEGEMM_RULE(p.threads.m == 1 && p.threads.n == 256 && p.stages == stages,
+                "on panel and gemv threads must be {1, 256}, and stages 2 on panel and 1 on gemv");
+  return {};
 }
 
 }  // namespace tilegemm::detail

@@ -3,11 +3,14 @@
 // cores, because then eight lanes hold one row and together write a full 128-byte line.
 #pragma once
 
-#include "tilegemm/engine/params.hpp"
-#include "tilegemm/engine/policy_rules.hpp"
+#include "tilegemm/engine/global_params.cuh"
 #include "tilegemm/tile/mma_product.cuh"
 
 namespace tilegemm::detail {
+
+constexpr int small_k_blocks_per_sm(const TileSpec& tile, int shared_bytes, int epilogue_bytes) {
+  return blocks_that_fit(tile.thread_count(), 2 * tile.block.k + 96 + 24 * epilogue_bytes, shared_bytes);
+}
 
 template <class Tile, class Scheduler, class OperandA, class OperandB, class Sink>
 struct SmallKKernel {
@@ -27,17 +30,8 @@ struct SmallKKernel {
 
   static constexpr Target needs = Mma::needs;
   static constexpr int threads = Tile::threads;
-  static constexpr int shared_bytes = TileA::bytes;
   static constexpr int blocks_per_sm =
-      blocks_that_fit(threads, 2 * Tile::k + 96 + 24 * Sink::Operands::bytes_per_entry, shared_bytes);
-  static constexpr KernelTraits traits{.needs = needs,
-                                       .throughput = Mma::throughput,
-                                       .shared_bytes = shared_bytes,
-                                       .blocks_per_sm = blocks_per_sm,
-                                       .max_k = Tile::k,
-                                       .splits_k = false,
-                                       .sums_in_clusters = false,
-                                       .streams_output = true};
+      small_k_blocks_per_sm(Tile::spec(), TileA::bytes, Sink::Operands::bytes_per_entry);
 
   using Workers = Team<threads>;
   using Columns = Array<Array<typename Mma::A, width / 2>, parts>;
@@ -264,35 +258,11 @@ struct SmallKKernel {
   }
 };
 
-struct SmallKEngine : GlobalLoadEngine {
-  template <class Tile, class Sig, class Scheduler>
-  using Kernel = SmallKKernel<Tile, Scheduler, GlobalA<Sig>, GlobalB<Sig>, SinkFor<Sig>>;
-
-  template <class In, Math M>
-  static constexpr void fill_defaults(Policy& p) {
-    constexpr int width = vector_bytes / bytes_of<In>;
-    fill(p.threads.m, 4);
-    fill(p.threads.n, p.block.n == 0 ? 32 : max(1, p.block.n / width));
-    fill(p.block, {sizeof(In) == 8 ? 128 : 256, p.threads.n * width, 32});
-    fill(p.stages, 1);
-  }
-
-  template <bool Report, Policy P, class Sig>
-  static constexpr bool check() {
-    using In = typename Sig::In;
-    // clang-format off
-    TILEGEMM_RULE(P.math == Math::native, "the small_k engine has only Math::native")
-    TILEGEMM_RULES(check_lone_block, P)
-    TILEGEMM_RULE(P.threads.m == 4 && P.threads.n % 8 == 0 && P.block.n == P.threads.n * vector_bytes / bytes_of<In>,
-                  "on small_k threads.m must be 4, threads.n a multiple of 8, and block.n must give each of threads.n "
-                  "16 bytes of inputs")
-    TILEGEMM_RULE(P.block.m % 16 == 0 && P.block.k % 16 == 0 && P.block.k <= 64 && P.stages == 1 && P.split_k <= 1,
-                  "on small_k block.m and block.k must be multiples of 16, block.k at most 64, and stages and split_k 1")
-    TILEGEMM_RULE(!Sig::masked, "the small_k engine takes dense views only")
-    TILEGEMM_RULES(check_vector, P, In)
-    return true;
-    // clang-format on
-  }
+template <>
+struct KernelFamily<Family::small_k> {
+  template <KernelSpec S, class Links>
+  using Kernel = SmallKKernel<TileShapeOf<S.tile>, SchedulerOf<S.signature>, GlobalA<S.signature>, GlobalB<S.signature>,
+                              SinkOf<S.signature, Links>>;
 };
 
 }  // namespace tilegemm::detail

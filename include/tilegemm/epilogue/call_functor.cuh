@@ -44,31 +44,22 @@ template <class T, class Scalar>
 inline constexpr bool holds_scalar =
     (std::is_floating_point_v<T> || (IsComplex<Scalar> && IsComplex<T>)) && sizeof(RealOf<T>) >= sizeof(RealOf<Scalar>);
 
-template <bool Report, class In, class Functor>
-constexpr bool check_seen() {
-  // clang-format off
-  TILEGEMM_RULE((std::is_same_v<Functor, epilogue::Identity> || requires { typename SeenAs<In>::type; }),
-                "with complex elements an epilogue, or a factor on the device, needs <tilegemm/complex.cuh>")
-  return true;
-  // clang-format on
-}
-
 template <bool Report, class Functor, class Scalar>
 TILEGEMM_HOST_DEVICE constexpr bool check_functor() {
   // clang-format off
-  TILEGEMM_RULE(std::is_trivially_copyable_v<Functor>, "an epilogue must be trivially copyable")
+  TILEGEMM_TYPE_RULE(std::is_trivially_copyable_v<Functor>, "an epilogue must be trivially copyable")
   if constexpr (IsComplex<Scalar>) {
-    TILEGEMM_RULE((requires { requires holds_scalar<EpilogueResult<Functor, Scalar>, Scalar>; }),
+    TILEGEMM_TYPE_RULE((requires { requires holds_scalar<EpilogueResult<Functor, Scalar>, Scalar>; }),
                   "a complex product's epilogue takes a cuda::std::complex and a tg::Coord, and returns a number as wide; "
                   "the shipped activations are for real numbers")
     return true;
   } else
-  TILEGEMM_RULE((requires(Functor functor, Scalar x, Coord at) { functor(x, at); }),
+  TILEGEMM_TYPE_RULE((requires(Functor functor, Scalar x, Coord at) { functor(x, at); }),
                 "an epilogue must be callable as f(x, tg::Coord), and in CUDA be marked __device__; one of two entries needs "
  "combine_pairs or map_pairs")
-  TILEGEMM_RULE((std::is_floating_point_v<EpilogueResult<Functor, Scalar>>),
+  TILEGEMM_TYPE_RULE((std::is_floating_point_v<EpilogueResult<Functor, Scalar>>),
                 "an epilogue must return the new value of x, as a float or a double")
-  TILEGEMM_RULE(sizeof(EpilogueResult<Functor, Scalar>) >= sizeof(Scalar),
+  TILEGEMM_TYPE_RULE(sizeof(EpilogueResult<Functor, Scalar>) >= sizeof(Scalar),
                 "an epilogue must not return a type narrower than x, which is double for double products and float "
                 "otherwise")
   return true;
@@ -117,12 +108,12 @@ inline constexpr bool holds_pair<Pair<T>, Scalar> = holds_scalar<T, Scalar>;
 template <bool Report, bool Combines, class Functor, class Scalar>
 TILEGEMM_HOST_DEVICE constexpr bool check_pair_functor() {
   // clang-format off
-  TILEGEMM_RULE(std::is_trivially_copyable_v<Functor>, "a functor of pairs must be trivially copyable")
-  TILEGEMM_RULE((requires(Functor functor, Scalar x, Coord at) { functor(x, x, at); }),
+  TILEGEMM_TYPE_RULE(std::is_trivially_copyable_v<Functor>, "a functor of pairs must be trivially copyable")
+  TILEGEMM_TYPE_RULE((requires(Functor functor, Scalar x, Coord at) { functor(x, x, at); }),
                 "a functor of pairs must be callable as f(x0, x1, tg::Coord), and in CUDA be marked __device__")
-  TILEGEMM_RULE((!Combines || holds_scalar<PairResult<Functor, Scalar>, Scalar>),
+  TILEGEMM_TYPE_RULE((!Combines || holds_scalar<PairResult<Functor, Scalar>, Scalar>),
                 "a functor for combine_pairs must return one float or double, no narrower than x0")
-  TILEGEMM_RULE((Combines || holds_pair<PairResult<Functor, Scalar>, Scalar>),
+  TILEGEMM_TYPE_RULE((Combines || holds_pair<PairResult<Functor, Scalar>, Scalar>),
                 "a functor for map_pairs must return a tg::Pair of floats or doubles, no narrower than x0")
   return true;
   // clang-format on
@@ -152,5 +143,8 @@ template <class Functor, class Scalar>
 TILEGEMM_DEVICE Scalar call_epilogue(const TransposedEpilogue<Functor>& transposed, Scalar x, Coord at) {
   return call_epilogue(transposed.functor, x, Coord{at.col, at.row, at.batch});
 }
+
+template <class Functor>
+inline constexpr ChainFacts chain_facts<TransposedEpilogue<Functor>> = chain_facts<Functor>;
 
 }  // namespace tilegemm::detail

@@ -29,35 +29,26 @@ struct VectorEpilogue {
 template <class T>
 using FactorFor = std::conditional_t<IsComplex<T>, Complex<double>, double>;
 
-template <class T, Layout L, Structure S>
+// If the view is gathered, a scale of 0 leaves it unread.
+template <class T, Layout L, Structure S, unsigned Gather = 0>
 struct AddEpilogue {
   DeviceMatrix<const T> matrix;
   FactorFor<T> scale;
-  View<const T, L, S> view;  // for the call to check
+  View<const T, L, S, Gather> view;
 
   template <class Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
-    if (S != Structure::dense && !matrix.mask.stores(at.row - at.col))
-      return at.row == at.col ? x + convert<Scalar>(scale) : x;
-    const int64_t offset = L == Layout::row_major ? at.row * matrix.ld + at.col : at.col * matrix.ld + at.row;
-    return x +
-           times<Scalar>(scale, conjugate_if(matrix.conjugated, matrix.of_batch(static_cast<int>(at.batch))[offset]));
-  }
-};
-
-// The same for a gathered view, which a scale of 0 leaves unread.
-template <class V>
-struct AddGathered {
-  DeviceMatrix<const ValueOf<V>> matrix;
-  FactorFor<ValueOf<V>> scale;
-  V view;
-
-  template <class Scalar>
-  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord at) const {
-    if (scale == 0) return x;
-    const auto* const entry =
-        gathered_entry<V::layout, (V::indexing & on_cols) != 0>(matrix, geometry_of(view).side, at);
-    return entry == nullptr ? x : x + times<Scalar>(scale, conjugate_if(matrix.conjugated, *entry));
+    if constexpr (Gather != 0) {
+      if (scale == 0) return x;
+      const T* const entry = gathered_entry<L, (Gather & on_cols) != 0>(matrix, geometry_of(view).side, at);
+      return entry == nullptr ? x : x + times<Scalar>(scale, conjugate_if(matrix.conjugated, *entry));
+    } else {
+      if (S != Structure::dense && !matrix.mask.stores(at.row - at.col))
+        return at.row == at.col ? x + convert<Scalar>(scale) : x;
+      const int64_t offset = L == Layout::row_major ? at.row * matrix.ld + at.col : at.col * matrix.ld + at.row;
+      return x +
+             times<Scalar>(scale, conjugate_if(matrix.conjugated, matrix.of_batch(static_cast<int>(at.batch))[offset]));
+    }
   }
 };
 
@@ -167,35 +158,10 @@ TILEGEMM_HOST_DEVICE constexpr auto col_scale(const T* values, std::int64_t batc
       detail::canonical(values), batch_stride};
 }
 
-// x + scale * view(row, col). The view has C's size, and may be an input.
-template <class T, Layout L, Structure S, unsigned Indexing>
-auto add(const View<T, L, S, Indexing>& view, double scale = 1) {
-  using Value = detail::Canonical<T>;
-  const auto matrix = detail::device_matrix<const Value>(detail::erase('D', view));
-  if constexpr ((Indexing & detail::by_gather) != 0) {
-    return detail::AddGathered<View<T, L, S, Indexing>>{matrix, scale, view};
-  } else {
-    return detail::AddEpilogue<Value, L, S>{matrix, scale, {detail::canonical(view.data()), geometry_of(view)}};
-  }
-}
-
-template <detail::IsComplex T, Layout L, Structure S, unsigned Indexing, detail::IsComplex Z>
-auto add(const View<T, L, S, Indexing>& view, Z scale) {
-  auto functor = add(view);
-  functor.scale = detail::widened(scale);
-  return functor;
-}
-
 // x * *factor, which the kernel reads from device memory.
 template <class Factor>
 TILEGEMM_HOST_DEVICE constexpr auto scale(const Factor* factor) {
   return detail::ScaleEpilogue<detail::Canonical<Factor>>{detail::canonical(factor)};
-}
-
-// x + *factor * view(row, col), likewise.
-template <class T, Layout L, Structure S, unsigned Indexing, class Factor>
-auto add(const View<T, L, S, Indexing>& view, const Factor* factor) {
-  return detail::ScaledAddEpilogue<decltype(add(view)), detail::Canonical<Factor>>{add(view), scale(factor)};
 }
 
 // These all pass NaN on.
@@ -248,4 +214,36 @@ TILEGEMM_HOST_DEVICE constexpr auto chain(const First& first, const Rest&... res
 }
 
 }  // namespace epilogue
+
+namespace detail {
+
+// clang-format off
+template <> inline constexpr LinkSpec link_spec<epilogue::Relu>{LinkKind::relu};
+template <> inline constexpr LinkSpec link_spec<epilogue::Clamp>{LinkKind::clamp};
+template <> inline constexpr LinkSpec link_spec<epilogue::Gelu>{LinkKind::gelu};
+template <> inline constexpr LinkSpec link_spec<epilogue::GeluTanh>{LinkKind::gelu_tanh};
+template <> inline constexpr LinkSpec link_spec<epilogue::Silu>{LinkKind::silu};
+// clang-format on
+
+template <class T, Axis A, Combination C>
+inline constexpr LinkSpec link_spec<VectorEpilogue<T, A, C>>{
+    C == Combination::add ? (A == Axis::row ? LinkKind::row_bias : LinkKind::col_bias)
+                          : (A == Axis::row ? LinkKind::row_scale : LinkKind::col_scale),
+    element_type_of<T>};
+
+template <class T, Layout L, Structure S, unsigned Gather>
+inline constexpr LinkSpec link_spec<AddEpilogue<T, L, S, Gather>>{LinkKind::add, ElementType::none,
+                                                                  spec_of<View<const T, L, S, Gather>>};
+
+template <class Factor>
+inline constexpr LinkSpec link_spec<ScaleEpilogue<Factor>>{LinkKind::scale, element_type_of<Factor>};
+
+template <class Add, class Factor>
+inline constexpr LinkSpec link_spec<ScaledAddEpilogue<Add, Factor>>{LinkKind::scaled_add, element_type_of<Factor>,
+                                                                    link_spec<Add>.view};
+
+template <class First, class Second>
+inline constexpr ChainFacts chain_facts<ChainEpilogue<First, Second>> = chain_facts<First>.then(chain_facts<Second>);
+
+}  // namespace detail
 }  // namespace tilegemm

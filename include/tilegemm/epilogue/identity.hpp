@@ -1,7 +1,8 @@
 // The epilogue of a call that names none.
 #pragma once
 
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/coord.hpp"
+#include "tilegemm/core/link_spec.hpp"
 
 namespace tilegemm::epilogue {
 
@@ -13,3 +14,10 @@ struct Identity {
 };
 
 }  // namespace tilegemm::epilogue
+
+namespace tilegemm::detail {
+
+template <>
+inline constexpr LinkSpec link_spec<epilogue::Identity>{LinkKind::identity};
+
+}  // namespace tilegemm::detail

@@ -2,7 +2,6 @@
 // the work, and fused/ does it.
 #pragma once
 
-#include "tilegemm/core/fusion.hpp"
 #include "tilegemm/epilogue/reduction_ops.hpp"
 
 namespace tilegemm {
@@ -31,9 +30,6 @@ struct Gated {
   }
 };
 
-// As a stride: each batch's results follow the last's.
-inline constexpr int64_t packed = INT64_MIN;
-
 template <Reduced Kind, class Op, class Result>
 struct ReduceLink {
   static constexpr Reduced kind = Kind;
@@ -45,55 +41,43 @@ struct ReduceLink {
   // The results for such a matrix, as a row in each batch.
   [[nodiscard]] auto view(int64_t rows, int64_t cols, int64_t batches) const {
     const int64_t count = Kind == each_row ? rows : Kind == each_col ? cols : 1;
-    return row_major(out, 1, count).batched(batches, batch_stride == packed ? count : batch_stride);
+    return row_major(out, 1, count).batched(batches, batch_stride == packed_results ? count : batch_stride);
   }
 };
 
 template <class Op, class X>
 using StateOf = std::remove_cvref_t<decltype(std::declval<const Op&>().template identity<X>())>;
 
-struct ChainFacts {
-  int outputs = 0;
-  bool pairs = false;
-  bool combines = false;
-  bool pairs_again = false;  // after combining
-
-  [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool is_fused() const { return outputs > 0 || pairs; }
-
-  [[nodiscard]] constexpr ChainFacts then(ChainFacts next) const {
-    return {outputs + next.outputs, pairs || next.pairs, combines || next.combines,
-            pairs_again || next.pairs_again || (combines && next.pairs)};
-  }
-};
-
-// nvcc 12.4 crashes on designated initializers here.
-template <class Functor>
-inline constexpr ChainFacts chain_facts{};
+template <class Op>
+inline constexpr ReductionOp reduction_op = ReductionOp::other;
+// clang-format off
+template <> inline constexpr ReductionOp reduction_op<epilogue::Sum>          = ReductionOp::sum;
+template <> inline constexpr ReductionOp reduction_op<epilogue::SumOfSquares> = ReductionOp::sum_of_squares;
+template <> inline constexpr ReductionOp reduction_op<epilogue::Max>          = ReductionOp::max;
+template <> inline constexpr ReductionOp reduction_op<epilogue::AbsMax>       = ReductionOp::abs_max;
+template <> inline constexpr ReductionOp reduction_op<epilogue::LogSumExp>    = ReductionOp::log_sum_exp;
+// clang-format on
+template <bool Largest, class Index>
+inline constexpr ReductionOp reduction_op<ArgOp<Largest, Index>> =
+    Largest ? ReductionOp::arg_max : ReductionOp::arg_min;
 
 template <class V>
-inline constexpr ChainFacts chain_facts<StoreLink<V>>{1};
+inline constexpr LinkSpec link_spec<StoreLink<V>>{LinkKind::store, ElementType::none, spec_of<V>};
 
 template <Reduced Kind, class Op, class Result>
-inline constexpr ChainFacts chain_facts<ReduceLink<Kind, Op, Result>>{1};
+inline constexpr LinkSpec link_spec<ReduceLink<Kind, Op, Result>>{
+    static_cast<LinkKind>(static_cast<int>(LinkKind::reduce_rows) + Kind),
+    element_type_of<Result>,
+    {},
+    reduction_op<Op>};
 
 template <class Functor, bool Combines>
-inline constexpr ChainFacts chain_facts<PairLink<Functor, Combines>>{0, true, Combines};
-
-template <class First, class Second>
-inline constexpr ChainFacts chain_facts<ChainEpilogue<First, Second>> = chain_facts<First>.then(chain_facts<Second>);
-
-// Visits the links from left to right. A chain of plain functors counts as one.
-template <class Link, class Visit>
-void for_each_link(const Link& link, Visit&& visit) {
-  visit(link);
-}
-
-template <class First, class Second, class Visit>
-  requires(chain_facts<ChainEpilogue<First, Second>>.is_fused())
-void for_each_link(const ChainEpilogue<First, Second>& chain, Visit&& visit) {
-  for_each_link(chain.first, visit);
-  for_each_link(chain.second, visit);
-}
+inline constexpr LinkSpec link_spec<PairLink<Functor, Combines>>{Combines ? LinkKind::combine_pairs
+                                                                          : LinkKind::map_pairs};
+template <>
+inline constexpr LinkSpec link_spec<PairLink<Gated<epilogue::Silu>, true>>{LinkKind::swiglu};
+template <>
+inline constexpr LinkSpec link_spec<PairLink<Gated<epilogue::Gelu>, true>>{LinkKind::geglu};
 
 }  // namespace detail
 
@@ -123,7 +107,7 @@ using GeGlu = detail::PairLink<detail::Gated<Gelu>, true>;
 
 // Writes one result for each row, and passes x on. By default each batch's results follow the last's.
 template <class Op, class Result>
-constexpr auto reduce_rows(const Op& op, Result* out, std::int64_t batch_stride = detail::packed) {
+constexpr auto reduce_rows(const Op& op, Result* out, std::int64_t batch_stride = detail::packed_results) {
   using Short = decltype(detail::for_short_indices(op));
   return detail::ReduceLink<detail::each_row, Short, detail::CanonicalKeepingConst<Result>>{
       detail::for_short_indices(op), detail::canonical(out), batch_stride};
@@ -131,7 +115,7 @@ constexpr auto reduce_rows(const Op& op, Result* out, std::int64_t batch_stride 
 
 // For each column.
 template <class Op, class Result>
-constexpr auto reduce_cols(const Op& op, Result* out, std::int64_t batch_stride = detail::packed) {
+constexpr auto reduce_cols(const Op& op, Result* out, std::int64_t batch_stride = detail::packed_results) {
   using Short = decltype(detail::for_short_indices(op));
   return detail::ReduceLink<detail::each_col, Short, detail::CanonicalKeepingConst<Result>>{
       detail::for_short_indices(op), detail::canonical(out), batch_stride};
@@ -139,7 +123,7 @@ constexpr auto reduce_cols(const Op& op, Result* out, std::int64_t batch_stride 
 
 // For each batch. An entry's index is row * columns + col.
 template <class Op, class Result>
-constexpr auto reduce_all(const Op& op, Result* out, std::int64_t batch_stride = detail::packed) {
+constexpr auto reduce_all(const Op& op, Result* out, std::int64_t batch_stride = detail::packed_results) {
   return detail::ReduceLink<detail::each_batch, Op, detail::CanonicalKeepingConst<Result>>{op, detail::canonical(out),
                                                                                            batch_stride};
 }

@@ -1,4 +1,4 @@
-// Where a main loop sends its sums. This sink applies alpha, beta and the caller's functor, and stores a matrix.
+// The sink that applies alpha, beta and the caller's functor, and stores a matrix.
 #pragma once
 
 #include "tilegemm/core/work.hpp"

@@ -34,31 +34,27 @@ struct PrefetchShare {
   }
 };
 
-template <class F>
-inline constexpr bool is_activation =
-    std::is_same_v<F, epilogue::Identity> || std::is_same_v<F, epilogue::Relu> || std::is_same_v<F, epilogue::Clamp> ||
-    std::is_same_v<F, epilogue::Gelu> || std::is_same_v<F, epilogue::GeluTanh> || std::is_same_v<F, epilogue::Silu>;
+template <class Functor>
+struct OperandFacts {
+  static constexpr int bytes_per_entry = chain_facts<Functor>.bytes;
+  static constexpr bool is_pure = chain_facts<Functor>.is_pure;
+  static constexpr bool has_any = chain_facts<Functor>.reads;
+};
 
-// A pure epilogue has no side effects, so a kernel may call it for an entry again, and drop the result.
+template <class Link, class Out, Layout L>
+struct LinkOperands : OperandFacts<Link> {
+  static constexpr bool has_addend = link_spec<Link>.is_addend(element_type_of<Out>, L);
+};
+
 // The addend is the first dense matrix in a chain that has C's type, Out, and C's layout, L. A kernel may fetch it as
 // it does C, and hand its entries to `call`.
 template <class Functor, class Out, Layout L = Layout::row_major>
-struct EpilogueOperands {
-  static constexpr int bytes_per_entry = 0;
-  static constexpr bool is_pure = is_activation<Functor>;
-  static constexpr bool has_any = false;
-  static constexpr bool has_addend = false;
-
+struct EpilogueOperands : LinkOperands<Functor, Out, L> {
   static TILEGEMM_DEVICE void prefetch(const Functor& /*functor*/, const PrefetchShare& /*share*/) {}
 };
 
 template <class T, Axis A, Combination C, class Out, Layout L>
-struct EpilogueOperands<VectorEpilogue<T, A, C>, Out, L> {
-  static constexpr int bytes_per_entry = 0;
-  static constexpr bool is_pure = true;
-  static constexpr bool has_any = true;
-  static constexpr bool has_addend = false;
-
+struct EpilogueOperands<VectorEpilogue<T, A, C>, Out, L> : LinkOperands<VectorEpilogue<T, A, C>, Out, L> {
   static TILEGEMM_DEVICE void prefetch(const VectorEpilogue<T, A, C>& functor, const PrefetchShare& block) {
     const PrefetchShare share = A == Axis::col ? block : block.transposed();
     const int col = share.member * (32 / bytes_of<T>);
@@ -68,18 +64,12 @@ struct EpilogueOperands<VectorEpilogue<T, A, C>, Out, L> {
 };
 
 template <class T, Layout Own, Structure S, class Out, Layout L>
-struct EpilogueOperands<AddEpilogue<T, Own, S>, Out, L> {
+struct EpilogueOperands<AddEpilogue<T, Own, S>, Out, L> : LinkOperands<AddEpilogue<T, Own, S>, Out, L> {
   using Functor = AddEpilogue<T, Own, S>;
-  static constexpr int bytes_per_entry = bytes_of<T>;
-  static constexpr bool is_pure = true;
-  static constexpr bool has_any = true;
-  static constexpr bool has_addend = std::is_same_v<T, Out> && Own == L && S == Structure::dense;
 
   static TILEGEMM_DEVICE void prefetch(const Functor& functor, const PrefetchShare& share) {
     (Own == Layout::row_major ? share : share.transposed()).prefetch(functor.matrix);
   }
-
-  static ErasedView addend(const Functor& functor) { return erase('D', functor.view); }
 
   template <class Scalar>
   static TILEGEMM_DEVICE Scalar call(const Functor& functor, Scalar x, Coord /*at*/, Scalar entry) {
@@ -88,19 +78,14 @@ struct EpilogueOperands<AddEpilogue<T, Own, S>, Out, L> {
 };
 
 template <class Factor, class Out, Layout L>
-struct EpilogueOperands<ScaleEpilogue<Factor>, Out, L> {
-  static constexpr int bytes_per_entry = 0;
-  static constexpr bool is_pure = true;
-  static constexpr bool has_any = true;
-  static constexpr bool has_addend = false;
-
+struct EpilogueOperands<ScaleEpilogue<Factor>, Out, L> : LinkOperands<ScaleEpilogue<Factor>, Out, L> {
   static TILEGEMM_DEVICE void prefetch(const ScaleEpilogue<Factor>& functor, const PrefetchShare& share) {
     if (share.member == 0) arch::prefetch_to_l1(functor.factor);
   }
 };
 
 template <class Add, class Factor, class Out, Layout L>
-struct EpilogueOperands<ScaledAddEpilogue<Add, Factor>, Out, L> : EpilogueOperands<Add, Out, L> {
+struct EpilogueOperands<ScaledAddEpilogue<Add, Factor>, Out, L> : LinkOperands<ScaledAddEpilogue<Add, Factor>, Out, L> {
   using Functor = ScaledAddEpilogue<Add, Factor>;
   using OfAdd = EpilogueOperands<Add, Out, L>;
 
@@ -109,8 +94,6 @@ struct EpilogueOperands<ScaledAddEpilogue<Add, Factor>, Out, L> : EpilogueOperan
     EpilogueOperands<ScaleEpilogue<Factor>, Out, L>::prefetch(functor.scale, share);
   }
 
-  static ErasedView addend(const Functor& functor) { return OfAdd::addend(functor.add); }
-
   template <class Scalar>
   static TILEGEMM_DEVICE Scalar call(const Functor& functor, Scalar x, Coord at, Scalar entry) {
     return x + functor.scale(entry, at);
@@ -118,26 +101,15 @@ struct EpilogueOperands<ScaledAddEpilogue<Add, Factor>, Out, L> : EpilogueOperan
 };
 
 template <class First, class Second, class Out, Layout L>
-struct EpilogueOperands<ChainEpilogue<First, Second>, Out, L> {
+struct EpilogueOperands<ChainEpilogue<First, Second>, Out, L> : OperandFacts<ChainEpilogue<First, Second>> {
   using Chain = ChainEpilogue<First, Second>;
   using OfFirst = EpilogueOperands<First, Out, L>;
   using OfSecond = EpilogueOperands<Second, Out, L>;
-  static constexpr int bytes_per_entry = OfFirst::bytes_per_entry + OfSecond::bytes_per_entry;
-  static constexpr bool is_pure = OfFirst::is_pure && OfSecond::is_pure;
-  static constexpr bool has_any = OfFirst::has_any || OfSecond::has_any;
   static constexpr bool has_addend = OfFirst::has_addend || OfSecond::has_addend;
 
   static TILEGEMM_DEVICE void prefetch(const Chain& chain, const PrefetchShare& share) {
     OfFirst::prefetch(chain.first, share);
     OfSecond::prefetch(chain.second, share);
-  }
-
-  static ErasedView addend(const Chain& chain) {
-    if constexpr (OfFirst::has_addend) {
-      return OfFirst::addend(chain.first);
-    } else {
-      return OfSecond::addend(chain.second);
-    }
   }
 
   template <class Scalar>
@@ -151,11 +123,8 @@ struct EpilogueOperands<ChainEpilogue<First, Second>, Out, L> {
 };
 
 template <class Functor, class Out, Layout L>
-struct EpilogueOperands<TransposedEpilogue<Functor>, Out, L> {
+struct EpilogueOperands<TransposedEpilogue<Functor>, Out, L> : OperandFacts<TransposedEpilogue<Functor>> {
   using Inner = EpilogueOperands<Functor, Out, flipped(L)>;
-  static constexpr int bytes_per_entry = Inner::bytes_per_entry;
-  static constexpr bool is_pure = Inner::is_pure;
-  static constexpr bool has_any = Inner::has_any;
   static constexpr bool has_addend = Inner::has_addend;
 
   static TILEGEMM_DEVICE void prefetch(const TransposedEpilogue<Functor>& transposed, const PrefetchShare& share) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
+#include "tilegemm/core/coord.hpp"
 #include "tilegemm/core/device_matrix.hpp"
-#include "tilegemm/core/options.hpp"
 #include "tilegemm/epilogue/column_walk.cuh"
 
 namespace tilegemm::detail {

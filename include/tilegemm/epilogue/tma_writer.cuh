@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tilegemm/arch/mma.cuh"
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/coord.hpp"
 #include "tilegemm/epilogue/tma_sink.hpp"
 #include "tilegemm/tile/ring.cuh"
 #include "tilegemm/tile/staging_tile.cuh"

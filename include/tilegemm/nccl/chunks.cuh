@@ -67,11 +67,11 @@ struct RowsFrom {
 };
 
 template <class Functor>
-inline constexpr int arithmetic_of<RowsFrom<Functor>> = arithmetic_of<Functor>;
+inline constexpr LinkSpec link_spec<RowsFrom<Functor>>{.arithmetic = chain_facts<Functor>.arithmetic};
 
 template <class Functor>
 auto for_rows_from([[maybe_unused]] int64_t first, const Functor& functor) {
-  if constexpr (is_activation<Functor>) {
+  if constexpr (link_spec<Functor>.kind <= LinkKind::silu) {
     return functor;
   } else {
     return RowsFrom<Functor>{first, functor};
@@ -124,7 +124,9 @@ Status check_local(std::initializer_list<ErasedView> inputs, const ErasedView& c
   TILEGEMM_TRY(check_options(options, c.is_complex));
   if (!c.empty()) {
     TILEGEMM_TRY(check_output(c, false));
-    TILEGEMM_TRY(EpilogueCheck<Epilogue>::of(functor, c.geometry));
+    Link links[chain_facts<Epilogue>.links + 1];
+    const Link* const end = erase_links<float>(functor, links);
+    for (const Link* link = links; link < end; ++link) TILEGEMM_TRY(check_operands(*link, c.geometry));
   }
   for (const ErasedView& input : inputs) {
     TILEGEMM_TRY(check_geometry(input));

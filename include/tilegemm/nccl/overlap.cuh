@@ -66,7 +66,8 @@ namespace {  // NOLINT(misc-anonymous-namespace-in-header): it holds a Gpu
 // Round r uses buffer r % 2. Every transfer is on one stream, in the same order on all ranks.
 class Overlap {
  public:
-  explicit Overlap(const Options& options) : options_(options), device_(options.stream) {
+  explicit Overlap(const Options& options)
+      : options_(options), device_(Backend<Gpu<>>::with<NoKernels>(options.stream)) {
     options_.stream = named_stream(options.stream);
   }
 

@@ -1,22 +1,34 @@
-// A kernel that the program holds, as its engine and its method describe it. The planner knows neither by name.
+// A kernel that a call may run, as its engine and its method describe it. The planner knows neither by name.
 #pragma once
 
-#include "tilegemm/core/policy.hpp"
+#include "tilegemm/core/kernel_spec.hpp"
+#include "tilegemm/plan/buffers.hpp"
 #include "tilegemm/plan/request.hpp"
 
 namespace tilegemm::detail {
 
 struct Candidate;
+class Device;
+class Piece;
+struct PieceInput;
+
+// A window of C that is to go through scratch memory at once.
+struct PieceSize {
+  const Candidate& candidate;
+  const Request& request;
+  int rows;
+  int cols;
+};
+
+using AddBuffers = void (*)(Buffers& buffers, const PieceSize& piece);
 
 // The most tiles that one kernel offers for a product.
 inline constexpr int max_shapes = 16;
 
-// The blocks of a cluster that shares k divide a tile's rows in multiples of this.
-inline constexpr int cluster_share_rows = 4;
-
 struct KernelTraits {
   Target needs;
   Throughput throughput;
+  int threads = 0;
   int shared_bytes = 0;
   int blocks_per_sm = 1;
   int teams = 1;  // the tiles that a block works on at once
@@ -40,6 +52,7 @@ struct KernelTraits {
   Policy::Grid strips = {};
   // For a kernel whose tile is a run-time value: writes the ones worth trying, and returns how many.
   int (*shapes)(const Candidate& entry, const Request& request, int multiprocessors, Candidate* shapes) = nullptr;
+  AddBuffers add_buffers = nullptr;
 
   [[nodiscard]] constexpr bool makes_strips() const { return strips.m > 0; }
   // Along k a group must begin with a row of memory, unless the kernel loads from anywhere.
@@ -48,29 +61,14 @@ struct KernelTraits {
   }
 };
 
-// Whether a kernel that streams its output moves each row's columns to where cache lines begin. Rows that begin alike
-// are `classes` apart, and A's must then be as easy to load.
-TILEGEMM_HOST_DEVICE constexpr bool can_shift_rows(Major a, int rows, int cols, int tile_cols, int classes) {
-  return (a == Major::k || classes == 1) && rows >= 64 * classes && cols >= 4 * tile_cols;
-}
-
-// The blocks to fit on a multiprocessor, which sets the compiler's register budget.
-constexpr int blocks_that_fit(int threads, int registers, int shared_bytes) {
-  // Each of four schedulers has its own 16384 registers.
-  const int warps = 4 * (16384 / (warp_size * round_up(min(registers, 255), 8)));
-  const int by_registers = min(warps, 32) / ceil_div(threads, warp_size);
-  return clamp(min(by_registers, 228 * 1024 / (shared_bytes + 1024)), 1, 16);
-}
-
-// A method's own scratch memory: for each matrix of A, B and C, and once.
-struct SideBytes {
-  int64_t a = 0;
-  int64_t b = 0;
-  int64_t c = 0;
-  int64_t state = 0;
-  int64_t sums = 0;  // for each matrix of C, in place of partial sums
+// What runs before and after a method on each piece, for a kind of view or of epilogue.
+struct Pass {
+  AddBuffers add_buffers = nullptr;
+  void (*before)(Piece& piece, Device& device) = nullptr;  // which may point the piece at other inputs and outputs
+  void (*after)(const Piece& piece, Device& device) = nullptr;
 };
 
+// What the planner and a call need of a method. method/methods.hpp has the rest of its contract.
 struct MethodModel {
   // A method with planes always copies each input, into that many matrices of such elements.
   int planes = 0;
@@ -80,15 +78,23 @@ struct MethodModel {
   int passes = 1;               // a tile is so many works, which go to different blocks
   // Bytes of memory traffic that count for each byte of a copied input.
   double (*copy_traffic)(const MatrixFacts& input, const Mask& mask, int k) = nullptr;
-  SideBytes (*side_bytes)(int rows, int cols) = nullptr;
-  const char* description = nullptr;  // for a method with planes
+  void (*enqueue)(const Piece& piece, Device& device) = nullptr;
+  // The rest is for a method with planes.
+  int64_t (*side_bytes)(int lines) = nullptr;  // that go with one matrix's planes
+  AddBuffers add_buffers = nullptr;
+  void (*enqueue_planes)(const PieceInput& input, Device& device) = nullptr;  // for `prepare`
+  const char* description = nullptr;
 };
+
+inline constexpr int max_passes = 3;
 
 struct Candidate {
   Policy policy;
   KernelTraits kernel;
   const MethodModel* method = nullptr;
   int entry = -1;  // in the call's table; -1 if its kernel is left out
+  KernelSpec spec = {};
+  const Pass* passes[max_passes] = {};  // the outermost first
 };
 
 }  // namespace tilegemm::detail

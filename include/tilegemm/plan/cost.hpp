@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "tilegemm/plan/costs.hpp"
 #include "tilegemm/plan/scratch_layout.hpp"
+#include "tilegemm/plan/timings.hpp"
 
 namespace tilegemm::detail {
 
@@ -115,12 +115,8 @@ class CostModel {
                    traffic(policy_.pack.b, request_.b, shape.b, shape.n);
     const auto pieces = static_cast<double>(scratch.pieces(shape));
     double launches = scratch.copies.a || scratch.copies.b || method.planes > 0 ? pieces * method.launches : pieces - 1;
-    // Each of these parts is written once and read once, and states are cleared as well.
-    for (const ScratchPart part : {a_assembled, b_assembled, b_joined, raw_sums, unquantized, reduction_states}) {
-      const auto size = static_cast<double>(scratch.bytes_of_part(part));
-      bytes += pieces * size * (part == reduction_states ? 3 : 2);
-      if (size > 0) launches += pieces * (part == reduction_states ? 2 * request_.fusion.reductions : 1);
-    }
+    bytes += pieces * scratch.moved_bytes;
+    launches += pieces * scratch.launches;
     // A window may have too few tiles to fill the GPU.
     const double waves = static_cast<double>(schedule_.tiles()) * method.passes / pieces / places_;
     const double idle = scratch.windows(shape) > 1 ? std::ceil(waves) / waves - 1 : 0;
@@ -276,7 +272,7 @@ class CostModel {
     if (is_copied(input, packed)) return 128;
     const bool down = policy_.block.n == 1;
     const MatrixFacts& vector = down ? request_.b : request_.a;
-    if (!kernel_.loads_to_registers || (down ? request_.a : request_.b).major == Major::line) return input.alignment;
+    if (!kernel_.loads_to_registers || (down ? request_.a : request_.b).major == Major::mn) return input.alignment;
     if (vector.major == Major::k) return min(request_.a.alignment, request_.b.alignment);
     return (down ? request_.shape.n : request_.shape.m) > 1 ? input.element_bytes
                                                             : (down ? request_.a : request_.b).alignment;

@@ -1,7 +1,7 @@
 // Each GPU's numbers for the cost model. `./run fit` writes this file.
 #pragma once
 
-#include "tilegemm/plan/costs.hpp"
+#include "tilegemm/plan/timings.hpp"
 
 namespace tilegemm::detail {
 

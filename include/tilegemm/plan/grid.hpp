@@ -8,10 +8,10 @@ namespace tilegemm::detail {
 
 struct Grid {
   int blocks;
+  int threads;
   bool starts_early;  // its blocks may take their places while the previous kernel is still running
   int shared_bytes = 0;
   int cluster = 1;
-  int threads = 0;  // 0 is the kernel's own number
 };
 
 inline constexpr int max_blocks = 1 << 30;
@@ -20,8 +20,9 @@ struct SmLimit {
   int max_sms = 0;  // 0 if all may be used
 
   // For kernels that loop over their work. With no limit, the hardware hands blocks out as multiprocessors fall free.
-  [[nodiscard]] Grid grid_for(int64_t work, int shared_bytes = 0) const {
-    return {static_cast<int>(min<int64_t>(work, max_sms > 0 ? max_sms : max_blocks)), max_sms == 0, shared_bytes};
+  [[nodiscard]] Grid grid_for(int64_t work, int threads, int shared_bytes = 0) const {
+    return {static_cast<int>(min<int64_t>(work, max_sms > 0 ? max_sms : max_blocks)), threads, max_sms == 0,
+            shared_bytes};
   }
 };
 

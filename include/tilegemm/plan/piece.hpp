@@ -1,8 +1,9 @@
 // The part of a product that goes through scratch memory at once: usually all of it.
 #pragma once
 
-#include "tilegemm/plan/grid.hpp"
+#include "tilegemm/plan/device.hpp"
 #include "tilegemm/plan/plan.hpp"
+#include "tilegemm/schedule/group_schedule.hpp"
 
 namespace tilegemm::detail {
 
@@ -17,6 +18,8 @@ struct PieceInput {
   bool first_use;   // false if the piece before made the same copy
   bool last_use;    // false if the next piece reads it too
   int64_t gap = 0;  // if the source is the even lines of an interleaved input: the elements from each to the next line
+  bool is_reversed = false;         // those lines come odd first
+  char* gathered_scales = nullptr;  // where their copies are, if it has any
 
   [[nodiscard]] const ErasedView& readable() const { return copied && !standby ? copy : source; }
   [[nodiscard]] int batches_to_copy() const {
@@ -32,7 +35,7 @@ class PreparedLayout {
                       method)),
         matrices_(input.is_shared() ? 1 : input.geometry.batch_count),
         copy_bytes_(copy_bytes(copy_, method)),
-        side_bytes_(method.side_bytes(static_cast<int>(input.geometry.rows), 0).a) {}
+        side_bytes_(method.side_bytes(static_cast<int>(input.geometry.rows))) {}
 
   [[nodiscard]] const ErasedView& copy() const { return copy_; }
   [[nodiscard]] int64_t copy_offset(int64_t matrix) const { return matrix * copy_bytes_; }
@@ -86,6 +89,7 @@ class Piece {
         addend(whole.addend),
         alpha(whole.alpha),
         beta(whole.beta),
+        links(whole.links),
         scratch_(scratch),
         index_(index) {
     const Place place = place_of(index);
@@ -98,8 +102,8 @@ class Piece {
     schedule =
         index == 0 ? decision.schedule : arrange(candidate, window, batches.count, decision.request, decision.facts);
 
-    const auto input = [&](const ErasedView& view, const MatrixFacts& facts, Range Window::* lines, ScratchPart part,
-                           ScratchPart side, bool copied, bool packed) {
+    const auto input = [&](const ErasedView& view, const MatrixFacts& facts, Range Window::* lines, int side,
+                           bool copied, bool packed) {
       const MethodModel& method = *candidate.method;
       if (has_planes_already(facts, candidate)) return prepared_input(view, method, batches);
       const auto differs = [&](const Place& other) {
@@ -108,7 +112,7 @@ class Piece {
       };
       PieceInput result{view,
                         {},
-                        at(side),
+                        at(side_data[side]),
                         (window.*lines).first,
                         copied,
                         copied && has_standby_copy(facts, packed, candidate),
@@ -116,26 +120,16 @@ class Piece {
                         differs(after)};
       result.source.keep_batches(batches);
       result.source.keep_rows(window.*lines);
-      result.copy = copy_at(at(part), copy_of(facts, (window.*lines).count, decision.request.shape.k, candidate),
-                            result.source, method);
+      result.copy =
+          copy_at(at(input_copies[side]), copy_of(facts, (window.*lines).count, decision.request.shape.k, candidate),
+                  result.source, method);
       return result;
     };
-    a = input(whole.a, decision.request.a, &Window::rows, a_copy, a_side, layout().copies.a, candidate.policy.pack.a);
-    b = input(whole.b, decision.request.b, &Window::cols, b_copy, b_side, layout().copies.b, candidate.policy.pack.b);
+    a = input(whole.a, decision.request.a, &Window::rows, 0, layout().copies.a, candidate.policy.pack.a);
+    b = input(whole.b, decision.request.b, &Window::cols, 1, layout().copies.b, candidate.policy.pack.b);
   }
 
-  [[nodiscard]] char* at(ScratchPart part) const { return scratch_ + layout().offsets[part]; }
-
-  [[nodiscard]] GroupTable group_table() const {
-    return product.cut == Cut::none ? GroupTable{} : GroupTable::at(at(group_starts), batches.count);
-  }
-
-  // Null if it has none, or more workers or tiles than one can count.
-  [[nodiscard]] TileQueue* queue() const {
-    const bool fits = schedule.workers() <= TileQueue::max_workers && schedule.size() < INT32_MAX;
-    return fits && queues_tiles(candidate, decision.request.shape) ? reinterpret_cast<TileQueue*>(at(tile_queue))
-                                                                   : nullptr;
-  }
+  [[nodiscard]] char* at(const BufferName& buffer) const { return scratch_ + layout().offset_of(buffer); }
 
   // Under max_sms, blocks that started early would wait on the multiprocessors that are to stay free.
   [[nodiscard]] bool capped() const { return is_capped(decision.request, decision.facts); }
@@ -146,7 +140,8 @@ class Piece {
     const DeviceFacts& facts = decision.facts;
     const int resident = resident_tiles(candidate.kernel, decision.request, facts) / candidate.kernel.teams;
     const int size = cluster_size(candidate.policy);
-    Grid grid{blocks_for(candidate, schedule), !capped(), candidate.kernel.shared_bytes, size};
+    Grid grid{blocks_for(candidate, schedule), candidate.kernel.threads, !capped(), candidate.kernel.shared_bytes,
+              size};
     const int each = ceil_div(grid.blocks / size, usable_clusters(candidate.policy, decision.request, facts));
     if (resident == 1 || each >= 3 * resident || facts.code.sm < 90) return grid;
     if (each <= resident && resident < 2 * each) {
@@ -181,6 +176,10 @@ class Piece {
   ErasedView addend;
   Complex<double> alpha;
   Complex<double> beta;
+  Links links;
+  GroupTable groups = {};
+  TileQueue* queue = nullptr;  // if persistent workers are to take their tiles from it
+  void (*add_sink)(Params& params, const Piece& piece) = nullptr;  // as the last member of a kernel's parameters
 
  private:
   struct Place {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "tilegemm/core/status.hpp"
+#include "tilegemm/core/text.hpp"
 #include "tilegemm/plan/option.hpp"
 
 namespace tilegemm {
@@ -16,7 +17,8 @@ struct Decision {
   DeviceFacts facts;
   Candidates candidates;
   Choice choice;
-  Schedule schedule;  // of the first piece
+  Schedule schedule;             // of the first piece
+  std::string description = {};  // in place of all that, if the runtime library decided
 };
 
 // Why the excluded option cannot run, and what to do about it.
@@ -103,11 +105,9 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
   } else if (!request.a.aligned() || !request.b.aligned()) {
     text.add("; slower because an input's rows are not aligned to 16 bytes");
   }
-  if (request.a.assembled || request.b.assembled)
-    text.add("; a symmetric input, or both terms of an update, is first copied out in full");
-  if (joins_b(option.candidate, request)) text.add("; the halves of B are first copied into one matrix");
-  if (leaves_raw_sums(option.candidate, request)) text.add("; the epilogue runs in a kernel of its own");
-  if (request.fusion.quantizes_later) text.add("; C is quantised by a kernel of its own");
+  for (const ScratchLayout::Part& part : scratch.parts) {
+    if (part.name != nullptr && part.name->note != nullptr) text.add("; %s", part.name->note);
+  }
   if (!request.c.aligned()) text.add("; slower because C's rows are not aligned to 16 bytes");
   if (policy.math != decision.candidates.wanted)
     text.add("; native math, because %s math would not pay or cannot run here", name_of(decision.candidates.wanted));
@@ -125,7 +125,9 @@ struct Plan {
   detail::Decision decision = {};
 
   // Which kernel runs, and why not a faster one.
-  [[nodiscard]] std::string describe() const { return detail::describe_plan(status, decision).c_str(); }
+  [[nodiscard]] std::string describe() const {
+    return decision.description.empty() ? detail::describe_plan(status, decision).c_str() : decision.description;
+  }
 };
 
 namespace detail {

@@ -31,6 +31,14 @@ struct MatrixFacts {
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
 };
 
+// What an epilogue does for each entry of C.
+struct EpilogueWork {
+  int bytes = 0;  // read or written
+  int instructions = 0;
+
+  friend bool operator==(const EpilogueWork&, const EpilogueWork&) = default;
+};
+
 struct Request {
   Shape shape;
   MatrixFacts a;
@@ -48,7 +56,7 @@ struct Request {
   friend bool operator==(const Request&, const Request&) = default;
 };
 
-// In bytes, and too much.
+// A tensor map's strides must be below this many bytes.
 inline constexpr int64_t max_map_stride = int64_t{1} << 40;
 
 TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
@@ -66,7 +74,7 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
 TILEGEMM_OUTLINE inline MatrixFacts facts_of_input(const ErasedView& view) {
   MatrixFacts facts = facts_of(view);
   const IndexedSide& side = view.geometry.side;
-  const Major major = !side.has_groups() ? facts.major : side.of_cols ? Major::line : Major::k;
+  const Major major = !side.has_groups() ? facts.major : side.of_cols ? Major::mn : Major::k;
   if (view.is_gathered() || major != facts.major) {
     facts = {.element_bytes = facts.element_bytes,
              .major = major,
@@ -122,9 +130,9 @@ inline Request request_of(const Product& product, const Options& options, const 
           facts_of_input(product.a),
           fusion != nullptr && fusion->interleaved ? facts_of(*fusion) : facts_of_input(product.b),
           facts_of_output(product),
-          product.scalar_bytes,
+          element_bytes(product.signature.scalar()),
           product.beta != 0,
-          product.epilogue,
+          {product.signature.epilogue.bytes, product.signature.epilogue.arithmetic},
           pooled,
           pooled ? pool_limit : options.workspace.bytes(),
           options.max_sms,

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "tilegemm/plan/fused_scratch.hpp"
+#include "tilegemm/plan/arrange.hpp"
 
 namespace tilegemm::detail {
 
@@ -27,29 +27,10 @@ inline char* align_scratch(void* memory) {
 // Rows of partial sums are padded to whole vectors.
 constexpr int partials_ld(const Policy::Block& tile) { return round_up(tile.n, 4); }
 
-enum ScratchPart {
-  a_copy,
-  b_copy,
-  a_side,
-  b_side,
-  c_side,
-  method_state,
-  partial_sums,
-  tensor_maps,
-  b_joined,
-  raw_sums,
-  unquantized,
-  reduction_states,
-  carried_states,
-  group_starts,
-  tile_queue,
-  a_assembled,
-  b_assembled,
-  scratch_parts
-};
-
-// With pointer arrays, each batch has a tensor map of 128 bytes for A and for B, and two for C.
-inline constexpr int maps_per_batch = 4;
+// The buffers that any method may have.
+inline constexpr BufferName input_copies[2];
+inline constexpr BufferName side_data[2];
+inline constexpr BufferName partial_sums;
 
 // A piece is a window of C in some of the batches. Usually it is the whole product.
 struct ScratchLayout {
@@ -57,10 +38,25 @@ struct ScratchLayout {
   int piece_cols = 0;
   int piece_batches = 0;
   Policy::Inputs copies = {};
-  int64_t offsets[scratch_parts + 1] = {};
   int64_t bytes = 0;
+  // The totals of what its buffers say.
+  Policy::Inputs shrinks = {};
+  double moved_bytes = 0;
+  int launches = 0;
 
-  [[nodiscard]] int64_t bytes_of_part(ScratchPart part) const { return offsets[part + 1] - offsets[part]; }
+  struct Part {
+    const BufferName* name = nullptr;
+    int64_t offset = 0;
+  } parts[max_buffers] = {};
+
+  // 0 for a buffer that it lacks.
+  [[nodiscard]] int64_t offset_of(const BufferName& name) const {
+    for (int i = 0; i < max_buffers && parts[i].name != nullptr; ++i) {
+      if (parts[i].name == &name) return parts[i].offset;
+    }
+    return 0;
+  }
+
   [[nodiscard]] Window first_window() const { return {{0, piece_rows}, {0, piece_cols}}; }
   [[nodiscard]] int pieces_down(const Shape& shape) const { return ceil_div(shape.m, piece_rows); }
   [[nodiscard]] int pieces_across(const Shape& shape) const { return ceil_div(shape.n, piece_cols); }
@@ -113,85 +109,73 @@ inline ErasedView copy_of(const MatrixFacts& input, int lines, int k, const Cand
   return copy_of(input, lines, k, *candidate.method, candidate.kernel.k_major_only);
 }
 
-inline ErasedView joined_copy(const Request& request, int lines) {
-  return copy_of(request.b, lines, request.shape.k, MethodModel{});
-}
-
 // Of all planes of one matrix. The input's extent has been checked, so this cannot overflow.
 inline int64_t copy_bytes(const ErasedView& copy, const MethodModel& method) {
   return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(method.planes, 1);
 }
 
-inline int64_t assembled_bytes(const MatrixFacts& input, int lines, int k) {
-  return input.assembled ? copy_bytes(copy_of(input, lines, k, MethodModel{}), {}) : 0;
-}
-
-// Groups along k are dealt out evenly enough, and a cluster's blocks keep together only by sharing the loads of steps.
-inline bool queues_tiles(const Candidate& candidate, const Shape& shape) {
-  return cuts_c(shape.cut) && candidate.kernel.persistent && candidate.policy.cluster_k <= 1 && shape.k > 0;
-}
-
-// For pieces of this window, with as many batches as fit.
-TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const Candidate& candidate, int rows, int cols,
-                                                     const Request& request) {
-  const Shape& shape = request.shape;
-  const Policy& policy = candidate.policy;
-  ScratchLayout layout{rows, cols, shape.batches, copied_inputs(candidate, request)};
+inline void add_input_buffers(Buffers& buffers, const PieceSize& piece, Policy::Inputs copies) {
+  const auto& [candidate, request, rows, cols] = piece;
   const MethodModel& method = *candidate.method;
-  const SideBytes side = method.side_bytes == nullptr ? SideBytes{} : method.side_bytes(rows, cols);
-  int64_t partial_bytes = side.sums;
-  const bool splits_all = policy.split_tiles == 0 || side.sums > 0;
-  if (policy.split_k > 1) {
-    const Policy::Block tile = cluster_tile(policy);
-    const int64_t tiles =
-        schedule_for(candidate, shape, layout.first_window()).tiles() / (splits_all ? shape.batches : 1);
-    partial_bytes = split_tiles_of(policy, tiles) * policy.split_k * tile.m * partials_ld(tile) * request.scalar_bytes;
+  for (const bool of_a : {true, false}) {
+    const MatrixFacts& input = of_a ? request.a : request.b;
+    const int lines = of_a ? rows : cols;
+    if (of_a ? copies.a : copies.b) {
+      const int64_t bytes = copy_bytes(copy_of(input, lines, request.shape.k, candidate), method);
+      buffers.add(buffer_of(input_copies[of_a ? 0 : 1], bytes, input.shared, {of_a, !of_a}));
+    }
+    if (method.side_bytes != nullptr && !input.prepared)
+      buffers.add(buffer_of(side_data[of_a ? 0 : 1], method.side_bytes(lines), input.shared));
   }
-  const bool has_map_arrays = candidate.kernel.uses_tma && (layout.copies.a || layout.copies.b || method.planes > 0) &&
-                              (request.a.indirect || request.b.indirect || request.c.indirect);
-  const FusedBytes fused = fused_bytes(candidate, rows, cols, request);
-  const int64_t table_bytes = shape.cut == Cut::none ? 0 : GroupTable::bytes_per_group;
-  const struct {
-    int64_t bytes;
-    bool per_batch;
-    int64_t more = 0;  // once
-  } parts[scratch_parts] = {
-      {layout.copies.a ? copy_bytes(copy_of(request.a, rows, shape.k, candidate), method) : 0, !request.a.shared},
-      {layout.copies.b ? copy_bytes(copy_of(request.b, cols, shape.k, candidate), method) : 0, !request.b.shared},
-      {request.a.prepared ? 0 : side.a, !request.a.shared, request.a.gathered_scale_bytes},
-      {request.b.prepared ? 0 : side.b, !request.b.shared, request.b.gathered_scale_bytes},
-      {side.c, true},
-      {side.state, false},
-      {partial_bytes, splits_all},
-      {has_map_arrays ? maps_per_batch * 128 : 0, true},
-      {joins_b(candidate, request) ? copy_bytes(joined_copy(request, cols), {}) : 0, !request.b.shared},
-      {fused.raw_sums, !cuts_c(shape.cut)},
-      {fused.unquantized, !cuts_c(shape.cut)},
-      {fused.states.each, true, fused.states.once},
-      {fused.carried.each, true, fused.carried.once},
-      {table_bytes, true, table_bytes},
-      {queues_tiles(candidate, shape) ? bytes_of<TileQueue> : 0, false},
-      {assembled_bytes(request.a, rows, shape.k), !request.a.shared},
-      {assembled_bytes(request.b, cols, shape.k), !request.b.shared},
-  };
+}
 
+inline void add_partial_sums(Buffers& buffers, const PieceSize& piece) {
+  const auto& [candidate, request, rows, cols] = piece;
+  const Policy& policy = candidate.policy;
+  if (policy.split_k <= 1) return;
+  const bool splits_all = policy.split_tiles == 0;
+  const Policy::Block tile = cluster_tile(policy);
+  const int64_t tiles =
+      schedule_for(candidate, request.shape, {{0, rows}, {0, cols}}).tiles() / (splits_all ? request.shape.batches : 1);
+  const int64_t sums = split_tiles_of(policy, tiles) * policy.split_k * tile.m * partials_ld(tile);
+  buffers.add(buffer_of(partial_sums, sums * request.scalar_bytes, !splits_all, {splits_all, splits_all}));
+}
+
+// For pieces of this size, with as many batches as fit.
+TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const PieceSize& piece) {
+  const auto& [candidate, request, rows, cols] = piece;
+  const int batches = request.shape.batches;
+  ScratchLayout layout{rows, cols, batches, copied_inputs(candidate, request)};
+  Buffers buffers;
+  add_input_buffers(buffers, piece, layout.copies);
+  add_partial_sums(buffers, piece);
+  for (const AddBuffers add : {candidate.kernel.add_buffers, candidate.method->add_buffers}) {
+    if (add != nullptr) add(buffers, piece);
+  }
+  for (const Pass* pass : candidate.passes) {
+    if (pass != nullptr) pass->add_buffers(buffers, piece);
+  }
   int64_t fixed = 0;
   int64_t per_batch = 0;
-  for (const auto& part : parts) {
-    if (part.bytes + part.more > 0) fixed += scratch_alignment + part.more;
-    (part.per_batch ? per_batch : fixed) += part.bytes;
+  for (int i = 0; i < buffers.count; ++i) {
+    fixed += scratch_alignment + buffers.list[i].once;
+    per_batch += buffers.list[i].each;
   }
-  if (per_batch > 0 && shape.batches > 1) {
+  if (per_batch > 0 && batches > 1) {
     const int64_t room = min(max_batch_bytes, request.workspace_limit - (scratch_alignment - 1) - fixed);
-    const auto fit = static_cast<int>(clamp<int64_t>(room / per_batch, 1, shape.batches));
-    layout.piece_batches = ceil_div(shape.batches, ceil_div(shape.batches, fit));
+    const auto fit = static_cast<int>(clamp<int64_t>(room / per_batch, 1, batches));
+    layout.piece_batches = ceil_div(batches, ceil_div(batches, fit));
   }
   layout.bytes = fixed + per_batch * layout.piece_batches;
-
-  for (int i = 0; i < scratch_parts; ++i) {
-    layout.offsets[i + 1] =
-        layout.offsets[i] +
-        round_up(parts[i].bytes * (parts[i].per_batch ? layout.piece_batches : 1) + parts[i].more, scratch_alignment);
+  int64_t offset = 0;
+  for (int i = 0; i < buffers.count; ++i) {
+    const Buffer& buffer = buffers.list[i];
+    const int64_t size = round_up(buffer.each * layout.piece_batches + buffer.once, scratch_alignment);
+    layout.parts[i] = {buffer.name, offset};
+    offset += size;
+    layout.shrinks = {layout.shrinks.a || buffer.shrinks.a, layout.shrinks.b || buffer.shrinks.b};
+    layout.moved_bytes += static_cast<double>(size) * buffer.accesses;
+    layout.launches += buffer.launches;
   }
   return layout;
 }
@@ -201,10 +185,7 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
                                                       const DeviceFacts& facts) {
   const Shape& shape = request.shape;
   Policy::Block tile = cluster_tile(candidate.policy);
-  // No pair of columns is cut.
-  if (request.fusion.exists && tile.n % 2 != 0) tile.n *= 2;
-  // Nor is a block that shares a computed scale, even if pairs combine.
-  if (request.fusion.quantizes_later) tile = {std::lcm(tile.m, max_scale_side), std::lcm(tile.n, 2 * max_scale_side)};
+  tile = {std::lcm(tile.m, request.fusion.window_unit.m), std::lcm(tile.n, request.fusion.window_unit.n)};
   const int64_t limit =
       max(request.workspace_limit, request.is_device_full ? 0 : min(min_window_bytes, facts.pool_limit));
   const auto shorter = [](int side, int size, int tile_side) {
@@ -212,23 +193,19 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
     const int64_t even = round_up<int64_t>(ceil_div<int64_t>(size, cuts + 1 + cuts / 4), tile_side);
     return static_cast<int>(min<int64_t>(even, (side - 1) / tile_side * tile_side));
   };
-  ScratchLayout layout = lay_out_window(candidate, shape.m, shape.n, request);
+  ScratchLayout layout = lay_out_window({candidate, request, shape.m, shape.n});
   while (workspace_for(layout.bytes) > limit) {
-    const bool partials = (candidate.policy.split_k > 1 && candidate.policy.split_tiles == 0) ||
-                          candidate.method->passes > 1 || request.fusion.reductions > 0 ||
-                          request.fusion.quantizes_later || leaves_raw_sums(candidate, request);
     int rows = layout.piece_rows;
     int cols = layout.piece_cols;
-    const bool cuts_rows = rows > tile.m && (layout.copies.a || request.a.assembled || partials);
-    const bool cuts_cols =
-        cols > tile.n && (layout.copies.b || request.b.assembled || joins_b(candidate, request) || partials);
+    const bool cuts_rows = rows > tile.m && layout.shrinks.a;
+    const bool cuts_cols = cols > tile.n && layout.shrinks.b;
     if (!cuts_rows && !cuts_cols) break;
     if (cuts_rows && (!cuts_cols || rows >= cols)) {
       rows = shorter(rows, shape.m, tile.m);
     } else {
       cols = shorter(cols, shape.n, tile.n);
     }
-    layout = lay_out_window(candidate, rows, cols, request);
+    layout = lay_out_window({candidate, request, rows, cols});
   }
   return layout;
 }

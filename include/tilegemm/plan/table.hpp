@@ -1,4 +1,4 @@
-// The kernels that automatic choice picks from. Each costs compile time in every automatic call.
+// The kernels that automatic choice picks from. Each costs compile time in every header-only automatic call.
 #pragma once
 
 #include <initializer_list>
@@ -7,12 +7,14 @@
 
 namespace tilegemm::detail {
 
+inline constexpr int max_entries = 24;
+
 struct Table {
   bool masked = false;
   bool has_heavy_epilogue = false;
   int count = 0;
-  Policy entries[24] = {};
-  bool is_fitting[24] = {};
+  Policy entries[max_entries] = {};
+  bool is_fitting[max_entries] = {};
 
   constexpr void add(std::initializer_list<Policy> more) {
     for (const Policy& entry : more) entries[count++] = entry;

@@ -1,7 +1,6 @@
 // Refuses the arguments of a fused call. Each of its outputs is checked as C is, and against all the others.
 #pragma once
 
-#include "tilegemm/epilogue/link_rules.hpp"
 #include "tilegemm/runtime/check_epilogue.hpp"
 
 namespace tilegemm::detail {
@@ -76,7 +75,7 @@ TILEGEMM_OUTLINE inline Status in_link_of(const ErasedView& output, const Status
                           status.message());
 }
 
-TILEGEMM_OUTLINE inline Status check_outputs(const Arguments& arguments, bool planning) {
+TILEGEMM_OUTLINE inline Status check_outputs(Arguments& arguments, bool planning) {
   const Fusion& fusion = *arguments.fusion;
   const bool reads_inputs =
       alpha_of(arguments.options) != 0 && !arguments.a.other_side().empty() && arguments.has_entries();
@@ -90,132 +89,112 @@ TILEGEMM_OUTLINE inline Status check_outputs(const Arguments& arguments, bool pl
   for (const ErasedView* view : {&arguments.a, &arguments.b})
     TILEGEMM_TRY(check_ends(*view, planning || !(arguments.has_entries() || reduces_lines)));
   for (int i = 0; i < input_count; ++i) TILEGEMM_TRY(check_pointer(*inputs[i], planning));
-  for (int i = 0; i < fusion.output_count; ++i) {
-    const ErasedView& output = fusion.outputs[i];
+  return arguments.for_each_output([&](const ErasedView& output) {
     if (output.is_gathered()) TILEGEMM_TRY(in_link_of(output, check_index_pointers(output, planning)));
-    if (output.empty()) continue;
+    if (output.empty()) return Status{};
     TILEGEMM_TRY(in_link_of(output, check_output(output, planning)));
-    for (int j = 0; j < input_count; ++j) TILEGEMM_TRY(in_link_of(output, check_apart(*inputs[j], output)));
-    for (int j = 0; j < i; ++j) {
-      const ErasedView& other = fusion.outputs[j];
-      if (!other.empty()) TILEGEMM_TRY(in_link_of(other, check_apart(other, output, "another output")));
-    }
+    for (int i = 0; i < input_count; ++i) TILEGEMM_TRY(in_link_of(output, check_apart(*inputs[i], output)));
+    bool is_earlier = true;
+    return arguments.for_each_output([&](const ErasedView& other) {
+      is_earlier &= &other != &output;
+      return is_earlier ? in_link_of(other, check_apart(other, output, "another output")) : Status{};
+    });
+  });
+}
+
+// A reduction's results for a matrix of these sizes, as a row in each batch.
+inline ErasedView results_of(const Link& link, const Geometry& sizes) {
+  const Reduced kind = link.spec.reduced();
+  const int64_t count = kind == each_row ? sizes.rows : kind == each_col ? sizes.cols : 1;
+  const Geometry row{1, count, count, results_span_groups(kind, cut_in(sizes)) ? 1 : sizes.batches_or_groups(),
+                     link.batch_stride == packed_results ? count : link.batch_stride};
+  return without_unused_strides({'R', reinterpret_cast<uintptr_t>(link.pointee.data), link.pointee.size,
+                                 Layout::row_major, Structure::dense, row, link.pointee.alignment});
+}
+
+// Checks each link against the sizes that reach it, and notes what the reductions need.
+TILEGEMM_OUTLINE inline Status check_links(const Links& links, Geometry sizes, bool checks_operands,
+                                           FusionFacts& facts) {
+  for (int i = 0; i < links.size(); ++i) {
+    Link& link = links[i];
+    if (checks_operands) TILEGEMM_TRY(check_operands(link, sizes));
+    if (facts_of(link.spec).combines) sizes.cols /= 2;
+    if (link.spec.kind == LinkKind::store) TILEGEMM_TRY(in_link_of(link.view, check_store(link.view, sizes)));
+    if (!link.spec.reduces()) continue;
+    link.view = results_of(link, sizes);
+    TILEGEMM_TRY(in_link_of(link.view, check_geometry(link.view)));
+    facts.reductions += 1;
+    facts.state_bytes[link.spec.reduced()] += link.state_bytes;
   }
   return {};
 }
 
-// Goes along a chain, checks each link against the sizes that reach it, and notes its output.
-template <class X>
-class LinkSurvey {
- public:
-  LinkSurvey(Fusion& fusion, const Geometry& product, bool checks_operands)
-      : fusion_(fusion), sizes_(product), checks_operands_(checks_operands) {}
+// Leaves the call with a C that is discarded, and has the sizes and groups of its own.
+inline void discard_c(Call& call) {
+  const Geometry g = call.c.values.other_side().geometry;
+  Geometry sizes{g.rows, g.cols, g.cols, g.batch_count};
+  sizes.side = IndexedSide{g.side.groups, {}, 0, g.side.has_groups() && g.side.of_cols};
+  call.c.values = without_unused_strides({'C', 0, 1, Layout::row_major, Structure::dense, sizes});
+}
 
-  [[nodiscard]] const Status& status() const { return status_; }
-
-  template <class Functor>
-  void operator()(const Functor& functor) {
-    if constexpr (requires { functor.add_outputs_to(fusion_); }) functor.add_outputs_to(fusion_);
-    if (checks_operands_) note(EpilogueCheck<Functor>::of(functor, sizes_));
+TILEGEMM_OUTLINE inline Status with_fused_arguments(const CallSpec& spec, const Call& call, UseArguments use) {
+  Fusion fusion{{.exists = true, .window_unit = {1, 2}}};
+  if (spec.quantizes() && is_quantized_later(spec.c.format, spec.c.computes_scales)) {
+    fusion.facts.quantizes_later = true;
+    fusion.facts.window_unit = {max_scale_side, 2 * max_scale_side};
   }
-
-  template <class Functor, bool Combines>
-  void operator()(const PairLink<Functor, Combines>& /*link*/) {
-    if (Combines) sizes_.cols /= 2;
+  Arguments arguments{call.a.values, call.b.values, call.c.values, call.options, call.links};
+  if (call.odd_b != nullptr) {
+    fusion.interleaved = true;
+    fusion.halves[0] = call.b.values;
+    fusion.halves[1] = call.odd_b->values;
+    TILEGEMM_TRY(check_halves(fusion.halves[0], fusion.halves[1]));
+    arguments.b = joined_view(fusion.halves[0], fusion.halves[1]);
+    for (ErasedView& half : fusion.halves) half.transpose();
   }
+  const ErasedView& stored = call.c.values;
+  const bool discards = spec.stored_c().is_discarded();
+  TILEGEMM_TRY(check_fused_shapes(arguments, spec.epilogue, discards));
 
-  template <class V>
-  void operator()(const StoreLink<V>& link) {
-    const ErasedView& view = add(erase('S', link.view));
-    note(in_link_of(view, check_store(view, sizes_)));
-  }
-
-  template <Reduced Kind, class Op, class Result>
-  void operator()(const ReduceLink<Kind, Op, Result>& link) {
-    const int64_t batches = results_span_groups(Kind, cut_in(sizes_)) ? 1 : sizes_.batches_or_groups();
-    ErasedView& view = add(erase('R', link.view(sizes_.rows, sizes_.cols, batches)));
-    view.struct_alignment = alignof(Result);
-    note(in_link_of(view, check_geometry(view)));
-    fusion_.facts.reductions += 1;
-    fusion_.facts.state_bytes[Kind] += bytes_of<StateOf<Op, X>>;
-  }
-
- private:
-  ErasedView& add(const ErasedView& output) { return fusion_.outputs[fusion_.output_count++] = output; }
-
-  void note(const Status& status) {
-    if (status_.ok()) status_ = status;
-  }
-
-  Fusion& fusion_;
-  Geometry sizes_;
-  bool checks_operands_;
-  Status status_;
-};
-
-// A fused call's arguments, with the verdict on them.
-template <int MaxOutputs>
-class FusedArguments {
- public:
-  template <class A, class B, class C, class Epilogue>
-  FusedArguments(const A& a, const B& b, const C& c, const Options& options, const Epilogue& chain, bool planning)
-      : arguments{erase('A', a), {}, erase('C', c), options} {
-    if constexpr (is_interleaved<B>) {
-      fusion_.interleaved = true;
-      fusion_.halves[0] = erase('B', b.even);
-      fusion_.halves[1] = erase('B', b.odd);
-      status = check_halves(fusion_.halves[0], fusion_.halves[1]);
-      if (!status.ok()) return;
-      arguments.b = joined_view(fusion_.halves[0], fusion_.halves[1]);
-      for (ErasedView& half : fusion_.halves) half.transpose();
-    } else {
-      arguments.b = erase('B', b);
-    }
-    const ErasedView stored = arguments.c;
-    status = check_fused_shapes(arguments, chain_facts<Epilogue>, is_discarded<C>);
-    if (!status.ok()) return;
-
-    // Only its sizes and its mask are of use, and to the planner its elements' size.
-    const int64_t n = arguments.b.other_side().geometry.cols;
-    arguments.c = {'C',
-                   0,
-                   stored.element_bytes,
-                   Layout::row_major,
-                   stored.structure,
-                   {c.rows(), n, round_up<int64_t>(n, 128), c.batch_count(), 128, stored.geometry.option}};
-    arguments.c.geometry.side = stored.geometry.side;
-    arguments.fusion = &fusion_;
-    LinkSurvey<Seen<ScalarOf<ValueOf<A>>>> survey(fusion_, arguments.c.geometry, !planning && !stored.empty());
-    for_each_link(chain, survey);
-    if (!is_discarded<C>) outputs_[fusion_.output_count++] = stored;
-    status = survey.status().ok() ? check_outputs(arguments, planning) : survey.status();
-  }
-
-  FusedArguments(const FusedArguments&) = delete;
-  FusedArguments& operator=(const FusedArguments&) = delete;
-
-  Arguments arguments;
-  Status status;
-
- private:
-  ErasedView outputs_[MaxOutputs] = {};
-  Fusion fusion_{.facts = {.exists = true}, .outputs = outputs_};
-};
+  // Only its sizes and its mask are of use, and to the planner its elements' size.
+  const Geometry& g = stored.geometry;
+  const int64_t n = arguments.b.other_side().geometry.cols;
+  arguments.c = {'C',
+                 0,
+                 stored.element_bytes,
+                 Layout::row_major,
+                 stored.structure,
+                 {g.rows, n, round_up<int64_t>(n, 128), g.batch_count, 128, g.option}};
+  arguments.c.geometry.side = g.side;
+  arguments.fusion = &fusion;
+  if (!discards) fusion.stored = stored;
+  TILEGEMM_TRY(check_links(call.links, arguments.c.geometry, !call.planning && !stored.empty(), fusion.facts));
+  TILEGEMM_TRY(check_outputs(arguments, call.planning));
+  return use(arguments);
+}
 
 // A product with a gathered C is one that discards it, and whose chain adds it first and stores it last.
-template <class C, class Epilogue>
-auto as_scattering(const C& c, Options options, const Epilogue& functor, const auto& multiply) {
-  const auto discarded = discarded_like(c, geometry_of(c));
-  const ChainEpilogue<Epilogue, StoreLink<C>> rest{functor, {c}};
-  if constexpr (chain_facts<Epilogue>.combines) {
-    return multiply(discarded, options, rest);
-  } else {
-    const auto old = epilogue::add(c, factor_as<FactorFor<ValueOf<C>>>(beta_of(options)));
+TILEGEMM_OUTLINE inline Status with_scattering_arguments(const CallSpec& spec, const Call& given, UseArguments use) {
+  Call call = given;
+  Link first{.spec = spec.first_link(), .view = call.c.values, .scale = beta_of(call.options)};
+  Link last{.spec = spec.last_link(), .view = call.c.values};
+  first.view.name = 'D';
+  last.view.name = 'S';
+  call.links.last = &last;
+  if (first.spec.kind != LinkKind::identity) {
+    call.links.first = &first;
     // A real product goes on to refuse an imaginary beta.
-    options = with_factors(options, alpha_of(options), {0, IsComplex<ValueOf<C>> ? 0 : options.beta_imag});
-    return multiply(discarded, options,
-                    ChainEpilogue<AddGathered<C>, ChainEpilogue<Epilogue, StoreLink<C>>>{old, rest});
+    call.options =
+        with_factors(call.options, alpha_of(call.options), {0, first.view.is_complex ? 0 : call.options.beta_imag});
   }
+  discard_c(call);
+  return with_fused_arguments(spec, call, use);
+}
+
+constexpr WithArguments for_wide_views(const CallSpec& spec) {
+  return spec.c.is_gathered() ? with_scattering_arguments
+         : spec.is_fused()    ? with_fused_arguments
+                              : with_plain_arguments;
 }
 
 }  // namespace tilegemm::detail

@@ -1,28 +1,12 @@
-// What grouped and gathered views must be: at compile time, and in their values.
+// Refuses groups and indices that cannot be read.
 #pragma once
 
 #include <cinttypes>
 
 #include "tilegemm/core/erased_view.hpp"
-#include "tilegemm/core/rule.hpp"
 #include "tilegemm/core/status.hpp"
-#include "tilegemm/core/virtual_views.hpp"
 
 namespace tilegemm::detail {
-
-template <bool Report, class A, class B, class C>
-constexpr bool check_grouping() {
-  constexpr bool dense = A::structure == Structure::dense && B::structure == Structure::dense &&
-                         C::structure == Structure::dense && !is_symmetric<A> && !is_symmetric<B>;
-  // clang-format off
-  TILEGEMM_RULE(groups_rows<A> == groups_rows<C> && groups_cols<B> == groups_cols<C> && groups_cols<A> == groups_rows<B> &&
-                    !(is_grouped<A> && is_grouped<B> && is_grouped<C>),
-                "groups cut one size of a product, in both views that have it: the rows of A and C, the columns of B and "
-                "C, or A's columns and B's rows")
-  TILEGEMM_RULE((dense || (indexing_of<A> | indexing_of<B> | indexing_of<C>) == 0), "a product with a grouped or gathered view takes no masks or symmetric views")
-  return true;
-  // clang-format on
-}
 
 inline Status check_integers(char name, const char* what, const Integers& array, bool may_be_null) {
   if (array.bytes == 0 ||

@@ -1,8 +1,7 @@
-// Refuses a scaled view whose parts do not fit each other.
+// Refuses narrow and scaled views whose parts do not fit each other, and turns a call with them into one without.
 #pragma once
 
-#include "tilegemm/core/format.hpp"
-#include "tilegemm/runtime/check.hpp"
+#include "tilegemm/runtime/check_fusion.hpp"
 
 namespace tilegemm::detail {
 
@@ -49,30 +48,17 @@ TILEGEMM_OUTLINE inline Status check_per_block(const ErasedView& part, const cha
   return status.ok() ? status : TILEGEMM_REFUSAL(invalid_argument, "in %c's %s, %s", part.name, what, status.message());
 }
 
-// Checks and erases any view that is not interleaved. Its scales and zero points keep its own orientation.
-template <AnyView V>
-Status erase_scaled(char name, const V& view, bool may_be_null, ErasedView& values, [[maybe_unused]] ErasedView& scales,
-                    [[maybe_unused]] ErasedView& zeros) {
-  if constexpr (is_scaled<V>) {
-    TILEGEMM_TRY(erase_scaled(name, view.values, may_be_null, values, scales, zeros));
-    const auto erase_part = [&](ErasedView& part, const auto& from, const char* what) {
-      part = erase(name, from);
-      return check_per_block(part, what, values.other_side().geometry, V::block_rows, V::block_cols,
-                             may_be_null || values.other_side().empty());
-    };
-    if constexpr (V::has_zeros) TILEGEMM_TRY(erase_part(zeros, view.zeros, "zero points"));
-    return erase_part(scales, view.scales, "scales");
-  } else {
-    values = erase(name, view);
-    TILEGEMM_TRY(pack_elements(values, packed_elements<ValueOf<V>>));
-    return values.empty() ? Status{} : check_pointer(values, may_be_null);
-  }
-}
-
-template <AnyView V>
-Status check_scaled(char name, const V& view, bool may_be_null) {
-  ErasedView parts[3] = {};
-  return erase_scaled(name, view, may_be_null, parts[0], parts[1], parts[2]);
+// Afterwards the strides of four-bit values count bytes.
+TILEGEMM_OUTLINE inline Status check_scaled(ErasedMatrix& matrix, const Format& format, bool may_be_null) {
+  ErasedView& values = matrix.values;
+  TILEGEMM_TRY(pack_elements(values, format.packed()));
+  if (!values.empty()) TILEGEMM_TRY(check_pointer(values, may_be_null));
+  const auto check_part = [&](const ErasedView& part, const char* what) {
+    return check_per_block(part, what, values.other_side().geometry, format.block_lines, format.block_depth,
+                           may_be_null || values.other_side().empty());
+  };
+  if (format.has_zeros) TILEGEMM_TRY(check_part(matrix.zeros, "zero points"));
+  return format.has_scales() ? check_part(matrix.scales, "scales") : Status{};
 }
 
 // Keeps scales and zero points that are read apart from an output.
@@ -83,19 +69,99 @@ TILEGEMM_OUTLINE inline Status check_scales_apart(const ErasedScales& read, cons
   return {};
 }
 
-// The destination of quantising.
-template <AnyView V>
-Status erase_destination(const V& view, bool planning, ErasedView& values, ErasedScales& scales) {
-  ErasedView& written = scales.scales[0];
-  TILEGEMM_TRY(erase_scaled('C', view, planning, values, written, scales.zeros[0]));
-  if (values.empty()) return {};
-  if constexpr (computes_scales<V>) {
-    if (written.geometry.batch_count != values.geometry.batch_count)
+// Of quantising.
+TILEGEMM_OUTLINE inline Status check_destination(ErasedMatrix& c, const ViewSpec& spec, bool planning,
+                                                 ErasedScales& scales) {
+  TILEGEMM_TRY(check_scaled(c, spec.format, planning));
+  scales = {{c.scales}, {c.zeros}};
+  if (c.values.empty()) return {};
+  if (spec.computes_scales) {
+    if (c.scales.geometry.batch_count != c.values.geometry.batch_count)
       return TILEGEMM_REFUSAL(invalid_argument, "C's scales are computed, so each of its batches needs its own");
-    TILEGEMM_TRY(check_output(written, planning));
+    TILEGEMM_TRY(check_output(c.scales, planning));
   }
-  TILEGEMM_TRY(check_output(values, planning));
-  return check_scales_apart(scales, values);
+  TILEGEMM_TRY(check_output(c.values, planning));
+  return check_scales_apart(scales, c.values);
+}
+
+inline Status check_narrow_options(const CallSpec& spec, const Call& call) {
+  const Options& options = call.options;
+  if (spec.c.element() == ElementType::s32 && (options.alpha != 1 || (options.beta != 0 && options.beta != 1))) {
+    return TILEGEMM_REFUSAL(invalid_argument,
+                            "alpha is %g and beta %g, but an int32_t C takes alpha 1, and beta 0 or 1", options.alpha,
+                            options.beta);
+  }
+  // The kernels write the byte 1 there.
+  const bool has_one = !is_narrow(spec.a.element()) || !is_narrow(spec.b.element()) ||
+                       (!spec.a.format.has_scales() && !spec.b.format.has_scales() && !is_fp8(spec.a.element()));
+  if (!has_one && (call.a.values.geometry.option == unit_diagonal || call.b.values.geometry.option == unit_diagonal))
+    return TILEGEMM_REFUSAL(unsupported, "when both inputs have 8 bits, only plain views of int8_t take unit_diagonal");
+  return {};
+}
+
+TILEGEMM_OUTLINE inline Status with_narrow_arguments(const CallSpec& spec, const Call& given, UseArguments use) {
+  Call call = given;
+  const bool may_be_null = call.planning || call.options.alpha == 0 || call.c.values.other_side().empty();
+  ErasedScales of_a = {};
+  ErasedScales of_b = {};
+  const auto take = [&](ErasedMatrix& input, const Format& format, ErasedScales& scales, int half) {
+    TILEGEMM_TRY(check_scaled(input, format, may_be_null));
+    if (!format.has_scales()) return Status{};
+    if (&scales == &of_b) {
+      input.scales.transpose();
+      input.zeros.transpose();
+    }
+    scales.scales[half] = input.scales;
+    scales.zeros[half] = input.zeros;
+    input.values.scales = &scales;
+    return Status{};
+  };
+  TILEGEMM_TRY(take(call.a, spec.a.format, of_a, 0));
+  TILEGEMM_TRY(take(call.b, spec.b.format, of_b, 0));
+  ErasedMatrix odd_b;
+  if (given.odd_b != nullptr) {
+    odd_b = *given.odd_b;
+    call.odd_b = &odd_b;
+    TILEGEMM_TRY(take(odd_b, spec.b.format, of_b, 1));
+  }
+  TILEGEMM_TRY(check_narrow_options(spec, call));
+  return for_wide_views(spec)(spec, call, [&](Arguments& arguments) {
+    for (const ErasedScales* read : {&of_a, &of_b})
+      TILEGEMM_TRY(
+          arguments.for_each_output([&](const ErasedView& output) { return check_scales_apart(*read, output); }));
+    return use(arguments);
+  });
+}
+
+// A product with a quantised C is one that discards it, and whose chain adds it first and rounds to it last.
+TILEGEMM_OUTLINE inline Status with_quantizing_arguments(const CallSpec& spec, const Call& given, UseArguments use) {
+  Call call = given;
+  ErasedScales scales = {};
+  TILEGEMM_TRY(check_destination(call.c, spec.c, call.planning, scales));
+  Link first{.spec = spec.first_link(), .view = call.c.values, .scales = &scales, .scale = call.options.beta};
+  Link last{.spec = spec.last_link(), .view = call.c.values, .scales = &scales};
+  const bool adds = first.spec.kind != LinkKind::identity;
+  if (!adds && call.options.beta != 0) {
+    return TILEGEMM_REFUSAL(invalid_argument, "beta is %g, but must be 0 when %s", call.options.beta,
+                            spec.c.computes_scales ? "C's scales are computed" : "the epilogue combines pairs");
+  }
+  call.links.first = adds ? &first : nullptr;
+  call.links.last = &last;
+  call.options.beta = 0;
+  discard_c(call);
+  const auto keep_scales_apart = [&](Arguments& arguments) {
+    if (!spec.c.computes_scales)
+      TILEGEMM_TRY(
+          arguments.for_each_output([&](const ErasedView& output) { return check_scales_apart(scales, output); }));
+    return use(arguments);
+  };
+  return (spec.has_narrow_input() ? with_narrow_arguments : with_fused_arguments)(spec, call, keep_scales_apart);
+}
+
+constexpr WithArguments checks_for(const CallSpec& spec) {
+  return spec.quantizes()          ? with_quantizing_arguments
+         : spec.has_narrow_input() ? with_narrow_arguments
+                                   : for_wide_views(spec);
 }
 
 }  // namespace tilegemm::detail

@@ -1,7 +1,6 @@
 // Refuses arguments that do not describe a solve, or a product in place.
 #pragma once
 
-#include "tilegemm/epilogue/identity.hpp"
 #include "tilegemm/runtime/check.hpp"
 
 namespace tilegemm::detail {
@@ -13,25 +12,12 @@ struct InPlaceArguments {
   Options options;
 };
 
-// Multiplies a block of A by a block of B, into another block of B.
-using ProductCall = Status (*)(const Arguments& arguments);
+enum class InPlace { solve, multiply };
 
-// With Masked, the products run on the kernels that a masked product of the same views has.
-template <class A, class B, bool Masked = false>
-using UpdateSignature = typename SignatureFor<View<ValueOf<A>, A::layout, Masked ? Structure::lower : Structure::dense>,
-                                              B, B, epilogue::Identity>::Type;
-
-template <bool Report, class A, class B>
-constexpr bool check_in_place_types() {
-  using T = ValueOf<B>;
-  // clang-format off
-  TILEGEMM_RULE(A::structure != Structure::dense, "A must be a triangle: a view's lower() or upper()")
-  TILEGEMM_RULE((std::is_floating_point_v<RealOf<T>> && sizeof(RealOf<T>) <= 8 && std::is_same_v<ValueOf<A>, T>),
-                "solve and multiply_in_place take one element type: float, double, or complex float or double")
-  TILEGEMM_RULE((PlainView<B> && !std::is_const_v<typename B::element_type>),
-                "B is overwritten, so it must be a plain dense view whose elements are not const")
-  return true;
-  // clang-format on
+// Of the products of a block of A and a block of B, into another block of B. If `masked`, they run on the kernels that
+// a masked product of the same views has.
+constexpr Signature update_signature(const ViewSpec& a, const ViewSpec& b, bool masked = false) {
+  return signature_of({{a.format, a.layout, masked ? Structure::lower : Structure::dense}, b, b});
 }
 
 TILEGEMM_OUTLINE inline Status check_in_place(const InPlaceArguments& arguments, bool planning) {

@@ -23,12 +23,22 @@ TILEGEMM_OUTLINE inline Status cuda_status(cudaError_t error, const char* doing)
 // While this lives, set-up calls on this thread do not invalidate a graph capture, here or on another thread.
 class RelaxedCapture {
  public:
-  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  explicit RelaxedCapture(bool at_once = true) {
+    if (at_once) begin();
+  }
+  ~RelaxedCapture() {
+    if (has_begun_) cudaThreadExchangeStreamCaptureMode(&mode_);
+  }
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
 
+  void begin() {
+    if (!has_begun_) cudaThreadExchangeStreamCaptureMode(&mode_);
+    has_begun_ = true;
+  }
+
  private:
+  bool has_begun_ = false;
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 

@@ -29,6 +29,15 @@ class Driver {
   decltype(&cuMemPoolCreate) create_pool = nullptr;
   decltype(&cuMemAllocFromPoolAsync) allocate_from_pool = nullptr;
 
+  // Null if the driver lacks it.
+  [[nodiscard]] void* address_of(const char* name, int since = version) const {
+    void* address = nullptr;
+    if (look_up_ != nullptr)
+      reinterpret_cast<decltype(&cuGetProcAddress)>(look_up_)(name, &address, since, CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+                                                              nullptr);
+    return address;
+  }
+
  private:
   // Each function is asked for as it was in this version, whichever runtime is loaded.
   static constexpr int version = 12000;
@@ -58,17 +67,7 @@ class Driver {
   template <class Function>
   void find(Function& function, const char* name) {
     function = reinterpret_cast<Function>(address_of(name));
-  }
-
-  TILEGEMM_OUTLINE void* address_of(const char* name) {
-    void* address = nullptr;
-    if (!status.ok()) return address;
-    if (look_up_ != nullptr) {
-      reinterpret_cast<decltype(&cuGetProcAddress)>(look_up_)(name, &address, version,
-                                                              CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
-    }
-    if (address == nullptr) status = TILEGEMM_REFUSAL(unsupported, "the driver lacks %s", name);
-    return address;
+    if (function == nullptr && status.ok()) status = TILEGEMM_REFUSAL(unsupported, "the driver lacks %s", name);
   }
 
   void* look_up_ = nullptr;

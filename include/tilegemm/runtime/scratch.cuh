@@ -3,8 +3,7 @@
 
 #include "tilegemm/runtime/driver.cuh"
 
-namespace tilegemm {
-namespace detail {
+namespace tilegemm::detail {
 
 inline cudaMemPool_t scratch_pools[max_devices] = {};
 
@@ -36,18 +35,14 @@ TILEGEMM_OUTLINE inline Status allocate_scratch(void*& memory, size_t bytes, int
   return cuda_status(result, "allocating scratch memory");
 }
 
-}  // namespace detail
-
-// Returns idle scratch memory to the driver, on every device. Memory of calls that the host has not yet seen finish
-// stays, so synchronise first.
-inline Status release_scratch() {
-  for (const cudaMemPool_t& slot : detail::scratch_pools) {
-    cudaMemPool_t pool = detail::published(slot);
+inline Status trim_scratch_pools() {
+  for (const cudaMemPool_t& slot : scratch_pools) {
+    cudaMemPool_t pool = published(slot);
     if (pool == nullptr) continue;
-    const detail::RelaxedCapture relaxed;
-    TILEGEMM_TRY(detail::cuda_status(cudaMemPoolTrimTo(pool, 0), "releasing scratch memory"));
+    const RelaxedCapture relaxed;
+    TILEGEMM_TRY(cuda_status(cudaMemPoolTrimTo(pool, 0), "releasing scratch memory"));
   }
   return {};
 }
 
-}  // namespace tilegemm
+}  // namespace tilegemm::detail

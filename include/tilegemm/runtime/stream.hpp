@@ -1,7 +1,7 @@
 // What the null stream means in the file being compiled.
 #pragma once
 
-#include <driver_types.h>
+#include "tilegemm/core/options.hpp"
 
 namespace tilegemm::detail {
 
@@ -12,6 +12,11 @@ namespace tilegemm::detail {
 #else
   return stream == nullptr ? cudaStreamLegacy : stream;
 #endif
+}
+
+[[maybe_unused]] static inline Options with_named_stream(Options options) {
+  options.stream = named_stream(options.stream);
+  return options;
 }
 
 }  // namespace tilegemm::detail

@@ -1,16 +1,14 @@
 // Tensor maps, made by the driver.
 #pragma once
 
-#include "tilegemm/arch/tma.cuh"
-#include "tilegemm/core/erased_view.hpp"
+#include "tilegemm/plan/device.hpp"
 #include "tilegemm/runtime/driver.cuh"
 
 namespace tilegemm::detail {
 
-// The TMA moves the view in boxes of `box_planes` x `box_rows` x `box_bytes`, whose rows take 128 bytes of shared
-// memory. Each matrix is `planes` such, one after the other.
-TILEGEMM_OUTLINE inline CUresult encode_tensor_map(arch::TensorMap& map, const ErasedView& view, int planes,
-                                                   int box_rows, bool rounds_to_tf32, int box_bytes, int box_planes) {
+TILEGEMM_OUTLINE inline CUresult encode_tensor_map(arch::TensorMap& map, const ErasedView& view,
+                                                   const MapBoxes& boxes) {
+  const auto [planes, box_rows, rounds_to_tf32, box_bytes, box_planes] = boxes;
   const Geometry& g = view.geometry;
   const auto unsign = [](int64_t x) { return static_cast<cuuint64_t>(x); };
   const int64_t plane_stride = planes > 1 ? view.outer_size() * g.ld : g.batch_count > 1 ? g.batch_stride : g.ld;

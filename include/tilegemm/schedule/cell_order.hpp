@@ -1,6 +1,8 @@
 // The order in which a grid of cells is visited. Any position maps to its cell without a table.
 #pragma once
 
+#include <bit>
+
 #include "tilegemm/core/work.hpp"
 
 namespace tilegemm::detail {
@@ -12,7 +14,7 @@ class Divisor {
 
   explicit Divisor(uint32_t divisor)
       : divisor_(divisor),
-        shift_(31 + (divisor > 1 ? 32 - __builtin_clz(divisor - 1) : 0)),
+        shift_(31 + std::bit_width(divisor - 1)),
         factor_(static_cast<uint32_t>((uint64_t{1} << shift_) / divisor + 1)) {}
 
   // Returns the quotient, and leaves the remainder in x.

@@ -5,6 +5,7 @@
 #include "tilegemm/core/policy.hpp"
 #include "tilegemm/core/shape.hpp"
 #include "tilegemm/schedule/cell_order.hpp"
+#include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
@@ -263,7 +264,16 @@ class Schedule {
   int64_t whole_tiles_ = 0;
 };
 
-// What a main loop asks for its work. Every scheduler has `workers` and `next`. This one follows a Schedule.
+// What a main loop asks for its work. Each of `workers()` calls `next` with the rounds 0, 1, 2 and so on, all threads
+// of its Team together, until the steps are Work::no_more. Between them they get each tile or slice once. `next` may
+// use the worker's idle shared memory, and waits for the previous kernel if it reads what that wrote.
+template <class Scheduler>
+concept IsScheduler = requires(const Scheduler& scheduler, char* shared) {
+  int{scheduler.workers()};
+  Work{scheduler.template next<Team<1>>(/*worker=*/0, /*round=*/0, shared)};
+};
+
+// Follows a Schedule.
 template <bool Masked>
 struct TileScheduler {
   static constexpr bool masked = Masked;
@@ -274,7 +284,6 @@ struct TileScheduler {
   [[nodiscard]] TILEGEMM_DEVICE const Policy::Block& tile() const { return schedule.tile(); }
   [[nodiscard]] TILEGEMM_DEVICE bool covers_c() const { return schedule.covers_c(); }
 
-  // A worker's work in a round. A scheduler that needs them may use the worker's team and its idle shared memory.
   template <class Team>
   [[nodiscard]] TILEGEMM_DEVICE Work next(int worker, int64_t round, char* /*shared*/) const {
     const int64_t position = schedule.position<Masked>(worker, round);

@@ -5,8 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "tilegemm/backend/erase.hpp"
 #include "tilegemm/core/element.hpp"
 #include "tilegemm/runtime/check_fusion.hpp"
+#include "tilegemm/runtime/rules.hpp"
 
 namespace tilegemm {
 namespace detail {
@@ -205,15 +207,12 @@ struct ReferenceMatrix {
   }
 };
 
-template <class A, class B, class C, class Epilogue>
+template <class X, class A, class B, class C, class Epilogue>
 Status check_reference(const A& a, const B& b, const C& c, const Options& options, const Epilogue& functor) {
-  if constexpr (is_gathered<C>) {
-    return as_scattering(c, options, functor, [&](const auto&... rest) { return check_reference(a, b, rest...); });
-  } else if constexpr (IsFused<A, B, C, Epilogue>) {
-    return FusedArguments<chain_facts<Epilogue>.outputs + 1>(a, b, c, options, functor, false).status;
-  } else {
-    return check_arguments({erase('A', a), erase('B', b), erase('C', c), options}, false);
-  }
+  return with_call<X>(a, b, c, options, functor, [](const Call& call) {
+    const CallSpec& spec = call_spec<A, B, C, Epilogue>;
+    return for_wide_views(spec)(spec, call, [](Arguments& /*arguments*/) { return Status{}; });
+  });
 }
 
 }  // namespace detail
@@ -225,8 +224,12 @@ template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogu
 [[nodiscard]] Status reference(const A& a, const B& b, const C& c, const Options& options = {}, Epilogue functor = {}) {
   using namespace detail;
   using X = Seen<ScalarOf<ValueOf<std::conditional_t<is_discarded<C>, A, C>>>>;
-  if constexpr (check_links<true, A, B, C, Epilogue>() && check_grouping<true, A, B, C>()) {
-    TILEGEMM_TRY(check_reference(a, b, c, options, functor));
+  if constexpr (constexpr int rule =
+                    check_fusion<0>(call_spec<A, B, C, Epilogue>, link_specs<typename LinksOf<Epilogue>::type>).rule;
+                rule != 0) {
+    static_cast<void>(&check_fusion<rule>);
+  } else if constexpr (LinkRules<Epilogue, X>::template check<true>()) {
+    TILEGEMM_TRY(check_reference<X>(a, b, c, options, functor));
     Geometry product = geometry_of(c);
     product.cols = b.cols();
     const std::vector<Window> parts = matrices_of(product);
@@ -234,7 +237,8 @@ template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogu
     for (std::int64_t batch = 0; batch < std::ssize(parts); ++batch) {
       const auto [rows, cols] = parts[batch];
       const Range terms = groups_cols<A> ? of_a[batch].cols : Range{0, static_cast<int>(a.cols())};
-      ReferenceMatrix<X> matrix{rows.count, cols.count, {rows.first, cols.first, batch}, b.cols(), cut_of<A, B>};
+      ReferenceMatrix<X> matrix{
+          rows.count, cols.count, {rows.first, cols.first, batch}, b.cols(), cut_of(spec_of<A>, spec_of<B>)};
       matrix.for_each([&](std::optional<X>& entry, Coord at) {
         if (!keeps(c, at.row, at.col)) return;
         Precise<A> x = 0;

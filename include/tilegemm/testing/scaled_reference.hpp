@@ -1,6 +1,7 @@
 // The definitions of a scaled view's entries, of quantising and of their products, as plain loops on host pointers.
 #pragma once
 
+#include "tilegemm/core/scaled_view.hpp"
 #include "tilegemm/runtime/check_scaled.hpp"
 #include "tilegemm/testing/reference.hpp"
 
@@ -58,6 +59,23 @@ double scaled_entry(const V& view, Coord at) {
   }
 }
 
+template <class V>
+Status check_scaled(char name, const V& view, bool may_be_null) {
+  if constexpr (is_interleaved<V>) {
+    TILEGEMM_TRY(check_scaled(name, view.even, may_be_null));
+    return check_scaled(name, view.odd, may_be_null);
+  } else {
+    ErasedMatrix matrix = erase_matrix(name, view);
+    return check_scaled(matrix, spec_of<V>.format, may_be_null);
+  }
+}
+
+// Of a view that is not interleaved.
+template <class V>
+Geometry geometry_of_values(const V& view) {
+  return erase_matrix('V', view).values.geometry;
+}
+
 // Sets these matrices of the dense narrow view `to` to value(at), and computes its scales first if it is automatic.
 template <class V, class Value>
 Status quantize_on_host(const V& to, const std::vector<Window>& matrices, const Value& value) {
@@ -108,23 +126,13 @@ Status quantize_on_host(const V& to, const Value& value) {
   return quantize_on_host(to, matrices_of({to.rows(), to.cols(), 0, to.batch_count()}), value);
 }
 
-template <class V>
-Status check_all_scaled(char name, const V& view, bool may_be_null) {
-  if constexpr (is_interleaved<V>) {
-    TILEGEMM_TRY(check_scaled(name, view.even, may_be_null));
-    return check_scaled(name, view.odd, may_be_null);
-  } else {
-    return check_scaled(name, view, may_be_null);
-  }
-}
-
 // A copy of a view in ordinary numbers, with its mask and groups. It holds zeros unless it `is_read`.
 template <class T, class V>
 class Widened {
  public:
   Widened(const V& from, bool is_read) : values_(from.rows() * from.cols() * from.batch_count()) {
     Geometry geometry{from.rows(), from.cols(), from.cols(), from.batch_count(), from.rows() * from.cols()};
-    if constexpr (V::structure != Structure::dense) geometry.option = mask_option_of(from);
+    if constexpr (V::structure != Structure::dense) geometry.option = geometry_of_values(from).option;
     if constexpr (is_grouped<V>)
       geometry.side = IndexedSide{geometry_of_values(from).side.groups, {}, 0, groups_cols<V>};
     view = {values_.data(), geometry};
@@ -164,14 +172,14 @@ template <detail::AnyView X, detail::AnyView V>
 
 // The product of the entries that the views stand for.
 template <detail::AnyView A, detail::AnyView B, detail::AnyView C, class Epilogue = epilogue::Identity>
-  requires detail::IsNarrow<A, B, C>
+  requires(detail::call_spec<A, B, C, Epilogue>.has_narrow_input() || detail::call_spec<A, B, C, Epilogue>.quantizes())
 [[nodiscard]] Status reference(const A& a, const B& b, const C& c, const Options& options = {}, Epilogue functor = {}) {
   using namespace detail;
-  TILEGEMM_TRY(check_all_scaled('A', a, options.alpha == 0));
-  TILEGEMM_TRY(check_all_scaled('B', b, options.alpha == 0));
+  TILEGEMM_TRY(check_scaled('A', a, options.alpha == 0));
+  TILEGEMM_TRY(check_scaled('B', b, options.alpha == 0));
   const Widened<double, A> left(a, options.alpha != 0);
   const Widened<double, B> right(b, options.alpha != 0);
-  if constexpr (HasBytes<C>) {
+  if constexpr (is_narrow(spec_of<C>.element())) {
     TILEGEMM_TRY(check_scaled('C', c, false));
     const Widened<float, C> result(c, options.beta != 0);
     TILEGEMM_TRY(reference(left.view, right.view, result.view, options, functor));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
-#include "tilegemm/core/device_matrix.hpp"
 #include "tilegemm/core/format.hpp"
+#include "tilegemm/tile/block_numbers.hpp"
 
 namespace tilegemm::detail {
 
@@ -13,27 +13,6 @@ TILEGEMM_HOST_DEVICE constexpr int block_of(int64_t index) {
   return Side == whole ? 0 : static_cast<int>(static_cast<unsigned>(index) / Side);
 }
 
-// Scales or zero points. Their layout is a run-time value.
-template <class S>
-struct BlockNumbers {
-  DeviceMatrix<S> matrix;
-  int64_t line_stride = 0;
-  int64_t k_stride = 0;
-
-  static BlockNumbers of(ErasedView view, Range batches) {
-    view.keep_batches(batches);
-    const bool along_k = view.major() == Major::k;
-    return {device_matrix<S>(view), along_k ? view.geometry.ld : 1, along_k ? 1 : view.geometry.ld};
-  }
-
-  // A block past the last has the last one's.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE S* of_lines(int batch, int block) const {
-    return matrix.of_batch(batch) + min(block, matrix.rows - 1) * line_stride;
-  }
-
-  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t along(int block) const { return min(block, matrix.cols - 1) * k_stride; }
-};
-
 // In a format that has none, every scale is 1 and every zero point 0.
 template <class F>
 struct BlockScales {
@@ -42,17 +21,6 @@ struct BlockScales {
 
   BlockNumbers<const S> scales[halves];
   BlockNumbers<const S> zeros[F::has_zeros ? halves : 1];
-
-  // `reversed` is for a kernel that gets an interleaved input's odd lines first.
-  static BlockScales of(const ErasedScales* erased, Range batches, bool reversed = false) {
-    BlockScales made = {};
-    for (int i = 0; F::has_scales && i < halves; ++i) {
-      const int from = reversed ? halves - 1 - i : i;
-      made.scales[i] = BlockNumbers<const S>::of(erased->scales[from], batches);
-      if constexpr (F::has_zeros) made.zeros[i] = BlockNumbers<const S>::of(erased->zeros[from], batches);
-    }
-    return made;
-  }
 
   // One line's numbers.
   struct Line {

@@ -15,12 +15,14 @@ struct ClusterSum {
   int spacing = 1;
 
   // For a cluster that has no other purpose.
+  template <class = void>
   static TILEGEMM_DEVICE ClusterSum among(int blocks) {
     if (!arch::has_clusters || blocks == 1) return {};
     return {static_cast<int>(static_cast<unsigned>(arch::opaque(arch::block_index())) % static_cast<unsigned>(blocks)),
             blocks};
   }
 
+  template <class = void>
   [[nodiscard]] TILEGEMM_DEVICE int cluster_index() const {
     return parts == 1 ? arch::block_index()
                       : static_cast<int>(static_cast<unsigned>(arch::opaque(arch::block_index())) /

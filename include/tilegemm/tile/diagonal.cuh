@@ -69,7 +69,7 @@ TILEGEMM_DEVICE void mask_stage(char* stage, const TmaSource& a, const TmaSource
     mask_tile<T, Tile::a_major, Tile::rows, threads>(stage, a.mask, a_corner, a.k - k);
   }
   if (helps && !b.mask.stores_all(b_corner, Tile::cols, Tile::depth)) {
-    mask_tile<T, Tile::b_major, Tile::b_lines(Tile::cols), threads>(stage + Tile::a_bytes, b.mask, b_corner, b.k - k);
+    mask_tile<T, Tile::b_major, Tile::b_lines, threads>(stage + Tile::a_bytes, b.mask, b_corner, b.k - k);
   }
   arch::publish_shared_writes();
   arch::sync_group<Tile::consumers>(consumers_barrier);

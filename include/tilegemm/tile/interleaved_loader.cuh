@@ -64,9 +64,6 @@ struct InterleavedOperand : GlobalOperand<T, Major::k, false> {
   int64_t gap;
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their operands as templates
-  static InterleavedOperand of(const DeviceMatrix<const T>& even, int64_t gap) { return {{even}, gap}; }
-
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels take their operands as templates
   [[nodiscard]] TILEGEMM_DEVICE Entries<T, Major::k> entries() const { return {*this, 1, gap}; }
 
   [[nodiscard]] TILEGEMM_DEVICE DeviceMatrix<const T> odd_lines() const {

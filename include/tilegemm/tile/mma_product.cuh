@@ -1,14 +1,9 @@
 // The mma engine's arithmetic: each warp keeps a grid of 16 x 8 tensor-core accumulators.
 #pragma once
 
-#include "tilegemm/arch/instructions.cuh"
-#include "tilegemm/core/policy.hpp"
-#include "tilegemm/tile/shared_tile.hpp"
+#include "tilegemm/tile/product_facts.hpp"
 
 namespace tilegemm::detail {
-
-// How lanes are laid over a tensor-core accumulator.
-inline constexpr Policy::Grid warp_lanes{8, 4};
 
 // One input as a warp sees it. A fragment is Groups groups of 8 lines, each Mma::words words deep for a lane.
 template <class T, class Mma, Major M, int Lines, int Depth, int Groups>
@@ -33,7 +28,7 @@ struct MmaReader {
         const auto row = static_cast<int>(lane % 8);
         const int my_line = first + static_cast<int>(lane / (Left ? 8 : 16) % together * 8) + (M == Major::k ? row : 0);
         const int my_k = static_cast<int>(lane / (Left ? 16 : 8) % 2 * 8) + (M == Major::k ? 0 : row);
-        const auto words = arch::load_matrices<2 * together, M == Major::line>(Tile::at(tile, my_line, my_k, line, k));
+        const auto words = arch::load_matrices<2 * together, M == Major::mn>(Tile::at(tile, my_line, my_k, line, k));
         TILEGEMM_UNROLL
         for (int i = 0; i < 2 * together; ++i) fragment[g + (Left ? i % 2 : i / 2)][Left ? i / 2 : i % 2] = words[i];
       } else {
@@ -74,16 +69,11 @@ class MmaProduct {
     typename B::Fragment b;
   };
 
-  static constexpr Target needs = Mma::needs;
-  static constexpr Throughput throughput = Mma::throughput;
+  // Pairs of bytes take the room of halves.
+  static constexpr ProductFacts facts =
+      mma_facts(Tile::spec(), is_wide(element_type_of<In>) ? element_type_of<In> : ElementType::f16, OperandA::masked);
   static constexpr int parts = Tile::k / Mma::k;
-  // Warps take turns down the tile, 16 rows each, so one accumulator row of every warp is a contiguous slab.
-  static constexpr int slab_rows = 16 * warps_m;
-  // Sums, two sets of fragments and addresses, or else what the careful loader needs.
-  static constexpr int registers =
-      max(tiles_m * tiles_n * bytes_of<Sum> + (2 * tiles_m + tiles_n) * Mma::words * bytes_of<Sum> / 2 + 56,
-          A::packed ? 88 : 0) +
-      (OperandA::masked ? 16 : 0);
+  static constexpr int slab_rows = facts.slab_rows;
 
   TILEGEMM_DEVICE explicit MmaProduct(unsigned thread)
       : lane_(static_cast<int>(thread % warp_size)),

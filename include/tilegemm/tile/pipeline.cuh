@@ -13,7 +13,22 @@ TILEGEMM_DEVICE const T* tile_of_step(const auto& /*operand*/, const T* staged, 
   return staged;
 }
 
-template <class Tile, class BlockProduct, class Team>
+// A thread's accumulators on the simt and mma engines, which begin as zeros. A step has `parts`: for each, `read` takes
+// fragments from a stage's TileA and TileB, and later `multiply` adds their product. Accumulator sum(i, j), for i and j
+// below `own`, lies at row(i) and col(j) of the tile. `lay_out` writes one slab of them to a staging tile. A product
+// may also have start(a, b, work) and finish(a, b, work), for before and after a work's steps.
+template <class Product>
+concept IsPipelinedProduct =
+    requires(Product product, typename Product::Fragments fragments, const typename Product::TileA::Element* a,
+             const typename Product::TileB::Element* b) {
+      Product(/*thread=*/0U);
+      int{Product::facts.registers + Product::parts + Product::own.m};
+      product.read(fragments, a, b, /*part=*/0);
+      product.multiply(fragments, /*part=*/0);
+      product.sum(product.row(0), product.col(0));
+    };
+
+template <class Tile, IsPipelinedProduct BlockProduct, class Team>
 class Pipeline {
   using TileA = typename BlockProduct::TileA;
   using TileB = typename BlockProduct::TileB;

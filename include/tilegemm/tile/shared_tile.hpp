@@ -5,6 +5,10 @@
 
 namespace tilegemm::detail {
 
+constexpr int shared_tile_bytes(int lines, int depth, int element_bytes) {
+  return round_up(lines * depth * element_bytes, 128);
+}
+
 // Lines x Depth of an input, in the input's own order. Pieces of PieceBytes change places within each 128 bytes of a
 // row, so that a column of pieces falls in different banks. Padding would do that too, but a copy to a padded row
 // is cut into smaller requests to L2.
@@ -16,7 +20,7 @@ struct SharedTile {
   static constexpr int depth = Depth;
   static constexpr int rows = M == Major::k ? Lines : Depth;
   static constexpr int cols = M == Major::k ? Depth : Lines;
-  static constexpr int bytes = round_up(rows * cols * bytes_of<T>, 128);
+  static constexpr int bytes = shared_tile_bytes(Lines, Depth, bytes_of<T>);
 
   // The element at (row + down, col + across). With constants for `down` and `across`, addresses share a register.
   template <class Pointer>

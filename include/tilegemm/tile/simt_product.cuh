@@ -2,20 +2,17 @@
 #pragma once
 
 #include "tilegemm/arch/scalar.cuh"
-#include "tilegemm/core/policy.hpp"
-#include "tilegemm/tile/shared_tile.hpp"
+#include "tilegemm/tile/product_facts.hpp"
 
 namespace tilegemm::detail {
 
 // One input as a thread sees it: Lines / Threads of the tile's lines.
 template <class T, Major M, int Lines, int Depth, int Threads>
 struct SimtReader {
-  static constexpr int count = Lines / Threads;
-  static constexpr int widest = min(4, vector_bytes / bytes_of<T>);
-  static constexpr int width = gcd(count, widest);
-  // A read takes several k of one line, or one k of several lines: whichever are neighbours in memory.
-  static constexpr int depth = M == Major::k ? gcd(Depth, widest) : 1;
-
+  static constexpr SimtReads reads = simt_reads(bytes_of<T>, M, Lines, Depth, Threads);
+  static constexpr int count = reads.count;
+  static constexpr int width = reads.width;
+  static constexpr int depth = reads.depth;
   using Tile = SharedTile<T, M, Lines, Depth, M == Major::k ? vector_bytes : 128>;
   using Fragment = Array<Array<ScalarOf<T>, depth>, count>;
 
@@ -61,13 +58,9 @@ class SimtProduct {
     typename B::Fragment b;
   };
 
-  static constexpr Target needs{75};
-  static constexpr Throughput throughput{sizeof(RealOf<Sum>) == 8 ? Unit::fp64 : Unit::fp32, IsComplex<Sum> ? 4 : 1};
+  static constexpr ProductFacts facts =
+      simt_facts(Tile::spec(), element_type_of<In>, OperandA::major, OperandB::major, OperandA::masked);
   static constexpr int parts = Tile::k;
-  static constexpr int slab_rows = A::width * threads_m;
-  static constexpr int registers =
-      (A::count * B::count + A::count * (A::depth + 1) + B::count * (B::depth + 1)) * bytes_of<Sum> / 4 + 48 +
-      (OperandA::masked ? 16 : 0);
 
   TILEGEMM_DEVICE explicit SimtProduct(unsigned thread) {
     if constexpr (threads_m % 4 == 0 && threads_n % 8 == 0) {

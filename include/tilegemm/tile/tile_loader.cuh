@@ -234,7 +234,20 @@ class TileLoader {
   bool starts_aligned_;
 };
 
-// An input of lines x k in global memory, which a block's own threads load.
+// An input of lines x k in global memory, which a block's own threads load. Its `Loader<SharedTile, Team, Vector>` has
+// TileLoader's members, and fills a tile with zeros where the input is masked or has ended along k. If sums may need
+// repair, `entries()` reads the same input one entry at a time.
+template <class Operand>
+concept IsGlobalOperand = requires(const Operand& input) {
+  typename Operand::Element;
+  Major{Operand::major};
+  bool{Operand::masked};
+  bool{Operand::needs_repair};
+  int{input.cols};
+  input.entries();
+};
+
+// One that is stored as it multiplies.
 template <class T, Major M, bool Masked>
 struct GlobalOperand : DeviceMatrix<const T> {
   using Element = T;
@@ -244,8 +257,6 @@ struct GlobalOperand : DeviceMatrix<const T> {
 
   template <class Tile, class Team, int Vector>
   using Loader = TileLoader<Tile, Team, Vector, Masked>;
-
-  static GlobalOperand of(const DeviceMatrix<const T>& matrix, int64_t /*gap*/) { return {matrix}; }
 
   [[nodiscard]] TILEGEMM_DEVICE Entries<T, M> entries() const { return {*this}; }
 };

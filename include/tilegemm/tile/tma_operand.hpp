@@ -2,7 +2,6 @@
 #pragma once
 
 #include "tilegemm/arch/tma.cuh"
-#include "tilegemm/core/erased_view.hpp"
 #include "tilegemm/tile/wgmma_tile.hpp"
 
 namespace tilegemm::detail {
@@ -45,23 +44,6 @@ struct TmaOperand : TmaSource {
   using Loader = TmaLoader<M, Interleaved, Ragged>;
 };
 
-// An interleaved input as a map has it: each plane is one pair of lines, and they run on through the batches. `even`
-// has the even lines, and `gap` is the elements from each to the next line.
-inline ErasedView as_pairs_of_lines(ErasedView even, int64_t gap) {
-  const Geometry g = even.geometry;
-  even.geometry = {2, g.cols, gap, (g.batch_count - 1) * (g.batch_stride / g.ld) + g.rows, g.ld};
-  return even;
-}
-
-// A map clips only at its own ends. So in the map of a line-major input whose k is in groups, each plane is the
-// box_side rows from a value of k on, and a step is cut short by beginning before row 0. Its zeros then come first, in
-// both inputs alike.
-inline ErasedView as_ragged_map(ErasedView input) {
-  const Geometry g = input.geometry;
-  input.geometry = {g.rows, box_side, g.ld, g.cols + 1, g.ld};
-  return input;
-}
-
 // Of a box that begins so many rows into the step at a group's k.
 TILEGEMM_HOST_DEVICE arch::BoxCorner in_ragged_map(int line, int k, int row, Range terms) {
   return {line, row + clamp(terms.count - k, 0, box_side) - box_side, terms.first + min(k, terms.count)};
@@ -69,7 +51,7 @@ TILEGEMM_HOST_DEVICE arch::BoxCorner in_ragged_map(int line, int k, int row, Ran
 
 // The blocks that share an input take turns along the lines if rows lie along k, and otherwise each take a part of k.
 constexpr int input_box_rows(Major major, int64_t lines, int tile_lines, int sharers) {
-  if (major == Major::line) return box_side / sharers;
+  if (major == Major::mn) return box_side / sharers;
   const auto needed = static_cast<int>(min<int64_t>(lines, tile_lines));
   // Boxes of 64 would overrun a ragged tile's room.
   if (tile_lines % box_side != 0) return round_up(ceil_div(needed, max(sharers, needed > box_side ? 2 : 1)), 8);

@@ -10,15 +10,15 @@ namespace tilegemm::detail {
 
 // An instruction takes 32 bytes of k: across the rows, or 16 rows down.
 TILEGEMM_HOST_DEVICE constexpr uint32_t instruction_offset(Major major) {
-  return major == Major::line ? 16 * swizzle_bytes : 32;
+  return major == Major::mn ? 16 * swizzle_bytes : 32;
 }
 
 // Starts sums += a * b over the depth of a stage, or sums = a * b if Fresh.
 template <class Tile, bool Fresh = false, int Width = Tile::cols_per_warpgroup>
 TILEGEMM_DEVICE void multiply_tiles(typename Tile::Sums& sums, uint32_t a, uint32_t b) {
   using Wgmma = typename Tile::Wgmma;
-  constexpr bool transpose_a = Tile::a_major == Major::line;
-  constexpr bool transpose_b = Tile::b_major == Major::line;
+  constexpr bool transpose_a = Tile::a_major == Major::mn;
+  constexpr bool transpose_b = Tile::b_major == Major::mn;
   constexpr uint32_t a_step = instruction_offset(Tile::a_major);
   constexpr uint32_t b_step = instruction_offset(Tile::b_major);
   arch::wgmma<Wgmma, Width, transpose_a, transpose_b, !Fresh>(sums.values, arch::tile_descriptor(a, 0),
@@ -55,14 +55,25 @@ struct PlacedSums {
   }
 };
 
-// What a block product has unless it says otherwise.
+// A consumer thread's accumulators on the wgmma engine, made afresh for each tile. After `start`, each step calls
+// `before_waiting`, waits for its stage, and calls `begin_step<Width>`, which commits at least one group of
+// instructions. Once they are over the kernel calls `fence_accumulators`, and at the tile's end `finish`. Only then are
+// `sums` complete. WgmmaProductDefaults has the members that most products leave alone.
+template <class Product>
+concept IsWgmmaProduct = requires(Product product, const typename Product::Params& params, const Round& work) {
+  product.start(params, work, /*warp=*/0);
+  product.template begin_step<Product::Tile::cols_per_warpgroup>(params, work, /*a=*/0U, /*b=*/0U, /*plane_bytes=*/0,
+                                                                 0);
+  product.fence_accumulators();
+  bool{product.finish(params, work, /*warp=*/0)};
+  product.sums[0];
+};
+
 struct WgmmaProductDefaults {
   // Whether a step may start while the one before is still running.
   static constexpr bool overlaps_steps = true;
   // Whether sums over parts of k may be added up afterwards.
   static constexpr bool is_additive = true;
-  // Whether it looks at sums outside C, whose lines must then arrive as zeros.
-  static constexpr bool reads_all_sums = false;
   // If not 0, the sums would overflow after more steps than this. `make_room` follows each such run, and the last.
   static constexpr int max_steps = 0;
   // What the producers' warpgroup keeps beyond its own needs, for its two spare warps.
@@ -88,7 +99,7 @@ struct WgmmaProductDefaults {
   static TILEGEMM_DEVICE bool finish(const auto& /*params*/, const Work& /*work*/, int /*warp*/) { return true; }
 };
 
-// The consumers make one of these for each tile. A method may bring its own, with the same members.
+// For inputs that the tensor cores take as they are.
 template <class TileType>
 struct WgmmaProduct : WgmmaProductDefaults {
   using Tile = TileType;
@@ -111,7 +122,7 @@ struct WgmmaProduct : WgmmaProductDefaults {
   }
 
   // After the last step has been waited for.
-  TILEGEMM_DEVICE void settle() {
+  TILEGEMM_DEVICE void fence_accumulators() {
     TILEGEMM_UNROLL
     for (int i = 0; i < Tile::strips; ++i) arch::pin(sums[i]);
   }

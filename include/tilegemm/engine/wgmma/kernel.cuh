@@ -4,24 +4,30 @@
 // other way round from the scheduler and the sink.
 #pragma once
 
+#include "tilegemm/arch/instructions.cuh"
+#include "tilegemm/engine/global_params.cuh"
 #include "tilegemm/engine/wgmma/layout.hpp"
 #include "tilegemm/epilogue/fused/strip_writer.cuh"
 #include "tilegemm/epilogue/null_sink.hpp"
 #include "tilegemm/epilogue/swapped_writer.cuh"
 #include "tilegemm/epilogue/tma_writer.cuh"
-#include "tilegemm/schedule/group_schedule.hpp"
 #include "tilegemm/tile/diagonal.cuh"
 #include "tilegemm/tile/sum_exchange.cuh"
 #include "tilegemm/tile/tma_loader.cuh"
 #include "tilegemm/tile/turns.cuh"
+#include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
 
-template <class BlockProduct, class Scheduler, class A, class B, class Sink>
-struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
+template <IsWgmmaProduct BlockProduct, IsScheduler Scheduler, class A, class B, IsSink Sink>
+struct WgmmaKernel {
   using Tile = typename BlockProduct::Tile;
-  using L = WgmmaLayout<Tile>;
+  static constexpr WgmmaLayout layout{Tile::spec};
+  static constexpr Target needs = arch::hopper;
+  static constexpr int threads = layout.threads;
+  static constexpr int blocks_per_sm = layout.blocks_per_sm;
 
+  // launch.hpp lays these out.
   struct Params {
     A a;
     B b;
@@ -41,10 +47,10 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     const int warp = arch::uniform(arch::thread_index() / warp_size);
     const Place place(params);
     const uint32_t address = arch::shared_address(shared);
-    const StageRing stages{Ring(address + L::stage_barriers_at, params.stages), shared + L::stages_at,
-                           Tile::narrows ? Tile::planes * Tile::layers * params.plane_bytes : Tile::stage_bytes(),
+    const StageRing stages{Ring(address + layout.stage_barriers_at, params.stages), shared + layout.stages_at,
+                           Tile::narrows ? Tile::planes * Tile::layers * params.plane_bytes : Tile::stage_bytes,
                            place.sum.part * place.sum.spacing, place.sum.spacing};
-    const Ring works(address + L::work_barriers_at, L::work_slots);
+    const Ring works(address + layout.work_barriers_at, WgmmaLayout::work_slots);
     if (warp < Tile::consumer_warps && arch::is_elected()) {
       if (warp == 0 && params.a.k > 0) arch::prefetch(params.a.map);
       if (warp == 1 && params.a.k > 0) arch::prefetch(params.b.map);
@@ -58,23 +64,24 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     }
     arch::sync_warp();
     const auto wait_for_barriers = [&] {
-      arch::sync_branches<L::threads>();
+      arch::sync_branches<layout.threads>();
       if (stages.sharers > 1) arch::wait_for_cluster();
     };
     if (stages.sharers > 1) arch::arrive_in_cluster();
 
-    if (warp >= L::consumer_warps) {
-      if constexpr (L::trades_registers) arch::shrink_registers<L::producer_registers + spare_registers>();
-      if (warp == L::consumer_warps) {
+    if (warp >= layout.consumer_warps) {
+      if constexpr (layout.trades_registers) arch::shrink_registers<layout.producer_registers + spare_registers>();
+      if (warp == layout.consumer_warps) {
         produce<true>(params, place, shared, stages, works, wait_for_barriers);
       } else {
         wait_for_barriers();
-        if (warp == L::consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
-        if (warp > L::consumer_warps + 1) BlockProduct::run_spare_warp(params.product, warp - L::consumer_warps - 2);
+        if (warp == layout.consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
+        if (warp > layout.consumer_warps + 1)
+          BlockProduct::run_spare_warp(params.product, warp - layout.consumer_warps - 2);
       }
     } else {
-      if constexpr (L::trades_registers)
-        arch::grow_registers<L::consumer_registers - spare_registers / L::warpgroups>();
+      if constexpr (layout.trades_registers)
+        arch::grow_registers<layout.consumer_registers - spare_registers / layout.warpgroups>();
       wait_for_barriers();
       consume(params, place, shared, stages, works, warp);
     }
@@ -96,15 +103,15 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
   static TILEGEMM_DEVICE int width_of(const Params& params) { return Tile::narrows ? params.width : Tile::cols; }
 
   static TILEGEMM_DEVICE int plane_bytes_of(const Params& params) {
-    return Tile::narrows ? params.plane_bytes : Tile::plane_bytes();
+    return Tile::narrows ? params.plane_bytes : Tile::plane_bytes;
   }
 
   static TILEGEMM_DEVICE Round* rounds_in(char* shared, const Ring& works) {
-    return reinterpret_cast<typename L::Rounds*>(shared + L::work_at)[works.slot()];
+    return reinterpret_cast<WgmmaLayout::Rounds*>(shared + layout.work_at)[works.slot()];
   }
 
   static TILEGEMM_DEVICE SumExchange exchange_in(char* shared) {
-    return SumExchange(arch::shared_address(shared) + L::exchange_barriers_at);
+    return SumExchange(arch::shared_address(shared) + layout.exchange_barriers_at);
   }
 
   static TILEGEMM_DEVICE Work oriented(const Work& work) { return Tile::swapped ? work.transposed() : work; }
@@ -113,7 +120,7 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
 
   static constexpr Cut cut = cut_by<Scheduler>;
   // A queue is asked only when the tile before has been loaded.
-  static constexpr int rounds_per_slot = cuts_c(cut) ? 1 : L::rounds_per_slot;
+  static constexpr int rounds_per_slot = cuts_c(cut) ? 1 : WgmmaLayout::rounds_per_slot;
 
   // In the sink's rows and columns.
   static TILEGEMM_DEVICE Bounds<cuts_c(cut)> bounds_of(const Params& params, const Round& work) {
@@ -283,8 +290,8 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
                                       Ring works, int block_warp) {
     const int team = Tile::teams > 1 ? block_warp / Tile::consumer_warps : 0;
     const int warp = block_warp - team * Tile::consumer_warps;
-    Writer writer(shared + team * L::team_staging_bytes, warp);
-    Turns turns(shared + L::places_at, block_warp);
+    Writer writer(shared + team * layout.team_staging_bytes, warp);
+    Turns turns(shared + layout.places_at, block_warp);
     [[maybe_unused]] SumExchange exchange = exchange_in(shared);
     BlockProduct::open(warp);
     arch::wait_for_previous_kernel();
@@ -300,9 +307,9 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       if (arch::uniform(work.exists) == 0 || !turns.take(stages, arch::uniform(work.steps))) continue;
       BlockProduct product;
       // Or else the zeros are also set on the path that has no steps, and ptxas makes every wgmma wait for the last.
-      if constexpr (Sink::stores && !Sink::is_mapped) product.settle();
+      if constexpr (Sink::stores && !Sink::is_mapped) product.fence_accumulators();
       product.start(params.product, work, warp);
-      const typename Writer::Target target = accumulate(params, work, product, writer, stages, warp, turns);
+      const typename Writer::Target target = Mainloop(params, work, product, writer, stages, turns, warp).run();
       writer.send_held(params.output);
       bool wanted = product.finish(params.product, work, warp);
       if constexpr (BlockProduct::is_additive && Tile::teams == 1) {
@@ -319,105 +326,151 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
     writer.close(params.output);
   }
 
-  // Also finds the tile's target, while it would only wait.
-  static TILEGEMM_DEVICE typename Writer::Target accumulate(const Params& params, const Round& work,
-                                                            BlockProduct& product, Writer& writer, StageRing& stages,
-                                                            int warp, Turns& turns) {
-    constexpr bool masks = A::masked || B::masked;
-    const Sink& sink = params.output.sink;
-    UnmaskedSteps unmasked;
-    if constexpr (masks) {
-      unmasked.narrow(params.a.mask, work.row, Tile::rows, Tile::depth);
-      unmasked.narrow(params.b.mask, work.col, Tile::cols, Tile::depth);
-    }
-    // What lies outside C is worth no time and no power.
-    const int width = arch::uniform(Tile::row_of(warp) < work.used_rows ? work.used_cols : 0);
+  // A consumer warp's pass through the k-tiles of one work.
+  class Mainloop {
+   public:
+    TILEGEMM_DEVICE Mainloop(const Params& params, const Round& work, BlockProduct& product, Writer& writer,
+                             StageRing& stages, Turns& turns, int warp)
+        : params_(params),
+          work_(work),
+          product_(product),
+          writer_(writer),
+          stages_(stages),
+          turns_(turns),
+          warp_(warp) {}
 
-    const int first = arch::uniform(work.first_step);
-    const int end = first + arch::uniform(work.steps);
-    // Each warp prefetches its share of the rows, and at a step of its own, or the inputs would queue behind them.
-    const auto prefetch = [&] {
-      constexpr int rows = Tile::rows / Tile::consumer_warps;
-      const Work share{.row = work.row + warp * rows, .col = work.col, .batch = work.batch, .slice = work.slice};
-      const Policy::Grid size = oriented(rows, width_of(params));
-      sink.template prefetch<Team<warp_size>>(oriented(share), size.m, size.n);
-    };
-    const int lead = min(end - first, prefetch_steps);
-    const int prefetching = sink.reads() ? end - lead + warp * lead / (Tile::consumer_warps + 2) : end;
-
-    // A fused epilogue takes every register, and what stayed alive through it would be spilled.
-    const int thread = Sink::is_mapped || !Sink::stores ? arch::thread_index() : Team<warp_size>::member_afresh();
-
-    // Of a width from Low to High.
-    const auto run_steps = [&]<int Low, int High>(int from, int to, const auto& meanwhile) {
-      uint32_t previous = 0;
-      TILEGEMM_NO_UNROLL
-      for (int step = from; step < to; ++step) {
-        product.before_waiting();
-        stages.wait_until_full();
-        if constexpr (masks) {
-          if (arch::uniform(unmasked.has(step)) == 0)
-            mask_stage<Tile>(stages.stage(), params.a, params.b, work, step * Tile::depth);
-        }
-        const uint32_t tiles = arch::shared_address(stages.stage());
-        const auto free_previous = [&]<int InFlight>() {
-          arch::wait_for_wgmma_groups<InFlight>();
-          stages.release(previous, step > from, thread);
-        };
-        if constexpr (!BlockProduct::overlaps_steps) free_previous.template operator()<0>();
-        with_width<Low, High>(width, [&]<int Width>() {
-          product.template begin_step<Width>(params.product, work, tiles + Tile::row_of(warp) * swizzle_bytes,
-                                             tiles + Tile::a_bytes + Tile::col_of(warp) * swizzle_bytes,
-                                             plane_bytes_of(params), warp);
-        });
-        const uint32_t current = stages.empty_barrier();
-        stages.advance();
-        if constexpr (BlockProduct::overlaps_steps) free_previous.template operator()<1>();
-        meanwhile(step);
-        previous = current;
+    // Also finds the tile's target, while it would only wait.
+    TILEGEMM_DEVICE typename Writer::Target run() {
+      if constexpr (Tile::is_light || Tile::teams > 1) {
+        run_at_one_width();
+      } else if constexpr (BlockProduct::max_steps > 0) {
+        run_in_parts();
+      } else {
+        run_and_prepare_to_store();
       }
-      if (to > from) turns.after_steps(stages, params.output.fetches());
-      arch::wait_for_wgmma_groups<0>();
-      stages.release(previous, to > from, thread);
-    };
-    constexpr int narrowest = Tile::narrows ? width_step : Tile::cols_per_warpgroup;
-    typename Writer::Target target = {};
-    const auto find_target = [&] {
-      target = writer.target_of(params.output, work, bounds_of(params, work), width_of(params));
-    };
-    if constexpr (Tile::is_light || Tile::teams > 1) {
-      // Such short steps are limited by the loop's own instructions, so each width has a loop with nothing else in it.
+      return target_;
+    }
+
+   private:
+    static constexpr bool masks = A::masked || B::masked;
+    static constexpr int narrowest = Tile::narrows ? width_step : Tile::cols_per_warpgroup;
+
+    // Short steps are limited by the loop's own instructions, so each width has a loop with nothing else in it.
+    TILEGEMM_DEVICE void run_at_one_width() {
       const auto prepare_to_store = [&] {
         prefetch();
         find_target();
       };
       if constexpr (Tile::is_light) prepare_to_store();
-      with_width<narrowest, Tile::cols_per_warpgroup>(width, [&]<int Width>() {
-        run_steps.template operator()<Width, Width>(first, end, [](int /*step*/) {});
-        product.settle();
+      with_width<narrowest, Tile::cols_per_warpgroup>(width_, [&]<int Width>() {
+        run_steps<Width, Width>(first_, end_, [](int /*step*/) {});
+        product_.fence_accumulators();
       });
       if constexpr (!Tile::is_light) prepare_to_store();
-    } else if constexpr (BlockProduct::max_steps > 0) {
+    }
+
+    // For accumulators that would overflow in a long k.
+    TILEGEMM_DEVICE void run_in_parts() {
       static_assert(!Sink::stores);
       TILEGEMM_NO_UNROLL
-      for (int from = first; from < end; from += BlockProduct::max_steps) {
-        run_steps.template operator()<narrowest, Tile::cols_per_warpgroup>(
-            from, min(from + BlockProduct::max_steps, end), [](int /*step*/) {});
-        product.settle();
-        product.make_room(params.product, work);
-        product.settle();
+      for (int from = first_; from < end_; from += BlockProduct::max_steps) {
+        run_steps<narrowest, Tile::cols_per_warpgroup>(from, min(from + BlockProduct::max_steps, end_),
+                                                       [](int /*step*/) {});
+        product_.fence_accumulators();
+        product_.make_room(params_.product, work_);
+        product_.fence_accumulators();
       }
-    } else {
-      run_steps.template operator()<narrowest, Tile::cols_per_warpgroup>(first, end, [&](int step) {
-        if (step == prefetching) prefetch();
-        if (step == min(first + 1, end - 1)) find_target();
-        if (step == first + 2) writer.send_held(params.output);
-      });
-      product.settle();
-      if (end == first) find_target();
     }
-    return target;
-  }
+
+    TILEGEMM_DEVICE void run_and_prepare_to_store() {
+      run_steps<narrowest, Tile::cols_per_warpgroup>(first_, end_, [&](int step) {
+        if (step == prefetching_) prefetch();
+        if (step == min(first_ + 1, end_ - 1)) find_target();
+        if (step == first_ + 2) writer_.send_held(params_.output);
+      });
+      product_.fence_accumulators();
+      if (end_ == first_) find_target();
+    }
+
+    // Of a width from Low to High. Calls meanwhile(step) while the tensor cores are busy with that step.
+    template <int Low, int High, class Meanwhile>
+    TILEGEMM_DEVICE void run_steps(int from, int to, const Meanwhile& meanwhile) {
+      uint32_t previous = 0;
+      TILEGEMM_NO_UNROLL
+      for (int step = from; step < to; ++step) {
+        product_.before_waiting();
+        stages_.wait_until_full();
+        if constexpr (masks) {
+          if (arch::uniform(unmasked_.has(step)) == 0)
+            mask_stage<Tile>(stages_.stage(), params_.a, params_.b, work_, step * Tile::depth);
+        }
+        const uint32_t tiles = arch::shared_address(stages_.stage());
+        if constexpr (!BlockProduct::overlaps_steps) release_when_read<0>(previous, step > from);
+        with_width<Low, High>(width_, [&]<int Width>() {
+          product_.template begin_step<Width>(params_.product, work_, tiles + Tile::row_of(warp_) * swizzle_bytes,
+                                              tiles + Tile::a_bytes + Tile::col_of(warp_) * swizzle_bytes,
+                                              plane_bytes_of(params_), warp_);
+        });
+        const uint32_t current = stages_.empty_barrier();
+        stages_.advance();
+        if constexpr (BlockProduct::overlaps_steps) release_when_read<1>(previous, step > from);
+        meanwhile(step);
+        previous = current;
+      }
+      if (to > from) turns_.after_steps(stages_, params_.output.fetches());
+      release_when_read<0>(previous, to > from);
+    }
+
+    template <int InFlight>
+    TILEGEMM_DEVICE void release_when_read(uint32_t stage, bool exists) {
+      arch::wait_for_wgmma_groups<InFlight>();
+      stages_.release(stage, exists, thread_);
+    }
+
+    // Each warp prefetches its share of the rows.
+    TILEGEMM_DEVICE void prefetch() const {
+      constexpr int rows = Tile::rows / Tile::consumer_warps;
+      const Work share{.row = work_.row + warp_ * rows, .col = work_.col, .batch = work_.batch, .slice = work_.slice};
+      const Policy::Grid size = oriented(rows, width_of(params_));
+      params_.output.sink.template prefetch<Team<warp_size>>(oriented(share), size.m, size.n);
+    }
+
+    // Each warp has its own, or the inputs would queue behind the prefetches.
+    [[nodiscard]] TILEGEMM_DEVICE int step_to_prefetch_at() const {
+      const int lead = min(end_ - first_, prefetch_steps);
+      return params_.output.sink.reads() ? end_ - lead + warp_ * lead / (Tile::consumer_warps + 2) : end_;
+    }
+
+    TILEGEMM_DEVICE void find_target() {
+      target_ = writer_.target_of(params_.output, work_, bounds_of(params_, work_), width_of(params_));
+    }
+
+    [[nodiscard]] TILEGEMM_DEVICE UnmaskedSteps unmasked_steps() const {
+      UnmaskedSteps steps;
+      if constexpr (masks) {
+        steps.narrow(params_.a.mask, work_.row, Tile::rows, Tile::depth);
+        steps.narrow(params_.b.mask, work_.col, Tile::cols, Tile::depth);
+      }
+      return steps;
+    }
+
+    const Params& params_;
+    const Round& work_;
+    BlockProduct& product_;
+    Writer& writer_;
+    StageRing& stages_;
+    Turns& turns_;
+    int warp_;
+    UnmaskedSteps unmasked_ = unmasked_steps();
+    // What lies outside C is worth no time and no power.
+    int width_ = arch::uniform(Tile::row_of(warp_) < work_.used_rows ? work_.used_cols : 0);
+    int first_ = arch::uniform(work_.first_step);
+    int end_ = first_ + arch::uniform(work_.steps);
+    int prefetching_ = step_to_prefetch_at();
+    // A fused epilogue takes every register, and what stayed alive through it would be spilled.
+    int thread_ = Sink::is_mapped || !Sink::stores ? arch::thread_index() : Team<warp_size>::member_afresh();
+    typename Writer::Target target_ = {};
+  };
 
   // An instruction's width is in its opcode, so this finds the narrowest from Low to High that covers `width`.
   template <int Low, int High, class Body>
@@ -433,6 +486,24 @@ struct WgmmaKernel : WgmmaLayout<typename BlockProduct::Tile> {
       with_width<Low, middle>(width, body);
     }
   }
+};
+
+// With the operands that a signature gives it.
+template <class BlockProduct, Signature S, class Links, bool MasksInputs = S.masked,
+          class Tile = typename BlockProduct::Tile>
+using WgmmaOf = WgmmaKernel<BlockProduct, SchedulerOf<S>,
+                            TmaOperand<Tile::a_major, MasksInputs, S.interleaved && Tile::swapped, S.cut == Cut::k>,
+                            TmaOperand<Tile::b_major, MasksInputs, S.interleaved && !Tile::swapped, S.cut == Cut::k>,
+                            SinkOf<S, Links>>;
+
+template <KernelSpec S,
+          class Tile = WgmmaTile<arch::WgmmaFor<TypeOf<S.signature.a.element>, S.tile.math>, plain_wgmma_tile(S)>>
+using PlainWgmmaProduct = std::conditional_t<S.signature.masked, MaskedWgmmaProduct<Tile>, WgmmaProduct<Tile>>;
+
+template <>
+struct KernelFamily<Family::wgmma> {
+  template <KernelSpec S, class Links>
+  using Kernel = WgmmaOf<PlainWgmmaProduct<S>, S.signature, Links>;
 };
 
 }  // namespace tilegemm::detail

@@ -1,5 +1,5 @@
 // A link as a kernel runs it, bound to its outputs. A warp works along a strip of up to 16 rows: it calls `begin`, then
-// `apply` for each chunk, and then `end`.
+// `apply` for each chunk, and then `end`. method/fused/sink_params.hpp fills in the members.
 #pragma once
 
 #include "tilegemm/epilogue/fused/chunk.cuh"
@@ -20,26 +20,21 @@ struct LinkDefaults {
   struct Carry {};
 
   static constexpr bool reads = false;
-  static constexpr int moved_bytes = 0;  // read or written for each entry
   static constexpr bool takes_wide_chunks = true;
 
   static TILEGEMM_DEVICE Carry begin() { return {}; }
   static TILEGEMM_DEVICE void end(const Carry& /*carry*/, const Strip& /*strip*/) {}
   static TILEGEMM_DEVICE void prefetch(const PrefetchShare& /*share*/) {}
-  static void for_each_reduction(const auto& /*visit*/) {}
 };
 
-// A functor of one entry. `bind` takes its outputs from the binder, in the chain's order.
+// A functor of one entry.
 template <class Functor, class X>
 struct BoundLink : LinkDefaults {
   using Operands = EpilogueOperands<Functor, X>;
   static constexpr bool reads = Operands::has_any;
-  static constexpr int moved_bytes = Operands::bytes_per_entry;
 
   // Over-aligned, because a lambda's size may differ between host and device.
   alignas(16) alignas(Functor) Functor functor;
-
-  static BoundLink bind(const Functor& functor, auto& /*binder*/) { return {{}, functor}; }
 
   TILEGEMM_DEVICE void prefetch(const PrefetchShare& share) const { Operands::prefetch(functor, share); }
 
@@ -52,14 +47,9 @@ struct BoundLink : LinkDefaults {
 
 template <class V, class X>
 struct BoundLink<StoreLink<V>, X> : LinkDefaults {
-  static constexpr int moved_bytes = bytes_of<ValueOf<V>>;
   static constexpr bool takes_wide_chunks = false;
 
   DeviceMatrix<ValueOf<V>> matrix;
-
-  static BoundLink bind(const StoreLink<V>& /*link*/, auto& binder) {
-    return {{}, device_matrix<ValueOf<V>>(binder.next_output())};
-  }
 
   template <class Chunk>
   TILEGEMM_DEVICE Chunk apply(const Chunk& chunk, Carry& /*carry*/, const Strip& /*strip*/) const {
@@ -71,11 +61,6 @@ struct BoundLink<StoreLink<V>, X> : LinkDefaults {
 template <class Functor, bool Combines, class X>
 struct BoundLink<PairLink<Functor, Combines>, X> : LinkDefaults {
   alignas(16) alignas(Functor) Functor functor;
-
-  static BoundLink bind(const PairLink<Functor, Combines>& link, auto& binder) {
-    if (Combines) binder.halve_columns();
-    return {{}, link.functor};
-  }
 
   // An entry that a mask drops is a zero to its partner.
   template <bool Whole, int Wide>
@@ -114,22 +99,11 @@ struct BoundLink<ChainEpilogue<FirstLink, SecondLink>, X> {
   };
 
   static constexpr bool reads = First::reads || Second::reads;
-  static constexpr int moved_bytes = First::moved_bytes + Second::moved_bytes;
   static constexpr bool takes_wide_chunks = First::takes_wide_chunks && Second::takes_wide_chunks;
   static constexpr int narrowing = chain_facts<FirstLink>.combines ? 2 : 1;
 
   First first;
   Second second;
-
-  static BoundLink bind(const ChainEpilogue<FirstLink, SecondLink>& chain, auto& binder) {
-    const First bound = First::bind(chain.first, binder);
-    return {bound, Second::bind(chain.second, binder)};
-  }
-
-  void for_each_reduction(const auto& visit) const {
-    first.for_each_reduction(visit);
-    second.for_each_reduction(visit);
-  }
 
   TILEGEMM_DEVICE void prefetch(PrefetchShare share) const {
     first.prefetch(share);

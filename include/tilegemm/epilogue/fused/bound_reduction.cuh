@@ -34,16 +34,6 @@ struct BoundLink<ReduceLink<Kind, Op, Result>, X> : LinkDefaults {
   int cols;  // of the matrix that is reduced
   Op op;
 
-  static BoundLink bind(const ReduceLink<Kind, Op, Result>& link, auto& binder) {
-    return {{},
-            binder.next_slots(Kind, bytes_of<State>),
-            device_matrix<Result>(binder.next_output()),
-            binder.columns(),
-            link.op};
-  }
-
-  void for_each_reduction(const auto& visit) const { visit(*this); }
-
   [[nodiscard]] TILEGEMM_DEVICE State identity() const { return op.template identity<X>(); }
   [[nodiscard]] TILEGEMM_DEVICE State merge(State a, State b) const { return op.merge(a, b); }
 

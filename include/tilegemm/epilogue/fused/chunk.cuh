@@ -2,9 +2,9 @@
 #pragma once
 
 #include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/core/chunks.hpp"
+#include "tilegemm/core/coord.hpp"
 #include "tilegemm/core/device_matrix.hpp"
-#include "tilegemm/core/fusion.hpp"
-#include "tilegemm/core/options.hpp"
 
 namespace tilegemm::detail {
 
@@ -54,7 +54,7 @@ struct Chunk {
   // visit(i, entry) for the same values, and their places in a matrix.
   template <Layout L, class T, class Visit>
   TILEGEMM_DEVICE void for_each(const DeviceMatrix<T>& matrix, const Visit& visit) const {
-    constexpr Major major = L == Layout::row_major ? Major::k : Major::line;
+    constexpr Major major = L == Layout::row_major ? Major::k : Major::mn;
     const Coord first = at(0);
     T* const mine =
         matrix.of_batch(static_cast<int>(first.batch)) + input_offset<major>(first.row, first.col, matrix.ld);

@@ -9,15 +9,10 @@ template <class V, class X>
   requires is_gathered<V>
 struct BoundLink<StoreLink<V>, X> : LinkDefaults {
   using T = ValueOf<V>;
-  static constexpr int moved_bytes = bytes_of<T>;
   static constexpr bool takes_wide_chunks = false;
 
   DeviceMatrix<T> matrix;
   IndexedSide side;
-
-  static BoundLink bind(const StoreLink<V>& link, auto& binder) {
-    return {{}, device_matrix<T>(binder.next_output()), geometry_of(link.view).side};
-  }
 
   template <class Chunk>
   TILEGEMM_DEVICE Chunk apply(const Chunk& chunk, Carry& /*carry*/, const Strip& /*strip*/) const {

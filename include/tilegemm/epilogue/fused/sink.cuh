@@ -2,15 +2,13 @@
 // unless C is discarded.
 #pragma once
 
-#include "tilegemm/core/virtual_views.hpp"
 #include "tilegemm/core/work.hpp"
-#include "tilegemm/epilogue/arithmetic.hpp"
 #include "tilegemm/epilogue/fused/bound_reduction.cuh"
 #include "tilegemm/epilogue/partial_sums.cuh"
 
 namespace tilegemm::detail {
 
-// C has elements of type Stored, and layout L.
+// C has elements of type Stored, which is void if it is not stored, and layout L.
 template <class Stored, Layout L, class X, bool Masked, bool Interleaved, class Epilogue>
 struct FusedSink {
   using Out = X;
@@ -20,11 +18,11 @@ struct FusedSink {
   static constexpr bool stores = true;
   static constexpr bool is_mapped = false;
   static constexpr bool masked = Masked;
-  static constexpr bool has_c = !std::is_same_v<Stored, Discarded>;
+  static constexpr bool has_c = !std::is_void_v<Stored>;
   static constexpr bool may_read_c = has_c && !chain_facts<Epilogue>.combines;
   // A long chain would be too much code.
   static constexpr bool takes_whole_strips =
-      !has_c && Links::takes_wide_chunks && arithmetic_of<Epilogue> < 2 * heavy_arithmetic;
+      !has_c && Links::takes_wide_chunks && chain_facts<Epilogue>.arithmetic < 2 * heavy_arithmetic;
 
   struct {
     int rows;

@@ -2,8 +2,8 @@
 // begin in one cell. Each strip leaves its states in the slot of its own cell, and the other slots keep the identity.
 #pragma once
 
-#include "tilegemm/core/fusion.hpp"
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/chunks.hpp"
+#include "tilegemm/core/coord.hpp"
 #include "tilegemm/core/policy.hpp"
 #include "tilegemm/schedule/group_schedule.hpp"
 

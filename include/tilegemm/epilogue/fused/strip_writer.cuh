@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
-#include "tilegemm/core/fusion.hpp"
-#include "tilegemm/core/options.hpp"
+#include "tilegemm/core/chunks.hpp"
+#include "tilegemm/core/coord.hpp"
 #include "tilegemm/core/work.hpp"
 #include "tilegemm/tile/staging_tile.cuh"
 #include "tilegemm/tile/team.cuh"

@@ -2,19 +2,20 @@
 // afterwards, always in the same order.
 #pragma once
 
+#include "tilegemm/core/kernel_spec.hpp"
 #include "tilegemm/epilogue/fused/bound_reduction.cuh"
-#include "tilegemm/plan/grid.hpp"
 
 namespace tilegemm::detail {
+
+inline constexpr int reduction_threads = 256;
 
 template <class Reduction>
 struct ClearKernel {
   using Params = Reduction;
 
   static constexpr Target needs{75};
-  static constexpr int threads = 256;
+  static constexpr int threads = reduction_threads;
   static constexpr int blocks_per_sm = 1;
-  static constexpr int states_per_thread = 8;
 
   static TILEGEMM_HOST_DEVICE int64_t states(const Slots& slots) { return slots.grid.states(slots.batches); }
 
@@ -32,9 +33,8 @@ struct MergeKernel {
   using State = typename Reduction::State;
 
   static constexpr Target needs{75};
-  static constexpr int threads = 256;
+  static constexpr int threads = reduction_threads;
   static constexpr int blocks_per_sm = 1;
-  static constexpr int shared_bytes = threads * bytes_of<State>;
 
   struct Params {
     int lanes;  // in a group
@@ -42,14 +42,6 @@ struct MergeKernel {
   };
 
   static TILEGEMM_HOST_DEVICE int64_t results(const Slots& slots) { return int64_t{slots.grid.lines} * slots.batches; }
-
-  static int lanes_for(const Slots& slots) {
-    constexpr int enough_threads = 1 << 16;
-    int groups = 1;
-    const int64_t each = slots.grid.slots / (cuts_c(slots.grid.cut) ? max(slots.batches, 1) : 1);
-    while (groups < threads && 4 * groups < each && results(slots) * groups < enough_threads) groups *= 2;
-    return threads / groups;
-  }
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const Reduction& reduction = params.reduction;
@@ -93,19 +85,30 @@ struct MergeKernel {
   }
 };
 
-template <class Reduction, class Device>
-void enqueue_clearing(const Reduction& reduction, SmLimit limit, Device& device) {
-  using Kernel = ClearKernel<Reduction>;
-  const auto blocks = ceil_div<int64_t>(Kernel::states(reduction.slots), Kernel::threads * Kernel::states_per_thread);
-  device.template launch<Kernel>(limit.grid_for(blocks), reduction);
+// The chain's N-th reduction, as a kernel runs it on sums of type X.
+template <int N, class X, class Link, class... Rest>
+constexpr auto nth_reduction(LinkList<Link, Rest...> /*links*/) {
+  if constexpr (N < chain_facts<Link>.reductions) {
+    return std::type_identity<BoundLink<Link, X>>{};
+  } else {
+    return nth_reduction<N - chain_facts<Link>.reductions, X>(LinkList<Rest...>{});
+  }
 }
 
-template <class Reduction, class Device>
-void enqueue_merging(const Reduction& reduction, SmLimit limit, Device& device) {
-  using Kernel = MergeKernel<Reduction>;
-  const int lanes = Kernel::lanes_for(reduction.slots);
-  const auto blocks = ceil_div<int64_t>(Kernel::results(reduction.slots), lanes);
-  if (blocks > 0) device.template launch<Kernel>(limit.grid_for(blocks, Kernel::shared_bytes), {lanes, reduction});
-}
+// The variant says which.
+template <KernelSpec S, class Links>
+using ReductionOf = typename decltype(nth_reduction<S.variant, Seen<TypeOf<S.signature.out>>>(Links{}))::type;
+
+template <>
+struct KernelFamily<Family::clear> {
+  template <KernelSpec S, class Links>
+  using Kernel = ClearKernel<ReductionOf<S, Links>>;
+};
+
+template <>
+struct KernelFamily<Family::merge> {
+  template <KernelSpec S, class Links>
+  using Kernel = MergeKernel<ReductionOf<S, Links>>;
+};
 
 }  // namespace tilegemm::detail

@@ -1,10 +1,10 @@
-// Copies a matrix of any element size to aligned scratch memory, through an index if it has one, and transposed if
-// need be. A line whose index is out of range becomes zeros.
+// Copies a matrix of any element size to aligned scratch memory, through an index or from two interleaved halves, and
+// transposed if need be. A line whose index is out of range becomes zeros.
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
 #include "tilegemm/core/device_matrix.hpp"
-#include "tilegemm/plan/grid.hpp"
+#include "tilegemm/core/kernel_spec.hpp"
 
 namespace tilegemm::detail {
 
@@ -13,15 +13,16 @@ template <class = void>
 struct GatherKernel {
   static constexpr Target needs{75};
   static constexpr int threads = 256;
-  static constexpr int blocks_per_sm = 4;
+  static constexpr int blocks_per_sm = 3;
   static constexpr int rows_per_thread = 4;
   using Vector = Array<uint32_t, 4>;
 
   // Sizes count elements, and strides bytes.
   struct Params {
-    DeviceMatrix<const char> from;
+    DeviceMatrix<const char> from[2];  // the second has the odd lines, if it interleaves
     DeviceMatrix<char> to;
     IndexedSide side;
+    int interleaves;  // 1 if the lines of that side alternate
     int element_bytes;
     int batches;
     bool transposes;
@@ -47,7 +48,7 @@ struct GatherKernel {
       const int64_t col = vector * params.width();
       if (col >= params.to.cols) continue;
       Vector vectors[rows_per_thread] = {};
-      load(params, params.from.of_batch(batch), top, col, vectors);
+      load(params, batch, top, col, vectors);
       TILEGEMM_UNROLL
       for (int i = 0; i < rows_per_thread; ++i) {
         const int64_t row = top + i * params.row_step();
@@ -63,45 +64,57 @@ struct GatherKernel {
  private:
   static TILEGEMM_DEVICE int64_t source_of(const Params& params, bool of_cols, int64_t line) {
     if (line >= (of_cols ? params.to.cols : params.to.rows)) return -1;
-    return params.side.has_index() && params.side.of_cols == of_cols ? params.side.source_of(line) : line;
+    if (params.side.of_cols != of_cols) return line;
+    return params.side.has_index() ? params.side.source_of(line) : line >> params.interleaves;
   }
 
-  static TILEGEMM_DEVICE void load(const Params& params, const char* from, int64_t top, int64_t col,
+  static TILEGEMM_DEVICE void load(const Params& params, int batch, int64_t top, int64_t col,
                                    Vector (&vectors)[rows_per_thread]) {
-    int64_t rows[rows_per_thread];
+    int rows[rows_per_thread];
     TILEGEMM_UNROLL
-    for (int i = 0; i < rows_per_thread; ++i) rows[i] = source_of(params, false, top + i * params.row_step());
+    for (int i = 0; i < rows_per_thread; ++i)
+      rows[i] = static_cast<int>(source_of(params, false, top + i * params.row_step()));
+    // A thread's rows are all even or all odd.
+    const int half = static_cast<int>(params.side.of_cols ? col : top) & params.interleaves;
+    const char* const from = params.from[half].of_batch(batch);
+    const int64_t ld = params.from[half].ld;
     if (!params.transposes && !params.side.of_cols && col + params.width() <= params.to.cols &&
-        rows_aligned(from, params.from.ld, vector_bytes)) {
+        rows_aligned(from, ld, vector_bytes)) {
       TILEGEMM_UNROLL
       for (int i = 0; i < rows_per_thread; ++i) {
         if (rows[i] >= 0) {
-          vectors[i] = arch::load_array<4>(
-              reinterpret_cast<const uint32_t*>(from + rows[i] * params.from.ld + col * params.element_bytes));
+          vectors[i] =
+              arch::load_array<4>(reinterpret_cast<const uint32_t*>(from + rows[i] * ld + col * params.element_bytes));
         }
       }
       return;
     }
-    if (params.element_bytes == 1) load_singly<1>(params, from, rows, col, vectors);
-    if (params.element_bytes == 2) load_singly<2>(params, from, rows, col, vectors);
-    if (params.element_bytes == 4) load_singly<4>(params, from, rows, col, vectors);
-    if (params.element_bytes == 8) load_singly<8>(params, from, rows, col, vectors);
-    if (params.element_bytes == 16) load_singly<16>(params, from, rows, col, vectors);
+    if (params.element_bytes == 1) load_singly<1>(params, batch, half, rows, col, vectors);
+    if (params.element_bytes == 2) load_singly<2>(params, batch, half, rows, col, vectors);
+    if (params.element_bytes == 4) load_singly<4>(params, batch, half, rows, col, vectors);
+    if (params.element_bytes == 8) load_singly<8>(params, batch, half, rows, col, vectors);
+    if (params.element_bytes == 16) load_singly<16>(params, batch, half, rows, col, vectors);
   }
 
   template <int Bytes>
-  static TILEGEMM_DEVICE void load_singly(const Params& params, const char* from,
-                                          const int64_t (&rows)[rows_per_thread], int64_t first_col,
+  static TILEGEMM_DEVICE void load_singly(const Params& params, int batch, int first_half,
+                                          const int (&rows)[rows_per_thread], int64_t first_col,
                                           Vector (&vectors)[rows_per_thread]) {
-    const int64_t down = params.transposes ? Bytes : params.from.ld;
-    const int64_t across = params.transposes ? params.from.ld : Bytes;
     Array<arch::Word<Bytes>, vector_bytes / Bytes> words[rows_per_thread] = {};
     TILEGEMM_UNROLL
-    for (int j = 0; j < vector_bytes / Bytes; ++j) {
-      const int64_t col = source_of(params, true, first_col + j);
+    for (int parity = 0; parity < 2; ++parity) {
+      const DeviceMatrix<const char>& matrix =
+          params.from[first_half ^ (params.side.of_cols ? parity & params.interleaves : 0)];
+      const char* const from = matrix.of_batch(batch);
+      const int64_t down = params.transposes ? Bytes : matrix.ld;
+      const int64_t across = params.transposes ? matrix.ld : Bytes;
       TILEGEMM_UNROLL
-      for (int i = 0; i < rows_per_thread; ++i) {
-        if (col >= 0 && rows[i] >= 0) words[i][j] = arch::load_word<Bytes>(from + rows[i] * down + col * across);
+      for (int j = parity; j < vector_bytes / Bytes; j += 2) {
+        const int64_t col = source_of(params, true, first_col + j);
+        TILEGEMM_UNROLL
+        for (int i = 0; i < rows_per_thread; ++i) {
+          if (col >= 0 && rows[i] >= 0) words[i][j] = arch::load_word<Bytes>(from + rows[i] * down + col * across);
+        }
       }
     }
     TILEGEMM_UNROLL
@@ -109,25 +122,10 @@ struct GatherKernel {
   }
 };
 
-// Both views have the gathered sizes.
-template <class Device>
-TILEGEMM_OUTLINE void enqueue_gathering(ErasedView from, ErasedView to, SmLimit limit, Device& device) {
+template <>
+struct KernelFamily<Family::gather> {
+  template <KernelSpec S, class Links>
   using Kernel = GatherKernel<>;
-  if (to.empty()) return;
-  if (to.layout == Layout::col_major) {
-    from.transpose();
-    to.transpose();
-  }
-  Kernel::Params params{in_bytes<const char>(from),
-                        in_bytes<char>(to),
-                        from.geometry.side,
-                        from.element_bytes,
-                        static_cast<int>(to.geometry.batch_count),
-                        from.layout != to.layout,
-                        0};
-  // A transposing warp reads 16 neighbours, and writes whole sectors.
-  while (params.lanes_shift < (params.transposes ? 1 : 6) && params.across() > 1) ++params.lanes_shift;
-  device.template launch<Kernel>(limit.grid_for(params.parts()), params);
-}
+};
 
 }  // namespace tilegemm::detail

@@ -3,6 +3,7 @@
 
 #include "tilegemm/arch/memory.cuh"
 #include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/core/kernel_spec.hpp"
 #include "tilegemm/schedule/group_schedule.hpp"
 
 namespace tilegemm::detail {
@@ -114,6 +115,12 @@ struct GroupTableKernel {
     arch::sync_block();
     for (int i = 0; i < mine.count; ++i) table.order[arch::atomic_add(place_of(i), 1)] = mine.first + i;
   }
+};
+
+template <>
+struct KernelFamily<Family::group_table> {
+  template <KernelSpec S, class Links>
+  using Kernel = GroupTableKernel<>;
 };
 
 }  // namespace tilegemm::detail

@@ -1,6 +1,7 @@
 // An input's planes, and the scale that each of its lines has there.
 #pragma once
 
+#include "tilegemm/core/work.hpp"
 #include "tilegemm/method/guarded/verdicts.hpp"
 
 namespace tilegemm::detail {
@@ -14,11 +15,6 @@ struct LineScales {
   int64_t count = 0;   // in a batch
   int64_t stride = 0;  // 0 when all batches share one matrix
   int first_line = 0;
-
-  static LineScales of(const PieceInput& input) {
-    const int64_t count = scales_for(input.source.geometry.rows);
-    return {reinterpret_cast<Scale*>(input.side_data), count, input.copy.is_shared() ? 0 : count, input.first_line};
-  }
 
   // `line` counts from the matrix's first.
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t index_of(int batch, int64_t line) const {
@@ -38,16 +34,6 @@ struct PlanesJob {
   Major major = Major::k;
   int batches = 0;
   int reach = 1;  // the lines of a product's tile, a power of two: so far past the diagonal, zeros are read
-
-  static PlanesJob of(const PieceInput& input, int reach) {
-    return {device_matrix<const In>(input.source),
-            device_matrix<Narrow>(input.copy),
-            input.copy.outer_size() * input.copy.geometry.ld,
-            LineScales<Scale>::of(input),
-            input.source.major(),
-            input.batches_to_copy(),
-            reach};
-  }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t lines() const { return scales.count * batches; }
 
@@ -78,11 +64,6 @@ struct Guard {
   LineScales<const Scale> b;
   Verdicts verdicts;
   Shape shape;
-
-  static Guard of(const Piece& piece) {
-    return {LineScales<const Scale>::of(piece.a), LineScales<const Scale>::of(piece.b), Verdicts::of(piece),
-            piece.decision.request.shape};
-  }
 };
 
 }  // namespace tilegemm::detail

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "tilegemm/core/device_matrix.hpp"
-#include "tilegemm/plan/piece.hpp"
 
 namespace tilegemm::detail {
 
@@ -23,11 +22,6 @@ struct Verdicts {
   bool* rejected = nullptr;
   FallbackCounts* counts = nullptr;  // the caller's
   Window window;
-
-  static Verdicts of(const Piece& piece) {
-    return {reinterpret_cast<Tally*>(piece.at(method_state)), reinterpret_cast<bool*>(piece.at(c_side)),
-            piece.product.fallback, piece.window};
-  }
 
   // Of one batch.
   static TILEGEMM_HOST_DEVICE constexpr int64_t count(int rows, int cols) {

@@ -118,7 +118,7 @@ struct RemainderBasis {
   Limbs product;
   double top_reciprocal;  // of the product, in units of its top limb
 
-  static constexpr RemainderBasis make() {
+  static RemainderBasis make() {
     __extension__ using Wide = unsigned __int128;
     const auto limbs = [](Wide x) {
       const auto low = [](Wide y) { return static_cast<double>(static_cast<uint64_t>(y) % (1ULL << limb_bits)); };

@@ -2,9 +2,10 @@
 // residues in scratch memory.
 #pragma once
 
+#include "tilegemm/engine/wgmma/kernel.cuh"
 #include "tilegemm/method/guarded/judge.cuh"
+#include "tilegemm/method/modular/params.hpp"
 #include "tilegemm/method/modular/scheduler.hpp"
-#include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
 
@@ -18,12 +19,7 @@ class ModularProduct : public WgmmaProduct<TileType> {
  public:
   using Tile = TileType;
 
-  struct Params {
-    Guard<IntegerScale> guard;
-    Patches patches;
-    Modulus moduli[Residues + 1];
-  };
-
+  using Params = ModularParams<Residues>;
   static constexpr bool is_additive = false;
   // So many products of two bytes, and one residue, stay below 2^31.
   static constexpr int max_steps = 32768 / Tile::depth;
@@ -67,6 +63,16 @@ class ModularProduct : public WgmmaProduct<TileType> {
     }
     return false;
   }
+};
+
+// The planes are masked already.
+template <>
+struct KernelFamily<Family::modular> {
+  using Planes = TmaOperand<Major::k, false, false, false>;
+
+  template <KernelSpec S, class Links, int Residues = residue_count<TypeOf<S.signature.a.element>>>
+  using Kernel = WgmmaKernel<ModularProduct<WgmmaTile<arch::WgmmaU8, residues_tile(S)>, Residues>,
+                             PlaneScheduler<Residues, S.signature.masked>, Planes, Planes, NullSink>;
 };
 
 }  // namespace tilegemm::detail

@@ -2,9 +2,9 @@
 // time.
 #pragma once
 
+#include "tilegemm/core/kernel_spec.hpp"
+#include "tilegemm/epilogue/sinks.cuh"
 #include "tilegemm/method/modular/scale.hpp"
-#include "tilegemm/tile/staging_tile.cuh"
-#include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
@@ -17,8 +17,6 @@ struct RebuildKernel {
   using Warp = Team<warp_size>;
 
   static constexpr Target needs{90, true};
-  // A block has one row of a tile's patches, or under max_sms, when it is alone on its multiprocessor, all of them.
-  static constexpr int row_threads = Patches::across_tile * warp_size;
   static constexpr int threads = Patches::per_tile * warp_size;
   static constexpr int blocks_per_sm = 1;
 
@@ -109,6 +107,12 @@ struct RebuildKernel {
       pairs[j / 2][j % 2] = arch::bit_cast<Sum>(value);
     }
   }
+};
+
+template <>
+struct KernelFamily<Family::rebuild> {
+  template <KernelSpec S, class Links>
+  using Kernel = RebuildKernel<SinkOf<S.signature, Links>>;
 };
 
 }  // namespace tilegemm::detail

@@ -2,38 +2,9 @@
 // along k. A block owns a bundle of whole lines, and reads them twice.
 #pragma once
 
-#include "tilegemm/method/modular/scale.hpp"
+#include "tilegemm/method/modular/params.hpp"
 
 namespace tilegemm::detail {
-
-// A sum of squares that neither overflows nor underflows.
-struct ScaledSquares {
-  // The biased exponent that the entries are divided by: their largest, but both it and its inverse are normal.
-  int top = 1;
-  double sum = 0;  // Inf or NaN if an entry was
-
-  static TILEGEMM_DEVICE double power_of_two(int exponent) {
-    return arch::bit_cast<double>(static_cast<uint64_t>(max(exponent + 1023, 0)) << 52U);
-  }
-
-  template <int N>
-  static TILEGEMM_DEVICE ScaledSquares of(const Array<double, N>& values) {
-    uint32_t peak = 0;
-    TILEGEMM_UNROLL
-    for (int i = 0; i < N; ++i)
-      peak = max(peak, static_cast<uint32_t>(arch::bit_cast<uint64_t>(values[i]) >> 32U) << 1U);
-    ScaledSquares squares{clamp(static_cast<int>(peak >> 21U), 1, 2045)};
-    const double factor = power_of_two(1023 - squares.top);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < N; ++i) squares.sum = fma(values[i] * factor, values[i] * factor, squares.sum);
-    return squares;
-  }
-
-  TILEGEMM_DEVICE void add(ScaledSquares other) {
-    if (other.top > top) swap_values(*this, other);
-    sum = fma(other.sum, power_of_two(2 * (other.top - top)), sum);
-  }
-};
 
 template <class In, bool Masked>
 struct ResidueKernel {
@@ -41,38 +12,15 @@ struct ResidueKernel {
   using Weights = ResidueWeights<In>;
 
   static constexpr Target needs{90, true};
-  static constexpr int threads = 512;
+  static constexpr int threads = ResidueBundle::threads;
   static constexpr int blocks_per_sm = sizeof(In) <= 8 ? 2 : 1;
+
+  using Bundle = ResidueBundle;
+  using Job = BundledResidueJob<In>;
+  using Params = ResidueParams<In>;
   static constexpr int parts = parts_of<In>;
-  static constexpr int warps = threads / warp_size;
-  static constexpr int width = 8;            // a thread's neighbours along k
-  static constexpr int crosswise_lines = 8;  // in a bundle whose lines lie across memory
-
-  struct Bundle {
-    ScaledSquares squares[warps][crosswise_lines];
-    bool rounded[warps];
-  };
-  static constexpr int shared_bytes = bytes_of<Bundle>;
-
-  struct Job : ResidueJob<In> {
-    int line_warps;  // that share a line, or a bundle of crosswise ones
-    int bundle_lines;
-    int64_t bundles;
-  };
-
-  struct Params {
-    Job jobs[2];
-    Tally* tally;  // to clear, if there is one
-    double gain;
-    Weights weights[modulus_count<In>];
-  };
-
-  static Job job(const ResidueJob<In>& job) {
-    int line_warps = job.major == Major::k ? 1 : warps;
-    while (line_warps < warps && 2 * line_warps * warp_size * width <= job.from.cols) line_warps *= 2;
-    const int lines = job.major == Major::k ? warps / line_warps : crosswise_lines;
-    return {job, line_warps, lines, job.lines() / lines};
-  }
+  static constexpr int width = Bundle::width;
+  static constexpr int crosswise_lines = Bundle::crosswise_lines;
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int64_t first_bundles = params.jobs[0].bundles;
@@ -243,6 +191,12 @@ struct ResidueKernel {
     int line_;
     int slot_;  // of the line, in the bundle
   };
+};
+
+template <>
+struct KernelFamily<Family::residues> {
+  template <KernelSpec S, class Links>
+  using Kernel = ResidueKernel<TypeOf<S.signature.a.element>, S.signature.masked>;
 };
 
 }  // namespace tilegemm::detail

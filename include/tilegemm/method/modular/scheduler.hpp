@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tilegemm/method/modular/scale.hpp"
+#include "tilegemm/schedule/schedule.hpp"
 
 namespace tilegemm::detail {
 

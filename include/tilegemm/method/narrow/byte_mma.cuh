@@ -2,15 +2,21 @@
 #pragma once
 
 #include "tilegemm/arch/narrow_mma.cuh"
-#include "tilegemm/core/work.hpp"
+#include "tilegemm/engine/multistage.cuh"
 #include "tilegemm/method/narrow/scaled_entries.cuh"
-#include "tilegemm/tile/mma_product.cuh"
-#include "tilegemm/tile/tile_loader.cuh"
 
 namespace tilegemm::detail {
 
-// The k of a step of 8-bit elements, and of a block of their scales.
-inline constexpr int byte_step = 128;
+// An exact product's sums are integers, unsigned so that they may wrap.
+template <class FormatA, class FormatB, class SumType>
+struct ByteInputs {
+  using A = FormatA;
+  using B = FormatB;
+  using Sum = SumType;
+};
+
+template <Signature S>
+using ByteInputsOf = ByteInputs<FormatOf<S.a>, FormatOf<S.b>, TypeOf<S.scalar()>>;
 
 // A step's sum is multiplied by the product of two scales, which may underflow where the result does not. So the totals
 // are kept this much too large, which is more than any such sum. Those that overflow instead are repaired.
@@ -49,7 +55,7 @@ class ByteMmaProduct {
 
   using Step = MmaProduct<PairTile, Pairs, Pairs>;
   static constexpr float gain = Inputs::A::has_scales && Inputs::B::has_scales ? scale_gain : 1;
-  static constexpr bool is_exact = std::is_integral_v<ScalarOf<Inputs>>;
+  static constexpr bool is_exact = std::is_integral_v<typename Inputs::Sum>;
 
  public:
   using TileA = SharedTile<uint8_t, Major::k, Tile::m, Tile::k, vector_bytes>;
@@ -57,11 +63,8 @@ class ByteMmaProduct {
   using Fragments = typename Step::Fragments;
 
   static constexpr Policy::Grid own = Step::own;
-  static constexpr Target needs = Step::needs;
-  static constexpr Throughput throughput = Step::throughput;
+  static constexpr ProductFacts facts = byte_mma_facts(Tile::spec(), is_exact, Masked);
   static constexpr int parts = Step::parts;
-  static constexpr int slab_rows = Step::slab_rows;
-  static constexpr int registers = Step::registers + (is_exact ? 0 : own.m * own.n + 32);
 
   TILEGEMM_DEVICE explicit ByteMmaProduct(unsigned thread) : step_(thread), totals_(thread) {}
 
@@ -126,6 +129,14 @@ class ByteMmaProduct {
   const A* a_ = nullptr;
   const B* b_ = nullptr;
   Work work_;
+};
+
+template <>
+struct KernelFamily<Family::byte_mma> {
+  template <KernelSpec S, class Links, class In = ByteInputsOf<S.signature>, bool Masked = S.signature.masked>
+  using Kernel = MultistageKernel<TileShapeOf<S.tile>, ByteMmaProduct<TileShapeOf<S.tile>, In, Masked>,
+                                  SchedulerOf<S.signature>, ByteOperand<typename In::A, Masked>,
+                                  ByteOperand<typename In::B, Masked>, SinkOf<S.signature, Links>>;
 };
 
 }  // namespace tilegemm::detail

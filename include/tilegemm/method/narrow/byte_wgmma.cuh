@@ -2,9 +2,10 @@
 #pragma once
 
 #include "tilegemm/arch/narrow_wgmma.cuh"
+#include "tilegemm/engine/wgmma/kernel.cuh"
 #include "tilegemm/method/narrow/byte_mma.cuh"
+#include "tilegemm/method/narrow/layouts.hpp"
 #include "tilegemm/method/narrow/scale_queue.cuh"
-#include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
 
@@ -13,7 +14,7 @@ template <class TileType, class Inputs, bool Promotes, bool Masked>
 class ByteWgmmaProduct : public WgmmaProductDefaults {
   using A = typename Inputs::A;
   using B = typename Inputs::B;
-  using Sum = ScalarOf<Inputs>;
+  using Sum = typename Inputs::Sum;
   static constexpr int width = Promotes ? min(TileType::cols, 128) : TileType::cols;
   static constexpr int parts = TileType::cols / width;
   // Whether a part's columns have one scale. Otherwise the lanes hold those that vary along k between them.
@@ -45,7 +46,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
   }
 
   TILEGEMM_DEVICE void start(const Params& params, const Work& work, int warp) {
-    settle();
+    fence_accumulators();
     step_ = work.first_step;
     if (work.steps == 0) return;
     if constexpr (a_scales > 0)
@@ -67,7 +68,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
                                   int warp) {
     if constexpr (Promotes) {
       // The last part of each step runs while the loop does its own work, and waits for the next stage.
-      settle();
+      fence_accumulators();
       promote(parts - 1);
       TILEGEMM_UNROLL
       for (int i = 0; i < a_scales; ++i) {
@@ -84,7 +85,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
         multiply<false>(a, b + part * width * swizzle_bytes);
         if (part == parts - 1) break;
         arch::wait_for_wgmma_groups<0>();
-        settle();
+        fence_accumulators();
         promote(part);
       }
       ++step_;
@@ -93,7 +94,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
     }
   }
 
-  TILEGEMM_DEVICE void settle() { arch::pin(raw_); }
+  TILEGEMM_DEVICE void fence_accumulators() { arch::pin(raw_); }
 
   // Applies the scales that serve all of k.
   TILEGEMM_DEVICE bool finish(const Params& params, const Round& work, int warp) {
@@ -203,6 +204,14 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
   float rows_[2] = {};  // the scales of what is in raw_
   float cols_[max(b_scales, 1)] = {};
   int step_ = 0;
+};
+
+template <>
+struct KernelFamily<Family::byte_wgmma> {
+  template <KernelSpec S, class Links, class In = ByteInputsOf<S.signature>>
+  using Kernel = WgmmaOf<ByteWgmmaProduct<WgmmaTile<arch::WgmmaBytes<typename In::Sum>, bytes_tile(S)>, In,
+                                          promotes_sums(S), S.signature.masked>,
+                         S.signature, Links>;
 };
 
 }  // namespace tilegemm::detail

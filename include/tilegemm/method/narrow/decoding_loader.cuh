@@ -2,9 +2,10 @@
 // engine's usual block product takes them from there.
 #pragma once
 
+#include "tilegemm/engine/multistage.cuh"
+#include "tilegemm/method/narrow/layouts.hpp"
 #include "tilegemm/method/narrow/scaled_entries.cuh"
 #include "tilegemm/method/narrow/weight_range.cuh"
-#include "tilegemm/tile/tile_loader.cuh"
 
 namespace tilegemm::detail {
 
@@ -129,6 +130,29 @@ struct DecodedProduct : Inner {
       }
     }
   }
+};
+
+template <Signature S, Format F, Major M, class T = TypeOf<Sides(S).activations>>
+using DecodingInput =
+    std::conditional_t<is_narrow(F.element), DecodedOperand<FormatOf<Sides(S).weights>, T, M, S.masked>,
+                       GlobalOperand<T, M, S.masked>>;
+
+template <template <class, class, class> class Product, KernelSpec K, class Links, Signature S = K.signature,
+          class A = DecodingInput<S, S.a, S.a_major>, class B = DecodingInput<S, S.b, S.b_major>>
+using DecodingMultistage =
+    MultistageKernel<TileShapeOf<K.tile>, DecodedProduct<Product<TileShapeOf<K.tile>, A, B>, Sides(S).weights_are_b>,
+                     SchedulerOf<S>, A, B, SinkOf<S, Links>>;
+
+template <>
+struct KernelFamily<Family::decoding_simt> {
+  template <KernelSpec S, class Links>
+  using Kernel = DecodingMultistage<SimtProduct, S, Links>;
+};
+
+template <>
+struct KernelFamily<Family::decoding_mma> {
+  template <KernelSpec S, class Links>
+  using Kernel = DecodingMultistage<MmaProduct, S, Links>;
 };
 
 }  // namespace tilegemm::detail

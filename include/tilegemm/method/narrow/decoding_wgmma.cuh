@@ -4,10 +4,11 @@
 
 #include "tilegemm/arch/narrow_wgmma.cuh"
 #include "tilegemm/arch/scalar.cuh"
+#include "tilegemm/engine/wgmma/kernel.cuh"
+#include "tilegemm/method/narrow/layouts.hpp"
 #include "tilegemm/method/narrow/pair_decoder.cuh"
 #include "tilegemm/method/narrow/scale_queue.cuh"
 #include "tilegemm/method/narrow/scaled_entries.cuh"
-#include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
 
@@ -28,7 +29,7 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
   using Params = Repair<ScaledEntries<F, Major::k>, Entries<T, Major::k>>;
 
   TILEGEMM_DEVICE void start(const Params& params, const Work& work, int warp) {
-    this->settle();
+    this->fence_accumulators();
     if (work.steps == 0) return;
     const BlockScales<F>& scales = params.a.scales;
     if constexpr (Decoder::scales)
@@ -120,6 +121,14 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
   ScaleQueue<F, lines, blocks> scales_;
   ScaleQueue<F, lines, blocks> zeros_;
   float inverse_units_[lines];
+};
+
+template <>
+struct KernelFamily<Family::decoding_wgmma> {
+  template <KernelSpec S, class Links,
+            class Wgmma = arch::WgmmaFor<TypeOf<Sides(S.signature).activations>, Math::native>>
+  using Kernel = WgmmaOf<DecodingWgmmaProduct<WgmmaTile<Wgmma, decoding_tile(S)>, FormatOf<Sides(S.signature).weights>>,
+                         S.signature, Links>;
 };
 
 }  // namespace tilegemm::detail

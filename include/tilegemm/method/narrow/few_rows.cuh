@@ -4,10 +4,10 @@
 
 #include "tilegemm/arch/instructions.cuh"
 #include "tilegemm/arch/scalar.cuh"
-#include "tilegemm/engine/params.hpp"
+#include "tilegemm/engine/global_params.cuh"
+#include "tilegemm/method/narrow/layouts.hpp"
 #include "tilegemm/method/narrow/pair_decoder.cuh"
 #include "tilegemm/method/narrow/scaled_entries.cuh"
-#include "tilegemm/plan/candidate.hpp"
 #include "tilegemm/tile/staging_tile.cuh"
 #include "tilegemm/tile/team.cuh"
 
@@ -20,7 +20,7 @@ struct FewRowsKernel {
   using Range = typename Decoder::Range;
   using Vector = Array<uint32_t, 4>;
 
-  static constexpr int tokens = 8;
+  static constexpr int tokens = few_rows_tokens;
   static constexpr int strips = Lines / 16;
   // A lane takes one vector of each of its lines in a step.
   static constexpr int lane_depth = vector_bytes * F::packed;
@@ -30,29 +30,7 @@ struct FewRowsKernel {
   static constexpr Target needs = Mma::needs;
   static constexpr int threads = Threads;
   static constexpr int warps = threads / warp_size;
-  static constexpr int blocks_per_sm = 512 / threads;
-
-  // A block is slow to start, so all should run at once, with as many warps as then fit. The table has a kernel for
-  // each doubling of the lines.
-  static int shapes(const Candidate& /*entry*/, const Request& request, int multiprocessors, Candidate* /*shapes*/) {
-    const int resident_warps = multiprocessors * blocks_per_sm * warps;
-    const Shape& shape = request.shape;
-    const double all_warps = static_cast<double>(warps) * shape.batches *
-                             ceil_div(WeightsAreB ? shape.n : shape.m, Lines) *
-                             ceil_div(WeightsAreB ? shape.m : shape.n, tokens);
-    return (all_warps <= resident_warps || warps == 2) && (2 * all_warps > resident_warps || warps == 8) ? 1 : 0;
-  }
-
-  static constexpr KernelTraits traits{.needs = needs,
-                                       .throughput = Mma::throughput,
-                                       .shared_bytes = warps * Staging::bytes,
-                                       .blocks_per_sm = blocks_per_sm,
-                                       .sums_in_clusters = false,
-                                       .k_major_only = true,
-                                       .needs_l1 = true,
-                                       .reads_interleaved = true,
-                                       .strips = {gcd(Staging::rows, chunk_rows), chunk_cols},
-                                       .shapes = shapes};
+  static constexpr int blocks_per_sm = few_rows_resident_threads / threads;
 
   struct Params {
     Scheduler scheduler;
@@ -271,6 +249,14 @@ struct FewRowsKernel {
     typename BlockScales<F>::Line zeros_[numbered];
     float inverse_units_[numbered];
   };
+};
+
+template <>
+struct KernelFamily<Family::few_rows> {
+  template <KernelSpec S, class Links>
+  using Kernel = FewRowsKernel<max(S.tile.block.m, S.tile.block.n), S.tile.thread_count(),
+                               FormatOf<Sides(S.signature).weights>, TypeOf<Sides(S.signature).activations>,
+                               Sides(S.signature).weights_are_b, SchedulerOf<S.signature>, SinkOf<S.signature, Links>>;
 };
 
 }  // namespace tilegemm::detail

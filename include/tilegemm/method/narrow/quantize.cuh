@@ -3,42 +3,30 @@
 
 #include "tilegemm/arch/narrow_mma.cuh"
 #include "tilegemm/arch/scalar.cuh"
-#include "tilegemm/plan/grid.hpp"
+#include "tilegemm/method/narrow/layouts.hpp"
 #include "tilegemm/schedule/group_schedule.hpp"
 #include "tilegemm/tile/block_scales.cuh"
 #include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
-// A larger scale has larger bits, and NaN the largest. So the scale of a block that several warps share is the maximum
-// of those of their parts, in any order.
-enum class QuantizePass { clear, measure, encode, measure_and_encode };
-
-// Here the codes are row-major, and F's lines are their rows. A warp takes a patch, and a lane 16 neighbours in a row.
+// Here the codes are row-major, and F's lines are their rows.
 template <class In, class F, QuantizePass Pass>
 struct QuantizeKernel {
   using T = typename F::Element;
   using S = typename BlockScales<F>::S;
 
   static constexpr Target needs{75};
-  static constexpr int threads = 256;
+  using Patches = QuantizePatches;
+  static constexpr int threads = Patches::threads;
   static constexpr int blocks_per_sm = sizeof(In) == 2 ? 4 : 3;
 
   static constexpr int width = 16;
-  static constexpr int lanes_across = 8;
+  static constexpr int patch_rows = Patches::rows;
+  static constexpr int patch_cols = Patches::cols;
+  static constexpr int lanes_across = patch_cols / width;
   static constexpr int lanes_down = warp_size / lanes_across;
-  static constexpr int rows_per_lane = 2;
-  static constexpr int patch_rows = lanes_down * rows_per_lane;
-  static constexpr int patch_cols = lanes_across * width;
-
-  struct Patches {
-    Window window;
-    int batches;
-
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int down() const { return ceil_div(window.rows.count, patch_rows); }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int across() const { return ceil_div(window.cols.count, patch_cols); }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t count() const { return int64_t{down()} * across() * batches; }
-  };
+  static constexpr int rows_per_lane = patch_rows / lanes_down;
 
   struct Params {
     DeviceMatrix<const In> from;
@@ -213,49 +201,12 @@ struct QuantizeKernel {
   }
 };
 
-// A window of some batches. `from` has only those batches, and all three views have the caller's orientation.
-struct QuantizeJob {
-  ErasedView from;
-  ErasedView to;
-  ErasedScales scales;
-  Window window;
-  Range batches;
-  Cut cut = Cut::none;  // if groups cut the window, only their lines count
-  GroupTable table = {};
+// The variant is the pass.
+template <>
+struct KernelFamily<Family::quantize> {
+  template <KernelSpec S, class Links>
+  using Kernel = QuantizeKernel<TypeOf<S.signature.a.element>, FormatOf<S.signature.c.format>,
+                                static_cast<QuantizePass>(S.variant)>;
 };
-
-template <class In, class F, Layout L, bool Automatic, class Device>
-void enqueue_quantizing(QuantizeJob job, SmLimit limit, Device& device) {
-  using Rows = std::conditional_t<
-      L == Layout::row_major, F,
-      Format<typename F::Element, typename F::ScaleType, F::block_depth, F::block_lines, F::has_zeros>>;
-  job.to.keep_batches(job.batches);
-  if (L == Layout::col_major) {
-    for (ErasedView* view : {&job.from, &job.to, &job.scales.scales[0], &job.scales.zeros[0]}) view->transpose();
-    swap_values(job.window.rows, job.window.cols);
-    job.cut = flipped(job.cut);
-  }
-  const auto enqueue = [&]<QuantizePass Pass>() {
-    using Kernel = QuantizeKernel<In, Rows, Pass>;
-    const typename Kernel::Params params{device_matrix<const In>(job.from),
-                                         job.from.layout == Layout::col_major,
-                                         device_matrix<uint8_t>(job.to),
-                                         BlockScales<Rows>::of(&job.scales, job.batches),
-                                         {job.window, job.batches.count},
-                                         job.cut,
-                                         job.table};
-    device.template launch<Kernel>(
-        limit.grid_for(ceil_div<int64_t>(params.patches.count(), Kernel::threads / warp_size)), params);
-  };
-  if constexpr (Automatic && Rows::block_lines == 1 && 128 % Rows::block_depth == 0) {
-    enqueue.template operator()<QuantizePass::measure_and_encode>();
-  } else {
-    if constexpr (Automatic) {
-      enqueue.template operator()<QuantizePass::clear>();
-      enqueue.template operator()<QuantizePass::measure>();
-    }
-    enqueue.template operator()<QuantizePass::encode>();
-  }
-}
 
 }  // namespace tilegemm::detail

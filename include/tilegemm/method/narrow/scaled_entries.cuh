@@ -1,8 +1,7 @@
 // A narrow input as a repair reads it: each entry dequantised in double, where no scale overflows.
 #pragma once
 
-#include "tilegemm/engine/params.hpp"
-#include "tilegemm/method/narrow/scales_of.hpp"
+#include "tilegemm/tile/block_scales.cuh"
 #include "tilegemm/tile/repair.cuh"
 
 namespace tilegemm::detail {
@@ -11,10 +10,6 @@ namespace tilegemm::detail {
 template <class F, Major M>
 struct ScaledEntries : Entries<uint8_t, M> {
   BlockScales<F> scales;
-
-  static ScaledEntries of(const Piece& piece, Operand side, bool interleaves) {
-    return {entries_of<uint8_t, M>(side == Operand::a ? piece.a : piece.b, interleaves), scales_of<F>(piece, side)};
-  }
 
   // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a repair takes its inputs as templates
   [[nodiscard]] TILEGEMM_DEVICE double at(int batch, int64_t line, int k) const {

@@ -3,38 +3,45 @@
 
 #include "tilegemm/arch/memory.cuh"
 #include "tilegemm/core/device_matrix.hpp"
-#include "tilegemm/plan/piece.hpp"
+#include "tilegemm/core/kernel_spec.hpp"
 
 namespace tilegemm::detail {
+
+// A block has one team, or under max_sms, when it is alone on its multiprocessor, all that fit.
+inline constexpr int pack_team_size = 256;
+inline constexpr int max_pack_teams = 4;
+
+// The copy is row-major here. A team takes one part of it at a time, and a thread a vector of `width` in a few rows.
+template <class T>
+struct PackJob {
+  static constexpr int rows_per_thread = 4;
+
+  DeviceMatrix<const T> from;
+  DeviceMatrix<T> to;
+  int batches = 0;
+  bool transposes = false;
+  bool standby = false;  // only the matrices that are not aligned are copied
+  bool nibbles = false;  // `from` counts those, and `to` counts bytes
+  int lanes_shift = 0;   // 2 to this power threads lie along a row
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int part_rows() const { return (pack_team_size >> lanes_shift) * rows_per_thread; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int part_cols(int width) const { return width << lanes_shift; }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t parts(int width) const {
+    return int64_t{ceil_div(to.rows, part_rows())} * ceil_div(to.cols, part_cols(width)) * batches;
+  }
+};
 
 // T is an unsigned word of the elements' size.
 template <class T, bool MayTranspose>
 struct PackKernel {
+  using Job = PackJob<T>;
   static constexpr Target needs{75};
-  // A block has one team, or under max_sms, when it is alone on its multiprocessor, all that fit.
-  static constexpr int team_size = 256;
-  static constexpr int threads = 4 * team_size;
+  static constexpr int team_size = pack_team_size;
+  static constexpr int threads = max_pack_teams * team_size;
   static constexpr int blocks_per_sm = 1;
-
   static constexpr int width = vector_bytes / bytes_of<T>;
-  static constexpr int rows_per_thread = 4;
-
-  // The copy is row-major here. A team takes one part of it at a time.
-  struct Job {
-    DeviceMatrix<const T> from;
-    DeviceMatrix<T> to;
-    int batches = 0;
-    bool transposes = false;
-    bool standby = false;  // only the matrices that are not aligned are copied
-    bool nibbles = false;  // `from` counts those, and `to` counts bytes
-    int lanes_shift = 0;   // 2 to this power threads lie along a row
-
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int part_rows() const { return (team_size >> lanes_shift) * rows_per_thread; }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int part_cols() const { return width << lanes_shift; }
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t parts() const {
-      return int64_t{ceil_div(to.rows, part_rows())} * ceil_div(to.cols, part_cols()) * batches;
-    }
-  };
+  static constexpr int rows_per_thread = Job::rows_per_thread;
 
   struct Params {
     Job jobs[2];
@@ -42,19 +49,9 @@ struct PackKernel {
     bool stands_by;      // each job does, or has no batches
   };
 
-  static TILEGEMM_OUTLINE Job job(const PieceInput& input) {
-    ErasedView copy = input.copy.unpacked();
-    if (copy.layout == Layout::col_major) copy.transpose();
-    Job job{device_matrix<const T>(input.source),     device_matrix<T>(copy), input.batches_to_copy(),
-            input.source.layout != input.copy.layout, input.standby,          input.source.packed == 2};
-    // A transposing warp reads 32 neighbours along the copy's columns.
-    while (job.lanes_shift < (job.transposes ? 2 : 5) && job.part_cols() < job.to.cols) ++job.lanes_shift;
-    return job;
-  }
-
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    const int64_t first_parts = params.jobs[0].parts();
-    const int64_t parts = first_parts + params.jobs[1].parts();
+    const int64_t first_parts = params.jobs[0].parts(width);
+    const int64_t parts = first_parts + params.jobs[1].parts(width);
     const int64_t teams = arch::block_size() / team_size;
     arch::wait_for_previous_kernel();
     if (params.wanted != nullptr && !*params.wanted) return;
@@ -80,14 +77,14 @@ struct PackKernel {
   }
 
   static TILEGEMM_DEVICE void copy_part(const Job& job, int64_t part) {
-    const int across = ceil_div(job.to.cols, job.part_cols());
+    const int across = ceil_div(job.to.cols, job.part_cols(width));
     const int down = ceil_div(job.to.rows, job.part_rows());
     const int64_t band = part / across;
     const auto batch = static_cast<int>(band / down);
     const int thread = arch::thread_index() % team_size;
     const int64_t row =
         (band - int64_t{batch} * down) * job.part_rows() + (thread >> job.lanes_shift) * rows_per_thread;
-    const int64_t col = (part - band * across) * job.part_cols() + (thread & ((1 << job.lanes_shift) - 1)) * width;
+    const int64_t col = (part - band * across) * job.part_cols(width) + (thread & ((1 << job.lanes_shift) - 1)) * width;
     if (row >= job.to.rows || col >= job.to.cols) return;
 
     const auto rows = static_cast<int>(min<int64_t>(rows_per_thread, job.to.rows - row));
@@ -128,20 +125,11 @@ struct PackKernel {
   }
 };
 
-template <class T, bool MayTranspose = sizeof(T) == 4, class Device>
-TILEGEMM_OUTLINE void enqueue_packing(const Piece& piece, const bool* wanted, Device& device) {
-  using Kernel = PackKernel<T, MayTranspose>;
-  if (piece.a.batches_to_copy() == 0 && piece.b.batches_to_copy() == 0) return;
-  const auto stands_by = [](const PieceInput& input) { return input.standby || input.batches_to_copy() == 0; };
-  const typename Kernel::Params params{
-      {Kernel::job(piece.a), Kernel::job(piece.b)}, wanted, stands_by(piece.a) && stands_by(piece.b)};
-  const int teams = piece.capped() ? Kernel::threads / Kernel::team_size : 1;
-  int64_t blocks = ceil_div<int64_t>(params.jobs[0].parts() + params.jobs[1].parts(), teams);
-  // A copy that may be unwanted gets few blocks, which find that out soonest.
-  if (wanted != nullptr || params.stands_by) blocks = min<int64_t>(blocks, piece.decision.facts.multiprocessors * 4);
-  Grid grid = piece.limit().grid_for(blocks, bytes_of<bool>);
-  grid.threads = teams * Kernel::team_size;
-  device.template launch<Kernel>(grid, params);
-}
+// Variant 1 may transpose.
+template <>
+struct KernelFamily<Family::pack> {
+  template <KernelSpec S, class Links>
+  using Kernel = PackKernel<arch::Word<S.word_bytes>, S.variant == 1>;
+};
 
 }  // namespace tilegemm::detail

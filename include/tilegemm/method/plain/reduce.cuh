@@ -1,17 +1,28 @@
 // Adds up the slices of split tiles, always in the same order, and stores the totals through the epilogue.
 #pragma once
 
-#include "tilegemm/arch/memory.cuh"
-#include "tilegemm/core/options.hpp"
-#include "tilegemm/epilogue/partial_sums.cuh"
-#include "tilegemm/plan/piece.hpp"
-#include "tilegemm/tile/staging_tile.cuh"
-#include "tilegemm/tile/team.cuh"
+#include "tilegemm/core/kernel_spec.hpp"
+#include "tilegemm/epilogue/sinks.cuh"
+#include "tilegemm/schedule/schedule.hpp"
 
 namespace tilegemm::detail {
 
+inline constexpr int reduce_threads = 256;
+
 // A block takes a part of a tile. The more slices there are, the fewer rows a part has, and the more groups of
 // threads share its slices.
+struct SummedParts {
+  int rows = max_summed_rows;
+  int across;
+  int per_tile;
+
+  TILEGEMM_HOST_DEVICE SummedParts(const Schedule& schedule, int c_rows, int c_cols, int sum_bytes) {
+    while (rows > 1 && !slices_fit(schedule.slices(), rows, sum_bytes)) rows /= 2;
+    across = ceil_div(min(schedule.tile().n, c_cols), chunk_cols);
+    per_tile = ceil_div(min(schedule.tile().m, c_rows), rows) * across;
+  }
+};
+
 template <class Sink>
 struct ReduceKernel {
   struct Params {
@@ -24,29 +35,16 @@ struct ReduceKernel {
   using Sums = Array<Sum, 4>;
 
   static constexpr Target needs{75};
-  static constexpr int threads = 256;
-  static constexpr int shared_bytes = Totals::bytes;
+  static constexpr int threads = reduce_threads;
   static constexpr int blocks_per_sm = sizeof(Sum) >= 8 ? 3 : 4;
   static constexpr int loads_in_flight = slices_in_flight(bytes_of<Sum>);
-
-  static TILEGEMM_HOST_DEVICE int part_rows(const Schedule& schedule) {
-    int rows = Totals::rows;
-    while (rows > 1 && !slices_fit(schedule.slices(), rows, bytes_of<Sum>)) rows /= 2;
-    return rows;
-  }
-
-  static TILEGEMM_HOST_DEVICE int parts_per_tile(const Params& params) {
-    const Policy::Block& tile = params.schedule.tile();
-    return ceil_div(min(tile.m, params.sink.c.rows), part_rows(params.schedule)) * parts_across(params);
-  }
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const Schedule& schedule = params.schedule;
     const Policy::Block& tile = schedule.tile();
     const Totals totals{reinterpret_cast<Sum*>(shared)};
-    const int height = part_rows(schedule);
-    const int per_tile = parts_per_tile(params);
-    const int across = parts_across(params);
+    const auto [height, across, per_tile] =
+        SummedParts(schedule, params.sink.c.rows, params.sink.c.cols, bytes_of<Sum>);
     for (int64_t index = arch::block_index(); index < schedule.split_tiles() * per_tile; index += arch::block_count()) {
       const int64_t split = index / per_tile;
       const Work work = schedule.template whole_tile<Sink::masked>(schedule.whole_tiles() + split);
@@ -67,10 +65,6 @@ struct ReduceKernel {
   }
 
  private:
-  static TILEGEMM_HOST_DEVICE int parts_across(const Params& params) {
-    return ceil_div(min(params.schedule.tile().n, params.sink.c.cols), Totals::cols);
-  }
-
   static TILEGEMM_DEVICE void add(Sums& sums, const Sums& more) {
     TILEGEMM_UNROLL
     for (int i = 0; i < 4; ++i) sums[i] += more[i];
@@ -109,14 +103,10 @@ struct ReduceKernel {
   }
 };
 
-template <class Sink, class Device>
-TILEGEMM_OUTLINE void enqueue_reduction(const Piece& piece, const Sink& sink, Device& device) {
-  using Kernel = ReduceKernel<Sink>;
-  if (piece.schedule.split_tiles() == 0) return;
-  const typename Kernel::Params params{piece.schedule, sink};
-  device.template launch<Kernel>(
-      piece.limit().grid_for(piece.schedule.split_tiles() * Kernel::parts_per_tile(params), Kernel::shared_bytes),
-      params);
-}
+template <>
+struct KernelFamily<Family::reduce> {
+  template <KernelSpec S, class Links>
+  using Kernel = ReduceKernel<SinkOf<S.signature, Links>>;
+};
 
 }  // namespace tilegemm::detail

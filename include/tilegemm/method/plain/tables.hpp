@@ -62,33 +62,22 @@ constexpr void add_16_bit_kernels(Table& table) {
   table.add_fitting({mma_tile({64, 128, 32}, 4), mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
   if (table.has_heavy_epilogue) table.add_dense({{.engine = Engine::wgmma, .ping_pong = true}});
 }
+
+// A step loads as many bytes in either precision.
+constexpr void add_complex_kernels(Table& table, int k) {
+  table.add({mma_tile({64, 64, k}, 4), mma_tile({32, 32, k}, 4), simt_tile({4 * k, 64, 8}, {}, 2)});
+  table.add_fitting({mma_tile({64, 8, 2 * k}, 4), mma_tile({16, 16, 8}, 2, {8, 4})});
+  table.add_dense({mma_tile({16, 64, k}, 4)});
+}
 // clang-format on
 
-template <class T>
-struct PlainKernels;
-
-template <>
-struct PlainKernels<float> {
-  static constexpr void add(Table& table, Math math) { add_float_kernels(table, math); }
-};
-
-template <>
-struct PlainKernels<double> {
-  static constexpr void add(Table& table, Math /*math*/) { add_double_kernels(table); }
-};
-
-template <>
-struct PlainKernels<__half> {
-  static constexpr void add(Table& table, Math /*math*/) { add_16_bit_kernels(table); }
-};
-
-template <>
-struct PlainKernels<__nv_bfloat16> {
-  static constexpr void add(Table& table, Math /*math*/) {
-    add_16_bit_kernels(table);
-    // Turing has no tensor cores for bfloat16.
-    table.add({simt_tile({64, 64, 16}, {}, 2)});
-  }
-};
+constexpr void add_plain_entries(Table& table, ElementType in, Math math) {
+  if (is_complex(in)) add_complex_kernels(table, 128 / element_bytes(in));
+  if (in == ElementType::f32) add_float_kernels(table, math);
+  if (in == ElementType::f64) add_double_kernels(table);
+  if (is_16_bit(in)) add_16_bit_kernels(table);
+  // Turing has no tensor cores for bfloat16.
+  if (in == ElementType::bf16) table.add({simt_tile({64, 64, 16}, {}, 2)});
+}
 
 }  // namespace tilegemm::detail

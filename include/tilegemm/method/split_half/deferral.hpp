@@ -2,12 +2,10 @@
 // only time.
 #pragma once
 
-#include "tilegemm/method/split_half/scale.hpp"
+#include "tilegemm/method/split_half/params.hpp"
+#include "tilegemm/plan/piece.hpp"
 
 namespace tilegemm::detail {
-
-// The lines that a spare warp splits at once. They share the wait for claiming and publishing them.
-inline constexpr int warp_bundle_lines = 4;
 
 // Lines that lie across memory are never deferred: their short accesses take as much of the shared memory's time from
 // the tensor cores as splitting them first would.

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "tilegemm/arch/mma.cuh"
+#include "tilegemm/engine/wgmma/kernel.cuh"
 #include "tilegemm/method/split_half/splitter.cuh"
 #include "tilegemm/method/split_half/watch.cuh"
-#include "tilegemm/tile/wgmma_product.cuh"
 
 namespace tilegemm::detail {
 
@@ -21,15 +21,9 @@ class SplitHalfProduct : public WgmmaProductDefaults {
  public:
   using Tile = TileType;
 
-  struct Params {
-    Guard<HalvesScale> guard;
-    float threshold;
-    SplitJob jobs[2];
-  };
-
+  using Params = SplitHalfParams;
   static constexpr bool overlaps_steps = false;
   static constexpr bool is_additive = false;
-  static constexpr bool reads_all_sums = true;
   static constexpr int spare_warp_registers = Splits ? 96 : 0;
 
   Sums sums[1] = {};
@@ -113,7 +107,7 @@ class SplitHalfProduct : public WgmmaProductDefaults {
     }
   }
 
-  TILEGEMM_DEVICE void settle() {
+  TILEGEMM_DEVICE void fence_accumulators() {
     add_to_sums(step_, 1);
     if constexpr (keeps_small_terms) add_to_sums(small_terms_, 1 / HalvesScale::low_factor);
   }
@@ -159,7 +153,7 @@ class SplitHalfProduct : public WgmmaProductDefaults {
 
   // A's high halves are used twice, and from registers the tensor cores start on them sooner.
   TILEGEMM_DEVICE void load_high_a(uint32_t a, int warp) {
-    constexpr bool transposed = Tile::a_major == Major::line;
+    constexpr bool transposed = Tile::a_major == Major::mn;
     const int lane = Team<warp_size>::member();
     TILEGEMM_UNROLL
     for (int i = 0; i < 4; ++i) {
@@ -170,7 +164,7 @@ class SplitHalfProduct : public WgmmaProductDefaults {
   }
 
   TILEGEMM_DEVICE void multiply_high_a(uint32_t b) {
-    constexpr bool transposed = Tile::b_major == Major::line;
+    constexpr bool transposed = Tile::b_major == Major::mn;
     TILEGEMM_UNROLL
     for (int i = 0; i < 4; ++i)
       arch::wgmma<transposed>(step_.values, high_a_[i],
@@ -205,6 +199,14 @@ class SplitHalfProduct : public WgmmaProductDefaults {
   Array<uint32_t, 4> high_a_[4] = {};
   SumWatch watch_;
   unsigned steps_ = 0;
+};
+
+// Variant 1 splits. The halves are masked already.
+template <>
+struct KernelFamily<Family::split_half> {
+  template <KernelSpec S, class Links>
+  using Kernel =
+      WgmmaOf<SplitHalfProduct<WgmmaTile<arch::WgmmaF16, halves_tile(S)>, S.variant == 1>, S.signature, Links, false>;
 };
 
 }  // namespace tilegemm::detail

@@ -48,8 +48,4 @@ struct HalvesScale {
   static float threshold_for(int k) { return 0x1p-34F / 0x1p-24F / static_cast<float>(min(4 + k / 4, 8)); }
 };
 
-struct SplitJob : PlanesJob<float, __half, HalvesScale> {
-  int64_t first_deferred = 0;  // the lines from here on are left to the product's kernel
-};
-
 }  // namespace tilegemm::detail

@@ -5,17 +5,10 @@
 
 #include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/arch/tma.cuh"
-#include "tilegemm/method/split_half/deferral.hpp"
+#include "tilegemm/method/split_half/params.hpp"
 #include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
-
-// Where a block's warps combine what they know of each line.
-struct BundleTotals {
-  uint32_t peaks[32];  // the bits of a magnitude, which order NaN above Inf above every number
-  uint32_t lossy[32];
-  uint32_t norms[32];
-};
 
 // One thread's walk along k, a vector of four neighbours at a time.
 template <Major M, bool Masked, int Threads>
@@ -23,8 +16,8 @@ class Splitter {
   using Workers = Team<Threads>;
   static constexpr bool is_warp = Threads == warp_size;
   static constexpr bool k_major = M == Major::k;
-  static constexpr int width = 4;
-  static constexpr int together = is_warp ? 16 : 4;  // loads in flight for each thread
+  static constexpr int width = split_width;
+  static constexpr int together = is_warp ? 16 : split_loads;  // loads in flight for each thread
   static constexpr int own_lines = k_major ? 1 : width;
   static constexpr int warp_row_threads = warp_size / warp_bundle_lines;
   static_assert(k_major || !is_warp);
@@ -36,16 +29,6 @@ class Splitter {
   static constexpr int max_norm_k = 1 << 20;
 
  public:
-  // A block's threads along a row of memory: along k, the most that a line keeps busy. A triangle has narrow bundles,
-  // since they are unequal.
-  static int row_threads(int k) {
-    int count = k_major ? warp_size : Masked ? 4 : 8;
-    while (k_major && count < Threads && 2 * width * together * count <= k) count *= 2;
-    return count;
-  }
-
-  static int bundle_lines(int k) { return k_major ? Threads / row_threads(k) : width * row_threads(k); }
-
   // `first` is an index into the job's lines.
   TILEGEMM_DEVICE Splitter(const SplitJob& job, int64_t first, int count = warp_row_threads)
       : job_(job), row_threads_(count) {
@@ -254,29 +237,11 @@ class Splitter {
 template <bool Masked>
 struct SplitKernel {
   static constexpr Target needs{90, true};
-  // Larger blocks keep fewer bundles in L2 at once, and smaller ones even out the unequal bundles of a triangle.
-  static constexpr int threads = Masked ? 512 : 1024;
+  static constexpr int threads = split_threads(Masked);
   static constexpr int blocks_per_sm = 1024 / threads;
-  static constexpr int shared_bytes = bytes_of<BundleTotals>;
 
-  struct Job : SplitJob {
-    int row_threads;
-    int bundle_lines;
-    int64_t bundles;
-  };
-
-  struct Params {
-    Job jobs[2];
-    Tally* tally;  // to clear, if there is one
-  };
-
-  static Job job(const SplitJob& job) {
-    const auto with = [&]<Major M>() {
-      const int lines = Splitter<M, Masked, threads>::bundle_lines(job.from.cols);
-      return Job{job, Splitter<M, Masked, threads>::row_threads(job.from.cols), lines, job.first_deferred / lines};
-    };
-    return job.major == Major::k ? with.template operator()<Major::k>() : with.template operator()<Major::line>();
-  }
+  using Job = BundledSplitJob;
+  using Params = SplitParams;
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     auto* const totals = reinterpret_cast<BundleTotals*>(shared);
@@ -298,10 +263,16 @@ struct SplitKernel {
       if (job.major == Major::k) {
         Splitter<Major::k, Masked, threads>(job, first, job.row_threads).split(totals);
       } else {
-        Splitter<Major::line, Masked, threads>(job, first, job.row_threads).split(totals);
+        Splitter<Major::mn, Masked, threads>(job, first, job.row_threads).split(totals);
       }
     }
   }
+};
+
+template <>
+struct KernelFamily<Family::split> {
+  template <KernelSpec S, class Links>
+  using Kernel = SplitKernel<S.signature.masked>;
 };
 
 }  // namespace tilegemm::detail

@@ -3,21 +3,27 @@
 
 #include "tilegemm/arch/thread.cuh"
 #include "tilegemm/core/device_matrix.hpp"
-#include "tilegemm/core/element.hpp"
+#include "tilegemm/core/kernel_spec.hpp"
 #include "tilegemm/core/work.hpp"
-#include "tilegemm/plan/grid.hpp"
 
 namespace tilegemm::detail {
+
+inline constexpr int mirror_threads = 256;
+
+constexpr int mirror_side(int element_bytes) { return element_bytes <= 4 ? 64 : 32; }
+
+TILEGEMM_HOST_DEVICE int64_t squares_covering(int rows, int cols, int batches, int side) {
+  return int64_t{ceil_div(rows, side)} * ceil_div(cols, side) * batches;
+}
 
 // Both matrices are row-major here. A block takes a square at a time, and turns what it needs of the opposite square
 // round in shared memory.
 template <class T>
 struct MirrorKernel {
   static constexpr Target needs{75};
-  static constexpr int threads = 256;
+  static constexpr int threads = mirror_threads;
   static constexpr int blocks_per_sm = 4;
-  static constexpr int side = sizeof(T) <= 4 ? 64 : 32;
-  static constexpr int shared_bytes = side * (side + 1) * bytes_of<T>;
+  static constexpr int side = mirror_side(bytes_of<T>);
 
   struct Params {
     DeviceMatrix<const T> from;  // with the mask of its stored half
@@ -25,17 +31,14 @@ struct MirrorKernel {
     Cell corner;  // of the copy, in the matrix
     int batches;
     bool hermitian;
-
-    [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t squares() const {
-      return int64_t{ceil_div(to.rows, side)} * ceil_div(to.cols, side) * batches;
-    }
   };
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int down = ceil_div(params.to.rows, side);
     const int across = ceil_div(params.to.cols, side);
     arch::wait_for_previous_kernel();
-    for (int64_t index = arch::block_index(); index < params.squares(); index += arch::block_count()) {
+    for (int64_t index = arch::block_index();
+         index < squares_covering(params.to.rows, params.to.cols, params.batches, side); index += arch::block_count()) {
       const int64_t band = index / across;
       copy_square(params, {band % down * side, index % across * side, band / down}, reinterpret_cast<T*>(shared));
       arch::sync_block();
@@ -83,19 +86,10 @@ struct MirrorKernel {
   }
 };
 
-// `whole` is all lines x k, and the copy has its lines from `first_line` on.
-template <class T, class Device>
-void enqueue_mirroring(ErasedView whole, ErasedView copy, int first_line, SmLimit limit, Device& device) {
-  using Kernel = MirrorKernel<T>;
-  Cell corner{first_line, 0};
-  if (whole.layout == Layout::col_major) {
-    whole.transpose();
-    copy.transpose();
-    swap_values(corner.row, corner.col);
-  }
-  const typename Kernel::Params params{device_matrix<const T>(whole.stored_half()), device_matrix<T>(copy), corner,
-                                       static_cast<int>(copy.geometry.batch_count), whole.geometry.symmetry.hermitian};
-  device.template launch<Kernel>(limit.grid_for(params.squares(), Kernel::shared_bytes), params);
-}
+template <>
+struct KernelFamily<Family::mirror> {
+  template <KernelSpec S, class Links>
+  using Kernel = MirrorKernel<TypeOf<S.signature.a.element>>;
+};
 
 }  // namespace tilegemm::detail

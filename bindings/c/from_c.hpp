@@ -1,0 +1,53 @@
+// Reads the structs of the C interface, and refuses those that no typed call could have made.
+#pragma once
+
+#include <vector>
+
+#include "kernel_source.hpp"
+#include "tilegemm/backend/to_c.hpp"
+#include "tilegemm/core/rule.hpp"
+#include "tilegemm/core/selection.hpp"
+
+namespace tilegemm::detail {
+
+// A caller's struct may be longer than this library knows, as long as the rest is zeros. Once a struct has grown, its
+// earlier sizes are to be taken too.
+Status check_struct(const char* name, const void* given, size_t size);
+
+Status read_options(const tilegemm_options* given, Options& options, Selection& selection);
+
+// It leaves `odd` to the caller.
+Status read_matrix(char name, const tilegemm_matrix* given, ErasedMatrix& matrix, ViewSpec& spec);
+
+// With no scales, and not interleaved.
+Status read_view(char name, const tilegemm_matrix* given, ErasedView& view, ViewSpec& spec);
+
+// A product whose types have passed their rules.
+class CCall {
+ public:
+  CCall() = default;
+  CCall(const CCall&) = delete;
+  CCall& operator=(const CCall&) = delete;
+
+  Status read(const tilegemm_matrix* a, const tilegemm_matrix* b, const tilegemm_matrix* c,
+              const tilegemm_options* options);
+
+  CallSpec spec;
+  Selection selection;
+  Call call;
+  std::vector<LinkTypeOf<std::string_view>> link_types;
+
+ private:
+  Status read_link(const tilegemm_link& given);
+  Status read_source(const tilegemm_link& given, Link& link);
+
+  ErasedMatrix odd_b_;
+  std::vector<Link> links_;
+  std::vector<std::vector<char>> functors_;
+};
+
+inline Status status_of(const Flaw& flaw) {
+  return flaw ? TILEGEMM_REFUSAL(invalid_argument, "%s", flaw.message) : Status{};
+}
+
+}  // namespace tilegemm::detail

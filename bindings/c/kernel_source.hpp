@@ -1,0 +1,36 @@
+// The source text of one kernel.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler.hpp"
+#include "tilegemm/core/kernel_spec.hpp"
+
+namespace tilegemm::detail {
+
+// All that decides a link's type.
+template <class String>
+struct LinkTypeOf {
+  LinkSpec spec;
+  String source = {};
+  String name = {};
+  size_t functor_bytes = 0;
+
+  template <class Other>
+  bool operator==(const LinkTypeOf<Other>& other) const {
+    return spec == other.spec && source == other.source && name == other.name && functor_bytes == other.functor_bytes;
+  }
+};
+
+using LinkTypes = std::vector<LinkTypeOf<std::string>>;
+
+// A functor that is given as text has this alignment, and its size is rounded up to it.
+inline constexpr int source_functor_alignment = 16;
+
+// As profilers show it.
+std::string kernel_name(const KernelSpec& spec);
+
+SourceText source_of(const KernelSpec& spec, const LinkTypes& links);
+
+}  // namespace tilegemm::detail

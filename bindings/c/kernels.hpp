@@ -1,0 +1,35 @@
+// Kernels that are compiled when they are first needed, and then stay loaded.
+#pragma once
+
+#include <span>
+
+#include "kernel_source.hpp"
+#include "registry.hpp"
+#include "tilegemm/runtime/cuda_device.cuh"
+
+namespace tilegemm::detail {
+
+inline size_t hash_of_signature(const Signature& s) {
+  return hash_of(s.a.element, s.b.element, s.a.block_depth, s.b.block_depth, s.a_major, s.b_major, s.out, s.cut,
+                 s.masked, s.c.format.element, s.epilogue.arithmetic);
+}
+
+// The same object for the same types.
+const LinkTypes& interned(std::span<const LinkTypeOf<std::string_view>> links);
+
+// Puts them in the cache, side by side.
+Status precompile(const KernelList& kernels, const LinkTypes& links, Target target);
+
+// The Source of a CudaDevice.
+struct NvrtcSource {
+  const LinkTypes& links;
+
+  [[nodiscard]] Status load(const Signature& signature, const Decision& decision, const Context& context) const;
+  Status find(const KernelSpec& spec, const Context& context, CompiledKernel& kernel) const;
+  static cudaError_t function(const CompiledKernel& kernel, CUfunction& found);
+
+  // `find` has, once for all of the device's contexts.
+  static Status allow_all_shared_memory(const CompiledKernel& /*kernel*/, const Context& /*context*/) { return {}; }
+};
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,25 @@
+// The two ways to name kernels: by their math, or by a policy.
+#pragma once
+
+#include "tilegemm/core/policy.hpp"
+
+namespace tilegemm::detail {
+
+struct Selection {
+  Policy policy;  // of an automatic one, only the math counts
+  bool is_automatic = true;
+
+  friend constexpr bool operator==(const Selection&, const Selection&) = default;
+};
+
+template <Math M>
+struct Automatic {
+  static constexpr Selection value{{.math = M}};
+};
+
+template <Policy P>
+struct Explicit {
+  static constexpr Selection value{P, false};
+};
+
+}  // namespace tilegemm::detail

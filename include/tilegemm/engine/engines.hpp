@@ -1,0 +1,44 @@
+// The list of engines.
+#pragma once
+
+#include <concepts>
+
+#include "tilegemm/engine/gemv.hpp"
+#include "tilegemm/engine/mma.hpp"
+#include "tilegemm/engine/panel.hpp"
+#include "tilegemm/engine/simt.hpp"
+#include "tilegemm/engine/small_k.hpp"
+#include "tilegemm/engine/wgmma/engine.hpp"
+
+namespace tilegemm::detail {
+
+// An engine completes a policy, judges it, names the kernel that runs it, and describes that kernel to the planner. The
+// last three may count on the ones before.
+template <class E>
+concept IsEngine = requires(Policy policy, Signature signature, KernelSpec spec) {
+  E::fill_defaults(policy, ElementType::f32);
+  { E::template check<0>(policy, signature) } -> std::same_as<Flaw>;
+  { E::kernel(policy, signature, /*narrows=*/true) } -> std::same_as<KernelSpec>;
+  { E::traits(spec, policy) } -> std::same_as<KernelTraits>;
+};
+
+// Returns visit(an object of the engine's type).
+template <class Visit>
+constexpr auto with_engine(Engine engine, const Visit& visit) {
+  switch (engine) {
+    case Engine::mma:
+      return visit(MmaEngine{});
+    case Engine::wgmma:
+      return visit(WgmmaEngine{});
+    case Engine::small_k:
+      return visit(SmallKEngine{});
+    case Engine::panel:
+      return visit(PanelEngine{});
+    case Engine::gemv:
+      return visit(GemvEngine{});
+    default:
+      return visit(SimtEngine{});
+  }
+}
+
+}  // namespace tilegemm::detail

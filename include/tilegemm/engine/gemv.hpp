@@ -1,0 +1,65 @@
+// The gemv engine: a matrix times a vector, or a few.
+#pragma once
+
+#include "tilegemm/engine/gemv.cuh"
+#include "tilegemm/engine/policy_rules.hpp"
+#include "tilegemm/plan/candidate.hpp"
+
+namespace tilegemm::detail {
+
+class GemvEngine {
+ public:
+  static constexpr void fill_defaults(Policy& p, ElementType in) {
+    fill(p.block, {p.block.n > 1 ? 1 : 8, 1, 64});
+    fill(p.threads.m, 1);
+    fill(p.threads.n, gemv_threads);
+    fill(p.vector, vector_bytes / element_bytes(in));
+    fill(p.stages, 1);
+  }
+
+  template <int Report>
+  static constexpr Flaw check(const Policy& p, const Signature& s) {
+    const int width = vector_bytes / element_bytes(s.a.element);
+    TILEGEMM_RULES(check_streaming<Report>(p, s, 1));
+    TILEGEMM_RULE(min(p.block.m, p.block.n) == 1 && 256 * width % (p.block.m * p.block.n) == 0 && p.vector == width,
+                  "on gemv one of block.m and block.n must be 1, the other a power of two up to 256 * vector, and a "
+                  "vector 16 bytes");
+    return {};
+  }
+
+  static constexpr KernelSpec kernel(const Policy& /*policy*/, const Signature& s, bool /*narrows*/) {
+    return product_kernel(Family::gemv, s);
+  }
+
+  static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& policy) {
+    const int sum_bytes = element_bytes(spec.signature.scalar());
+    return {.needs = {75},
+            .throughput = {sum_bytes == 8 ? Unit::fp64 : Unit::fp32},
+            .threads = gemv_threads,
+            .shared_bytes = gemv_threads * policy.vector * sum_bytes,
+            .blocks_per_sm = gemv_blocks_per_sm(sum_bytes),
+            .loads_to_registers = true,
+            .shapes = shapes};
+  }
+
+ private:
+  // A few rows or columns run as so many vectors, which find the matrix in L2.
+  static constexpr int max_vectors = 4;
+
+  static int shapes(const Candidate& any, const Request& request, int /*multiprocessors*/, Candidate* shapes) {
+    const Shape& shape = request.shape;
+    const int width = any.policy.vector;
+    const bool down = shape.n <= shape.m;
+    const int lines = down ? shape.m : shape.n;
+    const bool along_k = lines == 1 || (down ? request.a : request.b).major == Major::k;
+    int count = 0;
+    for (int tile = along_k ? 1 : 4 * width; min(shape.m, shape.n) <= max_vectors; tile *= 2) {
+      shapes[count] = any;
+      shapes[count++].policy.block = {down ? tile : 1, down ? 1 : tile, any.policy.block.k};
+      if (tile >= min(lines, along_k ? 64 : gemv_threads * width)) break;
+    }
+    return count;
+  }
+};
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,55 @@
+// The parameters of the kernels whose own threads load the inputs.
+#pragma once
+
+#include "tilegemm/core/kernel_spec.hpp"
+#include "tilegemm/epilogue/sinks.cuh"
+#include "tilegemm/schedule/group_schedule.hpp"
+#include "tilegemm/tile/interleaved_loader.cuh"
+
+namespace tilegemm::detail {
+
+template <Signature S>
+using GlobalA = GlobalOperand<TypeOf<S.a.element>, S.a_major, S.masked>;
+
+template <Signature S>
+using GlobalB = std::conditional_t<S.interleaved, InterleavedOperand<TypeOf<S.b.element>>,
+                                   GlobalOperand<TypeOf<S.b.element>, S.b_major, S.masked>>;
+
+template <Signature S>
+using SchedulerOf = std::conditional_t<S.cut == Cut::none, TileScheduler<S.masked>, GroupScheduler<S.cut>>;
+
+template <IsScheduler Scheduler, IsGlobalOperand A, IsGlobalOperand B, IsSink Sink>
+struct GlobalParams {
+  Scheduler scheduler;
+  A a;
+  B b;
+  int cluster_k;
+  Sink sink;
+};
+
+// A kernel's parameters as one work sees them: C and the inputs end with its group, and along k they begin with it too.
+template <class Params>
+TILEGEMM_DEVICE decltype(auto) seen_by(const Work& work, const Params& all) {
+  constexpr Cut cut = cut_by<decltype(all.scheduler)>;
+  if constexpr (cut == Cut::none) {
+    return all;
+  } else {
+    Params own = all;
+    if constexpr (cut == Cut::k) {
+      const Range terms = all.scheduler.terms_for(work);
+      if (terms.count > 0) {
+        own.a.data += input_offset<decltype(own.a)::major>(0, terms.first, own.a.ld);
+        own.b.data += input_offset<decltype(own.b)::major>(0, terms.first, own.b.ld);
+      }
+      own.a.cols = own.b.cols = terms.count;
+    } else {
+      const Cell end = all.scheduler.end_for(work, {all.sink.c.rows, all.sink.c.cols});
+      own.sink.c.rows = end.row;
+      own.sink.c.cols = end.col;
+      if constexpr (requires { own.a; }) (cut == Cut::m ? own.a.rows : own.b.rows) = cut == Cut::m ? end.row : end.col;
+    }
+    return own;
+  }
+}
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,54 @@
+// From a piece of a product to the parts of its kernels' parameters.
+#pragma once
+
+#include "tilegemm/engine/sink_params.hpp"
+#include "tilegemm/tile/block_numbers.hpp"
+#include "tilegemm/tile/repair.cuh"
+
+namespace tilegemm::detail {
+
+TILEGEMM_OUTLINE inline void add_scheduler(Params& params, const Piece& piece) {
+  const Schedule& schedule = piece.schedule;
+  if (piece.product.cut == Cut::none) return params.add(schedule);
+  params.add(GroupScheduler<Cut::m>{piece.groups, piece.window, schedule.tile(), schedule.panel(),
+                                    piece.decision.request.shape.k, schedule.workers(), piece.queue});
+}
+
+// Kernels count lines from the matrix's first, whichever the piece begins with.
+TILEGEMM_OUTLINE inline DeviceMatrix<const char> operand_of(const PieceInput& input) {
+  ErasedView view = input.readable();
+  view.start_at_row(-int64_t{input.first_line});
+  return device_matrix<const char>(view);
+}
+
+inline Entries<char, Major::k> entries_of(const PieceInput& input, bool interleaves) {
+  return {operand_of(input), interleaves ? 1 : 0, input.gap};
+}
+
+// A BlockScales. `reversed` is for a kernel that gets an interleaved input's odd lines first.
+TILEGEMM_OUTLINE inline void add_block_scales(Params& params, const Format& format, const ErasedScales& erased,
+                                              Range batches, bool reversed = false) {
+  const int halves = format.interleaves ? 2 : 1;
+  const auto add_numbers = [&](const ErasedView* views, bool exist) {
+    if (!exist) return params.add(BlockNumbers<char>{});
+    for (int i = 0; i < halves; ++i) {
+      ErasedView view = views[reversed ? halves - 1 - i : i];
+      view.keep_batches(batches);
+      const int64_t ld = view.geometry.ld;
+      const bool along_k = view.major() == Major::k;
+      params.add(BlockNumbers<char>{device_matrix<char>(view), along_k ? ld : 1, along_k ? 1 : ld});
+    }
+  };
+  add_numbers(erased.scales, format.has_scales());
+  add_numbers(erased.zeros, format.has_zeros);
+}
+
+// What follows the scheduler in a GlobalParams of plain operands.
+TILEGEMM_OUTLINE inline void add_global_operands(Params& params, const Piece& piece) {
+  params.add(operand_of(piece.a), operand_of(piece.b));
+  if (piece.candidate.spec.signature.interleaved) params.add(piece.b.gap);
+  params.add(cluster_depth(piece.candidate.policy));
+  piece.add_sink(params, piece);
+}
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,13 @@
+// The kernels of narrow types.
+#pragma once
+
+#include "tilegemm/epilogue/fused/quantizing.cuh"
+#include "tilegemm/method/narrow/byte_mma.cuh"
+#include "tilegemm/method/narrow/decoding_loader.cuh"
+#include "tilegemm/method/narrow/few_rows.cuh"
+#include "tilegemm/method/narrow/quantize.cuh"
+
+#ifdef __CUDACC__
+#include "tilegemm/method/narrow/byte_wgmma.cuh"
+#include "tilegemm/method/narrow/decoding_wgmma.cuh"
+#endif
