@@ -73,6 +73,11 @@ TEST_CASE("what would not compile in a typed call is a status with the same word
   check_says(tilegemm_quantize(&product.a, &product.c, nullptr), TILEGEMM_INVALID_ARGUMENT, "quantising writes FP8");
 }
 
+TEST_CASE("a math with no planes has nothing to prepare, whatever the elements") {
+  CHECK(tg::prepared_bytes<tg::Math::native>(tg::Operand::a, tg::row_major<int8_t>(nullptr, 64, 64)) == 0);
+  CHECK(tg::prepared_bytes<tg::Math::emulated>(tg::Operand::a, tg::row_major<float>(nullptr, 64, 64)) >= 64 * 64 * 4);
+}
+
 TEST_CASE("a faulty link is refused by its number") {
   const auto second = [](const tilegemm_link& link) {
     return [=](CProduct& p) { p.links = {link_with_data(TILEGEMM_SCALE, TILEGEMM_F32), link}; };

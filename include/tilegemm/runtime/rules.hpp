@@ -131,7 +131,6 @@ constexpr Flaw check_in_place(const ViewSpec& a, const ViewSpec& b, Math math) {
 template <int Report>
 constexpr Flaw check_preparing(const ViewSpec& input, Math math) {
   TILEGEMM_RULE(!input.is_symmetric, "a symmetric view cannot be prepared");
-  TILEGEMM_RULE(is_wide(input.element()), "only a view of float, double, __half, __nv_bfloat16 or complex elements can be prepared");
   return check_math<Report>(input.element(), input.element(), math);
 }
 // clang-format on
