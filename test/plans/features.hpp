@@ -33,7 +33,9 @@ inline Request random_request(uint64_t seed) {
     return tg::detail::round_up(random.one_in(6) ? 257 : random.log_uniform(1, random.one_in(4) ? 8'000'000 : 8000),
                                 multiple);
   };
-  const auto entries = [](const Request& r) { return 1.0 * r.count * (r.m * r.n + r.m * r.k + r.n * r.k); };
+  const auto entries = [](const Request& r) {
+    return static_cast<double>(r.count) * static_cast<double>(r.m * r.n + r.m * r.k + r.n * r.k);
+  };
   Request request{};
   do {
     request = {size(), size(), size(), random.one_in(2) ? 1 : random.log_uniform(1, 5000)};

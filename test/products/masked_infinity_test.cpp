@@ -53,7 +53,7 @@ TEST_CASE("Inf and NaN beside a mask reach only the entries that depend on them"
       }
       Trial trial(product);
       fill_with_some(trial.product().a, turn % 2 == 0 ? 1 : NAN, turn);
-      fill_with_some(trial.product().b, turn % 2 == 0 ? INFINITY : -INFINITY, 1000 + turn);
+      fill_with_some(trial.product().b, turn % 2 == 0 ? HUGE_VAL : -HUGE_VAL, 1000 + turn);
       INFO(describe(product) << "\n" << tg::to_string(runner.policy));
       REQUIRE(runner.run(trial.product()).ok());
       REQUIRE(first_fault(trial.product()) == "");

@@ -55,7 +55,7 @@ class PairDecoder {
       // As a member, ptxas would put this constant together again for each pair.
       x = arch::add_pairs(x, of_bits(base_bits | (std::is_same_v<Code, s4> ? 0x80088008U : 0x80008000U)));
     }
-    Pair weights = x;
+    Pair weights = x;  // NOLINT(performance-unnecessary-copy-initialization): some formats leave it as it is
     if constexpr (scales && !holds_scale) {
       weights = arch::multiply_add_pairs(
           x, high_, F::has_zeros ? arch::multiply_add_pairs(x, low_, rest_) : arch::multiply_pairs(x, low_));
