@@ -1,6 +1,7 @@
 // The blas routines' alpha and beta. Those in device memory become an epilogue.
 #pragma once
 
+#include "tilegemm/core/options.hpp"
 #include "tilegemm/core/status.hpp"
 #include "tilegemm/epilogue/add.hpp"
 
