@@ -12,6 +12,10 @@ set_target_properties(
                               BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}" INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
 target_compile_features(tilegemm_runtime PRIVATE cxx_std_20)
 target_compile_options(tilegemm_runtime PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2> -fno-semantic-interposition)
+# A call clears and copies many structs of a few hundred bytes, and GCC's string instructions are slow to start.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES x86_64)
+  target_compile_options(tilegemm_runtime PRIVATE $<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+endif()
 # A header-only file gives up some speed on the host to compile sooner. The library is compiled once.
 target_compile_definitions(tilegemm_runtime PRIVATE TILEGEMM_OUTLINE= INTERFACE TILEGEMM_RUNTIME)
 target_include_directories(tilegemm_runtime PRIVATE . PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <span>
 
+#include "registry.hpp"
 #include "tilegemm/epilogue/links.hpp"
 #include "tilegemm/runtime/rules.hpp"
 
@@ -90,7 +91,7 @@ Status read_values(char name, const tilegemm_matrix* given, ErasedView& view, Vi
     g.symmetry = {std::exchange(view.structure, Structure::dense), std::exchange(g.option, MaskOption::none),
                   has(TILEGEMM_HERMITIAN)};
   }
-  view = without_unused_strides(view);
+  replace_unused_strides(view);
   spec = {{type}, view.layout, view.structure, indexing, false, is_symmetric, g.both_ways};
   return {};
 }
@@ -199,11 +200,22 @@ Status read_matrix(char name, const tilegemm_matrix* given, ErasedMatrix& matrix
   return {};
 }
 
+const Program& kept_program(const Signature& signature, const Selection& selection) {
+  static Registry<std::pair<Signature, Selection>, Program> programs;
+  const Policy& policy = selection.policy;
+  const size_t hash =
+      hash_of(hash_of_signature(signature), policy.math, policy.block.m, policy.block.n, policy.split_k);
+  const std::pair key(signature, selection);
+  const Program* const known = programs.find(hash, key);
+  return known != nullptr ? *known : programs.add(hash, key, program_for(signature, selection));
+}
+
 Status CCall::read(const tilegemm_matrix* a, const tilegemm_matrix* b, const tilegemm_matrix* c,
                    const tilegemm_options* options) {
   TILEGEMM_TRY(read_matrix('A', a, call.a, spec.a));
   TILEGEMM_TRY(read_matrix('B', b, call.b, spec.b));
   TILEGEMM_TRY(read_matrix('C', c, call.c, spec.c));
+  Selection selection;
   TILEGEMM_TRY(read_options(options, call.options, selection));
   if (spec.b.is_interleaved) {
     ViewSpec odd;
@@ -234,7 +246,11 @@ Status CCall::read(const tilegemm_matrix* a, const tilegemm_matrix* b, const til
   call.links = {links_.data(), count};
   std::vector<LinkSpec> specs(count);
   std::ranges::transform(links_, specs.begin(), &Link::spec);
-  return status_of(check_product<0>(spec, specs.data(), selection.policy.math));
+  TILEGEMM_TRY(status_of(check_product<0>(spec, specs.data(), selection.policy.math)));
+  const Signature signature = signature_of(spec);
+  if (!selection.is_automatic) TILEGEMM_TRY(status_of(check_policy<0>(selection.policy, signature)));
+  program = &kept_program(signature, selection);
+  return {};
 }
 
 Status CCall::read_link(const tilegemm_link& given) {

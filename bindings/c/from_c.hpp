@@ -5,8 +5,7 @@
 
 #include "kernel_source.hpp"
 #include "tilegemm/backend/to_c.hpp"
-#include "tilegemm/core/rule.hpp"
-#include "tilegemm/core/selection.hpp"
+#include "tilegemm/runtime/run.hpp"
 
 namespace tilegemm::detail {
 
@@ -22,7 +21,10 @@ Status read_matrix(char name, const tilegemm_matrix* given, ErasedMatrix& matrix
 // With no scales, and not interleaved.
 Status read_view(char name, const tilegemm_matrix* given, ErasedView& view, ViewSpec& spec);
 
-// A product whose types have passed their rules.
+// The same object for the same arguments.
+const Program& kept_program(const Signature& signature, const Selection& selection);
+
+// A product whose types and policy have passed their rules.
 class CCall {
  public:
   CCall() = default;
@@ -32,8 +34,13 @@ class CCall {
   Status read(const tilegemm_matrix* a, const tilegemm_matrix* b, const tilegemm_matrix* c,
               const tilegemm_options* options);
 
+  // The device must have kernels for these link_types.
+  [[nodiscard]] Plan act(Device& device, Action action) const {
+    return multiply(spec, checks_for(spec), call, *program, device, action);
+  }
+
   CallSpec spec;
-  Selection selection;
+  const Program* program = nullptr;
   Call call;
   std::vector<LinkTypeOf<std::string_view>> link_types;
 

@@ -13,12 +13,6 @@ using namespace tilegemm::detail;
 
 namespace {
 
-class RuntimeDevice final : public CudaDevice<NvrtcSource> {
- public:
-  explicit RuntimeDevice(const Options& options, const LinkTypes& links = interned({}))
-      : CudaDevice(options.stream, {links}) {}
-};
-
 // No exception may reach C.
 template <class Body>
 tilegemm_status guarded(const Body& body) {
@@ -35,30 +29,9 @@ tilegemm_status guarded(const Body& body) {
   return result;
 }
 
-const Program& program_of(const Signature& signature, const Selection& selection) {
-  static Registry<std::pair<Signature, Selection>, Program> programs;
-  const Policy& policy = selection.policy;
-  const size_t hash =
-      hash_of(hash_of_signature(signature), policy.math, policy.block.m, policy.block.n, policy.split_k);
-  const std::pair key(signature, selection);
-  const Program* const known = programs.find(hash, key);
-  return known != nullptr ? *known : programs.add(hash, key, program_for(signature, selection));
-}
-
-// Returns use(the call, its program).
-template <class Use>
-Status with_product(const tilegemm_matrix* a, const tilegemm_matrix* b, const tilegemm_matrix* c,
-                    const tilegemm_options* options, const Use& use) {
-  CCall given;
-  TILEGEMM_TRY(given.read(a, b, c, options));
-  const Signature signature = signature_of(given.spec);
-  if (!given.selection.is_automatic) TILEGEMM_TRY(status_of(check_policy<0>(given.selection.policy, signature)));
-  return use(given, program_of(signature, given.selection));
-}
-
-Plan act_on(CCall& given, const Program& program, Action action) {
+Plan act_on(const CCall& given, Action action) {
   RuntimeDevice device(given.call.options, interned(given.link_types));
-  return multiply(given.spec, checks_for(given.spec), given.call, program, device, action);
+  return given.act(device, action);
 }
 
 // For the functions that are no product.
@@ -83,7 +56,7 @@ Status with_triangle(const tilegemm_matrix* a, const tilegemm_matrix* b, const t
   TILEGEMM_TRY(read_plain_options(options, arguments.options, math));
   TILEGEMM_TRY(status_of(check_in_place<0>(of_a, of_b, math)));
   RuntimeDevice device(arguments.options);
-  return use(arguments, program_of(update_signature(of_a, of_b), {{.math = math}}), device);
+  return use(arguments, kept_program(update_signature(of_a, of_b), {{.math = math}}), device);
 }
 
 tilegemm_status in_place(InPlace operation, const tilegemm_matrix* a, const tilegemm_matrix* b,
@@ -130,9 +103,9 @@ int32_t tilegemm_version() {
 tilegemm_status tilegemm_gemm(const tilegemm_matrix* a, const tilegemm_matrix* b, const tilegemm_matrix* c,
                               const tilegemm_options* options) {
   return guarded([&] {
-    return with_product(a, b, c, options, [](CCall& given, const Program& program) {
-      return act_on(given, program, plan_and_run).status;
-    });
+    CCall given;
+    TILEGEMM_TRY(given.read(a, b, c, options));
+    return act_on(given, plan_and_run).status;
   });
 }
 
@@ -140,10 +113,10 @@ tilegemm_status tilegemm_plan_gemm(const tilegemm_matrix* a, const tilegemm_matr
                                    const tilegemm_options* options, tilegemm_plan* plan) {
   return guarded([&] {
     TILEGEMM_TRY(check_room_for(plan));
-    return with_product(a, b, c, options, [&](CCall& given, const Program& program) {
-      given.call.planning = true;
-      return write_plan(act_on(given, program, plan_only), *plan);
-    });
+    CCall given;
+    TILEGEMM_TRY(given.read(a, b, c, options));
+    given.call.planning = true;
+    return write_plan(act_on(given, plan_only), *plan);
   });
 }
 
@@ -153,9 +126,9 @@ tilegemm_status tilegemm_precompile(const tilegemm_matrix* a, const tilegemm_mat
     if (capability < 75)
       return TILEGEMM_REFUSAL(invalid_argument, "the capability is %d, but must be 75 or more", capability);
     const Target target = DeviceFacts{.sm = capability}.best_code();
-    return with_product(a, b, c, options, [&](const CCall& given, const Program& program) {
-      return precompile(kernels_of(program, target), interned(given.link_types), target);
-    });
+    CCall given;
+    TILEGEMM_TRY(given.read(a, b, c, options));
+    return precompile(kernels_of(*given.program, target), interned(given.link_types), target);
   });
 }
 

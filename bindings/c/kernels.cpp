@@ -109,6 +109,8 @@ Status load_missing(std::span<const KernelSpec> specs, const LinkTypes& links, c
 }  // namespace
 
 const LinkTypes& interned(std::span<const LinkTypeOf<std::string_view>> links) {
+  static const LinkTypes none;
+  if (links.empty()) return none;
   struct Types {
     LinkTypes list;
 

@@ -9,11 +9,6 @@
 
 namespace tilegemm::detail {
 
-inline size_t hash_of_signature(const Signature& s) {
-  return hash_of(s.a.element, s.b.element, s.a.block_depth, s.b.block_depth, s.a_major, s.b_major, s.out, s.cut,
-                 s.masked, s.c.format.element, s.epilogue.arithmetic);
-}
-
 // The same object for the same types.
 const LinkTypes& interned(std::span<const LinkTypeOf<std::string_view>> links);
 
@@ -30,6 +25,12 @@ struct NvrtcSource {
 
   // `find` has, once for all of the device's contexts.
   static Status allow_all_shared_memory(const CompiledKernel& /*kernel*/, const Context& /*context*/) { return {}; }
+};
+
+class RuntimeDevice final : public CudaDevice<NvrtcSource> {
+ public:
+  explicit RuntimeDevice(const Options& options, const LinkTypes& links = interned({}))
+      : CudaDevice(options.stream, {links}) {}
 };
 
 }  // namespace tilegemm::detail

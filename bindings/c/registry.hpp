@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "tilegemm/core/signature.hpp"
+
 namespace tilegemm::detail {
 
 template <class Key, class Value>
@@ -46,6 +48,11 @@ constexpr size_t hash_of(Numbers... numbers) {
   size_t hash = 0;
   ((hash = hash * 1000003 + static_cast<size_t>(numbers)), ...);
   return hash;
+}
+
+inline size_t hash_of_signature(const Signature& s) {
+  return hash_of(s.a.element, s.b.element, s.a.block_depth, s.b.block_depth, s.a_major, s.b_major, s.out, s.cut,
+                 s.masked, s.c.format.element, s.epilogue.arithmetic);
 }
 
 }  // namespace tilegemm::detail

@@ -1,12 +1,7 @@
 // While one of these lives, the GPU or the simulator has only so much memory free.
 #pragma once
 
-#ifdef __CUDACC__
-#include <tilegemm/tilegemm.cuh>
-#else
-#include <tilegemm/testing/simulator.hpp>
-#endif
-
+#include "launch.hpp"
 #include "trial.hpp"
 
 namespace support {

@@ -16,6 +16,9 @@ namespace tilegemm::detail {
 template <class Selector, Signature S>
 inline constexpr Program program_of = program_for(S, Selector::value);
 
+template <Purpose P>
+inline constexpr auto* usual_action = P == Purpose::plan ? &plan_only : &plan_and_run;
+
 struct NoKernels {
   static constexpr KernelList list = {};
 };
@@ -51,16 +54,7 @@ struct PreparingKernels {
 template <class Place>
 struct Backend {
   template <class Selector, CallSpec Spec, class Links, Purpose P>
-  static Plan multiply(const Call& call) {
-    if constexpr (P == Purpose::plan) {
-      return multiply<Selector, Spec, Links, P>(call, plan_only);
-    } else {
-      return multiply<Selector, Spec, Links, P>(call, plan_and_run);
-    }
-  }
-
-  template <class Selector, CallSpec Spec, class Links, Purpose P>
-  static Plan multiply(const Call& call, Action action) {
+  static Plan multiply(const Call& call, Action action = usual_action<P>) {
     constexpr Signature s = signature_of(Spec);
     if constexpr (constexpr int rule =
                       Selector::value.is_automatic ? 0 : check_policy<0>(Selector::value.policy, s).rule;

@@ -29,8 +29,8 @@ struct Backend<Place> {
     Status status;
     const CMatrix a(call.a, Spec.a, status);
     CMatrix b(call.b, Spec.b, status);
-    const CMatrix odd(Spec.b.is_interleaved ? *call.odd_b : call.b, Spec.b, status);
-    if (Spec.b.is_interleaved) b.values.odd = &odd.values;
+    CMatrix odd;
+    if (Spec.b.is_interleaved) b.values.odd = &odd.describe(*call.odd_b, Spec.b, status);
     const CMatrix c(call.c, Spec.c, status);
     tilegemm_matrix matrices[Spec.epilogue.links + 1];
     tilegemm_link links[Spec.epilogue.links + 1] = {};

@@ -68,7 +68,6 @@ inline tilegemm_integers to_c(const Integers& array, int64_t count) {
 inline tilegemm_matrix to_c(const ErasedView& view, ElementType type, Status& status) {
   const Geometry& g = view.geometry;
   if (status.ok() && (g.flaw != nullptr || g.misfit.happened)) status = check_sizes(view);
-  const ErasedView half = view.stored_half();
   const auto flag = [](bool is_set, unsigned bit) { return is_set ? bit : 0U; };
   return {.size = sizeof(tilegemm_matrix),
           .data = reinterpret_cast<const void*>(view.address),  // NOLINT(performance-no-int-to-ptr)
@@ -80,8 +79,8 @@ inline tilegemm_matrix to_c(const ErasedView& view, ElementType type, Status& st
           .batch_count = g.batch_count,
           .batch_stride = g.batch_stride,
           .offset = g.offset,
-          .structure = static_cast<int32_t>(half.structure),
-          .mask_option = static_cast<int32_t>(half.geometry.option),
+          .structure = static_cast<int32_t>(view.is_symmetric() ? g.symmetry.half : view.structure),
+          .mask_option = static_cast<int32_t>(view.is_symmetric() ? g.symmetry.option : g.option),
           .flags = flag(g.conjugated, TILEGEMM_CONJUGATED) |
                    flag(view.is_symmetric(), g.symmetry.hermitian ? TILEGEMM_HERMITIAN : TILEGEMM_SYMMETRIC) |
                    flag(g.indirect, TILEGEMM_POINTER_ARRAY) | flag(g.side.of_cols, TILEGEMM_INDEXES_COLS) |
@@ -99,15 +98,19 @@ inline tilegemm_matrix to_c(const ErasedView& view, ElementType type, Status& st
 
 // It points to its own scales and zero points.
 struct CMatrix {
-  CMatrix(const ErasedMatrix& matrix, const ViewSpec& spec, Status& status)
-      : values(to_c(matrix.values, spec.element(), status)) {
+  CMatrix() = default;
+  CMatrix(const ErasedMatrix& matrix, const ViewSpec& spec, Status& status) { describe(matrix, spec, status); }
+
+  const tilegemm_matrix& describe(const ErasedMatrix& matrix, const ViewSpec& spec, Status& status) {
+    values = to_c(matrix.values, spec.element(), status);
     const Format& format = spec.format;
-    if (!format.has_scales()) return;
+    if (!format.has_scales()) return values;
     values.scales = &(scales = to_c(matrix.scales, format.scale, status));
     if (format.has_zeros) values.zeros = &(zeros = to_c(matrix.zeros, format.scale, status));
     values.block_rows = format.block_lines;
     values.block_cols = format.block_depth;
     if (spec.computes_scales) values.flags |= TILEGEMM_AUTOSCALED;
+    return values;
   }
 
   CMatrix(const CMatrix&) = delete;

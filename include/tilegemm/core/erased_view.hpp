@@ -56,9 +56,13 @@ struct ErasedView {
   // with.
   [[nodiscard]] ErasedView other_side() const {
     ErasedView other = *this;
-    Geometry& g = other.geometry;
-    if (is_gathered()) swap_values(g.side.of_cols ? g.cols : g.rows, g.side.other_size);
+    other.change_side();
     return other;
+  }
+
+  void change_side() {
+    Geometry& g = geometry;
+    if (is_gathered()) swap_values(g.side.of_cols ? g.cols : g.rows, g.side.other_size);
   }
 
   // The same memory, with a whole byte for an element.
@@ -104,11 +108,10 @@ struct ErasedView {
 };
 
 // Strides that are never used may hold anything, so they are replaced by aligned ones.
-TILEGEMM_OUTLINE inline ErasedView without_unused_strides(ErasedView view) {
+TILEGEMM_OUTLINE inline void replace_unused_strides(ErasedView& view) {
   if (view.outer_size() <= 1 || view.empty())
     view.geometry.ld = round_up<int64_t>(clamp<int64_t>(view.inner_size(), 0, INT32_MAX), vector_bytes);
   if (view.geometry.batch_count <= 1) view.geometry.batch_stride = 0;
-  return view;
 }
 
 // A narrow input's, each as blocks of lines x blocks of k. The second of each is for the odd lines of an interleaved
@@ -149,7 +152,9 @@ ErasedView erase(char name, const V& view) {
   const void* const first = geometry.indirect ? geometry.pointers : view.data();
   ErasedView erased{name, reinterpret_cast<uintptr_t>(first), bytes_of<ValueOf<V>>, V::layout, V::structure, geometry};
   erased.is_complex = IsComplex<ValueOf<V>>;
-  return without_unused_strides(erased.other_side());
+  erased.change_side();
+  replace_unused_strides(erased);
+  return erased;
 }
 
 // T may be any type of the elements' size.

@@ -53,12 +53,6 @@ struct ScaledView {
   }
 };
 
-template <class V>
-inline constexpr bool is_scaled = false;
-
-template <int Rows, int Cols, class Values, class ScaleView, class Zeros, bool Automatic>
-inline constexpr bool is_scaled<ScaledView<Rows, Cols, Values, ScaleView, Zeros, Automatic>> = true;
-
 template <int Rows, int Cols, class Values, class ScaleView, class Zeros, bool Automatic>
 inline constexpr bool is_view<ScaledView<Rows, Cols, Values, ScaleView, Zeros, Automatic>> = true;
 
@@ -87,7 +81,7 @@ constexpr auto autoscaled(const Values& values, const ScaleView& scales) {
 
 // A B whose columns alternate between two scaled views, each with its own scales.
 template <detail::AnyView Even, detail::AnyView Odd>
-  requires detail::is_scaled<Even>
+  requires detail::HasScales<Even>
 constexpr detail::Interleaved<Even> interleaved(const Even& even, const Odd& odd) {
   constexpr bool alike = std::is_same_v<Even, Odd> && Even::structure == Structure::dense && Even::indexing == 0 &&
                          !detail::is_gathered<decltype(Even::scales)> && !detail::is_gathered<decltype(Even::zeros)>;

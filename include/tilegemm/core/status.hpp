@@ -5,6 +5,7 @@
 
 #include <cstdarg>
 #include <cstdio>
+#include <cstring>
 
 namespace tilegemm {
 
@@ -21,7 +22,8 @@ enum class StatusCode {
 
 class Status {
  public:
-  Status() = default;
+  // A call makes dozens of these, so the rest of the message is not cleared.
+  Status() { std::memcpy(message_, "ok", sizeof "ok"); }
 
   // The message is formatted as by printf.
   __attribute__((format(printf, 4, 5))) Status(StatusCode code, cudaError_t cuda_error, const char* format, ...)
@@ -40,7 +42,7 @@ class Status {
  private:
   StatusCode code_ = StatusCode::ok;
   cudaError_t cuda_error_ = cudaSuccess;
-  char message_[248] = "ok";
+  char message_[248];
 };
 
 }  // namespace tilegemm

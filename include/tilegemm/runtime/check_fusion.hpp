@@ -108,8 +108,15 @@ inline ErasedView results_of(const Link& link, const Geometry& sizes) {
   const int64_t count = kind == each_row ? sizes.rows : kind == each_col ? sizes.cols : 1;
   const Geometry row{1, count, count, results_span_groups(kind, cut_in(sizes)) ? 1 : sizes.batches_or_groups(),
                      link.batch_stride == packed_results ? count : link.batch_stride};
-  return without_unused_strides({'R', reinterpret_cast<uintptr_t>(link.pointee.data), link.pointee.size,
-                                 Layout::row_major, Structure::dense, row, link.pointee.alignment});
+  ErasedView results{'R',
+                     reinterpret_cast<uintptr_t>(link.pointee.data),
+                     link.pointee.size,
+                     Layout::row_major,
+                     Structure::dense,
+                     row,
+                     link.pointee.alignment};
+  replace_unused_strides(results);
+  return results;
 }
 
 // Checks each link against the sizes that reach it, and notes what the reductions need.
@@ -134,7 +141,8 @@ inline void discard_c(Call& call) {
   const Geometry g = call.c.values.other_side().geometry;
   Geometry sizes{g.rows, g.cols, g.cols, g.batch_count};
   sizes.side = IndexedSide{g.side.groups, {}, 0, g.side.has_groups() && g.side.of_cols};
-  call.c.values = without_unused_strides({'C', 0, 1, Layout::row_major, Structure::dense, sizes});
+  call.c.values = {'C', 0, 1, Layout::row_major, Structure::dense, sizes};
+  replace_unused_strides(call.c.values);
 }
 
 TILEGEMM_OUTLINE inline Status with_fused_arguments(const CallSpec& spec, const Call& call, UseArguments use) {

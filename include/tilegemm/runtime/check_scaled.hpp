@@ -22,7 +22,7 @@ TILEGEMM_OUTLINE inline Status pack_elements(ErasedView& view, int packed) {
   g.ld /= packed;
   g.batch_stride /= packed;
   g.offset /= packed;
-  view = without_unused_strides(view);
+  replace_unused_strides(view);
   return {};
 }
 
@@ -107,10 +107,6 @@ TILEGEMM_OUTLINE inline Status with_narrow_arguments(const CallSpec& spec, const
   const auto take = [&](ErasedMatrix& input, const Format& format, ErasedScales& scales, int half) {
     TILEGEMM_TRY(check_scaled(input, format, may_be_null));
     if (!format.has_scales()) return Status{};
-    if (&scales == &of_b) {
-      input.scales.transpose();
-      input.zeros.transpose();
-    }
     scales.scales[half] = input.scales;
     scales.zeros[half] = input.zeros;
     input.values.scales = &scales;
@@ -124,6 +120,7 @@ TILEGEMM_OUTLINE inline Status with_narrow_arguments(const CallSpec& spec, const
     call.odd_b = &odd_b;
     TILEGEMM_TRY(take(odd_b, spec.b.format, of_b, 1));
   }
+  for (ErasedView* part : {&of_b.scales[0], &of_b.scales[1], &of_b.zeros[0], &of_b.zeros[1]}) part->transpose();
   TILEGEMM_TRY(check_narrow_options(spec, call));
   return for_wide_views(spec)(spec, call, [&](Arguments& arguments) {
     for (const ErasedScales* read : {&of_a, &of_b})

@@ -50,7 +50,7 @@ template <class V>
 double scaled_entry(const V& view, Coord at) {
   if constexpr (is_interleaved<V>) {
     return scaled_entry(at.col % 2 == 0 ? view.even : view.odd, {at.row, at.col / 2, at.batch});
-  } else if constexpr (is_scaled<V>) {
+  } else if constexpr (HasScales<V>) {
     return (scaled_entry(view.values, at) - of_block(view, view.zeros, at)) * of_block(view, view.scales, at);
   } else if constexpr (Narrow<ValueOf<V>>) {
     return find_in_memory(view, at) ? Codes<ValueOf<V>>::decode(CodeAt(view, at).get()) : 0;
@@ -84,7 +84,7 @@ Status quantize_on_host(const V& to, const std::vector<Window>& matrices, const 
 }
 
 template <class V, class Value>
-  requires is_scaled<V>
+  requires HasScales<V>
 Status quantize_on_host(const V& to, const std::vector<Window>& matrices, const Value& value) {
   using T = ValueOf<decltype(to.values)>;
   TILEGEMM_TRY(check_scaled('C', to, false));
