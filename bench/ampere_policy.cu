@@ -1,5 +1,5 @@
 // The fastest mma policy known for large bfloat16 products on an H100.
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 namespace support {
 namespace {

@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "support/cases.hpp"
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 int main() {
   using namespace support;

@@ -39,8 +39,8 @@ Trial checked_trial(const Workload& workload, const Runner& runner) {
 }
 
 Routine peer_for(const Workload& workload, const Product& product) {
-  if (product.fused) return cublaslt_candidates(product).at(0);
-  if (product.adds_residual) {
+  if (product.has(LinkKind::gelu_tanh)) return cublaslt_candidates(product).at(0);
+  if (product.has(LinkKind::add)) {
     return [](Product in_place) {
       in_place.options.beta = 1;
       cublas_gemm(in_place);
@@ -57,7 +57,7 @@ double floor_ms(const Product& p, tg::Math math) {
     return static_cast<double>(m.rows * m.cols * m.batches * m.element_bytes());
   };
   const double read = share(p.a) * bytes(p.a) + (p.b.buffer == p.a.buffer ? 0 : share(p.b) * bytes(p.b)) +
-                      (p.options.beta != 0 || p.adds_residual ? bytes(p.c) : 0);
+                      (p.options.beta != 0 || p.has(LinkKind::add) ? bytes(p.c) : 0);
   const double written = bytes(p.c) * (p.c.option == tg::MaskOption::none ? share(p.c) : 1);
   const double terms = share(p.a) + share(p.b) == 1 ? 1.0 / 6 : share(p.a) * share(p.b) * share(p.c);
   const double flops =

@@ -80,18 +80,18 @@ Race::Race(const support::Product& product, bool warm) {
   int l2_bytes = 0;
   require(cudaGetDevice(&device));
   require(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, device));
-  const int64_t bytes =
-      padded_bytes(product.a) + padded_bytes(product.b) + padded_bytes(product.c) * (product.adds_residual ? 2 : 1);
+  const int64_t bytes = padded_bytes(product.a) + padded_bytes(product.b) +
+                        padded_bytes(product.c) * (product.has(support::LinkKind::add) ? 2 : 1);
   copies_.assign(warm ? 1 : std::min<int64_t>(64, 3 * int64_t{l2_bytes} / bytes + 1), product);
   for (support::Product& copy : copies_) copy.options.stream = race_stream();
   if (copies_.size() == 1) return;
 
   auto* next = static_cast<char*>(buffers_.emplace_back(support::allocate(bytes * std::ssize(copies_), 0)).get());
   for (support::Product& copy : copies_) {
-    for (support::Matrix* matrix : {&copy.a, &copy.b, &copy.c, &copy.residual}) {
-      if (matrix->buffer == nullptr) continue;
-      require(cudaMemcpyAsync(next, matrix->buffer, matrix->buffer_size() * matrix->element_bytes(), cudaMemcpyDefault,
-                              race_stream()));
+    for (support::Matrix* matrix : copy.matrices()) {
+      // A bias stays in the cache, as it would in a program.
+      if (matrix == &copy.links[0].matrix && copy.links[0].has_row()) continue;
+      require(cudaMemcpyAsync(next, matrix->buffer, matrix->buffer_bytes(), cudaMemcpyDefault, race_stream()));
       matrix->buffer = next;
       next += padded_bytes(*matrix);
     }

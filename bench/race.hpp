@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "support/cublas_peer.hpp"
-#include "support/form.hpp"
+#include "support/registry.hpp"
 #include "support/trial.hpp"
 
 namespace bench {

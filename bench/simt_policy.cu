@@ -1,5 +1,5 @@
 // The fastest simt policy known for large float products on an H100.
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 namespace support {
 namespace {

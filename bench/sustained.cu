@@ -6,7 +6,7 @@
 
 #include "arguments.hpp"
 #include "race.hpp"
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 namespace bench {
 

@@ -82,7 +82,7 @@ bool sample_product(std::ofstream& out, int index, const Runner& runner, Random&
   const Sizes sizes = any_sizes(random, runner);
   support::Product product = runner.product(sizes);
   product.poisoned = false;
-  product.options.beta = random.one_in(2) && !product.adds_residual ? 1 : 0;
+  product.options.beta = random.one_in(2) && !product.has(LinkKind::add) ? 1 : 0;
   const double estimate = runner.plan(product).decision.choice.best.clocks;
   if (estimate > max_clocks) return false;
 

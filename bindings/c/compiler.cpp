@@ -3,8 +3,10 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <nvrtc.h>
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 
 #include "cache.hpp"
@@ -73,12 +75,17 @@ class Nvrtc {
   void* library_ = nullptr;
 };
 
-// A status has room for one error, so all of the log goes to stderr.
-Status failure_of(const Nvrtc& nvrtc, nvrtcProgram program, nvrtcResult result) {
+std::string log_of(const Nvrtc& nvrtc, nvrtcProgram program) {
   size_t size = 1;
   nvrtc.log_size(program, &size);
   std::string log(size, 0);
   nvrtc.log(program, log.data());
+  log.resize(std::strlen(log.c_str()));
+  return log;
+}
+
+// A status has room for one error, so all of the log goes to stderr.
+Status failure_of(const Nvrtc& nvrtc, const std::string& log, nvrtcResult result) {
   std::fputs(log.c_str(), stderr);
   const size_t error = log.find("error");
   const size_t start = error == std::string::npos ? 0 : log.rfind('\n', error) + 1;
@@ -86,8 +93,10 @@ Status failure_of(const Nvrtc& nvrtc, nvrtcProgram program, nvrtcResult result) 
                           log.substr(start, log.find('\n', start) - start).c_str());
 }
 
-Status run_nvrtc(const Nvrtc& nvrtc, const SourceText& source, std::span<const char* const> options,
-                 std::string& code) {
+Status run_nvrtc(const Nvrtc& nvrtc, const SourceText& source, const std::vector<std::string>& options,
+                 std::string& code, std::string& log) {
+  std::vector<const char*> words(options.size());
+  std::ranges::transform(options, words.begin(), [](const std::string& option) { return option.c_str(); });
   std::vector<std::string> link_names(source.links.size());
   std::vector<const char*> names;
   std::vector<const char*> texts;
@@ -104,11 +113,18 @@ Status run_nvrtc(const Nvrtc& nvrtc, const SourceText& source, std::span<const c
       nvrtc.create(&program, source.main.c_str(), "kernel", static_cast<int>(names.size()), texts.data(), names.data());
   const std::unique_ptr<nvrtcProgram, decltype(nvrtc.destroy)> owner(&program, nvrtc.destroy);
   size_t size = 0;
-  if (result == NVRTC_SUCCESS) result = nvrtc.compile(program, static_cast<int>(options.size()), options.data());
+  if (result == NVRTC_SUCCESS) result = nvrtc.compile(program, static_cast<int>(words.size()), words.data());
   if (result == NVRTC_SUCCESS) result = nvrtc.code_size(program, &size);
   code.resize(size);
   if (result == NVRTC_SUCCESS) result = nvrtc.code(program, code.data());
-  return result == NVRTC_SUCCESS ? Status{} : failure_of(nvrtc, program, result);
+  log = log_of(nvrtc, program);
+  return result == NVRTC_SUCCESS ? Status{} : failure_of(nvrtc, log, result);
+}
+
+// Without the last, a file in the working directory could stand in for a header.
+std::vector<std::string> options_for(Target target) {
+  return {"-std=c++20", "-default-device", "-arch=sm_" + std::to_string(target.sm) + (target.hopper_only ? "a" : ""),
+          "-minimal", "-no-source-include"};
 }
 
 }  // namespace
@@ -116,12 +132,9 @@ Status run_nvrtc(const Nvrtc& nvrtc, const SourceText& source, std::span<const c
 Status compile(const SourceText& source, Target target, std::string& code) {
   const Nvrtc& nvrtc = Nvrtc::get();
   TILEGEMM_TRY(nvrtc.status);
-  const std::string architecture = "-arch=sm_" + std::to_string(target.sm) + (target.hopper_only ? "a" : "");
-  // Without the last, a file in the working directory could stand in for a header.
-  const char* const options[] = {"-std=c++20", "-default-device", architecture.c_str(), "-minimal",
-                                 "-no-source-include"};
+  const std::vector<std::string> options = options_for(target);
   std::string key = nvrtc.identity;
-  for (const char* option : options) key.append(" ").append(option);
+  for (const std::string& option : options) key.append(" ").append(option);
   key += "\n" + source.main;
   for (const std::string& link : source.links) key += "\n" + std::to_string(link.size()) + "\n" + link;
 
@@ -133,7 +146,8 @@ Status compile(const SourceText& source, Target target, std::string& code) {
   static std::atomic_flag has_announced;
   if (!has_announced.test_and_set())
     std::fprintf(stderr, "tilegemm: compiling kernels, which takes a few seconds for each new kind of product\n");
-  TILEGEMM_TRY(run_nvrtc(nvrtc, source, options, code));
+  std::string log;
+  TILEGEMM_TRY(run_nvrtc(nvrtc, source, options, code, log));
   static std::atomic_flag has_warned;
   if (!cache.write(key, code) && !has_warned.test_and_set()) {
     std::fprintf(stderr,
@@ -142,6 +156,14 @@ Status compile(const SourceText& source, Target target, std::string& code) {
                  cache.folder().c_str());
   }
   return {};
+}
+
+Status diagnose(const SourceText& source, Target target, std::string& log) {
+  TILEGEMM_TRY(Nvrtc::get().status);
+  std::vector<std::string> options = options_for(target);
+  options.emplace_back("-Xptxas=--warn-on-spills");
+  std::string code;
+  return run_nvrtc(Nvrtc::get(), source, options, code, log);
 }
 
 }  // namespace tilegemm::detail

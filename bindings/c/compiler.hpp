@@ -18,4 +18,7 @@ inline std::string link_file_name(size_t index) { return "link_" + std::to_strin
 
 Status compile(const SourceText& source, Target target, std::string& code);
 
+// Compiles past the cache, and gives what NVRTC says. ptxas then also warns of spills.
+Status diagnose(const SourceText& source, Target target, std::string& log);
+
 }  // namespace tilegemm::detail

@@ -103,27 +103,44 @@ string kernel_name(const KernelSpec& spec) {
   return block.k == 0 ? name : name + "_" + spell(block.m) + "x" + spell(block.n) + "x" + spell(block.k);
 }
 
-SourceText source_of(const KernelSpec& spec, const LinkTypes& links) {
+const LinkTypes& links_of(const KernelSpec& spec, const LinkTypes& links) {
+  static const LinkTypes none;
+  return spec.signature.epilogue.links > 0 ? links : none;
+}
+
+string header_of(Family family) {
 #define TILEGEMM_ROW(name, header) "tilegemm/" header,
   constexpr const char* headers[] = {TILEGEMM_KERNEL_FAMILIES(TILEGEMM_ROW)};
 #undef TILEGEMM_ROW
-  SourceText source{include("prelude.cuh") + include(headers[static_cast<int>(spec.family)])};
-  if (spec.signature.c.is_quantized()) source.main += include("tilegemm/epilogue/fused/quantizing.cuh");
-  if (!links.empty()) source.main += include("tilegemm/epilogue/links.hpp");
+  return headers[static_cast<int>(family)];
+}
+
+string declaration_of(const KernelSpec& spec, const LinkTypes& links) {
   string types;
-  for (const auto& link : links) {
-    // A user's text is a file of its own, in a namespace of its own.
-    const string space = link_file_name(source.links.size());
-    if (!link.name.empty()) {
-      source.main += "namespace " + space + " {\n" + include(space) + "}\n";
-      source.links.push_back(link.source);
-    }
-    const string own = "SourceFunctor<::" + space + "::" + link.name + ", " + spell(link.functor_bytes) + ">";
+  size_t sources = 0;
+  for (const auto& link : links_of(spec, links)) {
+    const string own =
+        "SourceFunctor<::" + link_file_name(sources) + "::" + link.name + ", " + spell(link.functor_bytes) + ">";
+    if (!link.name.empty()) ++sources;
     types += (types.empty() ? "" : ", ") + type_of(link.spec, own);
   }
-  source.main += "namespace tilegemm::detail {\nconstexpr KernelSpec this_spec" + spell(spec) +
-                 ";\nusing ThisKernel = KernelOf<this_spec, LinkList<" + types +
-                 ">>;\nextern \"C\" TILEGEMM_KERNEL_ENTRY(" + kernel_name(spec) + ", ThisKernel)\n}\n";
+  return "constexpr KernelSpec this_spec" + spell(spec) + ";\nusing ThisKernel = KernelOf<this_spec, LinkList<" +
+         types + ">>;\n";
+}
+
+SourceText source_of(const KernelSpec& spec, const LinkTypes& links) {
+  SourceText source{include("prelude.cuh") + include(header_of(spec.family))};
+  if (spec.signature.c.is_quantized()) source.main += include("tilegemm/epilogue/fused/quantizing.cuh");
+  if (!links_of(spec, links).empty()) source.main += include("tilegemm/epilogue/links.hpp");
+  for (const auto& link : links_of(spec, links)) {
+    if (link.name.empty()) continue;
+    // A user's text is a file of its own, in a namespace of its own.
+    const string space = link_file_name(source.links.size());
+    source.main += "namespace " + space + " {\n" + include(space) + "}\n";
+    source.links.push_back(link.source);
+  }
+  source.main += "namespace tilegemm::detail {\n" + declaration_of(spec, links) +
+                 "extern \"C\" TILEGEMM_KERNEL_ENTRY(" + kernel_name(spec) + ", ThisKernel)\n}\n";
   return source;
 }
 

@@ -1,6 +1,7 @@
 // The source text of one kernel.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,22 @@ inline constexpr int source_functor_alignment = 16;
 
 // As profilers show it.
 std::string kernel_name(const KernelSpec& spec);
+
+inline LinkTypes owned(std::span<const LinkTypeOf<std::string_view>> links) {
+  LinkTypes types;
+  for (const auto& [spec, source, name, bytes] : links)
+    types.push_back({spec, std::string(source), std::string(name), bytes});
+  return types;
+}
+
+// A call's links, or none if this kernel has no epilogue.
+const LinkTypes& links_of(const KernelSpec& spec, const LinkTypes& links);
+
+// The header that defines the kernel's family.
+std::string header_of(Family family);
+
+// Declares the kernel's type as ThisKernel, inside tilegemm::detail.
+std::string declaration_of(const KernelSpec& spec, const LinkTypes& links);
 
 SourceText source_of(const KernelSpec& spec, const LinkTypes& links);
 

@@ -1,9 +1,8 @@
 #include "kernels.hpp"
 
 #include <algorithm>
-#include <future>
-#include <thread>
 
+#include "in_parallel.hpp"
 #include "tilegemm/runtime/program.hpp"
 
 namespace tilegemm::detail {
@@ -30,10 +29,6 @@ struct Loader {
   decltype(&cuKernelGetParamInfo) parameter = find<decltype(cuKernelGetParamInfo)>("cuKernelGetParamInfo");
 };
 
-const LinkTypes* links_of(const KernelSpec& spec, const LinkTypes& links) {
-  return spec.signature.epilogue.links > 0 ? &links : &interned({});
-}
-
 struct Key {
   KernelSpec spec;
   const LinkTypes* links;
@@ -48,7 +43,7 @@ struct Key {
 };
 
 Key key_of(const KernelSpec& spec, const LinkTypes& links, const Context& context) {
-  return {spec, links_of(spec, links), context.device};
+  return {spec, &links_of(spec, links), context.device};
 }
 
 Registry<Key, CompiledKernel> loaded;
@@ -82,16 +77,8 @@ struct Job {
 };
 
 Status compile_all(std::vector<Job>& jobs, const LinkTypes& links, Target target) {
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = 0; (i = next++) < jobs.size();)
-      jobs[i].status = compile(source_of(jobs[i].spec, *links_of(jobs[i].spec, links)), target, jobs[i].code);
-  };
-  std::vector<std::future<void>> helpers;
-  for (size_t i = 1; i < min<size_t>(jobs.size(), std::thread::hardware_concurrency()); ++i)
-    helpers.push_back(std::async(work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  in_parallel(jobs.size(),
+              [&](size_t i) { jobs[i].status = compile(source_of(jobs[i].spec, links), target, jobs[i].code); });
   for (const Job& job : jobs) TILEGEMM_TRY(job.status);
   return {};
 }
@@ -122,10 +109,7 @@ const LinkTypes& interned(std::span<const LinkTypeOf<std::string_view>> links) {
   size_t hash = 0;
   for (const auto& link : links) hash = hash_of(hash, link.spec.kind, link.spec.pointee, link.source.size());
   if (const LinkTypes* const found = known.find(hash, links)) return *found;
-  LinkTypes types;
-  for (const auto& [spec, source, name, bytes] : links)
-    types.push_back({spec, std::string(source), std::string(name), bytes});
-  return known.add(hash, {types}, types);
+  return known.add(hash, {owned(links)}, owned(links));
 }
 
 Status precompile(const KernelList& kernels, const LinkTypes& links, Target target) {

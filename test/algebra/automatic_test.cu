@@ -2,7 +2,7 @@
 #include <tilegemm/blas.cuh>
 #include <tilegemm/solve.cuh>
 
-#include "products.hpp"
+#include "both_ways.hpp"
 #include "support/full_device.hpp"
 
 using namespace algebra;
@@ -14,39 +14,11 @@ constexpr tg::Policy modular{.engine = tg::Engine::wgmma, .math = tg::Math::emul
 bool has_hopper_code() {
   const auto none = tg::row_major(static_cast<cuFloatComplex*>(nullptr), 1, 1);
   const tg::Plan plan = tg::plan<modular>(none, none, none);
-  if (!plan.status.ok()) skip_kernel(plan.status.message());
+  if (!plan.status.ok()) support::skip_kernel(plan.status.message());
   return plan.status.ok();
 }
 
-// Uniform data must be emulated, and wide-ranging data must fall back.
-template <class Trials>
-void check_emulation() {
-  if (!has_hopper_code()) return;
-  Trials::check_random(200, 15);
-  Random random(1);
-  for (const int spread : {0, 1, 3, 6, 20}) {
-    const Vector<tg::FallbackCounts> counts({tg::FallbackCounts{}});
-    for (int i = 0; i < 3; ++i) Trials::check({70, 131, 400, 1}, random, spread, {.fallback = counts.data()});
-    const tg::FallbackCounts found = counts.values()[0];
-    CAPTURE(spread, found.tiles, found.recomputed);
-    if (spread <= 1) CHECK(found.recomputed < found.tiles);
-    if (spread == 20) CHECK(found.recomputed > 0);
-  }
-  Trials::check({9, 20, 40000, 1}, random);
-}
-
 }  // namespace
-
-TEST_CASE("emulated complex products keep their bound", "[sanitize]") {
-  check_emulation<Products<modular, cuFloatComplex, by_rows, by_rows, by_rows>>();
-  check_emulation<Products<modular, std::complex<double>, by_cols, by_cols, by_cols>>();
-}
-
-TEST_CASE("emulated complex products take masks and symmetric inputs") {
-  if (!has_hopper_code()) return;
-  Products<modular, cuDoubleComplex, by_rows, by_cols, by_rows, Lower, Dense, UpperOutput>::check_random(300, 12);
-  Products<modular, cuFloatComplex, by_rows, by_rows, by_rows, Mirrored>::check_random(200, 12);
-}
 
 // Every intermediate value is a small integer, so the solution is exact however A is conditioned.
 TEST_CASE("an emulated solve runs in the workspace that its plan asks for") {
@@ -74,10 +46,6 @@ TEST_CASE("an emulated solve runs in the workspace that its plan asks for") {
   require_same(b_memory.values(), solution);
   const tg::FallbackCounts found = counts.values()[0];
   CHECK(found.recomputed < found.tiles);
-}
-
-TEST_CASE("automatic choice takes symmetric inputs of every real type's kernels") {
-  Products<tg::Math::native, __nv_bfloat16, by_rows, by_cols, by_rows, Dense, Mirrored>::check_random(400, 30);
 }
 
 TEST_CASE("a symmetric input that does not fit its workspace goes through it in windows") {

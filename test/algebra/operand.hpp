@@ -11,13 +11,21 @@
 
 namespace algebra {
 
-using namespace support;
+using support::allocate;
+using support::Buffer;
+using support::by_cols;
+using support::by_rows;
+using support::on_gpu;
+using support::Random;
+using support::require;
+using support::require_ok;
+using support::Sizes;
+using support::uniform;
+using support::Vector;
+namespace tg = tilegemm;
 using Number = std::complex<double>;
 using tg::Layout;
 using tg::detail::IsComplex;
-
-inline constexpr Layout by_rows = Layout::row_major;
-inline constexpr Layout by_cols = Layout::col_major;
 
 template <class T>
 inline constexpr double roundoff_of = sizeof(T) == 2                       ? 0x1p-8
@@ -86,13 +94,6 @@ struct Operand {
       const int64_t batch = i / cols / rows;
       values[index_of(batch, i / cols % rows, i % cols)] = stored_as<T>(value(batch, i / cols % rows, i % cols));
     }
-  }
-
-  [[nodiscard]] Operand magnitudes() const {
-    Operand result = *this;
-    for (T& value : result.values)
-      value = stored_as<T>(std::fmax(std::abs(number_of(value)), std::abs(number_of(value).real())));
-    return result;
   }
 
   [[nodiscard]] tg::View<T, L> view_of(T* memory) const {

@@ -1,5 +1,5 @@
-// Complex and symmetric products with explicit policies, so that the simulator runs them too.
-#include "products.hpp"
+// Complex and symmetric products as users write them, with explicit policies, so that the simulator runs them too.
+#include "both_ways.hpp"
 #include "support/full_device.hpp"
 
 using namespace algebra;
@@ -11,7 +11,6 @@ using Single = std::complex<float>;
 using Seen = cuda::std::complex<float>;
 
 constexpr tg::Policy tensor{.engine = tg::Engine::mma, .block = {32, 32, 8}, .stages = 2};
-constexpr tg::Policy split{.engine = tg::Engine::mma, .block = {16, 16, 8}, .threads = {8, 4}, .split_k = 3};
 constexpr tg::Policy scalar{.engine = tg::Engine::simt, .block = {16, 32, 4}, .threads = {4, 8}};
 
 struct Twist {
@@ -22,24 +21,11 @@ struct Twist {
 
 }  // namespace
 
-TEST_CASE("complex products are right", "[sanitize]") {
-  const int count = on_gpu() ? 40 : 8;
-  Products<tensor, cuDoubleComplex, by_rows, by_rows, by_rows, Lower, Dense, UpperOutput>::check_random(45, count);
-  Products<split, cuda::std::complex<double>, by_cols, by_cols, by_rows>::check_random(40, count);
-  Products<scalar, Single, by_rows, by_cols, by_cols>::check_random(45, count);
-}
-
-TEST_CASE("symmetric and Hermitian inputs read only their half", "[sanitize]") {
-  const int count = on_gpu() ? 40 : 8;
-  Products<scalar, Single, by_rows, by_cols, by_cols, Mirrored>::check_random(70, count);
-  Products<split, cuda::std::complex<double>, by_cols, by_cols, by_rows, Mirrored, Mirrored>::check_random(36, count);
-}
-
 TEST_CASE("conjugation holds at k = 1") {
   const Vector<Single> i(std::vector<Single>(3, {0, 1}));
   const Vector<Single> c(std::vector<Single>(6, NAN));
-  require_ok(multiply<scalar>(tg::row_major(i.data(), 2, 1), tg::row_major(i.data(), 3, 1).transposed().conjugated(),
-                              tg::col_major(c.data(), 2, 3)));
+  require_ok(gemm<scalar>(tg::row_major(i.data(), 2, 1), tg::row_major(i.data(), 3, 1).transposed().conjugated(),
+                          tg::col_major(c.data(), 2, 3)));
   CHECK(c.values() == std::vector<Single>(6, 1));
 }
 
@@ -65,7 +51,7 @@ TEST_CASE("epilogues, links and gathers take complex numbers", "[sanitize]") {
   };
   operands[5].indirect = false;
   const std::vector<Placed<Single, by_rows>> placed(operands.begin(), operands.end());
-  run([](const auto&... arguments) { return multiply<tensor>(arguments...); }, [&](int i) { return placed[i].view(); },
+  run([](const auto&... arguments) { return gemm<tensor>(arguments...); }, [&](int i) { return placed[i].view(); },
       Vector(index).data());
   run([](const auto&... arguments) { return tg::testing::reference(arguments...); },
       [&](int i) { return operands[i].on_host(); }, index.data());
@@ -77,12 +63,12 @@ TEST_CASE("complex and symmetric arguments are refused by name") {
   const auto a = tg::row_major(memory.data(), 3, 3, 8);
   const auto b = tg::col_major(memory.data() + 24, 3, 3);
   const auto c = tg::col_major(memory.data() + 40, 3, 3);
-  check_refused(multiply<scalar>(a, b, c.conjugated()), "C is conjugated");
-  check_refused(multiply<scalar>(tg::hermitian(a.block(0, 0, 2, 3).lower()), b, c.block(0, 0, 2, 3)),
+  check_refused(gemm<scalar>(a, b, c.conjugated()), "C is conjugated");
+  check_refused(gemm<scalar>(tg::hermitian(a.block(0, 0, 2, 3).lower()), b, c.block(0, 0, 2, 3)),
                 "Hermitian matrix is square");
-  check_refused(multiply<scalar>(tg::symmetric(c.transposed().lower()), b, c), "overlaps A");
+  check_refused(gemm<scalar>(tg::symmetric(c.transposed().lower()), b, c), "overlaps A");
   auto* const halfway = reinterpret_cast<Single*>(reinterpret_cast<float*>(memory.data()) + 1);
-  check_refused(multiply<scalar>(tg::row_major(halfway, 3, 3), b, c), "not aligned");
+  check_refused(gemm<scalar>(tg::row_major(halfway, 3, 3), b, c), "not aligned");
   const auto real = tg::row_major(static_cast<float*>(nullptr), 0, 0);
   check_refused(tg::testing::reference(real, real, real, {.alpha_imag = 1}), "the elements are real");
   CHECK(memory.values() == std::vector<Single>(64, 7));

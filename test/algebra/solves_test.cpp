@@ -1,6 +1,7 @@
-// Solves and products in place, in the simulator and on the GPU.
-#include "solves.hpp"
+// Solves and products in place on values worked out by hand, in the simulator and on the GPU.
+#include <tilegemm/solve.cuh>
 
+#include "operand.hpp"
 #include "support/launch.hpp"
 
 using namespace algebra;
@@ -9,6 +10,26 @@ namespace {
 
 constexpr tg::Math native = tg::Math::native;
 
+#ifdef __CUDACC__
+template <tg::Math M>
+tg::Status in_place(bool solves, const auto& a, const auto& b, const tg::Options& options = {}) {
+  return solves ? tg::solve<M>(a, b, options) : tg::multiply_in_place<M>(a, b, options);
+}
+#else
+// The products run on one small kernel, which is much quicker to compile than all of automatic choice's.
+template <tg::Math M, class A, class B>
+tg::Status in_place(bool solves, const A& a, const B& b, const tg::Options& options = {}) {
+  using namespace tg::detail;
+  using Small = Explicit<tg::Policy{.block = {32, 16, 8}, .threads = {4, 8}}>;
+  using Host = Backend<Simulator>;
+  constexpr ElementType element = spec_of<B>.element();
+  const auto run =
+      solves ? Host::in_place_with<InPlace::solve, element> : Host::in_place_with<InPlace::multiply, element>;
+  return run({erase('A', a), erase('B', b), options},
+             Host::multiply_plain<Small, update_signature(spec_of<A>, spec_of<B>)>);
+}
+#endif
+
 std::vector<float> solved(const std::vector<float>& a, const std::vector<float>& b, bool solves = true) {
   const Vector<float> x(b);
   const auto n = std::ssize(b);
@@ -16,7 +37,8 @@ std::vector<float> solved(const std::vector<float>& a, const std::vector<float>&
   return x.values();
 }
 
-struct CountingDevice final : Place {
+struct CountingDevice final : support::Place {
+  using Place = support::Place;
   using Place::Place;
   static inline int blocks = 0;
 
@@ -28,18 +50,6 @@ struct CountingDevice final : Place {
 };
 
 }  // namespace
-
-TEST_CASE("solves and products in place are right", "[sanitize]") {
-  Solves<float, by_rows, by_rows>::check_random(on_gpu() ? 600 : 160, on_gpu() ? 80 : 3, on_gpu() ? 60 : 14);
-  Solves<cuDoubleComplex, by_cols, by_cols>::check_random(on_gpu() ? 300 : 90, on_gpu() ? 40 : 3, on_gpu() ? 40 : 10);
-}
-
-TEST_CASE("a block takes several tiles and batches in a row", "[sanitize]") {
-  Random random(3);
-  for (int i = 0; i < (on_gpu() ? 24 : 8); ++i)
-    Solves<float, by_rows, by_rows>::check(random.pick({3, 16, 21}), random.pick({16, 33, 90}), on_gpu() ? 1000 : 9,
-                                           random);
-}
 
 TEST_CASE("a solve divides as the hardware does at the ends of the range") {
   CHECK(solved({0x1p-140F}, {0x1p-100F}) == std::vector{0x1p40F});

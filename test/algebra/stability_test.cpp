@@ -105,7 +105,7 @@ TEST_CASE("a solve gives the same bits in a graph, and with a workspace the grap
   a.fill([&](int64_t, int64_t i, int64_t j) { return draw<float>(random, false) + (i == j ? 99.0 : 0); });
   b.fill([&](auto...) { return draw<float>(random, false); });
   const Placed triangle(a);
-  const Stream stream;
+  const support::Stream stream;
   const Buffer memory = allocate(1 << 24, 0xFF);
   for (const tg::Workspace workspace :
        {tg::Workspace{}, tg::Workspace{nullptr, 0}, tg::Workspace{memory.get(), 1 << 24}}) {

@@ -3,11 +3,8 @@
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
-#include "support/runner.hpp"
-
-#ifndef __CUDACC__
-#include "simulated_wgmma.hpp"
-#endif
+#include "support/elements.hpp"
+#include "support/header_only.hpp"
 
 using namespace support;
 namespace arch = tg::detail::arch;
@@ -48,9 +45,6 @@ struct UserKernel {
   static constexpr int blocks_per_sm = 1;
 
   static TILEGEMM_DEVICE void run(const Params& p, char* shared) {
-#ifndef __CUDACC__
-    tg::detail::sim::Warpgroups::current().shared = shared;
-#endif
     Storage& storage = *reinterpret_cast<Storage*>(shared);
     // One more column of tiles than C has.
     const int64_t across = ceil_div<int64_t>(p.c.cols(), Gemm::cols) + 1;
@@ -66,7 +60,7 @@ struct UserKernel {
       }
       gemm.apply(p.probe);
       if constexpr (R == shared_b) {
-        gemm.for_each([&](auto x, tg::Coord at) { p.matrix.set(p.matrix.index(at.batch, at.row, at.col), x); });
+        gemm.for_each([&](auto x, tg::Coord at) { set(p.matrix, p.matrix.index(at.batch, at.row, at.col), x); });
       } else {
         gemm.store(p.c);
       }
@@ -118,8 +112,7 @@ void check_random_products() {
     return skip_kernel(status.message());
 #endif
   Random random(F + R);
-  const bool is_slow = !on_gpu() && P.engine == wgmma;
-  for (int i = 0; i < (on_gpu() ? 100 : is_slow ? 5 : 16); ++i) {
+  for (int i = 0; i < (on_gpu() ? 100 : 16); ++i) {
     // The first has a whole tile, ragged ones, and more steps than stages.
     const Sizes sizes = i == 0 ? Sizes{P.block.m + 3, P.block.n, 5 * P.block.k + 1}
                                : random_sizes(runner, random, on_gpu() ? 1e8 : 4e5);

@@ -1,5 +1,5 @@
 // The same calls, built once for each of several flags of nvcc. PATHS names the function.
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 using namespace support;
 

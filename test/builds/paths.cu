@@ -1,6 +1,6 @@
 // The same calls, built once for each architecture into a shared library of its own. PATHS names the function.
 
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 using namespace support;
 

@@ -1,7 +1,7 @@
 // tg::prepare as a user calls it.
 #include "support/cases.hpp"
 #include "support/catch.hpp"
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 namespace support {
 namespace {

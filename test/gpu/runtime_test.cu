@@ -12,6 +12,9 @@ namespace {
 // Unaligned and deep, so that paths pack their inputs and split k where they can.
 constexpr Sizes needs_scratch{67, 65, 8191};
 
+// A symmetric B is as wide as it is deep.
+bool keeps_its_sizes(const Product& p) { return p.b.symmetry == Symmetry::none; }
+
 cudaGraphExec_t capture(const Runner& runner, Product product, cudaStream_t stream) {
   product.options.stream = stream;
   require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
@@ -27,7 +30,7 @@ cudaGraphExec_t capture(const Runner& runner, Product product, cudaStream_t stre
 
 bool repeats_exactly(const Runner& runner, Trial& trial, int runs) {
   const Product& product = trial.product();
-  const int64_t bytes = product.c.buffer_size() * product.c.element_bytes();
+  const int64_t bytes = product.c.buffer_bytes();
   const Buffer copies = allocate(bytes * runs, 0);
   for (int i = 0; i < runs; ++i) {
     REQUIRE(runner.run(product).ok());
@@ -50,7 +53,7 @@ __global__ void occupy(const volatile int* release, int* gave_up) {
 TEST_CASE("the very first call can be captured, and leaves an old error pending", "[.first]") {
   const Stream stream;
   for (const Runner& runner : runners()) {
-    if (!runner.automatic) continue;
+    if (!runner.automatic || !runner.blank.is_plain()) continue;
     Trial trial(exact_product(runner, {1025, 1024, 1023}));
     require(cudaDeviceSynchronize());
     REQUIRE(cudaSetDevice(1 << 20) == cudaErrorInvalidDevice);
@@ -77,7 +80,7 @@ TEST_CASE("calls work after cudaDeviceReset", "[.first]") {
 
 TEST_CASE("a graph outlives another that was captured on its stream") {
   const Stream stream;
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(keeps_its_sizes)) {
     Trial first(exact_product(runner, needs_scratch));
     Trial second(exact_product(runner, needs_scratch));
     require(cudaDeviceSynchronize());
@@ -95,7 +98,7 @@ TEST_CASE("a graph outlives another that was captured on its stream") {
 }
 
 TEST_CASE("two threads on two streams share nothing") {
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
     const bool longest = runner.automatic && runner.blank.a.element == Element::f16 && runner.form == "NNN"_form;
     const Product product = exact_product(runner, longest ? Sizes{128, 128, 32768} : Sizes{67, 65, 1023});
     Product other_data = product;
@@ -120,7 +123,7 @@ TEST_CASE("two threads on two streams share nothing") {
 TEST_CASE("threads with different shapes get what one thread gets") {
   constexpr int thread_count = 12;
   Random random(5);
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
     if (!runner.automatic) continue;
     // Few rows and many widths give one kernel many tiles, and so many sizes of shared memory.
     std::vector<Trial> trials;
@@ -156,7 +159,7 @@ TEST_CASE("threads with different shapes get what one thread gets") {
 }
 
 TEST_CASE("the same data gives the same bits") {
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
     Product reals = exact_product(runner, {16, 16, runner.automatic ? 65536 : 4096});
     reals.integers = false;
     Trial deep(reals);
@@ -169,8 +172,8 @@ TEST_CASE("the same data gives the same bits") {
 }
 
 TEST_CASE("a call sees what the call before it wrote") {
-  for (const Runner& runner : usable_runners()) {
-    if (runner.blank.fused || runner.blank.adds_residual) continue;
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
+    if (runner.blank.has(LinkKind::gelu_tanh) || runner.blank.has(LinkKind::add)) continue;
     Product product = exact_product(runner, {200, 264, 512});
     product.options.beta = 1;
     Trial trial(product);
@@ -193,7 +196,7 @@ TEST_CASE("products end while another kernel holds most multiprocessors") {
   require(cudaMallocHost(&flags, 2 * sizeof(int)));
   const Stream hog;
   const Stream stream;
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
     for (const int max_sms : {0, 1, 7, 78}) {
       Product product = exact_product(runner, {515, 520, 300});
       product.options = {.stream = stream.handle, .max_sms = max_sms};
@@ -227,7 +230,7 @@ TEST_CASE("products end while another kernel holds most multiprocessors") {
 }
 
 TEST_CASE("a pending error is neither reported nor cleared") {
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(keeps_its_sizes)) {
     Trial trial(exact_product(runner, needs_scratch));
     REQUIRE(cudaSetDevice(1 << 20) == cudaErrorInvalidDevice);
     CHECK(runner.run(trial.product()).ok());
@@ -242,7 +245,7 @@ TEST_CASE("each device has its own set-up", "[.devices]") {
   if (count < 2) return skip_test("this test needs two GPUs");
   for (const int device : {0, 1, 0}) {
     require(cudaSetDevice(device));
-    for (const Runner& runner : usable_runners())
+    for (const Runner& runner : usable_runners(&Product::is_plain))
       REQUIRE(run_and_judge(runner, exact_product(runner, {1025, 1024, 1023})) == "");
   }
 }

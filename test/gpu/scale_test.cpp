@@ -14,19 +14,19 @@ void check_large(const Runner& runner, const Product& product) {
 }  // namespace
 
 TEST_CASE("an output of more than 2^32 elements", "[.large]") {
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
     // Billions of tiles would take minutes, and a residual of doubles more memory than a GPU has.
     const tg::Policy::Block& block = runner.policy.block;
     if ((!runner.automatic && block.m * block.n < 32) ||
-        (runner.blank.adds_residual && runner.blank.c.element == Element::f64))
+        (runner.blank.has(LinkKind::add) && runner.blank.c.element == Element::f64))
       continue;
     check_large(runner, exact_product(runner, {65537, 65536, 16}));
   }
 }
 
 TEST_CASE("rows and batches that lie beyond 32-bit offsets", "[.large]") {
-  for (const Runner& runner : usable_runners()) {
-    for (Matrix Product::* const which : {&Product::a, &Product::b, &Product::c}) {
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
+    for (Operand Product::* const which : {&Product::a, &Product::b, &Product::c}) {
       Product product = exact_product(runner, {24, 24, 24, 2});
       Matrix& matrix = product.*which;
       // The second batch ends past 2^31 elements.
@@ -38,7 +38,7 @@ TEST_CASE("rows and batches that lie beyond 32-bit offsets", "[.large]") {
 }
 
 TEST_CASE("more batches than a grid dimension holds") {
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
     check_large(runner, exact_product(runner, {16, 16, 8, 65537}));
   }
 }
@@ -47,7 +47,7 @@ TEST_CASE("a large product goes through its workspace a window at a time", "[.la
   constexpr int64_t bytes = tg::detail::min_window_bytes;
   const Buffer memory = allocate(bytes, 0xFF);
   int in_windows = 0;
-  for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners(&Product::is_plain)) {
     Product product = exact_product(runner, {5901, 5901, 5903});
     product.options = {.beta = 1, .workspace = {memory.get(), bytes}};
     product.probed = runner.blank.probed;

@@ -51,7 +51,8 @@ Function driver_function(const char* name) {
 TEST_CASE("on a full GPU automatic choice takes a kernel that fits, and an explicit policy is refused", "[.full]") {
   const Runner& floats = automatic_runner(Element::f32, "NNN"_form);
   const Runner& narrow = automatic_runner(Element::bf16, "NNN"_form);
-  const Runner& split = *std::ranges::find_if(usable_runners(), [](const Runner& r) { return r.policy.split_k > 1; });
+  const Runner& split =
+      *std::ranges::find_if(usable_runners(), [](const Runner& r) { return r.is_header_only && r.policy.split_k > 1; });
   Trial deep(exact_product(floats, {64, 64, 1 << 18}));
   Trial odd(exact_product(narrow, {2001, 2001, 2001}));
   Trial refused(exact_product(split, {64, 64, 64}));

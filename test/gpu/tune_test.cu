@@ -3,7 +3,7 @@
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 #include "support/stream.hpp"
 
 namespace support {

@@ -1,8 +1,8 @@
 // Grouped products on values worked out by hand, and the arguments that they refuse.
 #include <cmath>
 
-#include "paths.hpp"
 #include "support/catch.hpp"
+#include "support/header_only.hpp"
 #include "support/vector.hpp"
 
 using namespace support;

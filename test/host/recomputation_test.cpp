@@ -3,7 +3,7 @@
 
 #include "support/cases.hpp"
 #include "support/catch.hpp"
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 using namespace support;
 using namespace tilegemm::detail;
@@ -47,7 +47,8 @@ tg::Policy::Inputs recompute(const support::Product& p, bool rejected) {
 }
 
 support::Product shared_b_product(Sizes sizes) {
-  auto product = exact_product({blank_product(Element::f32, Element::f32, form, native)}, sizes);
+  auto product =
+      exact_product({.blank = blank_product(Element::f32, Element::f32, form, native), .automatic = true}, sizes);
   product.b.batches = 1;
   return product;
 }

@@ -4,7 +4,7 @@
 #include "narrow/peers.hpp"
 #include "support/cases.hpp"
 #include "support/catch.hpp"
-#include "support/runner.hpp"
+#include "support/header_only.hpp"
 
 using namespace bench;
 using namespace support;

@@ -1,7 +1,10 @@
 // Narrow products on values worked out by hand, their error bounds, and the arguments that they refuse.
 #include <cmath>
 
-#include "paths.hpp"
+#include <tilegemm/testing/scaled_reference.hpp>
+
+#include "header_only/calls.hpp"
+#include "support/cases.hpp"
 #include "support/catch.hpp"
 #include "support/vector.hpp"
 

@@ -3,11 +3,26 @@
 
 #include <cmath>
 
-#include "paths.hpp"
+#include "header_only/calls.hpp"
+#include "support/cases.hpp"
 #include "support/catch.hpp"
 #include "support/vector.hpp"
 
 namespace support {
+
+using enum tg::Structure;
+
+// For a policy whose kernel the GPU or the build lacks.
+struct MissingKernel : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+template <auto Kernel, class... Arguments>
+static tg::Status gemm_if_present(const Arguments&... arguments) {
+  if (const tg::Plan planned = plan<Kernel>(arguments...); lacks_kernel(planned))
+    throw MissingKernel(planned.status.message());
+  return gemm<Kernel>(arguments...);
+}
 
 // An input of lines x k, with the value of each entry. Its scales are within 2^spread of their line's own size.
 template <class Code, class S, int Depth, bool Zeros = false>

@@ -12,7 +12,7 @@ void check_on_every_path(Sizes sizes, const Change& change) {
   for (const Runner& runner : usable_runners()) {
     Product product = exact_product(runner, sizes);
     change(product);
-    REQUIRE(run_and_judge(runner, product) == "");
+    CHECK(run_and_judge(runner, product) == "");
   }
 }
 
@@ -29,10 +29,10 @@ void check_partly_aligned_arrays(Sizes sizes) {
   check_on_every_path(sizes, [](Product& p) {
     p.options.beta = 1;
     int64_t gap = 1;
-    for (Matrix* matrix : {&p.a, &p.b, &p.c}) {
+    for (Matrix* matrix : p.matrices()) {
       matrix->indirect = true;
-      matrix->stride += gap;
-      gap *= 2;
+      matrix->stride += gap * matrix->packed();
+      gap = gap % 4 == 0 ? 1 : 2 * gap;
     }
   });
 }
@@ -40,7 +40,7 @@ void check_partly_aligned_arrays(Sizes sizes) {
 void check_short_sums(bool (*takes_part)(const Runner&)) {
   const auto check = [&](Sizes sizes, int64_t ld, int64_t offset, double beta) {
     for (const Runner& runner : usable_runners()) {
-      if (!takes_part(runner)) continue;
+      if (!takes_part(runner) || !runner.blank.is_plain()) continue;
       Product product = exact_product(runner, sizes);
       product.probed = runner.blank.probed;
       set_ld(product.c, tg::detail::round_up<int64_t>(product.c.length(), 32) + ld);
@@ -53,33 +53,36 @@ void check_short_sums(bool (*takes_part)(const Runner&)) {
   check(on_gpu() ? Sizes{4500, 1055, 7} : Sizes{275, 159, 3}, on_gpu() ? 1 : 8, 3, 1);
 }
 
+// Without counts to keep, the probe is no epilogue at all.
+bool leaves_sums_alone(const Product& p) { return p.is_plain() && p.link_count == (p.has(LinkKind::functor) ? 1 : 0); }
+
 }  // namespace
 
-TEST_CASE("sizes far below a tile", "[products][sanitize]") {
+TEST_CASE("sizes far below a tile", "[hazards][sanitize]") {
   check_on_every_path({2, 4, 3});
   check_on_every_path({1, 1, 1});
 }
 
-TEST_CASE("views that the TMA cannot read", "[products]") {
+TEST_CASE("views that the TMA cannot read", "[hazards]") {
   check_on_every_path({64, 64, 64}, [](Product& p) {
-    for (Matrix* matrix : {&p.a, &p.b, &p.c}) set_ld(*matrix, 65);
+    for (Matrix* matrix : p.matrices()) set_ld(*matrix, matrix->length() + 1);
   });
   check_on_every_path({64, 64, 64}, [](Product& p) {
-    for (Matrix* matrix : {&p.a, &p.b, &p.c}) ++matrix->offset;
+    for (Matrix* matrix : p.matrices()) ++matrix->offset;
   });
 }
 
-TEST_CASE("pointer arrays in which only some matrices are aligned", "[products][sanitize][many_blocks]") {
+TEST_CASE("pointer arrays in which only some matrices are aligned", "[hazards][sanitize][many_blocks]") {
   check_partly_aligned_arrays(on_gpu() ? Sizes{264, 320, 136, 9} : Sizes{16, 24, 16, 3});
 }
 
-TEST_CASE("a batch stride of 0, and one that is never used", "[products]") {
+TEST_CASE("a batch stride of 0, and one that is never used", "[hazards]") {
   check_on_every_path({32, 64, 32, 3}, [](Product& p) { p.b.stride = 0; });
   check_on_every_path({32, 32, 32}, [](Product& p) { p.a.stride = p.b.stride = p.c.stride = 7; });
 }
 
 TEST_CASE("many short sums, into rows that begin at different places in a cache line",
-          "[products][sanitize][many_blocks]") {
+          "[hazards][sanitize][many_blocks]") {
   check_short_sums([](const Runner& runner) { return on_gpu() || runner.policy.engine == tg::Engine::small_k; });
 }
 
@@ -90,42 +93,41 @@ TEST_CASE("partly aligned arrays and short sums in fewer blocks, for slow tools"
       [](const Runner& runner) { return runner.automatic || runner.policy.engine == tg::Engine::small_k; });
 }
 
-TEST_CASE("stores end where a ragged row does", "[products]") {
+TEST_CASE("stores end where a ragged row does", "[hazards]") {
   check_on_every_path({32, on_gpu() ? 470 : 70, 8}, [](Product& p) { set_ld(p.c, 512); });
 }
 
-TEST_CASE("with k = 0 or alpha = 0 the inputs are not read", "[products][sanitize]") {
+TEST_CASE("with k = 0 or alpha = 0 the inputs are not read", "[hazards][sanitize]") {
   check_on_every_path({3, 3, 0}, [](Product& p) { p.options.beta = 1; });
   check_on_every_path({3, 3, 16}, [](Product& p) { p.options = {.alpha = 0, .beta = 2}; });
 }
 
-TEST_CASE("the other triangle stays as it was", "[products]") { check_on_every_path({6, 6, 500}); }
+TEST_CASE("the other triangle stays as it was", "[hazards]") { check_on_every_path({6, 6, on_gpu() ? 500 : 150}); }
 
-TEST_CASE("a unit diagonal ends where k does", "[products]") {
+TEST_CASE("a unit diagonal ends where k does", "[hazards]") {
   check_on_every_path({40, 40, 21}, [](Product& p) {
     for (Matrix* input : {&p.a, &p.b})
       input->option = input->structure == tg::Structure::dense ? input->option : tg::unit_diagonal;
   });
 }
 
-TEST_CASE("an output that is an input is refused, and nothing is written", "[products]") {
-  for (const Runner& runner : usable_runners()) {
+TEST_CASE("an output that is an input is refused, and nothing is written", "[hazards]") {
+  for (const Runner& runner : usable_runners([](const Product& p) { return p.c.exists(); })) {
     Trial trial(exact_product(runner, {16, 16, 16}));
     Product aliased = trial.product();
-    aliased.a.buffer = aliased.c.buffer;
-    aliased.a.offset = aliased.c.offset * aliased.c.element_bytes() / aliased.a.element_bytes();
-    assign(aliased.c, [](int64_t /*row*/, int64_t /*col*/) { return 7; });
-    const std::vector<double> before = values_of(aliased.c);
+    aliased.a.buffer = aliased.c.data();
+    const uint64_t before = trial.output_digest();
+    INFO(describe(aliased));
     CHECK(runner.run(aliased).code() == tg::StatusCode::invalid_argument);
-    CHECK(values_of(aliased.c) == before);
+    CHECK(trial.output_digest() == before);
   }
 }
 
-TEST_CASE("blocks of one matrix are accepted: C22 -= A21 * A12", "[products]") {
-  for (const Runner& runner : usable_runners()) {
-    if (runner.blank.a.element != runner.blank.c.element) continue;
+TEST_CASE("blocks of one matrix are accepted: C22 -= A21 * A12", "[hazards]") {
+  for (const Runner& runner :
+       usable_runners([](const Product& p) { return p.is_plain() && p.a.element == p.c.element; })) {
     Trial trial(exact_product(runner, {24, 24, 24}));
-    Trial home(exact_product(runner, {48, 48, 1}));
+    const Buffer home = allocate(int64_t{48} * 48 * runner.blank.c.element_bytes(), 0xFF);
     Product p = trial.product();
     p.options = {.alpha = -1, .beta = 1};
     trial.product().options = p.options;
@@ -140,7 +142,7 @@ TEST_CASE("blocks of one matrix are accepted: C22 -= A21 * A12", "[products]") {
     };
     for (const auto& [matrix, offset] : {std::pair{&p.a, 24 * 48}, {&p.b, 24}, {&p.c, 24 * 48 + 24}}) {
       const Matrix original = *matrix;
-      matrix->buffer = home.product().c.buffer;
+      matrix->buffer = home.get();
       matrix->offset = offset;
       matrix->ld = 48;
       move_lines(*matrix, original);
@@ -151,8 +153,10 @@ TEST_CASE("blocks of one matrix are accepted: C22 -= A21 * A12", "[products]") {
   }
 }
 
-TEST_CASE("partial sums keep the accumulator's precision", "[products]") {
-  for (const Runner& runner : usable_runners()) {
+TEST_CASE("partial sums keep the accumulator's precision", "[hazards]") {
+  for (const Runner& runner : usable_runners(&Product::has_wide_inputs)) {
+    // A symmetric B would be as wide as k is long.
+    if (runner.blank.b.symmetry != Symmetry::none) continue;
     Trial trial(exact_product(runner, on_gpu() ? Sizes{64, 24, 14336} : Sizes{4, 4, 300}));
     const Product& p = trial.product();
     assign(p.a, [](int64_t /*row*/, int64_t /*k*/) { return 1; });
@@ -161,8 +165,8 @@ TEST_CASE("partial sums keep the accumulator's precision", "[products]") {
   }
 }
 
-TEST_CASE("float is not silently rounded to TF32", "[products]") {
-  for (const Runner& runner : usable_runners()) {
+TEST_CASE("float is not silently rounded to TF32", "[hazards]") {
+  for (const Runner& runner : usable_runners(leaves_sums_alone)) {
     if (runner.blank.a.element != Element::f32) continue;
     Trial trial(exact_product(runner, {16, 16, 1}));
     assign(trial.product().a, [](int64_t /*row*/, int64_t /*k*/) { return 1024.75; });
@@ -175,7 +179,7 @@ TEST_CASE("float is not silently rounded to TF32", "[products]") {
   }
 }
 
-TEST_CASE("interleaved batches, as of attention heads", "[products]") {
+TEST_CASE("interleaved batches, as of attention heads", "[hazards]") {
   const int64_t length = on_gpu() ? 512 : 24;
   const int64_t heads = on_gpu() ? 16 : 3;
   const int64_t width = on_gpu() ? 64 : 16;
@@ -183,20 +187,19 @@ TEST_CASE("interleaved batches, as of attention heads", "[products]") {
     for (const Runner& runner : usable_runners()) {
       Product product = exact_product(runner, sizes);
       product.probed = runner.blank.probed;
-      for (Matrix* matrix : {&product.a, &product.b, &product.c}) {
+      for (Matrix* matrix : {&product.a, &product.b, &product.odd, &product.c}) {
         matrix->stride = matrix->length();
         matrix->ld = heads * matrix->length();
       }
       REQUIRE(run_and_judge(runner, product) == "");
       // As fast a path as for packed batches.
-      CHECK(runner.plan(product).policy == runner.plan(exact_product(runner, sizes)).policy);
+      if (product.is_plain()) CHECK(runner.plan(product).policy == runner.plan(exact_product(runner, sizes)).policy);
     }
   }
 }
 
-TEST_CASE("with alpha = 0 and beta = 1, -0 stays -0", "[products]") {
-  for (const Runner& runner : usable_runners()) {
-    if (runner.blank.fused || runner.blank.adds_residual) continue;
+TEST_CASE("with alpha = 0 and beta = 1, -0 stays -0", "[hazards]") {
+  for (const Runner& runner : usable_runners(leaves_sums_alone)) {
     for (const double beta : {1, 2}) {
       Product product = exact_product(runner, {5, 5, 16});
       product.options = {.alpha = 0, .beta = beta};
@@ -208,7 +211,7 @@ TEST_CASE("with alpha = 0 and beta = 1, -0 stays -0", "[products]") {
   }
 }
 
-TEST_CASE("a batch goes through a small workspace in pieces, and the epilogue still knows its batch", "[products]") {
+TEST_CASE("a batch goes through a small workspace in pieces, and the epilogue still knows its batch", "[hazards]") {
   int in_pieces = 0;
   for (const Runner& runner : usable_runners()) {
     for (const bool shared : {false, true}) {
@@ -229,15 +232,16 @@ TEST_CASE("a batch goes through a small workspace in pieces, and the epilogue st
   CHECK(in_pieces > 0);
 }
 
-TEST_CASE("a workspace may have any address and contents, and is not overrun", "[products][sanitize]") {
+TEST_CASE("a workspace may have any address and contents, and is not overrun", "[hazards][sanitize]") {
   for (const Runner& runner : usable_runners()) {
-    Trial trial(exact_product(runner, {37, 35, 301, 2}));
+    Trial trial(exact_product(runner, {37, 35, runner.blank.b.symmetry == Symmetry::none ? 301 : 35, 2}));
     Product& product = trial.product();
     const auto bytes = static_cast<int64_t>(runner.plan(product).workspace_bytes);
     const Buffer memory = allocate(bytes + 65, 0xFF);
     char* const workspace = static_cast<char*>(memory.get()) + 1;
     if (bytes > 0 && !runner.automatic) {
       product.options.workspace = {workspace, 100};
+      INFO(describe(product));
       CHECK(runner.run(product).code() == tg::StatusCode::workspace_too_small);
     }
     product.options.workspace = {workspace, bytes};

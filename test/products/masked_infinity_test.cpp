@@ -15,48 +15,28 @@ void fill_with_some(const Matrix& matrix, double special, uint64_t seed) {
   });
 }
 
-std::string first_fault(const Product& p) {
-  const std::vector<double> a = values_of(p.a);
-  const std::vector<double> b = values_of(p.b);
-  const std::vector<double> c = values_of(p.c);
-  const auto entry = [](const Matrix& matrix, const std::vector<double>& values, int64_t row, int64_t col) {
-    return matrix.is_implied_one(row, col) ? 1 : values[row * matrix.cols + col];
-  };
-  for (int64_t i = 0; i < std::ssize(c); ++i) {
-    const int64_t row = i / p.c.cols;
-    const int64_t col = i % p.c.cols;
-    if (!p.c.keeps(row, col)) continue;
-    double sum = 0;
-    for (int64_t k = 0; k < p.a.cols; ++k) {
-      if (p.a.keeps(row, k) && p.b.keeps(k, col)) sum += entry(p.a, a, row, k) * entry(p.b, b, k, col);
-    }
-    if (std::isnan(sum) ? !std::isnan(c[i]) : c[i] != p.c.rounded(sum))
-      return std::to_string(row) + ", " + std::to_string(col) + " is " + std::to_string(c[i]) + " and not " +
-             std::to_string(sum);
-  }
-  return "";
-}
-
 }  // namespace
 
-TEST_CASE("Inf and NaN beside a mask reach only the entries that depend on them", "[products]") {
+TEST_CASE("Inf and NaN beside a mask reach only the entries that depend on them", "[hazards]") {
   int paths = 0;
-  for (const Runner& runner : usable_runners()) {
-    if (!runner.is_masked()) continue;
+  for (const Runner& runner :
+       usable_runners([](const Product& p) { return p.has_wide_inputs() && !is_complex(p.a.element); })) {
+    if (!runner.is_masked() || runner.blank.a.symmetry != Symmetry::none || runner.blank.b.symmetry != Symmetry::none)
+      continue;
     ++paths;
     for (int turn = 0; turn < (on_gpu() ? 4 : 2); ++turn) {
-      Product product = exact_product(runner, !on_gpu()  ? Sizes{37, 35, 41}
-                                              : turn < 2 ? Sizes{240, 264, 256}
-                                                         : Sizes{301, 290, 333});
+      const int64_t side = on_gpu() ? 240 : runner.policy.engine == tg::Engine::wgmma ? 72 : 32;
+      Product product =
+          exact_product(runner, turn < 2 && on_gpu() ? Sizes{side, side + 24, side + 16}
+                                                     : Sizes{side * 5 / 4 + 1, side * 6 / 5 + 2, side * 11 / 8 + 3});
+      product.has_specials = true;
       for (Matrix* input : {&product.a, &product.b}) {
         if (turn % 2 == 1 && input->structure != tg::Structure::dense) input->option = tg::unit_diagonal;
       }
       Trial trial(product);
       fill_with_some(trial.product().a, turn % 2 == 0 ? 1 : NAN, turn);
       fill_with_some(trial.product().b, turn % 2 == 0 ? HUGE_VAL : -HUGE_VAL, 1000 + turn);
-      INFO(describe(product) << "\n" << tg::to_string(runner.policy));
-      REQUIRE(runner.run(trial.product()).ok());
-      REQUIRE(first_fault(trial.product()) == "");
+      CHECK(run_and_judge(runner, trial) == "");
     }
   }
   CHECK(paths > 0);

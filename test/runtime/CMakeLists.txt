@@ -9,6 +9,10 @@ add_test(NAME runtime_without_nvrtc COMMAND runtime_host_tests [without_nvrtc])
 add_test(NAME runtime_exports COMMAND sh -c [[test "$(nm -D --defined-only "$0" | grep -cv ' tilegemm_')" = 0 && nm -D "$0" | grep -q ' T tilegemm_gemm']]
                                       $<TARGET_FILE:tilegemm_runtime>)
 
+# It takes minutes, so only CI runs it.
+add_executable(check_kernels EXCLUDE_FROM_ALL check_kernels.cpp)
+target_link_libraries(check_kernels PRIVATE data_paths erased simulated_source host_support)
+
 add_executable(runtime_gpu_tests products_test.cpp source_test.cpp)
 target_link_libraries(runtime_gpu_tests PRIVATE test_main gpu_support tilegemm::runtime)
 add_optional_gpu_test(runtime_gpu runtime_gpu_tests)
@@ -27,7 +31,7 @@ function(add_again_on_runtime name)
 endfunction()
 
 add_again_on_runtime(blas SOURCES algebra/blas_test.cpp algebra/stability_test.cpp LIBRARIES test_main gpu_support)
-add_again_on_runtime(narrow SOURCES narrow/automatic_paths.cu LIBRARIES narrow_support test_main gpu_support)
-add_again_on_runtime(grouped SOURCES grouped/automatic_paths.cu LIBRARIES narrow_support test_main gpu_support)
+add_again_on_runtime(features SOURCES header_only/automatic_narrow.cu header_only/automatic_grouped.cu products/random_test.cpp
+                     LIBRARIES test_main gpu_support)
 add_again_on_runtime(release_0_1 SOURCES released/0.1/main.cu released/0.1/maths.cu released/0.1/blas_dense.cu released/0.1/blas_triangular.cu LIBRARIES strict)
 add_again_on_runtime(release_0_2 SOURCES released/0.2/main.cu released/0.2/emulation.cu released/0.2/blas.cpp LIBRARIES strict)

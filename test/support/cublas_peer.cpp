@@ -185,9 +185,9 @@ std::vector<Routine> cublaslt_candidates(const Product& product) {
   const LtMatmul matmul(call.compute, call.wide ? CUDA_R_64F : CUDA_R_32F);
   matmul.set(CUBLASLT_MATMUL_DESC_TRANSA, call.operation(call.left));
   matmul.set(CUBLASLT_MATMUL_DESC_TRANSB, call.operation(call.right));
-  if (product.fused) {
+  if (product.has(LinkKind::gelu_tanh)) {
     matmul.set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_GELU_BIAS);
-    matmul.set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.buffer);
+    matmul.set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.matrix_of(LinkKind::col_bias).buffer);
   }
   const int batches = narrow(call.c.batches);
   std::vector<Routine> routines;

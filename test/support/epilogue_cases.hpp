@@ -5,7 +5,8 @@
 #include <tilegemm/epilogue/functors.hpp>
 
 #include "catch.hpp"
-#include "form.hpp"
+#include "elements.hpp"
+#include "registry.hpp"
 #include "trial.hpp"
 
 namespace support {

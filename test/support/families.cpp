@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "reference.hpp"
+
 namespace support {
 namespace {
 
@@ -80,7 +82,7 @@ Errors errors_of(const Product& product, int64_t step) {
   std::vector<char> copies[3];
   int next = 0;
   for (Matrix* matrix : {&host.a, &host.b, &host.c}) {
-    copies[next] = fetch(static_cast<const char*>(matrix->buffer), matrix->buffer_size() * matrix->element_bytes());
+    copies[next] = fetch(static_cast<const char*>(matrix->buffer), matrix->buffer_bytes());
     matrix->buffer = copies[next++].data();
   }
   double largest = 0;
@@ -89,11 +91,11 @@ Errors errors_of(const Product& product, int64_t step) {
   for (int64_t i = 0; i < host.c.rows * host.c.cols; i += step) {
     const tg::Coord at{i / host.c.cols, i % host.c.cols, 0};
     const Dot dot = exact_dot(host, at);
-    const double error = std::abs(host.c.get(host.c.index(0, at.row, at.col)) - dot.value - dot.rest);
+    const double error = std::abs(stored_at(host.c, at).re - dot.re.value() - dot.re.rest());
     if (error != 0)
       largest = std::isnan(error) ? INFINITY : std::max(largest, error / dot.magnitude / unit_roundoff(host.a.element));
     error_squares += error * error;
-    squares += dot.value * dot.value;
+    squares += dot.re.value() * dot.re.value();
   }
   return {largest, std::sqrt(error_squares / squares)};
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "form.hpp"
+#include "registry.hpp"
 #include "trial.hpp"
 
 namespace support {

@@ -1,9 +1,7 @@
-// The compile-time part of a call, and a call with that part hidden behind function pointers.
+// A short way to describe a plain product.
 #pragma once
 
-#include <tilegemm/plan/plan.hpp>
-
-#include "trial.hpp"
+#include "product.hpp"
 
 namespace support {
 
@@ -20,7 +18,7 @@ constexpr Form operator""_form(const char* letters, size_t count) {
 
 constexpr char letter_of(Form form, int i) { return static_cast<char>(form >> (8 * i)); }
 constexpr bool is_probed(Form form) { return letter_of(form, 7) == '+'; }
-constexpr bool is_fused(Form form) { return letter_of(form, 7) == 'g'; }
+constexpr bool has_gelu(Form form) { return letter_of(form, 7) == 'g'; }
 constexpr bool has_residual(Form form) { return letter_of(form, 7) == 'r'; }
 
 constexpr tg::Layout layout_of(Form form, int matrix) {
@@ -34,59 +32,19 @@ constexpr tg::Structure structure_of(Form form, int matrix) {
 
 inline Product blank_product(Element in, Element out, Form form, tg::Math math) {
   Product product;
-  product.a = {in, layout_of(form, 0), structure_of(form, 0)};
-  product.b = {in, layout_of(form, 1), structure_of(form, 1)};
-  product.c = {out, layout_of(form, 2), structure_of(form, 2)};
+  product.a = {{in, layout_of(form, 0), structure_of(form, 0)}};
+  product.b = {{in, layout_of(form, 1), structure_of(form, 1)}};
+  product.c = {{out, layout_of(form, 2), structure_of(form, 2)}};
   product.math = math;
   product.probed = is_probed(form);
-  product.fused = is_fused(form);
-  product.adds_residual = has_residual(form);
+  const auto add = [&](const Link& link) { product.links[product.link_count++] = link; };
+  if (is_probed(form)) add({LinkKind::functor});
+  if (has_residual(form)) add({.kind = LinkKind::add, .matrix = {out, layout_of(form, 2)}, .is_like_c = true});
+  if (has_gelu(form)) {
+    add({LinkKind::col_bias, {out}});
+    add({LinkKind::gelu_tanh});
+  }
   return product;
 }
-
-struct Sizes {
-  int64_t m;
-  int64_t n;
-  int64_t k;
-  int64_t batches = 1;
-};
-
-struct Runner {
-  Product blank;
-  Form form;
-  bool automatic;
-  tg::Policy policy;  // unless automatic
-  tg::Status (*run)(const Product&) = nullptr;
-  tg::Plan (*plan)(const Product&) = nullptr;
-  // Runs one of the options that automatic choice has.
-  tg::Status (*run_as)(const Product&, const tg::detail::Candidate&) = nullptr;
-  // Prepares A or else B in memory that the result owns. Null unless the math emulates.
-  Buffer (*prepare)(Product&, bool of_a) = nullptr;
-
-  [[nodiscard]] bool is_masked() const {
-    constexpr tg::Structure dense = tg::Structure::dense;
-    return blank.a.structure != dense || blank.b.structure != dense || blank.c.structure != dense;
-  }
-
-  [[nodiscard]] int64_t max_k() const {
-    return policy.engine == tg::Engine::small_k || policy.engine == tg::Engine::panel ? policy.block.k : INT32_MAX;
-  }
-
-  // Tightly packed matrices of these sizes.
-  [[nodiscard]] Product product(Sizes sizes) const {
-    Product p = blank;
-    const auto shape = [&](Matrix& matrix, int64_t rows, int64_t cols) {
-      matrix.rows = rows;
-      matrix.cols = cols;
-      matrix.ld = matrix.length();
-      matrix.batches = sizes.batches;
-      matrix.stride = rows * cols;
-    };
-    shape(p.a, sizes.m, sizes.k);
-    shape(p.b, sizes.k, sizes.n);
-    shape(p.c, sizes.m, sizes.n);
-    return p;
-  }
-};
 
 }  // namespace support

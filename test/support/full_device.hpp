@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launch.hpp"
-#include "trial.hpp"
+#include "memory.hpp"
 
 namespace support {
 

@@ -1,7 +1,6 @@
-// A matrix whose type, layout and mask are run-time values, so that the checking code is compiled only once.
+// A matrix as plain data: all that a view's type and values can say, and where it lies in a buffer.
 #pragma once
 
-#include <tilegemm/core/element.hpp>
 #include <tilegemm/core/view.hpp>
 
 namespace support {
@@ -10,13 +9,20 @@ namespace tg = tilegemm;
 using std::int64_t;
 using std::uint64_t;
 
-enum class Element { f32, f64, f16, bf16 };
+using Element = tg::detail::ElementType;
+using Number = tg::detail::Complex<double>;
 
 template <class T>
-inline constexpr Element element_of = std::is_same_v<T, float>    ? Element::f32
-                                      : std::is_same_v<T, double> ? Element::f64
-                                      : std::is_same_v<T, __half> ? Element::f16
-                                                                  : Element::bf16;
+inline constexpr Element element_of = tg::detail::element_type_of<tg::detail::Canonical<T>>;
+
+inline constexpr tg::Layout by_rows = tg::Layout::row_major;
+inline constexpr tg::Layout by_cols = tg::Layout::col_major;
+
+// Of an input whose `structure` is only the half that is stored.
+enum class Symmetry { none, symmetric, hermitian };
+
+// What a trial fills a matrix with.
+enum class Content { input, weights, triangle, scales, zero_points, operand, output };
 
 struct Position {
   bool inside;
@@ -25,8 +31,9 @@ struct Position {
   int64_t col;
 };
 
+// Sizes are those in memory, and count elements.
 struct Matrix {
-  Element element = Element::f32;
+  Element element = Element::none;  // for one that does not exist, or a C that is discarded
   tg::Layout layout = tg::Layout::row_major;
   tg::Structure structure = tg::Structure::dense;
   tg::MaskOption option = tg::MaskOption::none;
@@ -42,12 +49,51 @@ struct Matrix {
   void* pointers = nullptr;
   tg::detail::Geometry::Planes planes = {};  // if it is prepared
 
+  bool conjugated = false;
+  Symmetry symmetry = Symmetry::none;
+
+  // These are of its rows, or else of its columns.
+  bool grouped = false;
+  bool gathered = false;
+  bool indexes_cols = false;
+  int64_t picked = 0;                      // the lines that are gathered
+  tg::detail::Integers picks{nullptr, 4};  // where each is in memory
+  const int64_t* pickers = nullptr;        // for an output, the inverse of that, or -1
+
+  Content content = Content::input;
+  int salt = 0;  // tells its data from the other matrices'
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE bool exists() const { return element != Element::none; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE bool row_major() const { return layout == tg::Layout::row_major; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t lines() const { return row_major() ? rows : cols; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t length() const { return row_major() ? cols : rows; }
-  [[nodiscard]] int64_t span() const { return rows * cols == 0 ? 0 : (lines() - 1) * ld + length(); }
-  [[nodiscard]] int64_t buffer_size() const { return offset + (batches - 1) * stride + span() + guard; }
-  [[nodiscard]] int element_bytes() const { return element == Element::f64 ? 8 : element == Element::f32 ? 4 : 2; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t span() const {
+    return rows * cols == 0 ? 0 : (lines() - 1) * ld + length();
+  }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t buffer_size() const {
+    return offset + (batches - 1) * stride + span() + guard;
+  }
+  [[nodiscard]] int64_t batch_stride() const { return batches > 1 ? stride : 0; }
+  [[nodiscard]] int element_bytes() const { return tg::detail::element_bytes(element); }
+  [[nodiscard]] int packed() const { return is_four_bit(element) ? 2 : 1; }
+  [[nodiscard]] int64_t bytes_of(int64_t elements) const {
+    return (elements * element_bytes() + packed() - 1) / packed();
+  }
+  [[nodiscard]] int64_t buffer_bytes() const { return bytes_of(buffer_size()); }
+
+  // The sizes that it multiplies with.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t height() const { return gathered && !indexes_cols ? picked : rows; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t width() const { return gathered && indexes_cols ? picked : cols; }
+
+  // Tightly packed.
+  void resize(int64_t height, int64_t width, int64_t count) {
+    rows = height;
+    cols = width;
+    picked = indexes_cols ? width : height;
+    ld = length();
+    batches = count;
+    stride = rows * cols;
+  }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE bool keeps(int64_t row, int64_t col) const {
     return structure == tg::Structure::dense || (structure == tg::Structure::lower ? row >= col : row <= col);
@@ -72,36 +118,12 @@ struct Matrix {
             row_major() ? along : line};
   }
 
-  [[nodiscard]] TILEGEMM_HOST_DEVICE double get(int64_t index) const {
-    using tg::detail::convert;
-    if (element == Element::f32) return static_cast<const float*>(buffer)[index];
-    if (element == Element::f64) return static_cast<const double*>(buffer)[index];
-    if (element == Element::f16) return convert<double>(static_cast<const __half*>(buffer)[index]);
-    return convert<double>(static_cast<const __nv_bfloat16*>(buffer)[index]);
-  }
-
-  TILEGEMM_HOST_DEVICE void set(int64_t index, double value) const {
-    using tg::detail::convert;
-    if (element == Element::f32) static_cast<float*>(buffer)[index] = static_cast<float>(value);
-    if (element == Element::f64) static_cast<double*>(buffer)[index] = value;
-    if (element == Element::f16) static_cast<__half*>(buffer)[index] = convert<__half>(value);
-    if (element == Element::bf16) static_cast<__nv_bfloat16*>(buffer)[index] = convert<__nv_bfloat16>(value);
-  }
-
-  // `value` as this matrix would hold it.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE double rounded(double value) const {
-    using tg::detail::convert;
-    if (element == Element::f32) return static_cast<float>(value);
-    if (element == Element::f16) return convert<double>(convert<__half>(value));
-    if (element == Element::bf16) return convert<double>(convert<__nv_bfloat16>(value));
-    return value;
-  }
-
-  template <class T>
+  template <class T = void>
   [[nodiscard]] T* data() const {
-    return buffer == nullptr ? nullptr : static_cast<T*>(buffer) + offset;
+    return buffer == nullptr ? nullptr : reinterpret_cast<T*>(static_cast<char*>(buffer) + bytes_of(offset));
   }
 
+  // Without its groups, index, symmetry and conjugation.
   template <class T, tg::Layout L, tg::Structure S = tg::Structure::dense>
   [[nodiscard]] auto view() const {
     const auto laid_out = [&](auto first) {
@@ -126,6 +148,15 @@ struct Matrix {
       return with_planes(dense);
     }
   }
+};
+
+// A matrix of a product, with its scales and zero points if it has any.
+struct Operand : Matrix {
+  Matrix scales = {};
+  Matrix zeros = {};
+  int block_rows = 0;
+  int block_cols = 0;
+  bool computes_scales = false;
 };
 
 }  // namespace support

@@ -1,13 +1,20 @@
-// A product under test, the data that it gets, and the verdict on each element of its output.
+// A call under test, as plain data.
 #pragma once
 
-#include <cmath>
+#include <tilegemm/core/link_spec.hpp>
 #include <tilegemm/core/options.hpp>
 #include <tilegemm/core/policy.hpp>
+#include <vector>
 
-#include "matrix.hpp"
+#include "functors.hpp"
 
 namespace support {
+
+using tg::detail::alpha_of;
+using tg::detail::beta_of;
+using tg::detail::Cut;
+using tg::detail::LinkKind;
+using tg::detail::ReductionOp;
 
 TILEGEMM_HOST_DEVICE uint64_t hash(uint64_t x) {
   x = (x + 0x9E3779B97F4A7C15U) * 0xBF58476D1CE4E5B9U;
@@ -21,172 +28,100 @@ TILEGEMM_HOST_DEVICE double uniform(uint64_t key) {
   return (static_cast<double>(hash(key) >> 12U) + 0.5) * 0x1p-51 - 1;
 }
 
-// Returns the sum before.
-TILEGEMM_HOST_DEVICE unsigned long long add_to(unsigned long long* sum, unsigned long long more) {
-#ifdef __CUDA_ARCH__
-  return atomicAdd(sum, more);
-#else
-  return (*sum += more) - more;
-#endif
-}
+// Quantising rounds A to C. The last two have a triangular A, and C is also their B.
+enum class Operation { multiply, quantize, solve, multiply_in_place };
 
-// An epilogue whose result depends on every coordinate, and which counts its calls for each element.
-struct Probe {
-  unsigned long long* calls = nullptr;  // one for each element, then one for calls out of range
-  int64_t rows = 0;
-  int64_t cols = 0;
-  int64_t batches = 0;
+// A user's functor is the Probe, which comes first, Rotate or Gate. An op of a user's own is the Checksum.
+struct Link {
+  LinkKind kind = LinkKind::identity;
+  Matrix matrix = {};  // what it adds or stores, or as one row in each batch its vector or its results
+  ReductionOp op = ReductionOp::other;
+  bool is_like_c = false;  // its matrix takes C's strides
 
-  static TILEGEMM_HOST_DEVICE int bias(tg::Coord at) {
-    return static_cast<int>(at.row & 7) - 2 * static_cast<int>(at.col & 3) + 3 * static_cast<int>(at.batch & 3);
+  [[nodiscard]] TILEGEMM_HOST_DEVICE bool reduces() const {
+    return kind >= LinkKind::reduce_rows && kind <= LinkKind::reduce_all;
   }
-
-  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t slot(tg::Coord at) const {
-    const bool inside =
-        at.row >= 0 && at.row < rows && at.col >= 0 && at.col < cols && at.batch >= 0 && at.batch < batches;
-    return inside ? (at.batch * rows + at.row) * cols + at.col : batches * rows * cols;
+  [[nodiscard]] TILEGEMM_HOST_DEVICE bool writes() const { return reduces() || kind == LinkKind::store; }
+  [[nodiscard]] TILEGEMM_HOST_DEVICE bool pairs() const {
+    return kind == LinkKind::combine_pairs || kind == LinkKind::map_pairs;
   }
+  [[nodiscard]] bool has_row() const { return matrix.exists() && kind != LinkKind::add && kind != LinkKind::store; }
+};
 
-  template <class Scalar>
-  TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, tg::Coord at) const {
-    if (calls == nullptr) return x;
-    add_to(calls + slot(at), 1);
-    return x + static_cast<Scalar>(bias(at));
-  }
+// With groups, the batches are the groups.
+struct Sizes {
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  int64_t batches = 1;
 };
 
 struct Product {
-  Matrix a;
-  Matrix b;
-  Matrix c;
+  static constexpr int max_links = 8;
+
+  Operand a;
+  Operand b;  // or its even columns
+  Operand c;
   tg::Options options;
   tg::Math math = tg::Math::native;
-  bool integers = false;  // small integers, for which the result must be exact
-  bool poisoned = true;   // false puts numbers in masked halves, for a peer that reads them
+  Operation operation = Operation::multiply;
+  Operand odd = {};
+  Link links[max_links] = {};
+  int link_count = 0;
+  tg::Groups groups{{nullptr, 4}};
+  const int64_t* group_bounds = nullptr;  // where each group really begins, and the last ends
+
+  bool integers = false;      // small integers, for which the result must be exact
+  bool poisoned = true;       // false puts numbers in masked halves, for a peer that reads them
+  bool probed = false;        // or else the Probe passes values on as they are
+  bool has_specials = false;  // so a result may rightly be Inf or NaN
+  int spread = 0;             // other numbers are scaled by up to 2 to this power, up or down
   uint64_t seed = 0;
-  bool probed = false;         // the epilogue is `probe`
-  bool fused = false;          // the epilogue adds `bias` to each row and applies the tanh form of GELU
-  bool adds_residual = false;  // the epilogue adds `residual`, which has C's geometry
-  Probe probe;
-  Matrix bias;
-  Matrix residual;
+  Probe probe = {};
 
-  [[nodiscard]] TILEGEMM_HOST_DEVICE double random(uint64_t matrix, int64_t index) const {
-    const double x = uniform(hash(seed * 4 + matrix) + static_cast<uint64_t>(index));
-    return integers ? floor(x * 3.5 + 0.5) : x;
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Cut cut() const {
+    return a.grouped ? (a.indexes_cols ? Cut::k : Cut::m) : b.grouped ? Cut::n : Cut::none;
   }
 
-  // Whatever must not affect the result is NaN.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE double initial_input(const Matrix& input, uint64_t which, int64_t index) const {
-    const Position at = input.position(index);
-    const bool read = at.inside && input.keeps(at.row, at.col) && !input.is_implied_one(at.row, at.col);
-    return !poisoned || (read && options.alpha != 0) ? random(which, index) : NAN;
+  [[nodiscard]] TILEGEMM_HOST_DEVICE bool is_in_place() const { return operation >= Operation::solve; }
+
+  // Of the product, before any link combines its columns.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Sizes sizes() const {
+    const int64_t n = operation != Operation::multiply ? c.cols : odd.exists() ? 2 * b.cols : b.width();
+    return {c.height(), n, a.width(), cut() == Cut::none ? c.batches : groups.count};
   }
 
-  // What must be overwritten without being read is NaN. The rest is random, so that any write to it shows.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE double initial_output(int64_t index) const {
-    const Position at = c.position(index);
-    if (at.inside && (c.keeps(at.row, at.col) ? options.beta == 0 : c.option != tg::MaskOption::none)) return NAN;
-    return c.rounded(random(2, index));
+  // The index of the first such link, or link_count.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int find(LinkKind kind) const {
+    int i = 0;
+    while (i < link_count && links[i].kind != kind) ++i;
+    return i;
   }
+
+  [[nodiscard]] TILEGEMM_HOST_DEVICE bool has(LinkKind kind) const { return find(kind) < link_count; }
+  [[nodiscard]] const Matrix& matrix_of(LinkKind kind) const { return links[find(kind)].matrix; }
+  [[nodiscard]] Matrix& matrix_of(LinkKind kind) { return links[find(kind)].matrix; }
+
+  // The columns that so many links leave.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t cols_after(int count) const {
+    return find(LinkKind::combine_pairs) < count ? sizes().n / 2 : sizes().n;
+  }
+
+  // Whether it pairs, stores or reduces, or has a C that is discarded, quantised or scattered.
+  [[nodiscard]] bool is_fused() const;
+  [[nodiscard]] bool is_indexed() const { return cut() != Cut::none || a.gathered || b.gathered || c.gathered; }
+  [[nodiscard]] bool has_wide_inputs() const { return is_wide(a.element) && is_wide(b.element); }
+  // A product of real, wide matrices that are what their memory holds, with an epilogue of single entries.
+  [[nodiscard]] bool is_plain() const;
+
+  // All that exist, scales and links' included.
+  [[nodiscard]] std::vector<Matrix*> matrices();
+
+  // To tightly packed matrices, of the nearest sizes that such a call can have.
+  void resize(Sizes sizes);
+
+  // Whoever changes a product need not know its features: this takes back what they do not allow.
+  void make_legal();
 };
-
-struct Expectation {
-  double value;
-  double tolerance;
-};
-
-struct Dot {
-  double value;
-  double magnitude;  // the same sum over absolute values
-  double rest;       // what rounding took from the value
-};
-
-// Carries rounding errors in a second double, for about twice a double's precision.
-TILEGEMM_HOST_DEVICE Dot exact_dot(const Product& p, tg::Coord at) {
-  double sum = 0;
-  double lost = 0;
-  double magnitude = 0;
-  for (int64_t k = 0; k < p.a.cols && p.options.alpha != 0; ++k) {
-    if (!p.a.keeps(at.row, k) || !p.b.keeps(k, at.col)) continue;
-    const double x = p.a.is_implied_one(at.row, k) ? 1 : p.a.get(p.a.index(at.batch, at.row, k));
-    const double y = p.b.is_implied_one(k, at.col) ? 1 : p.b.get(p.b.index(at.batch, k, at.col));
-    const double term = fma(x, y, 0.0);
-    const double next = sum + term;
-    const double taken = next - sum;
-    lost += (sum - (next - taken)) + (term - taken) + fma(x, y, -term);
-    sum = next;
-    magnitude += fabs(term);
-  }
-  const double value = sum + lost;
-  return {value, magnitude, (sum - value) + lost};
-}
-
-TILEGEMM_HOST_DEVICE double unit_roundoff(Element element) {
-  if (element == Element::f16) return 0x1p-11;
-  if (element == Element::bf16) return 0x1p-8;
-  return element == Element::f32 ? 0x1p-24 : 0x1p-53;
-}
-
-// The documented bound on a sum's error, relative to its magnitude.
-TILEGEMM_HOST_DEVICE double relative_bound(const Product& p) {
-  const auto k = static_cast<double>(p.a.cols);
-  if (p.math == tg::Math::emulated) return (k + 16) * unit_roundoff(p.a.element);
-  if (p.math == tg::Math::tf32) return 0x1p-10 + (k + 16) * 0x1p-23;
-  if (p.a.element == Element::f16 || p.a.element == Element::bf16) return (k + 16) * 0x1p-23;
-  return k * unit_roundoff(p.a.element);
-}
-
-TILEGEMM_HOST_DEVICE Expectation expected_at(const Product& p, tg::Coord at) {
-  const Dot dot = exact_dot(p, at);
-  const double old = p.options.beta == 0 ? 0 : p.options.beta * p.initial_output(p.c.index(at.batch, at.row, at.col));
-  double bias = p.fused ? p.bias.get(at.col) : p.probed ? Probe::bias(at) : 0;
-  if (p.adds_residual) bias = p.residual.get(p.residual.index(at.batch, at.row, at.col));
-  double value = p.options.alpha * dot.value + old + bias;
-  if (p.integers) return {p.c.rounded(value), 0};
-  const double scalar = unit_roundoff(p.c.element == Element::f64 ? Element::f64 : Element::f32);
-  double error = relative_bound(p) * fabs(p.options.alpha) * dot.magnitude +
-                 4 * scalar * (fabs(p.options.alpha * dot.value) + fabs(old) + fabs(bias));
-  if (p.fused) {
-    // GELU's slope is at most 1.13.
-    error = 1.13 * error + 0x1p-20 * fabs(value);
-    value *= 0.5 * (1 + tanh(0.7978845608028654 * (value + 0.044715 * value * value * value)));
-  }
-  const double subnormal = p.c.element == Element::f16 ? 0x1p-25 : 0;
-  return {value, error + (fabs(value) + error) * unit_roundoff(p.c.element) + subnormal};
-}
-
-enum class Fault { none, wrong_value, stray_write, wrong_rest, wrong_call_count };
-
-struct Verdict {
-  Fault fault = Fault::none;
-  Position at = {};
-  double found = 0;
-  double expected = 0;
-};
-
-// Judges one element of C's buffer, guard bands included. Values are recomputed for one element in `sampling`, and
-// the others need only be numbers.
-TILEGEMM_HOST_DEVICE Verdict judge(const Product& p, int64_t index, uint64_t sampling) {
-  const Matrix& c = p.c;
-  const Position at = c.position(index);
-  const tg::Coord coord{at.row, at.col, at.batch};
-  const double found = c.get(index);
-  const bool kept = at.inside && c.keeps(at.row, at.col);
-  if (at.inside && p.probed) {
-    const auto calls = static_cast<double>(p.probe.calls[p.probe.slot(coord)]);
-    if (calls != (kept ? 1 : 0)) return {Fault::wrong_call_count, at, calls, kept ? 1.0 : 0.0};
-  }
-  Fault fault = Fault::stray_write;
-  Expectation expected{p.initial_output(index), 0};
-  if (kept) {
-    fault = Fault::wrong_value;
-    expected = hash(index / 8) % sampling == 0 ? expected_at(p, coord) : Expectation{found, 0};
-  } else if (at.inside && c.option != tg::MaskOption::none) {
-    fault = Fault::wrong_rest;
-    expected.value = c.option == tg::MaskOption::zero_rest ? 0 : c.get(c.index(at.batch, at.col, at.row));
-  }
-  return fabs(found - expected.value) <= expected.tolerance ? Verdict{} : Verdict{fault, at, found, expected.value};
-}
 
 }  // namespace support

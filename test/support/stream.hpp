@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "trial.hpp"
+#include "memory.hpp"
 
 namespace support {
 

@@ -1,10 +1,12 @@
 #include "trial.hpp"
 
-#include <cstdlib>
-#include <cstring>
+#include <algorithm>
+#include <numeric>
 #include <sstream>
-#include <stdexcept>
 #include <thread>
+
+#include "describe.hpp"
+#include "judge.hpp"
 
 namespace support {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 #ifdef __CUDACC__
 
 template <class Body>
-__global__ void for_each_kernel(int64_t count, Body body) {
+__global__ void for_each_kernel(int64_t count, const __grid_constant__ Body body) {
   const int64_t step = int64_t{gridDim.x} * blockDim.x;
   for (int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step) body(i);
 }
@@ -32,13 +34,35 @@ void for_each(int64_t count, const Body& body) {
 
 #endif
 
-struct FillInput {
-  Product product;
-  Matrix input;
-  uint64_t which;
+// Returns the sum before.
+TILEGEMM_HOST_DEVICE unsigned long long add_to(unsigned long long* sum, unsigned long long more) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(sum, more);
+#else
+  return (*sum += more) - more;
+#endif
+}
 
-  TILEGEMM_HOST_DEVICE void operator()(int64_t i) const { input.set(i, product.initial_input(input, which, i)); }
+// One thread takes all the elements of a byte.
+struct Fill {
+  Product product;
+  Matrix matrix;
+  int packed = matrix.packed();
+
+  TILEGEMM_HOST_DEVICE void operator()(int64_t byte) const {
+    for (int64_t i = packed * byte; i < packed * (byte + 1); ++i) {
+      set(matrix, i,
+          matrix.content == Content::output ? initial_output(product, matrix, i) : initial_input(product, matrix, i));
+    }
+  }
 };
+
+void fill(Product product, bool outputs) {
+  for (const Matrix* matrix : product.matrices()) {
+    if ((matrix->content == Content::output) == outputs)
+      for_each(tg::detail::ceil_div<int64_t>(matrix->buffer_size(), matrix->packed()), Fill{product, *matrix});
+  }
+}
 
 struct ScaleOddK {
   Matrix input;
@@ -50,29 +74,42 @@ struct ScaleOddK {
   TILEGEMM_HOST_DEVICE void operator()(int64_t i) const {
     const Position at = input.position(i);
     if (at.inside && at.row >= first_row && at.row < end_row && (k_is_col ? at.col : at.row) % 2 == 1)
-      input.set(i, input.get(i) * factor);
+      set(input, i, factor * get(input, i));
   }
-};
-
-struct FillOutput {
-  Product product;
-
-  TILEGEMM_HOST_DEVICE void operator()(int64_t i) const { product.c.set(i, product.initial_output(i)); }
 };
 
 struct Report {
   unsigned long long faults;
+  int output;
   Verdict first;
 };
 
-struct Judge {
-  Product product;
-  uint64_t sampling;
+// An output is a link's, by its index, or one of these.
+enum Output { c_itself = Product::max_links, scales_of_c, calls_of_probe, sums_for_the_others };
+
+struct JudgeOutput {
+  Judge judge;
+  int output;
   Report* report;
 
   TILEGEMM_HOST_DEVICE void operator()(int64_t i) const {
-    const Verdict verdict = judge(product, i, sampling);
-    if (verdict.fault != Fault::none && add_to(&report->faults, 1) == 0) report->first = verdict;
+    const Product& p = judge.p;
+    Verdict verdict;
+    if (output == sums_for_the_others) {
+      if (tg::Coord at; judge.find_entry(i, at)) judge.sums[i] = expected_sum(p, at);
+    } else if (output == calls_of_probe) {
+      verdict = judge.of_calls(i);
+    } else if (output == scales_of_c) {
+      verdict = judge.of_scales(i);
+    } else if (output == c_itself || !p.links[output].reduces()) {
+      verdict =
+          judge.of_matrix(output == c_itself ? p.c : p.links[output].matrix, tg::detail::min(output, p.link_count), i);
+    } else {
+      verdict = judge.of_results(output, i);
+    }
+    if (verdict.fault == Fault::none || add_to(&report->faults, 1) > 0) return;
+    report->output = output;
+    report->first = verdict;
   }
 };
 
@@ -83,130 +120,63 @@ struct Digest {
   TILEGEMM_HOST_DEVICE void operator()(int64_t first) const {
     uint64_t digest = first;
     for (int64_t i = first; i < size; i += lanes) {
-      const double value = matrix.get(i) + 0.0;
-      uint64_t bits = 0;
-      memcpy(&bits, &value, sizeof bits);
-      digest = hash(digest ^ bits);
+      const Number value = has_nan(get(matrix, i)) ? -0x1p-1000 : get(matrix, i) + 0;
+      uint64_t bits[2] = {};
+      memcpy(bits, &value, sizeof bits);
+      digest = hash(digest ^ bits[0]) + bits[1];
     }
     add_to(sum, digest);
   }
 
-  static constexpr int lanes = 1 << 14;
+  static constexpr int64_t lanes = 1 << 16;
   int64_t size = matrix.buffer_size();
 };
 
-void describe(std::ostream& out, const char* name, const Matrix& m) {
-  constexpr const char* elements[] = {"f32", "f64", "f16", "bf16"};
-  constexpr const char* structures[] = {"", " lower", " upper"};
-  constexpr const char* options[] = {"", " unit", " zero_rest", " mirror_rest"};
-  out << name << ": " << elements[static_cast<int>(m.element)] << ' ' << m.rows << 'x' << m.cols
-      << (m.row_major() ? " row-major" : " column-major") << structures[static_cast<int>(m.structure)]
-      << options[static_cast<int>(m.option)] << " ld " << m.ld << " offset " << m.offset << " batches " << m.batches
-      << " stride " << m.stride << (m.indirect ? " through pointers; " : "; ");
+std::string describe(const Report& report) {
+  constexpr const char* faults[] = {"", "wrong value", "stray write", "wrong other half",
+                                    "wrong number of epilogue calls"};
+  const Verdict& first = report.first;
+  std::ostringstream out;
+  out.precision(17);
+  out << report.faults << " faults, among them a " << faults[static_cast<int>(first.fault)] << " in "
+      << (report.output < c_itself       ? "link " + std::to_string(report.output)
+          : report.output == scales_of_c ? "C's scales"
+                                         : "C")
+      << " at batch " << first.at.batch << " (" << first.at.row << ", " << first.at.col << "): " << first.found
+      << " for " << first.expected;
+  return out.str();
+}
+
+std::vector<char> bytes_of(const Matrix& matrix) {
+  return fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_bytes());
 }
 
 }  // namespace
 
-#ifdef __CUDACC__
-
-bool on_gpu() { return true; }
-
-const char* why_unavailable() {
-  int count = 0;
-  const cudaError_t error = cudaGetDeviceCount(&count);
-  const bool absent =
-      error == cudaErrorNoDevice || error == cudaErrorInsufficientDriver || error == cudaErrorStubLibrary;
-  if (!absent || gpu_is_required()) require(error);
-  return absent ? cudaGetErrorString(error) : nullptr;
-}
-
-std::string device_name() {
-  int device = 0;
-  cudaDeviceProp properties = {};
-  require(cudaGetDevice(&device));
-  require(cudaGetDeviceProperties(&properties, device));
-  return properties.name + (", sm_" + std::to_string(10 * properties.major + properties.minor));
-}
-
-void require(cudaError_t error) {
-  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
-}
-
-Buffer allocate(int64_t bytes, int fill_byte) {
-  void* memory = nullptr;
-  require(cudaMalloc(&memory, bytes));
-  require(cudaMemset(memory, fill_byte, bytes));
-  return {memory, cudaFree};
-}
-
-void copy_bytes(void* to, const void* from, int64_t bytes) {
-  require(cudaDeviceSynchronize());
-  require(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
-}
-
-#else
-
-bool on_gpu() { return false; }
-const char* why_unavailable() { return nullptr; }
-
-Buffer allocate(int64_t bytes, int fill_byte) {
-  constexpr std::align_val_t alignment{256};
-  void* const memory = ::operator new(bytes, alignment);
-  std::memset(memory, fill_byte, bytes);
-  return {memory, [](void* p) { ::operator delete(p, alignment); }};
-}
-
-void copy_bytes(void* to, const void* from, int64_t bytes) {
-  if (bytes > 0) std::memcpy(to, from, bytes);
-}
-
-#endif
-
-bool gpu_is_required() {
-  const char* const setting = std::getenv("TILEGEMM_REQUIRE_GPU");
-  return setting != nullptr && setting[0] == '1';
-}
-
-std::string describe(const Product& product) {
-  std::ostringstream out;
-  describe(out, "A", product.a);
-  describe(out, "B", product.b);
-  describe(out, "C", product.c);
-  const tg::Options& options = product.options;
-  out << "alpha " << options.alpha << " beta " << options.beta << " max_sms " << options.max_sms << " workspace "
-      << (options.workspace.given() ? options.workspace.bytes() : -1) << (product.integers ? " integers" : " reals")
-      << " seed " << product.seed;
-  return out.str();
-}
-
 std::vector<double> values_of(const Matrix& matrix) {
-  std::vector<char> bytes =
-      fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
-  Matrix copy = matrix;
-  copy.buffer = bytes.data();
+  const std::vector<char> bytes = bytes_of(matrix);
   std::vector<double> values(matrix.batches * matrix.rows * matrix.cols);
   for (int64_t i = 0; i < std::ssize(values); ++i) {
-    values[i] = copy.get(copy.index(i / matrix.cols / matrix.rows, i / matrix.cols % matrix.rows, i % matrix.cols));
+    const int64_t index = matrix.index(i / matrix.cols / matrix.rows, i / matrix.cols % matrix.rows, i % matrix.cols);
+    values[i] = get(matrix.element, bytes.data(), index).re;
   }
   return values;
 }
 
 void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>& value) {
-  std::vector<char> bytes =
-      fetch(static_cast<const char*>(matrix.buffer), matrix.buffer_size() * matrix.element_bytes());
-  Matrix copy = matrix;
-  copy.buffer = bytes.data();
+  std::vector<char> bytes = bytes_of(matrix);
   const auto fill_rows = [&](int64_t first, int64_t end) {
     for (int64_t batch = 0; batch < matrix.batches; ++batch) {
       for (int64_t row = first; row < end; ++row) {
         for (int64_t col = 0; col < matrix.cols; ++col) {
           if (matrix.keeps(row, col) && !matrix.is_implied_one(row, col))
-            copy.set(copy.index(batch, row, col), value(row, col));
+            set(matrix.element, bytes.data(), matrix.index(batch, row, col), value(row, col));
         }
       }
     }
   };
-  constexpr int parts = 16;
+  // Two rows may share a byte.
+  const int parts = matrix.packed() == 2 || matrix.rows * matrix.cols < 1 << 16 ? 1 : 16;
   std::vector<std::jthread> threads(parts);
   for (int i = 0; i < parts; ++i)
     threads[i] = std::jthread(fill_rows, matrix.rows * i / parts, matrix.rows * (i + 1) / parts);
@@ -215,40 +185,82 @@ void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>&
 }
 
 Trial::Trial(const Product& product) : product_(product) {
-  const auto own = [&](int64_t bytes) { return buffers_.emplace_back(allocate(bytes, 0)).get(); };
-  std::vector<Matrix*> matrices{&product_.a, &product_.b, &product_.c};
-  if (product_.adds_residual) {
-    product_.residual = product_.c;
-    product_.residual.structure = tg::Structure::dense;
-    product_.residual.option = tg::MaskOption::none;
-    matrices.push_back(&product_.residual);
-  }
+  product_.make_legal();
+  Random random(product_.seed);
+  std::vector<Matrix*> matrices = product_.matrices();
+  // Either half of B may come first in memory.
+  if (product_.odd.exists() && random.one_in(2)) std::ranges::reverse(matrices);
   for (Matrix* matrix : matrices) {
-    matrix->buffer = own(matrix->buffer_size() * matrix->element_bytes());
-    if (!matrix->indirect) continue;
-    std::vector<char*> pointers(matrix->batches);
-    for (int64_t i = 0; i < matrix->batches; ++i) {
-      pointers[i] = static_cast<char*>(matrix->buffer) + matrix->index(i, 0, 0) * matrix->element_bytes();
-    }
-    matrix->pointers = own(matrix->batches * 8);
-    copy_bytes(matrix->pointers, static_cast<const void*>(pointers.data()), matrix->batches * 8);
+    place(*matrix);
+    if (matrix->gathered) draw_index(*matrix, random);
   }
-  Product unpoisoned = product_;
-  unpoisoned.poisoned = false;
-  if (product_.adds_residual) for_each(product_.residual.buffer_size(), FillInput{unpoisoned, product_.residual, 3});
-  if (product_.fused) {
-    product_.bias = {.element = product_.c.element, .rows = 1, .cols = product_.c.cols, .ld = product_.c.cols};
-    product_.bias.buffer = own(product_.bias.cols * product_.bias.element_bytes());
-    for_each(product_.bias.cols, FillInput{unpoisoned, product_.bias, 3});
-  }
+  if (product_.cut() != Cut::none) draw_groups(random);
+  const Sizes sizes = product_.sizes();
+  Probe& probe =
+      product_.probe = {nullptr, sizes.m, sizes.n, sizes.batches, cuts_c(product_.cut()) ? 1 : sizes.batches};
   if (product_.probed) {
-    const Matrix& c = product_.c;
-    void* const calls = own((c.rows * c.cols * c.batches + 1) * 8);
-    product_.probe = {static_cast<unsigned long long*>(calls), c.rows, c.cols, c.batches};
+    keep(allocate((probe.slot({-1, 0, 0}) + 1) * 8, 0));
+    probe.calls = static_cast<unsigned long long*>(buffers_.back().get());
   }
-  for_each(product_.a.buffer_size(), FillInput{product_, product_.a, 0});
-  for_each(product_.b.buffer_size(), FillInput{product_, product_.b, 1});
+  fill(product_, false);
   reset_output();
+}
+
+template <class T>
+const T* Trial::upload(const std::vector<T>& values) {
+  const auto bytes = static_cast<int64_t>(values.size() * sizeof(T));
+  void* const memory = buffers_.emplace_back(allocate(std::max<int64_t>(bytes, 1), 0)).get();
+  copy_bytes(memory, static_cast<const void*>(values.data()), bytes);
+  return static_cast<const T*>(memory);
+}
+
+tg::detail::Integers Trial::upload(const std::vector<int64_t>& values, int bytes) {
+  if (bytes == 8) return {upload(values), bytes};
+  return {upload(std::vector<std::int32_t>(values.begin(), values.end())), bytes};
+}
+
+void Trial::place(Matrix& matrix) {
+  matrix.buffer = buffers_.emplace_back(allocate(matrix.buffer_bytes(), 0)).get();
+  if (!matrix.indirect) return;
+  std::vector<char*> pointers(matrix.batches);
+  for (int64_t i = 0; i < matrix.batches; ++i)
+    pointers[i] = static_cast<char*>(matrix.buffer) + matrix.bytes_of(matrix.index(i, 0, 0));
+  matrix.pointers = const_cast<char**>(upload(pointers));
+}
+
+// Some indices are out of range, and those of an input repeat.
+void Trial::draw_index(Matrix& matrix, Random& random) {
+  const int64_t stored = matrix.indexes_cols ? matrix.cols : matrix.rows;
+  const int64_t far = matrix.picks.bytes == 8 ? INT64_MAX / 2 + 1 : INT32_MAX / 2 + 1;
+  std::vector<int64_t> picks(std::max(matrix.picked, stored));
+  std::vector<int64_t> pickers(stored, -1);
+  std::iota(picks.begin(), picks.end(), 0);
+  for (int64_t i = 0; i < matrix.picked; ++i) {
+    std::swap(picks[i], picks[i + random.below(std::ssize(picks) - i)]);
+    if (matrix.content != Content::output) picks[i] = random.below(stored + 1);
+    if (random.one_in(40)) picks[i] = random.pick<int64_t>({-1, far});
+    if (picks[i] >= 0 && picks[i] < stored) pickers[picks[i]] = i;
+  }
+  picks.resize(matrix.picked);
+  matrix.picks = upload(picks, matrix.picks.bytes);
+  matrix.pickers = upload(pickers);
+}
+
+// Of any size, 0 too. They may stop short of the lines, run past them, or go backwards.
+void Trial::draw_groups(Random& random) {
+  const Sizes sizes = product_.sizes();
+  const int64_t lines = product_.cut() == Cut::m ? sizes.m : product_.cut() == Cut::n ? sizes.n : sizes.k;
+  std::vector<int64_t> ends(sizes.batches);
+  const int64_t unit = random.pick({1, 1, 1, 8, 64});
+  for (int64_t& end : ends) end = random.below(lines / unit + 1) * unit;
+  std::ranges::sort(ends);
+  if (product_.seed == 0 || random.one_in(2)) ends.back() = lines;
+  if (product_.seed != 0 && random.one_in(4))
+    ends[random.below(sizes.batches)] = random.pick<int64_t>({-3, 1, 1'000'000'000});
+  std::vector<int64_t> bounds{0};
+  for (const int64_t end : ends) bounds.push_back(std::clamp(end, bounds.back(), lines));
+  product_.groups.ends = upload(ends, product_.groups.ends.bytes);
+  product_.group_bounds = upload(bounds);
 }
 
 void Trial::share_inputs() {
@@ -263,37 +275,46 @@ void Trial::unbalance_inputs(int64_t first_row, int64_t end_row) const {
   for_each(product_.b.buffer_size(), ScaleOddK{product_.b, false, 0x1p-40});
 }
 
-void Trial::reset_output() const { for_each(product_.c.buffer_size(), FillOutput{product_}); }
+void Trial::reset_output() const {
+  fill(product_, true);
+  const Probe& probe = product_.probe;
+  if (probe.calls == nullptr) return;
+  const std::vector<unsigned long long> zeros(probe.slot({-1, 0, 0}) + 1);
+  copy_bytes(probe.calls, zeros.data(), std::ssize(zeros) * 8);
+}
 
-uint64_t Trial::output_digest() const {
+uint64_t Trial::digest(bool of_outputs) const {
   const Buffer memory = allocate(8, 0);
   auto* const sum = static_cast<unsigned long long*>(memory.get());
-  for_each(Digest::lanes, Digest{product_.c, sum});
+  Product product = product_;
+  for (const Matrix* matrix : product.matrices()) {
+    if ((matrix->content == Content::output) == of_outputs)
+      for_each(std::min(Digest::lanes, matrix->buffer_size()), Digest{*matrix, sum});
+  }
   return fetch(sum, 1)[0];
 }
 
 std::string Trial::faults(double max_terms) const {
-  const Matrix& c = product_.c;
-  const double terms = static_cast<double>(c.rows * c.cols * c.batches) * static_cast<double>(product_.a.cols);
+  const Product& p = product_;
+  const int64_t entries = p.probe.slot({-1, 0, 0});
+  const double terms = static_cast<double>(entries) * static_cast<double>(p.sizes().k);
+  const Buffer sums = p.is_fused() ? allocate(entries * sizeof(Expectation), 0) : nullptr;
+  const Judge judge{{p, static_cast<Expectation*>(sums.get())}, static_cast<uint64_t>(terms / max_terms) + 1};
   const Buffer memory = allocate(sizeof(Report), 0);
   auto* const shared_report = static_cast<Report*>(memory.get());
-  for_each(c.buffer_size(), Judge{product_, static_cast<uint64_t>(terms / max_terms) + 1, shared_report});
-  const Report report = fetch(shared_report, 1)[0];
-
-  const Probe& probe = product_.probe;
-  if (probe.calls != nullptr && fetch(probe.calls + probe.slot({-1, 0, 0}), 1)[0] != 0) {
-    return "the epilogue was called out of range";
+  const auto judge_all = [&](int output, int64_t count) { for_each(count, JudgeOutput{judge, output, shared_report}); };
+  if (sums != nullptr) judge_all(sums_for_the_others, entries);
+  if (p.probed) judge_all(calls_of_probe, entries);
+  for (int i = 0; i < p.link_count; ++i) {
+    if (p.links[i].writes()) judge_all(i, p.links[i].matrix.buffer_size());
   }
-  if (report.faults == 0) return {};
-  constexpr const char* names[] = {"", "wrong value", "stray write", "wrong other half",
-                                   "wrong number of epilogue calls"};
-  const Verdict& first = report.first;
-  std::ostringstream out;
-  out.precision(17);
-  out << report.faults << " faults, among them a " << names[static_cast<int>(first.fault)] << " at batch "
-      << first.at.batch << " (" << first.at.row << ", " << first.at.col << "): " << first.found << " for "
-      << first.expected;
-  return out.str();
+  if (p.c.computes_scales) judge_all(scales_of_c, p.c.scales.buffer_size());
+  if (p.c.exists()) judge_all(c_itself, p.c.buffer_size());
+
+  const Report report = fetch(shared_report, 1)[0];
+  if (p.probe.calls != nullptr && fetch(p.probe.calls + entries, 1)[0] != 0)
+    return "the epilogue was called out of range";
+  return report.faults == 0 ? "" : describe(report);
 }
 
 }  // namespace support

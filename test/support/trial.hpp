@@ -3,41 +3,14 @@
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <string>
-#include <vector>
 
+#include "memory.hpp"
 #include "product.hpp"
+#include "random.hpp"
 
 namespace support {
 
-bool on_gpu();
-
-// With TILEGEMM_REQUIRE_GPU=1, whatever would be skipped for want of a GPU, or of a kernel for it, fails.
-bool gpu_is_required();
-
-// Null if kernels can run. Throws if the driver is there but fails, or if a GPU is required.
-const char* why_unavailable();
-
-// For CUDA builds only. The second throws on an error.
-std::string device_name();
-void require(cudaError_t error);
-
-// Memory that kernels can reach.
-using Buffer = std::shared_ptr<void>;
-Buffer allocate(int64_t bytes, int fill_byte);
-void copy_bytes(void* to, const void* from, int64_t bytes);
-
-template <class T>
-std::vector<T> fetch(const T* from, int64_t count) {
-  std::vector<T> values(count);
-  copy_bytes(values.data(), from, count * static_cast<int64_t>(sizeof(T)));
-  return values;
-}
-
-std::string describe(const Product& product);
-
-// A matrix's entries, batch by batch and row by row.
+// The real parts of a matrix's entries, batch by batch and row by row.
 std::vector<double> values_of(const Matrix& matrix);
 
 // Sets the stored entries of every batch to value(row, col), which several threads call.
@@ -45,6 +18,7 @@ void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>&
 
 class Trial {
  public:
+  // It makes the product legal first.
   explicit Trial(const Product& product);
 
   Product& product() { return product_; }
@@ -57,16 +31,25 @@ class Trial {
   // Scales B's odd rows down by 2^40, and A's odd columns up, in these rows. Emulation cannot compute those rows.
   void unbalance_inputs(int64_t first_row = 0, int64_t end_row = INT64_MAX) const;
 
-  // Puts C back as it was before any run.
+  // Puts the outputs back as they were before any run.
   void reset_output() const;
 
   // Empty if all is right, or else the first fault. Recomputes about `max_terms` products at most.
   [[nodiscard]] std::string faults(double max_terms = 2e10) const;
 
-  // A hash of the values in C's buffer, in which the two zeros are alike.
-  [[nodiscard]] uint64_t output_digest() const;
+  // Hashes of the values in those buffers, in which the two zeros are alike, and so are all NaNs.
+  [[nodiscard]] uint64_t output_digest() const { return digest(true); }
+  [[nodiscard]] uint64_t input_digest() const { return digest(false); }
 
  private:
+  void place(Matrix& matrix);
+  void draw_index(Matrix& matrix, Random& random);
+  void draw_groups(Random& random);
+  template <class T>
+  const T* upload(const std::vector<T>& values);
+  tg::detail::Integers upload(const std::vector<int64_t>& values, int bytes);
+  [[nodiscard]] uint64_t digest(bool of_outputs) const;
+
   Product product_;
   std::vector<Buffer> buffers_;
 };

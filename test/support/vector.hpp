@@ -1,7 +1,7 @@
 // Values in memory that kernels can reach.
 #pragma once
 
-#include "trial.hpp"
+#include "memory.hpp"
 
 namespace support {
 

@@ -1,4 +1,4 @@
-// What the blocks of a cluster do together. Only sm_90 and later have clusters, and the simulator has none.
+// What the blocks of a cluster do together. Only sm_90 and later have clusters.
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
@@ -45,6 +45,17 @@ TILEGEMM_DEVICE uint4 load_from_block(const void* shared, int block) {
                : "memory");
   return word;
 }
+
+#elif !defined(__CUDACC__)
+
+inline constexpr bool has_clusters = true;
+
+inline void arrive_in_cluster();
+inline void wait_for_cluster();
+inline void release_to_cluster();
+inline void send_to_block(uint32_t to, const float* four, uint32_t barrier);
+inline uint32_t address_in_block(uint32_t address, int block);
+inline uint4 load_from_block(const void* shared, int block);
 
 #else
 

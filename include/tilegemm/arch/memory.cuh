@@ -163,11 +163,26 @@ template <int Bytes, bool Streaming>
 void store_word(void* to, Word<Bytes> word);
 template <int Bytes, Otherwise Else>
 void copy_if(bool wanted, void* shared, const void* global);
-inline uint32_t shared_address(const void* pointer) {
-  return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(pointer));
+template <class T>
+T load_relaxed(const T* global);
+template <class T>
+void store_relaxed(T* global, const T& value);
+inline void fence_device() {}
+inline uint32_t shared_address(const void* pointer);
+inline void* shared_pointer(uint32_t address);
+inline bool is_shared(const void* pointer);
+template <class = void>
+bool is_aligned_in_shared(const void* pointer, int bytes) {
+  return is_shared(pointer) && shared_address(pointer) % bytes == 0;
 }
-inline bool is_aligned_in_shared(const void* pointer, int bytes) { return shared_address(pointer) % bytes == 0; }
-inline bool is_shared(const void* /*pointer*/) { return false; }
+template <class T>
+Array<T, 4> load_for_last_time(const T* global) {
+  return bit_cast<Array<T, 4>>(load_word<vector_bytes>(global));
+}
+template <bool Streaming, class T>
+void store_if(bool wanted, void* global, const T& value) {
+  if (wanted) store_word<8, Streaming>(global, bit_cast<Word<8>>(value));
+}
 inline void prefetch_line(const void* /*global*/) {}
 inline void prefetch_to_l1(const void* /*global*/) {}
 inline void commit_copies();
@@ -175,6 +190,16 @@ template <int InFlight>
 void wait_for_copies();
 
 #endif
+
+// nvcc keeps pointers to shared memory in 32 bits. NVRTC keeps them in 64, which costs registers in a main loop.
+template <class T>
+TILEGEMM_DEVICE T* offset_in_shared(T* pointer, int count) {
+#ifdef __CUDACC_RTC__
+  return static_cast<T*>(__cvta_shared_to_generic(shared_address(pointer) + count * bytes_of<T>));
+#else
+  return pointer + count;
+#endif
+}
 
 template <int N, class T>
 TILEGEMM_DEVICE Array<T, N> load_array(const T* from) {

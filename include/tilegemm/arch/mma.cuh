@@ -31,6 +31,8 @@ struct MmaShape {
 // The deeper shape is a little faster, but its fragments leave no registers for widening floats.
 template <int Depth>
 struct MmaF64 : MmaShape<double, double, Depth, Depth / 4> {
+  using ElementA = double;
+  using ElementB = double;
   static constexpr Target needs{80};
   static constexpr Throughput throughput{Unit::fp64_tensor};
 
@@ -61,6 +63,8 @@ struct MmaF64 : MmaShape<double, double, Depth, Depth / 4> {
 };
 
 struct MmaTf32 : MmaShape<uint32_t, float, 8, 2> {
+  using ElementA = float;
+  using ElementB = float;
   static constexpr Target needs{80};
   static constexpr Throughput throughput{Unit::warp_tensor, 2};
 
@@ -84,7 +88,8 @@ struct MmaTf32 : MmaShape<uint32_t, float, 8, 2> {
 };
 
 struct MmaF16 : MmaShape<uint32_t, float, 16, 2> {
-  using Element = __half;
+  using ElementA = __half;
+  using ElementB = __half;
   static constexpr Target needs{75};
   static constexpr Throughput throughput{Unit::warp_tensor};
 
@@ -105,7 +110,8 @@ struct MmaF16 : MmaShape<uint32_t, float, 16, 2> {
 };
 
 struct MmaBf16 : MmaShape<uint32_t, float, 16, 2> {
-  using Element = __nv_bfloat16;
+  using ElementA = __nv_bfloat16;
+  using ElementB = __nv_bfloat16;
   static constexpr Target needs{80};
   static constexpr Throughput throughput{Unit::warp_tensor};
 

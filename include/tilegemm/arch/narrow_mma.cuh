@@ -41,6 +41,9 @@ TILEGEMM_DEVICE float as_float(uint32_t sum) { return static_cast<float>(static_
 
 template <class TA, class TB>
 struct MmaBytes : MmaShape<uint32_t, ByteSum<TA>, 16, 2> {
+  using ElementA = TA;
+  using ElementB = TB;
+
 #ifdef __CUDACC__
   static TILEGEMM_DEVICE void multiply_add(Array<uint32_t, 4>& sums, const Array<uint32_t, 4>& a,
                                            const Array<uint32_t, 2>& b) {
@@ -74,15 +77,6 @@ struct MmaBytes : MmaShape<uint32_t, ByteSum<TA>, 16, 2> {
       MmaF16::multiply_add(sums, {{ of_a(0), of_a(1), of_a(2), of_a(3) }}, {{ of_b(0), of_b(1) }});
     }
 #endif
-  }
-#else
-  // For the simulator.
-  static double dot(uint32_t a, uint32_t b) {
-    double sum = 0;
-    for (unsigned shift = 0; shift < 32; shift += 8)
-      sum += double{Codes<TA>::decode(static_cast<int>(a >> shift & 255))} *
-             Codes<TB>::decode(static_cast<int>(b >> shift & 255));
-    return sum;
   }
 #endif
 };

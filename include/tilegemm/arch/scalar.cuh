@@ -82,7 +82,10 @@ TILEGEMM_DEVICE float min_or_nan(float x, float y) {
   return x;
 }
 
+// Of two numbers that are not negative.
 TILEGEMM_DEVICE float add_rounding_up(float x, float y) { return __fadd_ru(x, y); }
+
+TILEGEMM_DEVICE float reciprocal_root(float x) { return rsqrtf(x); }
 
 // Rounds towards zero. Unlike a cast, it is defined for every x.
 template <class Integer>
@@ -144,11 +147,41 @@ TILEGEMM_DEVICE float from_neighbour(float x, int lane) {
 template <class T>
 T atomic_add(T* counter, T x);
 
+inline void atomic_store(int* word, int x) { *word = x; }
+inline void atomic_max(uint32_t* peak, uint32_t x) { *peak = max(*peak, x); }
+inline uint32_t warp_max(uint32_t x);
+inline bool any_in_warp(bool vote);
+inline uint32_t from_lane(uint32_t x, int lane);
+
 template <class T>
 T swap_lanes(T x, int distance);
 
 template <int Lanes>
 float from_neighbour(float x, int lane);
+
+inline float max_or_nan(float x, float y) { return std::isnan(x) || x > y ? x : y; }
+
+inline float reciprocal_root(float x) { return 1 / std::sqrt(x); }
+
+inline float add_rounding_up(float x, float y) {
+  const float sum = x + y;
+  return sum - max(x, y) < min(x, y) ? std::nextafter(sum, INFINITY) : sum;
+}
+
+template <class Integer>
+Integer saturated(double x) {
+  constexpr bool is_signed = std::is_signed_v<Integer>;
+  if (std::isnan(x)) return is_signed ? static_cast<Integer>(INT64_MIN) : 0;
+  if (x >= (is_signed ? 0x1p63 : 0x1p32)) return static_cast<Integer>(INT64_MAX);
+  return static_cast<Integer>(max(x, is_signed ? -0x1p63 : 0));
+}
+
+inline uint32_t pack_bytes(const uint32_t* words) {
+  return (words[0] & 0xFFU) | (words[1] & 0xFFU) << 8U | (words[2] & 0xFFU) << 16U | words[3] << 24U;
+}
+
+inline int lowest_set_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+inline int highest_set_bit(uint32_t bits) { return 31 - __builtin_clz(bits); }
 
 inline uint32_t multiply_high(uint32_t x, uint32_t y) { return static_cast<uint32_t>(uint64_t{x} * y >> 32U); }
 

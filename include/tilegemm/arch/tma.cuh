@@ -139,6 +139,38 @@ TILEGEMM_DEVICE void wait_for_box_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(InFlight) : "memory");
 }
 
+#else
+
+template <class = void>
+bool is_elected() {
+  return thread_index() % warp_size == 0;
+}
+
+inline void init_barrier(uint32_t barrier, int arrivals);
+inline void publish_barriers() {}
+inline void arrive(uint32_t barrier);
+inline void arrive_expecting(uint32_t barrier, int bytes);
+inline void arrive_in_block_if(bool wanted, uint32_t barrier, int block);
+inline void wait_for_phase(uint32_t barrier, uint32_t parity);
+template <int Threads>
+void sync_group(int barrier);
+template <int Threads>
+void sync_branches() {
+  sync_group<Threads>(0);
+}
+template <int Threads>
+void pass_group(int barrier);
+template <int Threads>
+bool any_in_group(int barrier, bool vote);
+inline void order_global_memory_with_tma() {}
+inline void prefetch(const TensorMap& /*map*/) {}
+inline void write_map(TensorMap& to, const TensorMap& like, const void* matrix);
+inline void acquire_map(const TensorMap& /*map*/) {}
+inline void load_box(uint32_t to, const TensorMap& map, BoxCorner at, uint32_t barrier, uint16_t blocks);
+inline void store_box(const TensorMap& map, BoxCorner at, uint32_t from);
+template <int InFlight>
+void wait_for_box_stores();
+
 #endif
 
 }  // namespace tilegemm::detail::arch

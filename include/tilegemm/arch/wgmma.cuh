@@ -197,15 +197,24 @@ TILEGEMM_DEVICE int uniform(int x) { return __shfl_sync(~0U, x, 0); }
 
 #else
 
-template <class Wgmma, int N, bool TransposeA, bool TransposeB, bool Accumulate = true, int Count>
-void wgmma(float (&sums)[Count], uint64_t a, uint64_t b);
+template <class Wgmma, int N, bool TransposeA, bool TransposeB, bool Accumulate = true, class Sum, int Count>
+void wgmma(Sum (&sums)[Count], uint64_t a, uint64_t b);
+template <bool TransposeB>
+void wgmma(float (&sums)[64], const Array<uint32_t, 4>& a, uint64_t b);
 inline void publish_shared_writes();
-inline void begin_wgmma_group() {}
+inline void begin_wgmma_group();
 inline void commit_wgmma_group();
 template <int InFlight>
 void wait_for_wgmma_groups();
 void pin(auto& /*sums*/) {}
-inline int uniform(int x) { return x; }
+inline constexpr bool can_trade_registers = true;
+template <int Registers>
+void shrink_registers() {}
+template <int Registers>
+void grow_registers() {}
+template <bool Transposed>
+void store_matrices(uint32_t row, const Array<uint32_t, 4>& words);
+inline int uniform(int x);
 
 #endif
 

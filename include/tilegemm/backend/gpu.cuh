@@ -50,8 +50,6 @@ struct FileSource {
 template <class Unused = void>
 class Gpu : public CudaDevice<FileSource<Unused>> {
  public:
-  static constexpr Target can_run{INT32_MAX, true};
-
   Gpu(cudaStream_t stream, const KernelTable& table) : CudaDevice<FileSource<Unused>>(named_stream(stream), {table}) {}
 
   template <class Kernel>

@@ -1,5 +1,5 @@
 // The backend whose kernels are compiled in the caller's file. A Place is a Device that is made from a stream and a
-// KernelTable. It gives each kernel's `entry`, and names the most that it `can_run`.
+// KernelTable. It gives each kernel's `entry`.
 #pragma once
 
 #include "tilegemm/algorithm/entrywise.hpp"
@@ -28,10 +28,10 @@ struct OneKernel {
   static constexpr KernelList list{{S}, 1};
 };
 
-template <class Place, class Selector, Signature S, Purpose P>
+template <class Selector, Signature S, Purpose P>
 struct ProductKernels {
   static constexpr KernelList list = [] {
-    KernelList kernels = kernels_of(program_of<Selector, S>, Place::can_run);
+    KernelList kernels = kernels_of(program_of<Selector, S>);
     if (P == Purpose::tune) kernels.add({Family::delay});
     return kernels;
   }();
@@ -46,9 +46,9 @@ struct QuantizingKernels {
   }();
 };
 
-template <class Place, Math M, ViewSpec V>
+template <Math M, ViewSpec V>
 struct PreparingKernels {
-  static constexpr KernelList list = Place::can_run.hopper_only ? preparing_kernels(V, M) : KernelList{};
+  static constexpr KernelList list = preparing_kernels(V, M);
 };
 
 template <class Place>
@@ -63,16 +63,15 @@ struct Backend {
       return {};
     } else {
       constexpr WithArguments check = checks_for(Spec);
-      Place device =
-          with<std::conditional_t<P == Purpose::plan, NoKernels, ProductKernels<Place, Selector, s, P>>, Links>(
-              call.options.stream);
+      Place device = with<std::conditional_t<P == Purpose::plan, NoKernels, ProductKernels<Selector, s, P>>, Links>(
+          call.options.stream);
       return detail::multiply(Spec, check, call, program_of<Selector, s>, device, action);
     }
   }
 
   template <class Selector, Signature S>
   static Status multiply_plain(const Arguments& arguments) {
-    Place device = with<ProductKernels<Place, Selector, S, Purpose::run>>(arguments.options.stream);
+    Place device = with<ProductKernels<Selector, S, Purpose::run>>(arguments.options.stream);
     return detail::multiply(arguments, false, program_of<Selector, S>, device, plan_and_run).status;
   }
 
@@ -119,7 +118,7 @@ struct Backend {
   static Status prepare(const ErasedView& view, const Workspace& memory, cudaStream_t stream,
                         Geometry::Planes& planes) {
     constexpr const MethodModel* method = model_for(V.element(), M);
-    Place device = with<PreparingKernels<Place, M, V>>(stream);
+    Place device = with<PreparingKernels<M, V>>(stream);
     return make_planes(view, *method, memory, device, planes);
   }
 

@@ -69,14 +69,26 @@ TILEGEMM_HOST_DEVICE constexpr int element_bytes(ElementType type) {
   return sizes[static_cast<int>(type)];
 }
 
-constexpr bool is_16_bit(ElementType type) { return type == ElementType::f16 || type == ElementType::bf16; }
-constexpr bool is_complex(ElementType type) { return type == ElementType::c32 || type == ElementType::c64; }
-constexpr bool is_fp8(ElementType type) { return type == ElementType::e4m3 || type == ElementType::e5m2; }
-constexpr bool is_four_bit(ElementType type) { return type >= ElementType::u4 && type <= ElementType::e2m1; }
-constexpr bool is_narrow(ElementType type) { return is_fp8(type) || type == ElementType::s8 || is_four_bit(type); }
+TILEGEMM_HOST_DEVICE constexpr bool is_16_bit(ElementType type) {
+  return type == ElementType::f16 || type == ElementType::bf16;
+}
+TILEGEMM_HOST_DEVICE constexpr bool is_complex(ElementType type) {
+  return type == ElementType::c32 || type == ElementType::c64;
+}
+TILEGEMM_HOST_DEVICE constexpr bool is_fp8(ElementType type) {
+  return type == ElementType::e4m3 || type == ElementType::e5m2;
+}
+TILEGEMM_HOST_DEVICE constexpr bool is_four_bit(ElementType type) {
+  return type >= ElementType::u4 && type <= ElementType::e2m1;
+}
+TILEGEMM_HOST_DEVICE constexpr bool is_narrow(ElementType type) {
+  return is_fp8(type) || type == ElementType::s8 || is_four_bit(type);
+}
 
 // A real or complex number of 16 bits or more.
-constexpr bool is_wide(ElementType type) { return type >= ElementType::f16 && type <= ElementType::c64; }
+TILEGEMM_HOST_DEVICE constexpr bool is_wide(ElementType type) {
+  return type >= ElementType::f16 && type <= ElementType::c64;
+}
 
 constexpr bool is_scale(ElementType type) {
   return is_16_bit(type) || type == ElementType::f32 || type == ElementType::e4m3 || type == ElementType::e8m0;

@@ -52,8 +52,12 @@ struct Options {
 
 namespace detail {
 
-constexpr Complex<double> alpha_of(const Options& options) { return {options.alpha, options.alpha_imag}; }
-constexpr Complex<double> beta_of(const Options& options) { return {options.beta, options.beta_imag}; }
+TILEGEMM_HOST_DEVICE constexpr Complex<double> alpha_of(const Options& options) {
+  return {options.alpha, options.alpha_imag};
+}
+TILEGEMM_HOST_DEVICE constexpr Complex<double> beta_of(const Options& options) {
+  return {options.beta, options.beta_imag};
+}
 
 constexpr Options with_factors(Options options, Complex<double> alpha, Complex<double> beta) {
   options.alpha = alpha.re;

@@ -62,7 +62,8 @@ struct MultistageKernel {
     const int team = teams > 1 ? arch::thread_index() / warp_size : 0;
     const int blocks = sums_in_clusters ? params.cluster_k : 1;
     shared += team * team_bytes;
-    for (int64_t round = 0;; ++round) {
+    // No memory holds 2^32 tiles for each worker, and a second register would spill.
+    for (uint32_t round = 0;; ++round) {
       const int worker = ClusterSum::among(blocks).cluster_index() * teams + team;
       if (worker >= params.scheduler.workers()) break;
       Work work = params.scheduler.template next<Workers>(worker, round, shared);
@@ -91,7 +92,7 @@ struct MultistageKernel {
  private:
   struct Parked {
     Work work;
-    int64_t round;
+    uint32_t round;
   };
 
   static TILEGEMM_DEVICE void finish(const Params& params, const Work& work, BlockProduct& product) {

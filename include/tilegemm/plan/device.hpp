@@ -6,20 +6,11 @@
 #include "tilegemm/core/status.hpp"
 #include "tilegemm/plan/grid.hpp"
 #include "tilegemm/plan/params.hpp"
+#include "tilegemm/plan/tensor_layout.hpp"
 
 namespace tilegemm::detail {
 
 struct Decision;
-
-// The TMA moves a view in boxes of `box_planes` x `box_rows` x `box_bytes`, whose rows take 128 bytes of shared memory.
-// Each matrix is `planes` such, one after the other.
-struct MapBoxes {
-  int planes = 1;
-  int box_rows = 0;
-  bool rounds_to_tf32 = false;
-  int box_bytes = 128;
-  int box_planes = 1;
-};
 
 // It serves one stream. After a launch has failed the others do nothing, and status() tells why.
 class Device {
@@ -34,7 +25,7 @@ class Device {
   virtual Status allocate(void*& memory, size_t bytes) = 0;
   virtual void release(void* memory) = 0;
 
-  virtual void encode(arch::TensorMap& map, const ErasedView& view, const MapBoxes& boxes) = 0;
+  virtual void encode(arch::TensorMap& map, const TensorLayout& layout) = 0;
   virtual void launch(const KernelSpec& kernel, const Grid& grid, const Params& params) = 0;
 
   [[nodiscard]] const Status& status() const { return status_; }

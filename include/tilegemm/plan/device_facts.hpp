@@ -8,7 +8,7 @@
 
 namespace tilegemm::detail {
 
-// The defaults are an H100 SXM running code built for sm_90.
+// The defaults are an H100 SXM running code built for sm_90a.
 struct DeviceFacts {
   int sm = 90;  // 10 * major + minor
   int multiprocessors = 132;
@@ -16,7 +16,7 @@ struct DeviceFacts {
   int shared_bytes_per_sm = 228 * 1024;
 
   double memory_bytes_per_clock = 1700;  // peak bandwidth over the multiprocessors' clock rate
-  Target code = {90, false};
+  Target code = {90, true};
 
   bool fast_fp64 = true;
   bool has_memory_pools = true;

@@ -3,6 +3,7 @@
 
 #include "tilegemm/core/product.hpp"
 #include "tilegemm/plan/device_facts.hpp"
+#include "tilegemm/plan/tensor_layout.hpp"
 
 namespace tilegemm::detail {
 
@@ -55,9 +56,6 @@ struct Request {
 
   friend bool operator==(const Request&, const Request&) = default;
 };
-
-// A tensor map's strides must be below this many bytes.
-inline constexpr int64_t max_map_stride = int64_t{1} << 40;
 
 TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
   const Geometry& g = view.geometry;

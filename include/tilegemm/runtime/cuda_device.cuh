@@ -59,11 +59,11 @@ class CudaDevice : public Device {
 
   void release(void* memory) override { note(cuda_status(cudaFreeAsync(memory, stream_), "freeing scratch memory")); }
 
-  void encode(arch::TensorMap& map, const ErasedView& view, const MapBoxes& boxes) override {
-    CUresult result = encode_tensor_map(map, view, boxes);
+  void encode(arch::TensorMap& map, const TensorLayout& layout) override {
+    CUresult result = encode_tensor_map(map, layout);
     // A new host thread may have been given a stream, and still have no context.
     if (result == CUDA_ERROR_INVALID_CONTEXT && cudaFree(nullptr) == cudaSuccess)
-      result = encode_tensor_map(map, view, boxes);
+      result = encode_tensor_map(map, layout);
     if (result != CUDA_SUCCESS) note(cuda_status(result, "making a tensor map"));
   }
 

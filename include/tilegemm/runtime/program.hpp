@@ -86,7 +86,7 @@ constexpr void list_kernels(KernelList& list, const Signature& s, const Candidat
 }
 
 // Those of the candidates that code for `target` can run.
-constexpr KernelList kernels_of(const Program& program, Target target) {
+constexpr KernelList kernels_of(const Program& program, Target target = {INT32_MAX, true}) {
   KernelList list;
   for (int i = 0; i < program.count; ++i) {
     const Candidate& candidate = program.list[i];

@@ -22,7 +22,6 @@ struct TileQueue {
   alignas(8) uint32_t tickets;
   Note notes[max_workers][depth];
 
-#ifdef __CUDACC__
   // One thread of each of the worker's blocks calls this.
   TILEGEMM_DEVICE int64_t take(int worker, int workers, int64_t round, int rank, int blocks) {
     if (round == 0) return worker;
@@ -36,7 +35,6 @@ struct TileQueue {
     }
     return int64_t{workers} + note.ticket;
   }
-#endif
 };
 
 }  // namespace tilegemm::detail

@@ -59,7 +59,10 @@ struct ClusterSum {
   }
 
   // After gather, and before the block reuses that memory or ends.
-  static TILEGEMM_DEVICE void wait_for_readers() { arch::wait_for_cluster(); }
+  template <class = void>
+  static TILEGEMM_DEVICE void wait_for_readers() {
+    arch::wait_for_cluster();
+  }
 };
 
 }  // namespace tilegemm::detail

@@ -1,6 +1,7 @@
 // The layout of an input's tile in shared memory.
 #pragma once
 
+#include "tilegemm/arch/memory.cuh"
 #include "tilegemm/core/shape.hpp"
 
 namespace tilegemm::detail {
@@ -33,7 +34,7 @@ struct SharedTile {
       col = (col + across % span) ^ (turn * (PieceBytes / bytes_of<T>));
       across -= across % span;
     }
-    const Pointer varying = tile + static_cast<int>(row * cols + col);
+    const Pointer varying = arch::offset_in_shared(tile, static_cast<int>(row * cols + col));
     return varying + static_cast<int>(down * cols + across);
   }
 

@@ -18,12 +18,10 @@ struct BatchMap {
 
   [[nodiscard]] TILEGEMM_DEVICE int plane_of(int batch) const { return each == nullptr ? batch * planes_per_batch : 0; }
 
-#ifdef __CUDACC__
   // Before a block's first use of a batch's map.
   TILEGEMM_DEVICE void acquire(int batch) const {
     if (each != nullptr) arch::acquire_map(of_batch(batch));
   }
-#endif
 };
 
 struct TmaSource : BatchMap {

@@ -29,7 +29,6 @@ struct MapArrayKernel {
     Job jobs[maps_per_batch];
   };
 
-#ifdef __CUDACC__
   // A warp takes one job.
   static TILEGEMM_DEVICE void run(const Params& params, char* /*shared*/) {
     const Job& job = params.jobs[arch::thread_index() / warp_size];
@@ -44,7 +43,6 @@ struct MapArrayKernel {
       }
     }
   }
-#endif
 };
 
 template <>

@@ -54,8 +54,7 @@ class Mapper {
     if (!input.standby) return;
     Job& job = arrays_.jobs[jobs_ - 1];
     job.standby = in_bytes<const char>(input.copy);
-    device_.encode(job.like_standby, first_matrix(input.copy),
-                   {1, source.box_rows, loading.rounds_floats, loading.row_bytes});
+    encode(job.like_standby, first_matrix(input.copy), {1, source.box_rows, loading.rounds_floats, loading.row_bytes});
   }
 
   TILEGEMM_OUTLINE MappedBoxes map_output(BatchMap& c, TmaSource& old, TmaSource* addend, bool is_pure) {
@@ -81,7 +80,7 @@ class Mapper {
     const ErasedView& c = piece_.c;
     const int bytes = piece_.candidate.policy.block.n * c.element_bytes % swizzle_bytes;
     if (bytes == 0 || c.geometry.indirect || c.geometry.option == MaskOption::mirror_rest) return false;
-    device_.encode(tail, c, {1, output_box_rows, false, bytes});
+    encode(tail, c, {1, output_box_rows, false, bytes});
     return true;
   }
 
@@ -96,6 +95,10 @@ class Mapper {
 
  private:
   using Job = MapArrayKernel<>::Job;
+
+  void encode(arch::TensorMap& map, const ErasedView& view, const MapBoxes& boxes) {
+    device_.encode(map, tensor_layout(view, boxes));
+  }
 
   // One matrix of the view's size and strides, at some aligned address.
   [[nodiscard]] ErasedView first_matrix(ErasedView view) const {
@@ -123,15 +126,15 @@ class Mapper {
     source.box_rows = input_box_rows(Major::k, 2 * even.rows, tile_lines, sharers);
     source.k = static_cast<int>(even.cols);
     source.planes_per_batch = static_cast<int>(even.batch_stride / even.ld);
-    device_.encode(source.map, as_pairs_of_lines(input.source, input.gap),
-                   {1, 2, loading.rounds_floats, loading.row_bytes, source.box_rows / 2});
+    encode(source.map, as_pairs_of_lines(input.source, input.gap),
+           {1, 2, loading.rounds_floats, loading.row_bytes, source.box_rows / 2});
   }
 
   TILEGEMM_OUTLINE void map(BatchMap& map, const ErasedView& view, int box_rows, const Loading& loading) {
     const bool indirect = view.geometry.indirect;
     map.planes_per_batch = view.is_shared() ? 0 : loading.planes;
-    device_.encode(map.map, indirect ? first_matrix(view) : view,
-                   {loading.planes, box_rows, loading.rounds_floats, loading.row_bytes});
+    encode(map.map, indirect ? first_matrix(view) : view,
+           {loading.planes, box_rows, loading.rounds_floats, loading.row_bytes});
     if (!indirect) return;
     auto* const maps =
         reinterpret_cast<arch::TensorMap*>(piece_.at(map_arrays)) + int64_t{jobs_} * piece_.batches.count;

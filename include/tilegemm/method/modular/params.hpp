@@ -48,6 +48,7 @@ struct ResidueBundle {
 
   ScaledSquares squares[warps][crosswise_lines];
   bool rounded[warps];
+  IntegerScale* usual_scales[warps];  // null for a line of zeros, or with Inf or NaN
 };
 
 template <class In>

@@ -21,6 +21,7 @@ struct ResidueKernel {
   static constexpr int parts = parts_of<In>;
   static constexpr int width = Bundle::width;
   static constexpr int crosswise_lines = Bundle::crosswise_lines;
+  static constexpr int loads_in_flight = 4 / (parts * blocks_per_sm);  // as many as the registers hold
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const int64_t first_bundles = params.jobs[0].bundles;
@@ -66,15 +67,20 @@ struct ResidueKernel {
       const int shift = is_usual ? ilogb(ModuliFor<In>::max_line_norm / norm) : 0;
       const int exponent = is_usual ? squares.top - 1023 - shift : 0;
       norm *= ScaledSquares::power_of_two(shift);
-      if (write_planes(params, exponent, is_usual ? params.gain / norm : 0)) bundle.rounded[slot_] = true;
-      arch::sync_block();
+      // The scale is written as if the line had to be rounded, so that none of this takes registers from the walk.
       if (leads_) {
         constexpr double least_terms = sizeof(Real) == 8 ? 0x1.001p50 : 0x1.001p21;
-        const double threshold = bundle.rounded[slot_] ? params.gain * params.gain * least_terms / norm : 0;
+        const double threshold = params.gain * params.gain * least_terms / norm;
         const float unusual = norm == 0 ? -INFINITY : INFINITY;
-        *job_.scales.at(batch_, job_.scales.first_line + int64_t{line_}) = {
-            exponent, is_usual ? static_cast<float>(threshold) : unusual};
+        IntegerScale* const scale = job_.scales.at(batch_, job_.scales.first_line + int64_t{line_});
+        *scale = {exponent, is_usual ? static_cast<float>(threshold) : unusual};
+        bundle.usual_scales[slot_] = is_usual ? scale : nullptr;
       }
+      if (write_planes(params, exponent, is_usual ? params.gain / norm : 0)) bundle.rounded[slot_] = true;
+      arch::sync_block();
+      const int slot = arch::opaque(arch::thread_index());
+      if (slot < job_.bundle_lines && bundle.usual_scales[slot] != nullptr && !bundle.rounded[slot])
+        bundle.usual_scales[slot]->threshold = 0;
       arch::sync_block();
     }
 
@@ -108,7 +114,7 @@ struct ResidueKernel {
     // Of the whole line, in a fixed order.
     [[nodiscard]] TILEGEMM_DEVICE ScaledSquares sum_squares(Bundle& bundle) const {
       ScaledSquares squares;
-      TILEGEMM_PRAGMA(unroll 2)
+      TILEGEMM_PRAGMA(unroll loads_in_flight)
       for (unsigned k = begin_; k < end_; k += leap_) squares.add(ScaledSquares::of(load(k)));
       const int spacing = k_major_ ? 1 : crosswise_lines;
       for (int distance = spacing; distance < warp_size; distance *= 2)
@@ -125,8 +131,9 @@ struct ResidueKernel {
     // Returns whether any entry had to be rounded. Walking back meets what the caches still hold.
     [[nodiscard]] TILEGEMM_DEVICE bool write_planes(const Params& params, int exponent, double gain) const {
       if (begin_ >= end_) return false;
-      const double factors[] = {ScaledSquares::power_of_two(-exponent / 2),
-                                ScaledSquares::power_of_two(exponent / 2 - exponent)};
+      // A line of doubles may need a power of two that no double holds.
+      const int half = sizeof(Real) == 8 ? exponent / 2 : 0;
+      const double factors[] = {ScaledSquares::power_of_two(-half), ScaledSquares::power_of_two(half - exponent)};
       uint8_t* const line = job_.to.data + batch_ * job_.to.stride + line_ * job_.to.ld;
       bool rounded = false;
       // The leap is a power of two. Walking back past 0 wraps round to beyond the end.
@@ -171,7 +178,7 @@ struct ResidueKernel {
         return arch::saturated<uint32_t>(fabs(x[0]) * gain);
       } else {
         const auto square = static_cast<float>(fma(x[0], x[0], x[1] * x[1]) * (gain * gain));
-        return arch::saturated<uint32_t>(square * rsqrtf(square + 1e-9F) * 0.9999F);
+        return arch::saturated<uint32_t>(square * arch::reciprocal_root(square + 1e-9F) * 0.9999F);
       }
     }
 

@@ -7,7 +7,5 @@
 #include "tilegemm/method/narrow/few_rows.cuh"
 #include "tilegemm/method/narrow/quantize.cuh"
 
-#ifdef __CUDACC__
 #include "tilegemm/method/narrow/byte_wgmma.cuh"
 #include "tilegemm/method/narrow/decoding_wgmma.cuh"
-#endif

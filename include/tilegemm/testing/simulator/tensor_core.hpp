@@ -1,0 +1,120 @@
+// The arithmetic of the tensor cores: exact products, which one instruction adds up in double and then rounds once.
+#pragma once
+
+#include "tilegemm/core/element.hpp"
+#include "tilegemm/testing/simulator/fiber.hpp"
+
+namespace tilegemm::detail {
+
+// narrow.cuh completes this.
+template <class T>
+struct Codes;
+
+namespace sim {
+
+// How an instruction reads the elements of an operand. Those of four bytes are TF32, and those of eight double.
+struct Elements {
+  int bytes;
+  const double* values = nullptr;  // of each code, if they are smaller
+};
+
+template <class T>
+double value_of_code(int code) {
+  if constexpr (sizeof(T) == 2) {
+    T element;
+    std::memcpy(static_cast<void*>(&element), &code, sizeof element);
+    return convert<double>(element);
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return code;
+  } else {
+    return Codes<T>::decode(code);
+  }
+}
+
+template <class T>
+Elements elements_of() {
+  if constexpr (sizeof(T) > 2) {
+    return {sizeof(T)};
+  } else {
+    static const auto values = [] {
+      auto all = std::make_unique<double[]>(1U << 8 * sizeof(T));
+      for (int code = 0; code < 1 << 8 * sizeof(T); ++code) all[code] = value_of_code<T>(code);
+      return all;
+    }();
+    return {sizeof(T), values.get()};
+  }
+}
+
+// A warp's 16 x k of A and k x n of B.
+struct Operands {
+  int n;
+  int k;
+  double a[16][32];
+  double b[32][256];
+};
+
+// Writes so many elements `spacing` apart.
+TILEGEMM_INNER_LOOP inline void decode(const Elements& elements, const void* from, int count, double* to, int spacing) {
+  const auto* bytes = static_cast<const unsigned char*>(from);
+  for (int i = 0; i < count; ++i, bytes += elements.bytes, to += spacing) {
+    if (elements.bytes <= 2) {
+      *to = elements.values[bytes[0] | (elements.bytes == 2 ? bytes[1] << 8U : 0)];
+    } else if (elements.bytes == 4) {
+      uint32_t bits = 0;
+      __builtin_memcpy(&bits, bytes, sizeof bits);
+      *to = __builtin_bit_cast(float, bits & ~0x1FFFU);
+    } else {
+      __builtin_memcpy(to, bytes, sizeof(double));
+    }
+  }
+}
+
+// A lane's word i is at row g + 8 * (i % 2), and is word t + 4 * (i / 2) along k. arch/mma.cuh has the names.
+TILEGEMM_INNER_LOOP inline void decode_a(const Elements& elements, const void* words, int count, int lane,
+                                         Operands& operands) {
+  const int word_bytes = elements.bytes == 8 ? 8 : 4;
+  const int each = word_bytes / elements.bytes;
+  for (int i = 0; i < count; ++i) {
+    decode(elements, static_cast<const char*>(words) + i * word_bytes, each,
+           &operands.a[lane / 4 + i % 2 * 8][(lane % 4 + i / 2 * 4) * each], 1);
+  }
+}
+
+enum class Sums { integers, floats, doubles };
+
+template <class Sum>
+inline constexpr Sums sums_of = std::is_integral_v<Sum> ? Sums::integers
+                                : sizeof(Sum) == 4      ? Sums::floats
+                                                        : Sums::doubles;
+
+// Adds a * b to each lane's sums, which lie as arch/wgmma.cuh says. Integers wrap.
+TILEGEMM_INNER_LOOP inline void multiply(const Operands& operands, Sums type, void* const* lanes) {
+  for (int row = 0; row < 16; ++row) {
+    double totals[256];
+    for (int col = 0; col < operands.n; ++col) totals[col] = 0;
+    for (int k = 0; k < operands.k; ++k) {
+      const double a = operands.a[row][k];
+      for (int col = 0; col < operands.n; ++col) totals[col] += a * operands.b[k][col];
+    }
+    for (int col = 0; col < operands.n; ++col) {
+      void* const sums = lanes[row % 8 * 4 + col % 8 / 2];
+      const int i = col / 8 * 4 + row / 8 * 2 + col % 2;
+      if (type == Sums::integers) {
+        static_cast<uint32_t*>(sums)[i] += static_cast<uint32_t>(static_cast<int64_t>(totals[col]));
+      } else if (type == Sums::floats) {
+        static_cast<float*>(sums)[i] = static_cast<float>(static_cast<float*>(sums)[i] + totals[col]);
+      } else {
+        static_cast<double*>(sums)[i] += totals[col];
+      }
+    }
+  }
+}
+
+// Too large for a fiber's stack. One warp uses it at a time.
+inline Operands& scratch_operands() {
+  thread_local const auto operands = std::make_unique<Operands>();
+  return *operands;
+}
+
+}  // namespace sim
+}  // namespace tilegemm::detail
