@@ -27,6 +27,12 @@ add_library(sanitized INTERFACE)
 target_compile_options(sanitized INTERFACE -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_link_options(sanitized INTERFACE -fsanitize=address,undefined)
 
+# Host tests take much longer to optimise than they would save, and each file would compile the whole host path again.
+function(compile_quickly)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O0)
+endfunction()
+
 # Compiles sources as CUDA in the current directory, whatever their extension, through one-line wrappers.
 function(as_cuda result)
   set(wrappers)

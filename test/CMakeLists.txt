@@ -64,10 +64,17 @@ set(simulated_kernels 1 2 3 4 5 6)
 list(TRANSFORM simulated_kernels REPLACE .+ simulated_kernels_\\0.cpp)
 add_custom_command(OUTPUT ${simulated_kernels} COMMAND write_kernels ${simulated_kernels} DEPENDS write_kernels)
 
-add_executable(simulator_tests ${simulator_tests} ${portable_paths} ${simulated_kernels})
-target_link_libraries(simulator_tests PRIVATE test_main product_tests data_paths erased simulated_source host_support sanitized)
+add_library(simulated_kernels OBJECT ${simulated_kernels})
+target_link_libraries(simulated_kernels PRIVATE erased sanitized)
+# These halve the time to compile. The header-only paths keep every check, and say more when one fails.
+target_compile_options(simulated_kernels PRIVATE -O0 -fsanitize-undefined-trap-on-error $<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0>)
+set_source_files_properties(${simulated_kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr,null,pointer-overflow)
+
+add_executable(simulator_tests ${simulator_tests} ${portable_paths})
+target_link_libraries(simulator_tests PRIVATE test_main product_tests data_paths erased simulated_source simulated_kernels host_support sanitized)
 foreach(group random hazards emulation)
   add_test(NAME simulator_${group} COMMAND simulator_tests [${group}])
+  set_tests_properties(simulator_${group} PROPERTIES COST 100)
 endforeach()
 
 # Faults are planted in a copy of the headers.
@@ -85,9 +92,8 @@ target_link_libraries(host_tests PRIVATE test_main host_support sanitized)
 target_include_directories(host_tests SYSTEM PRIVATE ${dlpack_include})
 add_test(NAME host COMMAND host_tests)
 
-# These take much longer to optimise than they would save.
-set_source_files_properties(support/main.cpp support/erased.cpp support/write_kernels.cpp simulator/faulty_kernels.cpp ${data_paths} ${portable_paths} ${product_tests}
-                            ${simulator_tests} ${simulated_kernels} ${host_tests} PROPERTIES COMPILE_OPTIONS -O0)
+compile_quickly(test_main product_tests erased write_kernels simulator_tests faulty_kernels host_tests)
+target_compile_options(data_paths PRIVATE -O0)
 
 as_cuda(gpu_paths ${portable_paths})
 add_executable(gpu_tests ${gpu_tests} ${gpu_paths} ${automatic_features})

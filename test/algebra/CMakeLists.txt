@@ -1,9 +1,10 @@
 # These two run both in the simulator and on the GPU.
 set(portable products_test.cpp solves_test.cpp)
-set_source_files_properties(${portable} blas_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(blas_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(algebra_host_tests ${portable})
 target_link_libraries(algebra_host_tests PRIVATE test_main host_support sanitized)
+compile_quickly(algebra_host_tests)
 add_test(NAME algebra_simulator COMMAND algebra_host_tests)
 
 as_cuda(portable_on_gpu ${portable})

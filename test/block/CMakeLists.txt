@@ -1,6 +1,6 @@
 add_executable(block_host_tests block_test.cpp)
 target_link_libraries(block_host_tests PRIVATE test_main host_support sanitized)
-target_compile_options(block_host_tests PRIVATE -O0)
+compile_quickly(block_host_tests)
 add_test(NAME block_simulator COMMAND block_host_tests)
 
 as_cuda(block_on_gpu block_test.cpp)

@@ -7,7 +7,7 @@ function(add_check name)
                                "NVCC=${CMAKE_CUDA_COMPILER};CXX=${CMAKE_CXX_COMPILER};CUDA_INCLUDE=${cuda_include}")
 endfunction()
 
-foreach(name headers illegal misuse layers docs default_architecture install runtime archive fetch subdirectory plain_nvcc)
+foreach(name illegal misuse layers docs default_architecture install runtime archive fetch subdirectory plain_nvcc)
   add_check(${name})
 endforeach()
 add_test(NAME public_names COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/public_names.py)

@@ -1,7 +1,7 @@
 # Fused calls on values worked out by hand, in the simulator and on the GPU.
 add_executable(fusion_host_tests hazards_test.cpp hopper_parts_test.cpp)
 target_link_libraries(fusion_host_tests PRIVATE test_main host_support sanitized)
-target_compile_options(fusion_host_tests PRIVATE -O0)
+compile_quickly(fusion_host_tests)
 add_test(NAME fusion_simulator COMMAND fusion_host_tests)
 
 as_cuda(hazards_on_gpu hazards_test.cpp)

@@ -1,7 +1,7 @@
 # Grouped calls on values worked out by hand, in the simulator and on the GPU.
 add_executable(grouped_host_tests schedule_test.cpp hazards_test.cpp)
 target_link_libraries(grouped_host_tests PRIVATE test_main host_support sanitized)
-target_compile_options(grouped_host_tests PRIVATE -O0)
+compile_quickly(grouped_host_tests)
 add_test(NAME grouped_simulator COMMAND grouped_host_tests)
 
 as_cuda(hazards_on_gpu hazards_test.cpp)

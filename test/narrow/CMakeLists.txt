@@ -2,7 +2,7 @@
 set(portable hazards_test.cpp ranges_test.cpp)
 add_executable(narrow_host_tests ${portable})
 target_link_libraries(narrow_host_tests PRIVATE test_main host_support sanitized)
-target_compile_options(narrow_host_tests PRIVATE -O0)
+compile_quickly(narrow_host_tests)
 add_test(NAME narrow_simulator COMMAND narrow_host_tests)
 
 as_cuda(portable_on_gpu ${portable})

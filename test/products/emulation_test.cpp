@@ -69,7 +69,7 @@ TEST_CASE("lines that are split during the product are there when it reads them"
   for (const Runner& runner : emulating_runners()) {
     if (runner.is_masked() || runner.blank.a.element != Element::f32) continue;
     for (const Sizes sizes : on_gpu() ? std::vector<Sizes>{{6004, 380, 1132}, {250, 9100, 1100}, {260, 388, 600, 19}}
-                                      : std::vector<Sizes>{{288, 4, 2404}, {4, 288, 2404}}) {
+                                      : std::vector<Sizes>{{4, 4, 1604, 10}}) {
       Product product = real_product(runner, sizes);
       product.options.max_sms = on_gpu() ? random.pick({2, 6, 16}) : 2;
       const size_t bytes = runner.plan(product).workspace_bytes;

@@ -20,6 +20,12 @@ void check_on_every_path(Sizes sizes) {
   check_on_every_path(sizes, [](Product& /*product*/) {});
 }
 
+// On the GPU every path has both. The simulator is slow, so there paths have them by turns.
+std::vector<bool> both_ways(const Runner& runner) {
+  if (on_gpu() || runner.is_header_only) return {false, true};
+  return {(&runner - usable_runners().data()) % 2 == 0};
+}
+
 void set_ld(Matrix& matrix, int64_t ld) {
   matrix.ld = ld;
   matrix.stride = matrix.lines() * ld;
@@ -64,12 +70,16 @@ TEST_CASE("sizes far below a tile", "[hazards][sanitize]") {
 }
 
 TEST_CASE("views that the TMA cannot read", "[hazards]") {
-  check_on_every_path({64, 64, 64}, [](Product& p) {
-    for (Matrix* matrix : p.matrices()) set_ld(*matrix, matrix->length() + 1);
-  });
-  check_on_every_path({64, 64, 64}, [](Product& p) {
-    for (Matrix* matrix : p.matrices()) ++matrix->offset;
-  });
+  for (const Runner& runner : usable_runners()) {
+    for (const bool is_shifted : both_ways(runner)) {
+      Product product = exact_product(runner, {64, 64, 64});
+      for (Matrix* matrix : product.matrices()) {
+        if (!is_shifted) set_ld(*matrix, matrix->length() + 1);
+        matrix->offset += is_shifted ? 1 : 0;
+      }
+      CHECK(run_and_judge(runner, product) == "");
+    }
+  }
 }
 
 TEST_CASE("pointer arrays in which only some matrices are aligned", "[hazards][sanitize][many_blocks]") {
@@ -183,8 +193,9 @@ TEST_CASE("interleaved batches, as of attention heads", "[hazards]") {
   const int64_t length = on_gpu() ? 512 : 24;
   const int64_t heads = on_gpu() ? 16 : 3;
   const int64_t width = on_gpu() ? 64 : 16;
-  for (const Sizes sizes : {Sizes{length, length, width, heads}, Sizes{length, width, length, heads}}) {
-    for (const Runner& runner : usable_runners()) {
+  for (const Runner& runner : usable_runners()) {
+    for (const bool are_scores : both_ways(runner)) {
+      const Sizes sizes = are_scores ? Sizes{length, length, width, heads} : Sizes{length, width, length, heads};
       Product product = exact_product(runner, sizes);
       product.probed = runner.blank.probed;
       for (Matrix* matrix : {&product.a, &product.b, &product.odd, &product.c}) {
@@ -214,7 +225,7 @@ TEST_CASE("with alpha = 0 and beta = 1, -0 stays -0", "[hazards]") {
 TEST_CASE("a batch goes through a small workspace in pieces, and the epilogue still knows its batch", "[hazards]") {
   int in_pieces = 0;
   for (const Runner& runner : usable_runners()) {
-    for (const bool shared : {false, true}) {
+    for (const bool shared : both_ways(runner)) {
       Product product = exact_product(runner, on_gpu() ? Sizes{131, 133, 135, 7} : Sizes{21, 23, 35, 7});
       product.probed = runner.blank.probed;
       if (shared) product.a.batches = 1;

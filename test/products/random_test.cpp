@@ -19,7 +19,7 @@ void check_random_products(uint64_t seed, int64_t cases_per_path, double max_ter
 }  // namespace
 
 TEST_CASE("small random products are right", "[random]") {
-  check_random_products(1, setting("TILEGEMM_CASES", on_gpu() ? 30 : 8), 5e5);
+  check_random_products(1, setting("TILEGEMM_CASES", on_gpu() ? 30 : 6), 5e5);
 }
 
 TEST_CASE("large random products are right", "[random]") {

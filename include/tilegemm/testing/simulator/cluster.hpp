@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <functional>
 #include <string>
 #include <utility>
@@ -130,7 +129,8 @@ class Cluster {
     for (int rank = 0; rank < size; ++rank) {
       start_block(blocks_[rank], index * size + rank, rank);
       for (int first = 0; first < threads; first += warp_size) {
-        Warp& warp = *warps_[rank * warps + first / warp_size];
+        const int place = rank * warps + first / warp_size;
+        Warp& warp = *(running_warps_[place] = warps_[place].get());
         warp.block = &blocks_[rank];
         start_warp(warp, &threads_[rank * threads + first], first, min(warp_size, threads - first));
       }
@@ -191,24 +191,27 @@ class Cluster {
   }
 
   // Priorities seldom change, so that one warp can fall far behind.
-  [[nodiscard]] Warp* next_warp() const {
+  [[nodiscard]] TILEGEMM_INNER_LOOP Warp* next_warp() const {
     Warp* next = nullptr;
-    const std::unique_ptr<Warp>* const warps = warps_.data();
     for (int i = 0; i < warp_count_; ++i) {
-      Warp* const warp = warps[i].get();
+      Warp* const warp = running_warps_[i];
       if (warp->runnable != 0 && (next == nullptr || warp->priority > next->priority)) next = warp;
     }
     return next;
   }
 
-  void run_warp(Warp& warp) {
-    this_warp = &warp;
-    this_block = warp.block;
-    while (warp.runnable != 0 && !fault.happened()) {
-      this_thread = warp.lanes[std::countr_zero(warp.runnable)];
+  TILEGEMM_INNER_LOOP static void run_lanes(Warp& warp) {
+    while (warp.runnable != 0 && fault.cause[0] == 0) {
+      this_thread = warp.lanes[__builtin_ctz(warp.runnable)];
       warp.runnable &= warp.runnable - 1;
       this_thread->fiber.resume(run_threads);
     }
+  }
+
+  void run_warp(Warp& warp) {
+    this_warp = &warp;
+    this_block = warp.block;
+    run_lanes(warp);
     if (fault.happened()) {
       const Fault cause = std::exchange(fault, {});
       report("in warp %d of block %d, %s", this_thread->index / warp_size, warp.block->index, cause.cause);
@@ -263,6 +266,7 @@ class Cluster {
   uint64_t random_ = 0;
   Block blocks_[max_cluster_size];
   std::vector<std::unique_ptr<Warp>> warps_;
+  Warp* running_warps_[max_cluster_size * max_threads / warp_size] = {};
   std::vector<std::unique_ptr<Thread>> threads_;
   int warp_count_ = 0;
   int thread_count_ = 0;

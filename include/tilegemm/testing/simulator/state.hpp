@@ -32,7 +32,11 @@ class Groups {
   void add(Item item) { items_.emplace_back(committed_, std::move(item)); }
   void commit() { ++committed_; }
   [[nodiscard]] bool empty() const { return items_.empty(); }
-  void clear() { items_.clear(); }
+
+  // Every thread of every block does this, mostly to none.
+  void clear() {
+    if (!empty()) items_.clear();
+  }
 
   // Whether any is older than the last so many groups.
   [[nodiscard]] bool has_older_than(int groups) const { return !empty() && items_.front().first + groups < committed_; }
