@@ -83,8 +83,9 @@ template <tg::Policy P, class In, support::Form F>
 static void add_if_legal(std::vector<support::Runner>& paths) {
   using namespace tg::detail;
   using V = support::Views<In, In, F>;
-  constexpr Signature signature =
-      signature_of(call_spec<decltype(V::a({})), decltype(V::b({})), decltype(V::c({})), tg::epilogue::Identity>);
+  using Any = support::Product;
+  constexpr Signature signature = signature_of(
+      call_spec<decltype(V::a(Any{})), decltype(V::b(Any{})), decltype(V::c(Any{})), tg::epilogue::Identity>);
   if constexpr (!check_policy<0>(P, signature)) paths.push_back(support::runner<P, In, F>());
 }
 

@@ -1,4 +1,5 @@
 #include "calls.hpp"
+#include "support/product.hpp"
 #include "support/vector.hpp"
 
 namespace bench {

@@ -60,7 +60,7 @@ Measurement compare(const Dense<T>& start, const auto& ours, const auto& theirs,
   };
   require(cudaDeviceSynchronize());
   const Routine peer = [&](const Product& p) { theirs(p.options.stream, expected.data); };
-  const Race race({}, true);
+  const Race race(Product{}, true);
   const std::vector<double> times = race.run({restore(found.data), checked, restore(expected.data), peer}, 0, 5);
   const double distance = relative_distance(found.parts(), expected.parts(), start.count * parts_of<T>);
   if (!(distance <= roundings * std::numeric_limits<RealOf<T>>::epsilon()))

@@ -12,7 +12,7 @@ foreach(name illegal misuse layers docs default_architecture install runtime arc
 endforeach()
 add_test(NAME public_names COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/public_names.py)
 set_tests_properties(public_names PROPERTIES SKIP_RETURN_CODE 77)
-add_check(required_gpu $<TARGET_FILE:least_gpu_test> $<TARGET_FILE:demo> $<TARGET_FILE:square>)
+add_check(required_gpu $<TARGET_FILE:least_gpu_test> $<TARGET_FILE:demo> $<TARGET_FILE:custom_policy>)
 if(CMAKE_CUDA_ARCHITECTURES MATCHES 90a)
   add_check(instructions $<TARGET_OBJECTS:headline_kernels>)
 endif()

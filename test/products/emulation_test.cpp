@@ -68,6 +68,8 @@ TEST_CASE("lines that are split during the product are there when it reads them"
   int64_t claims[2] = {};
   for (const Runner& runner : emulating_runners()) {
     if (runner.is_masked() || runner.blank.a.element != Element::f32) continue;
+    // Deferring takes many waves of long tiles, so the simulator has only the path that defers both inputs.
+    if (!on_gpu() && runner.form != "NTN ddd+"_form) continue;
     for (const Sizes sizes : on_gpu() ? std::vector<Sizes>{{6004, 380, 1132}, {250, 9100, 1100}, {260, 388, 600, 19}}
                                       : std::vector<Sizes>{{4, 4, 1604, 10}}) {
       Product product = real_product(runner, sizes);
