@@ -41,6 +41,7 @@ inline LinkTypes owned(std::span<const LinkTypeOf<std::string_view>> links) {
 
 // A call's links, or none if this kernel has no epilogue.
 const LinkTypes& links_of(const KernelSpec& spec, const LinkTypes& links);
+const LinkTypes& links_of(const KernelSpec& spec, LinkTypes&& links) = delete;
 
 // The header that defines the kernel's family.
 std::string header_of(Family family);

@@ -177,7 +177,7 @@ struct Reference {
     Number sum = 0;
     double sizes = 0;
     double count = 0;
-    double best = -INFINITY;
+    double best = -HUGE_VAL;
     int64_t best_index = -1;
     Checksum::State checksum = {};
     for (tg::Coord at{part.top, 0, part.batch}; at.row < part.bottom; ++at.row) {

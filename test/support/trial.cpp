@@ -225,7 +225,7 @@ void Trial::place(Matrix& matrix) {
   std::vector<char*> pointers(matrix.batches);
   for (int64_t i = 0; i < matrix.batches; ++i)
     pointers[i] = static_cast<char*>(matrix.buffer) + matrix.bytes_of(matrix.index(i, 0, 0));
-  matrix.pointers = const_cast<char**>(upload(pointers));
+  matrix.pointers = static_cast<void*>(const_cast<char**>(upload(pointers)));
 }
 
 // Some indices are out of range, and those of an input repeat.
@@ -298,7 +298,7 @@ std::string Trial::faults(double max_terms) const {
   const Product& p = product_;
   const int64_t entries = p.probe.slot({-1, 0, 0});
   const double terms = static_cast<double>(entries) * static_cast<double>(p.sizes().k);
-  const Buffer sums = p.is_fused() ? allocate(entries * sizeof(Expectation), 0) : nullptr;
+  const Buffer sums = p.is_fused() ? allocate(entries * tg::detail::bytes_of<Expectation>, 0) : nullptr;
   const Judge judge{{p, static_cast<Expectation*>(sums.get())}, static_cast<uint64_t>(terms / max_terms) + 1};
   const Buffer memory = allocate(sizeof(Report), 0);
   auto* const shared_report = static_cast<Report*>(memory.get());

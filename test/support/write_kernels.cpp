@@ -15,7 +15,7 @@ int main(int argc, char** argv) try {
   }
   // Dealt out by family, the files take about as long as each other.
   std::vector<support::PathKernel> kernels = support::kernels_of(support::runners());
-  std::ranges::stable_sort(kernels, {}, [](const support::PathKernel& kernel) { return kernel.spec.family; });
+  std::ranges::sort(kernels, {}, [](const support::PathKernel& kernel) { return kernel.spec.family; });
   for (size_t i = 0; i < kernels.size(); ++i) {
     const std::string declaration = declaration_of(kernels[i].spec, kernels[i].links);
     files[i % files.size()] << "#include \"" << header_of(kernels[i].spec.family)

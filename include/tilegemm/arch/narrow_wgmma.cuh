@@ -71,10 +71,12 @@ TILEGEMM_DEVICE void multiply_registers([[maybe_unused]] Array<float, Count>& su
 
 #else
 
+// NOLINTBEGIN(readability-redundant-declaration): the simulator may have been included first
 template <class A, class B, bool Accumulate, class Sum, int Count>
 void multiply_bytes(Array<Sum, Count>& sums, uint64_t a, uint64_t b);
 template <class T, int N, int Count>
 void multiply_registers(Array<float, Count>& sums, const Array<uint32_t, 4>& a, uint64_t b);
+// NOLINTEND(readability-redundant-declaration)
 
 #endif
 

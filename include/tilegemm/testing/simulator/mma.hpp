@@ -28,7 +28,7 @@ inline void multiply_fragments(MmaLane own, const Elements& a, const Elements& b
       decode_a(a, given.a, 2 * words, lane, operands);
       for (int i = 0; i < words; ++i) {
         decode(b, static_cast<const char*>(given.b) + i * word_bytes, each,
-               &operands.b[(lane % 4 + 4 * i) * each][lane / 4], std::size(operands.b[0]));
+               &operands.b[(lane % 4 + 4 * i) * each][lane / 4], Operands::max_n);
       }
     }
     multiply(operands, type, sums);

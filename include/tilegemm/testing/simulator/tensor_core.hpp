@@ -47,10 +47,13 @@ Elements elements_of() {
 
 // A warp's 16 x k of A and k x n of B.
 struct Operands {
+  static constexpr int max_k = 32;
+  static constexpr int max_n = 256;
+
   int n;
   int k;
-  double a[16][32];
-  double b[32][256];
+  double a[16][max_k];
+  double b[max_k][max_n];
 };
 
 // Writes so many elements `spacing` apart.
@@ -90,7 +93,7 @@ inline constexpr Sums sums_of = std::is_integral_v<Sum> ? Sums::integers
 // Adds a * b to each lane's sums, which lie as arch/wgmma.cuh says. Integers wrap.
 TILEGEMM_INNER_LOOP inline void multiply(const Operands& operands, Sums type, void* const* lanes) {
   for (int row = 0; row < 16; ++row) {
-    double totals[256];
+    double totals[Operands::max_n];
     for (int col = 0; col < operands.n; ++col) totals[col] = 0;
     for (int k = 0; k < operands.k; ++k) {
       const double a = operands.a[row][k];

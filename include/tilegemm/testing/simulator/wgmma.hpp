@@ -100,8 +100,8 @@ inline void start_wgmma(WgmmaLane own) {
     Operands& operands = scratch_operands();
     operands.n = own.width;
     operands.k = 32 / own.b.elements.bytes;
-    own.a.decode_lines(reading.bytes.get(), a_lines, operands.a[0], std::size(operands.a[0]), 1);
-    own.b.decode_lines(reading.bytes.get() + 32 * a_lines, own.width, operands.b[0], 1, std::size(operands.b[0]));
+    own.a.decode_lines(reading.bytes.get(), a_lines, operands.a[0], Operands::max_k, 1);
+    own.b.decode_lines(reading.bytes.get() + 32 * a_lines, own.width, operands.b[0], 1, Operands::max_n);
     std::vector<uint32_t>& values = wgmma.accumulators->values;
     if (!own.accumulates) std::memset(values.data(), 0, 4 * values.size());
     void* sums[warp_size];
