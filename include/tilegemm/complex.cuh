@@ -1,4 +1,4 @@
-// Complex elements. docs/algebra.md is the manual. Under a host compiler it adds the same to the simulator.
+// Complex elements. docs/algebra.md is the manual. Without nvcc or the runtime it brings the simulator.
 #pragma once
 
 #include <cuComplex.h>
@@ -7,8 +7,7 @@
 
 #if defined(__CUDACC__) || defined(TILEGEMM_RUNTIME)
 #include "tilegemm/tilegemm.cuh"
-#endif
-#ifndef __CUDACC__
+#else
 #include "tilegemm/testing/simulator.hpp"
 #endif
 

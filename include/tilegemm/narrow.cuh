@@ -1,10 +1,13 @@
-// FP8, INT8 and four-bit elements, scaled views and quantising. docs/narrow.md is the manual. Under a host compiler it
-// adds the same to the simulator.
+// FP8, INT8 and four-bit elements, scaled views and quantising. docs/narrow.md is the manual. Without nvcc or the
+// runtime it brings the simulator.
 #pragma once
 
 #include "tilegemm/backend/typed.hpp"
 #include "tilegemm/core/scaled_view.hpp"
+
+#if defined(__CUDACC__) || !defined(TILEGEMM_RUNTIME)
 #include "tilegemm/method/narrow/kernels.cuh"
+#endif
 
 template <class Call>
 struct tilegemm::detail::NarrowSupport {};
@@ -21,18 +24,6 @@ template <detail::AnyView X, detail::AnyView V>
 }
 
 }  // namespace tilegemm
-#endif
-
-#ifndef __CUDACC__
+#else
 #include "tilegemm/testing/simulator.hpp"
-
-namespace tilegemm::testing {
-
-// tilegemm::quantize on the host.
-template <detail::AnyView X, detail::AnyView V>
-[[nodiscard]] Status simulate_quantize(const X& x, const V& to, const Options& options = {}) {
-  return detail::quantize<detail::Simulator>(x, to, options);
-}
-
-}  // namespace tilegemm::testing
 #endif

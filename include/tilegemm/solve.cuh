@@ -1,5 +1,5 @@
-// Triangular solves, and triangular products in place. docs/algebra.md is the manual. Under a host compiler it adds the
-// same to the simulator.
+// Triangular solves, and triangular products in place. docs/algebra.md is the manual. Without nvcc or the runtime it
+// brings the simulator.
 #pragma once
 
 #if defined(__CUDACC__) || defined(TILEGEMM_RUNTIME)
@@ -26,23 +26,6 @@ template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
 }
 
 }  // namespace tilegemm
-#endif
-
-#ifndef __CUDACC__
+#else
 #include "tilegemm/testing/simulator.hpp"
-
-namespace tilegemm::testing {
-
-// tilegemm::solve and tilegemm::multiply_in_place on the host.
-template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
-[[nodiscard]] Status simulate_solve(const A& a, const B& b, const Options& options = {}) {
-  return detail::in_place<detail::InPlace::solve, M, detail::Simulator>(a, b, options);
-}
-
-template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
-[[nodiscard]] Status simulate_multiply_in_place(const A& a, const B& b, const Options& options = {}) {
-  return detail::in_place<detail::InPlace::multiply, M, detail::Simulator>(a, b, options);
-}
-
-}  // namespace tilegemm::testing
 #endif

@@ -5,6 +5,11 @@
 #include "tilegemm/backend/in_file.hpp"
 #include "tilegemm/testing/simulator/device.hpp"
 
+// For a file that links the runtime, narrow.cuh leaves these out.
+#ifdef TILEGEMM_RUNTIME
+#include "tilegemm/method/narrow/kernels.cuh"
+#endif
+
 namespace tilegemm::testing {
 
 // For this thread's later calls: the order in which blocks and warps run, and asynchronous work lands. It begins as 0.
@@ -22,6 +27,23 @@ template <Policy P, detail::AnyView A, detail::AnyView B, detail::AnyView C, cla
 [[nodiscard]] Status simulate(const A& a, const B& b, const C& c, const Options& options = {},
                               const Epilogue& functor = {}) {
   return detail::call<detail::Explicit<P>, detail::Simulator, detail::Purpose::run>(a, b, c, options, functor).status;
+}
+
+// tilegemm::quantize on the host. It needs narrow.cuh.
+template <detail::AnyView X, detail::AnyView V>
+[[nodiscard]] Status simulate_quantize(const X& x, const V& to, const Options& options = {}) {
+  return detail::quantize<detail::Simulator>(x, to, options);
+}
+
+// tilegemm::solve and tilegemm::multiply_in_place on the host.
+template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
+[[nodiscard]] Status simulate_solve(const A& a, const B& b, const Options& options = {}) {
+  return detail::in_place<detail::InPlace::solve, M, detail::Simulator>(a, b, options);
+}
+
+template <Math M = Math::native, detail::AnyView A, detail::AnyView B>
+[[nodiscard]] Status simulate_multiply_in_place(const A& a, const B& b, const Options& options = {}) {
+  return detail::in_place<detail::InPlace::multiply, M, detail::Simulator>(a, b, options);
 }
 
 }  // namespace tilegemm::testing
