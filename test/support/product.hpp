@@ -62,7 +62,7 @@ struct Product {
   Operand a;
   Operand b;  // or its even columns
   Operand c;
-  tg::Options options;
+  tg::Options options = {};
   tg::Math math = tg::Math::native;
   Operation operation = Operation::multiply;
   Operand odd = {};
