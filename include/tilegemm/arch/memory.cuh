@@ -192,13 +192,13 @@ void wait_for_copies();
 #endif
 
 // nvcc keeps pointers to shared memory in 32 bits. NVRTC keeps them in 64, which costs registers in a main loop.
+// Narrower elements are read by ldmatrix, and those loops need fewer registers as they are.
 template <class T>
 TILEGEMM_DEVICE T* offset_in_shared(T* pointer, int count) {
 #ifdef __CUDACC_RTC__
-  return static_cast<T*>(__cvta_shared_to_generic(shared_address(pointer) + count * bytes_of<T>));
-#else
-  return pointer + count;
+  if (sizeof(T) >= 4) return static_cast<T*>(__cvta_shared_to_generic(shared_address(pointer) + count * bytes_of<T>));
 #endif
+  return pointer + count;
 }
 
 template <int N, class T>
