@@ -33,8 +33,11 @@ cublasHandle_t handle_for(cudaStream_t stream) {
 }
 
 cudaDataType type_of(const Matrix& matrix) {
-  constexpr cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF};
-  return types[static_cast<int>(matrix.element)];
+  if (matrix.element == Element::f32) return CUDA_R_32F;
+  if (matrix.element == Element::f64) return CUDA_R_64F;
+  if (matrix.element == Element::f16) return CUDA_R_16F;
+  if (matrix.element == Element::bf16) return CUDA_R_16BF;
+  throw std::runtime_error("the peer takes only float, double and the 16-bit types");
 }
 
 void* first_of(const Matrix& matrix) {

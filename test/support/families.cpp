@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "reference.hpp"
+#include "elements.hpp"
 
 namespace support {
 namespace {
@@ -78,24 +78,14 @@ void fill(const Product& product, const Family& family) {
 }
 
 Errors errors_of(const Product& product, int64_t step) {
-  Product host = product;
-  std::vector<char> copies[3];
-  int next = 0;
-  for (Matrix* matrix : {&host.a, &host.b, &host.c}) {
-    copies[next] = fetch(static_cast<const char*>(matrix->buffer), matrix->buffer_bytes());
-    matrix->buffer = copies[next++].data();
-  }
   double largest = 0;
   double error_squares = 0;
   double squares = 0;
-  for (int64_t i = 0; i < host.c.rows * host.c.cols; i += step) {
-    const tg::Coord at{i / host.c.cols, i % host.c.cols, 0};
-    const Dot dot = exact_dot(host, at);
-    const double error = std::abs(stored_at(host.c, at).re - dot.re.value() - dot.re.rest());
+  for (const auto& [error, value, magnitude] : entry_errors(product, step)) {
     if (error != 0)
-      largest = std::isnan(error) ? INFINITY : std::max(largest, error / dot.magnitude / unit_roundoff(host.a.element));
+      largest = std::isnan(error) ? INFINITY : std::max(largest, error / magnitude / unit_roundoff(product.a.element));
     error_squares += error * error;
-    squares += dot.re.value() * dot.re.value();
+    squares += value * value;
   }
   return {largest, std::sqrt(error_squares / squares)};
 }

@@ -113,6 +113,18 @@ struct JudgeOutput {
   }
 };
 
+struct FindError {
+  Product product;
+  int64_t step;
+  EntryError* errors;
+
+  TILEGEMM_HOST_DEVICE void operator()(int64_t i) const {
+    const tg::Coord at{i * step / product.c.cols, i * step % product.c.cols, 0};
+    const Dot dot = exact_dot(product, at);
+    errors[i] = {fabs(stored_at(product.c, at).re - dot.re.value() - dot.re.rest()), dot.re.value(), dot.magnitude};
+  }
+};
+
 struct Digest {
   Matrix matrix;
   unsigned long long* sum;
@@ -182,6 +194,14 @@ void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>&
     threads[i] = std::jthread(fill_rows, matrix.rows * i / parts, matrix.rows * (i + 1) / parts);
   threads.clear();
   copy_bytes(matrix.buffer, bytes.data(), std::ssize(bytes));
+}
+
+std::vector<EntryError> entry_errors(const Product& product, int64_t step) {
+  const int64_t count = tg::detail::ceil_div(product.c.rows * product.c.cols, step);
+  const Buffer memory = allocate(count * tg::detail::bytes_of<EntryError>, 0);
+  auto* const errors = static_cast<EntryError*>(memory.get());
+  for_each(count, FindError{product, step, errors});
+  return fetch(errors, count);
 }
 
 Trial::Trial(const Product& product) : product_(product) {

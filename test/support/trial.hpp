@@ -16,6 +16,15 @@ std::vector<double> values_of(const Matrix& matrix);
 // Sets the stored entries of every batch to value(row, col), which several threads call.
 void assign(const Matrix& matrix, const std::function<double(int64_t, int64_t)>& value);
 
+struct EntryError {
+  double error;
+  double value;      // of the exact sum
+  double magnitude;  // the same over absolute values
+};
+
+// Of every step-th entry of a real C, against A * B alone.
+std::vector<EntryError> entry_errors(const Product& product, int64_t step);
+
 class Trial {
  public:
   // It makes the product legal first.
