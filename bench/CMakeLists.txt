@@ -44,11 +44,12 @@ add_optional_gpu_test(sustained sustained 2048 2048 2048)
 
 add_executable(fit_sample fit/sample.cpp)
 target_include_directories(fit_sample PRIVATE .)
-target_link_libraries(fit_sample PRIVATE race workloads gpu_support headline_kernels automatic_kernels)
+target_link_libraries(fit_sample PRIVATE race workloads gpu_support erased nvrtc_source)
 
 add_executable(fit_solve fit/solve.cpp)
 target_link_libraries(fit_solve PRIVATE strict)
-add_optional_gpu_test(fit_sample fit_sample samples 20 1)
+add_optional_gpu_test(fit_sample fit_sample samples 5 1)
+set_tests_properties(fit_sample PROPERTIES ENVIRONMENT TILEGEMM_CACHE=${PROJECT_BINARY_DIR}/test/cache)
 add_gpu_test(fit_solve sh -c "test -f samples || exit 77 && $<TARGET_FILE:fit_solve> samples fitted.hpp")
 set_tests_properties(fit_solve PROPERTIES DEPENDS fit_sample)
 

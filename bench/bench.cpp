@@ -53,6 +53,7 @@ void add_workload(const Workload& workload, bool with_cublaslt) {
     report(state, result.ours, result.peer, workload.must, workload.peer);
     state.counters["cublaslt_ms"] = result.cublaslt_ms;
     state.counters["floor_ms"] = result.floor_ms;
+    state.counters["must_apart"] = workload.must_apart;
     state.counters["roofline_must"] = workload.roofline_must;
     state.counters["workspace_bytes"] = static_cast<double>(result.plan.workspace_bytes);
     state.counters["recomputed"] = result.recomputed;
@@ -115,14 +116,18 @@ class RatioTable : public benchmark::BenchmarkReporter {
       const double ratio = counter("ratio");
       const bool neighbour = name.starts_with("neighbours");
       const bool sweep = name.starts_with("sweep");
+      const double apart = counter("apart_ratio") > 0 ? counter("apart_ratio") : ratio;
       if (neighbour || sweep) {
-        Group& group = groups_[name.substr(0, name.rfind('/'))];
+        const std::string group_name = name.substr(0, name.rfind('/'));
+        Group& group = groups_[group_name];
         group.ratios.push_back(ratio);
-        group.apart_ratios.push_back(counter("apart_ratio") > 0 ? counter("apart_ratio") : ratio);
-        group.must = neighbour ? 0.95 * counter("must") : name.starts_with("sweep/bf16, multiples") ? 1.06 : 1.1;
+        group.apart_ratios.push_back(apart);
+        group.targets =
+            sweep ? targets_of_sweep(group_name)
+                  : SweepTargets{{0.95 * counter("must"), INT32_MAX}, {0.95 * counter("must_apart"), INT32_MAX}};
       }
-      const bool missed =
-          ratio < counter("must") || counter("floor_ms") < counter("roofline_must") * run.GetAdjustedRealTime();
+      const bool missed = ratio < counter("must") || apart < counter("must_apart") ||
+                          counter("floor_ms") < counter("roofline_must") * run.GetAdjustedRealTime();
       failed = failed || (missed && !neighbour);
       if (ratio == 0 || neighbour || (sweep && !missed)) continue;
       std::printf("%-50s %9.4f %9.4f %6.3f %5.2f %6.3f %9.4f %9.4f%s\n", name.c_str(), run.GetAdjustedRealTime(),
@@ -134,14 +139,11 @@ class RatioTable : public benchmark::BenchmarkReporter {
 
   void Finalize() override {
     for (const auto& [name, group] : groups_) {
-      const std::vector<double>& ratios = group.ratios;
-      const double mean = geometric_mean(ratios);
-      const auto slow = std::ranges::count_if(ratios, [](double ratio) { return ratio < 0.95; });
-      const bool missed = mean < group.must || (name.starts_with("sweep") && 10 * slow > std::ssize(ratios));
+      std::printf("%-50s", name.c_str());
+      const bool misses_chained = summarize("chained", group.ratios, group.targets.chained);
+      const bool missed = summarize("apart", group.apart_ratios, group.targets.apart) || misses_chained;
       failed = failed || missed;
-      std::printf("%-50s mean %.3f (must %.2f), worst %.3f, %td of %zu under 0.95; apart %.3f%s\n", name.c_str(), mean,
-                  group.must, std::ranges::min(ratios), slow, ratios.size(), geometric_mean(group.apart_ratios),
-                  missed ? "  MISS" : "");
+      std::puts(missed ? "  MISS" : "");
     }
   }
 
@@ -149,8 +151,17 @@ class RatioTable : public benchmark::BenchmarkReporter {
   struct Group {
     std::vector<double> ratios;
     std::vector<double> apart_ratios;  // a long product has the same in both
-    double must = 0;                   // of their geometric mean
+    SweepTargets targets;
   };
+
+  // Returns whether they miss.
+  static bool summarize(const char* timed, const std::vector<double>& ratios, SweepTarget target) {
+    const double mean = geometric_mean(ratios);
+    const auto slow = std::ranges::count_if(ratios, [](double ratio) { return ratio < 0.95; });
+    std::printf(" %s: mean %.3f (must %.2f), worst %.3f, %td of %zu under 0.95.", timed, mean, target.mean,
+                std::ranges::min(ratios), slow, ratios.size());
+    return mean < target.mean || slow > target.slow;
+  }
 
   std::map<std::string, Group> groups_;
 };

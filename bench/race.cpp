@@ -21,7 +21,7 @@ cudaStream_t race_stream() {
 }
 
 int64_t padded_bytes(const support::Matrix& matrix) {
-  return tilegemm::detail::round_up<int64_t>(matrix.buffer_size() * matrix.element_bytes(), 512);
+  return tilegemm::detail::round_up<int64_t>(matrix.buffer_bytes(), 512);
 }
 
 // Everything is enqueued before anything is waited for, so the host's time stays out of the figures.
@@ -75,13 +75,26 @@ support::Routine routine_of(const support::Runner& runner, const tilegemm::detai
   };
 }
 
+std::vector<support::Routine> apart(const std::vector<support::Routine>& routines) {
+  std::vector<support::Routine> separated;
+  separated.reserve(routines.size());
+  for (const support::Routine& routine : routines) {
+    separated.emplace_back([routine](const support::Product& product) {
+      routine(product);
+      enqueue_empty_kernel(product.options.stream);
+    });
+  }
+  return separated;
+}
+
 Race::Race(const support::Product& product, bool warm) {
   int device = 0;
   int l2_bytes = 0;
   require(cudaGetDevice(&device));
   require(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, device));
-  const int64_t bytes = padded_bytes(product.a) + padded_bytes(product.b) +
-                        padded_bytes(product.c) * (product.has(support::LinkKind::add) ? 2 : 1);
+  int64_t bytes = 0;
+  for (support::Product sized = product; const support::Matrix* matrix : sized.matrices())
+    bytes += padded_bytes(*matrix);
   copies_.assign(warm ? 1 : std::min<int64_t>(64, 3 * int64_t{l2_bytes} / bytes + 1), product);
   for (support::Product& copy : copies_) copy.options.stream = race_stream();
   if (copies_.size() == 1) return;
@@ -114,19 +127,12 @@ std::vector<double> Race::run(const std::vector<support::Routine>& routines, dou
 
 std::vector<Time> Race::run_chained_and_apart(const std::vector<support::Routine>& routines, double seconds) const {
   const auto [calls, rounds] = pace_for(routines, seconds);
-  std::vector<support::Routine> separated;
-  separated.reserve(routines.size());
-  for (const support::Routine& routine : routines) {
-    separated.emplace_back([&routine](const support::Product& product) {
-      routine(product);
-      enqueue_empty_kernel(product.options.stream);
-    });
-  }
   const std::vector<double> chained = run(routines, calls, rounds);
-  const std::vector<double> apart = calls > 0 ? run(separated, calls, rounds) : std::vector<double>(routines.size());
+  const std::vector<double> separated =
+      calls > 0 ? run(apart(routines), calls, rounds) : std::vector<double>(routines.size());
   std::vector<Time> times;
   times.reserve(routines.size());
-  for (size_t i = 0; i < routines.size(); ++i) times.push_back({chained[i], apart[i]});
+  for (size_t i = 0; i < routines.size(); ++i) times.push_back({chained[i], separated[i]});
   return times;
 }
 

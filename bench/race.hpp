@@ -13,6 +13,9 @@ namespace bench {
 support::Routine routine_of(const support::Runner& runner);
 support::Routine routine_of(const support::Runner& runner, const tilegemm::detail::Candidate& option);
 
+// Each with an empty kernel after it.
+std::vector<support::Routine> apart(const std::vector<support::Routine>& routines);
+
 // In milliseconds. The second includes the empty kernel, and is 0 for a long product.
 struct Time {
   double chained = 0;

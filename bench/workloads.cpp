@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 namespace bench {
 namespace {
@@ -197,6 +198,8 @@ std::vector<Workload> cliffs() {
   }
   for (const int64_t k : {4, 20, 32}) add("tall-skinny", f32, nn, {31000, 29004, k}, 1.4);
   for (const Element element : {f32, bf16}) add("dot", element, nn, {1, 1, 16777216}, 0.9);
+  for (const int64_t n : {2, 4, 7}) add("dots", bf16, nn, {1, n, 16000000}, 0.9);
+  for (const int64_t side : {1024, 2048}) add("NT", bf16, nt, cube(side), 0).must_apart = 0.98;
   add("to float", bf16, nn, {16384, 16384, 32}, 0.95).float_output = true;
   add("NT", bf16, nt, {513, 8192, 8192}, 0.92);
   add("NT", bf16, nt, {4096, 1152, 4304}, 0.92);
@@ -209,6 +212,26 @@ std::vector<Workload> cliffs() {
   add("8 pointers", bf16, nn, {2048, 2048, 2048, 8}, 0.92).pointer_arrays = true;
   for (const int64_t m : {1, 8}) add("decode chain", bf16, nt, {m, 14336, 4096}, 1).decode_chain = true;
   add("lower x lower", bf16, lower_lower, cube(4096), 3.6);
+  return all;
+}
+
+constexpr const char* mid_sizes_name = "sweep/bf16 NT, warm, 2 to 110 us";
+
+// Twelve shapes that once lost, and sixty from a fixed seed.
+std::vector<Workload> mid_sizes() {
+  std::vector<Sizes> shapes{cube(1024),        cube(512),         cube(2048),        {520, 8192, 8192},
+                            {264, 768, 10272}, {6152, 568, 1992}, {32, 4096, 4096},  {8, 15320, 560},
+                            {488, 1040, 24},   {128, 4096, 4096}, {256, 6144, 4096}, {4096, 1152, 4304}};
+  std::mt19937 generator(5);
+  std::uniform_real_distribution<> logarithm(std::log(16), std::log(16384));
+  const auto side = [&] { return static_cast<int64_t>(std::exp(logarithm(generator))) / 8 * 8; };
+  while (shapes.size() < 72) {
+    const Sizes s{side(), side(), side()};
+    if (s.m * s.n * s.k < 20'000'000'000 && s.m * s.n < 20'000'000 && (s.m + s.n) * s.k < 60'000'000)
+      shapes.push_back(s);
+  }
+  std::vector<Workload> all;
+  for (const Sizes s : shapes) all.emplace_back(mid_sizes_name + ("/" + size_name(s)), bf16, nt, s).warm = true;
   return all;
 }
 
@@ -274,6 +297,12 @@ Sizes sweep_sizes(Random& random, int64_t multiple) {
   return sizes;
 }
 
+SweepTargets targets_of_sweep(const std::string& name) {
+  if (name == mid_sizes_name) return {{1.18, 5}, {1, 18}};
+  return name.starts_with("sweep/bf16, multiples") ? SweepTargets{{1.15, 20}, {1, 50}}
+                                                   : SweepTargets{{1.1, 20}, {1.1, 50}};
+}
+
 std::vector<Workload> sweep_workloads(uint64_t seed) {
   const struct {
     const char* name;
@@ -289,12 +318,13 @@ std::vector<Workload> sweep_workloads(uint64_t seed) {
       {"f64, any sizes", f64, 1, {0, 1}},
   };
   Random random(seed);
-  std::vector<Workload> all;
+  std::vector<Workload> all = mid_sizes();
   for (const auto& sweep : sweeps) {
     for (int i = 0; i < 200; ++i) {
       const Form form = random.pick({nn, nt, tn, tt});
       Workload workload{"", sweep.element, form, sweep_sizes(random, sweep.multiple), 0.8};
       workload.beta = sweep.betas[i % 2];
+      workload.must_apart = sweep.element == bf16 && sweep.multiple == 8 ? 0.8 : 0.75;
       workload.warm = i / 2 % 2 == 1;
       workload.name = std::string("sweep/") + sweep.name + "/" + layout_name(form) + " " + size_name(workload.sizes) +
                       (workload.beta != 0 ? " beta 1" : "") + (workload.warm ? " warm" : "");

@@ -32,6 +32,7 @@ struct Workload {
   bool pointer_arrays = false;
   bool warm = false;          // in L2, where it fits
   bool decode_chain = false;  // four layers of a language model, for sizes.m tokens
+  double must_apart = 0;      // with an empty kernel after each call
   double roofline_must = 0;   // the floor's time over ours
 };
 
@@ -53,7 +54,21 @@ std::vector<Workload> neighbours_of(const Workload& row, support::Random& random
 // Of those, and of the emulated ones.
 std::vector<Workload> neighbour_workloads(std::uint64_t seed);
 
-// 200 random shapes in each sweep. Half are warm, and in a quarter m or n is at most 128.
+// What a sweep's shapes must reach together: their geometric mean, and the most that may be under 0.95.
+struct SweepTarget {
+  double mean;
+  int slow;
+};
+
+struct SweepTargets {
+  SweepTarget chained;
+  SweepTarget apart;
+};
+
+SweepTargets targets_of_sweep(const std::string& name);
+
+// 200 random shapes in each sweep but the first, whose 72 are fixed. Half are warm, and in a quarter m or n is at most
+// 128.
 std::vector<Workload> sweep_workloads(std::uint64_t seed);
 support::Sizes sweep_sizes(support::Random& random, std::int64_t multiple);
 

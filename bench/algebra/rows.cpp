@@ -44,9 +44,11 @@ struct Dense {
   [[nodiscard]] RealOf<T>* parts() const { return static_cast<RealOf<T>*>(memory.get()); }
 };
 
-// Each of ours(stream, c) and theirs(stream, c) starts from a copy of `start`, which is not timed.
+// Each of ours(stream, c) and theirs(stream, c) starts from a copy of `start`, which is not timed. They
+// `may_repeat` without it if they do not read what they overwrite.
 template <class T>
-Measurement compare(const Dense<T>& start, const auto& ours, const auto& theirs, double roundings = 300) {
+Measurement compare(const Dense<T>& start, const auto& ours, const auto& theirs, double roundings = 300,
+                    bool may_repeat = false) {
   const Dense<T> found(start.count, 1);
   const Dense<T> expected(start.count, 1);
   const auto restore = [&](T* c) {
@@ -65,8 +67,7 @@ Measurement compare(const Dense<T>& start, const auto& ours, const auto& theirs,
   const double distance = relative_distance(found.parts(), expected.parts(), start.count * parts_of<T>);
   if (!(distance <= roundings * std::numeric_limits<RealOf<T>>::epsilon()))
     throw std::runtime_error("the result differs from the peer's by " + std::to_string(distance));
-  if (std::min(times[1], times[3]) >= short_milliseconds) return {{times[1]}, {times[3]}};
-  // Only products are this short, and they do not read what they overwrite.
+  if (!may_repeat || std::min(times[1], times[3]) >= short_milliseconds) return {{times[1]}, {times[3]}};
   const std::vector<Time> short_times = race.run_chained_and_apart({checked, peer}, 0.05);
   return {short_times[0], short_times[1]};
 }
@@ -88,9 +89,12 @@ Measurement product(Sizes sizes) {
     if (M == Math::emulated) return emulated_gemm(stream, s.m, s.n, s.k, a.data, b.data, c);
     return blas::gemm(stream, plain, plain, s.m, s.n, s.k, 1, a.data, s.m, b.data, s.k, 0, c, s.m);
   };
-  return compare(Dense<T>(s.m, s.n), ours, [&](cudaStream_t stream, T* c) {
-    CUBLAS(gemm, stream, plain, plain, s.m, s.n, s.k, &one<T>, a.data, s.m, b.data, s.k, &zero<T>, c, s.m);
-  });
+  return compare(
+      Dense<T>(s.m, s.n), ours,
+      [&](cudaStream_t stream, T* c) {
+        CUBLAS(gemm, stream, plain, plain, s.m, s.n, s.k, &one<T>, a.data, s.m, b.data, s.k, &zero<T>, c, s.m);
+      },
+      300, true);
 }
 
 template <class T, Math M = Math::native>
@@ -106,8 +110,8 @@ Measurement solve(Sizes sizes) {
   });
 }
 
+template <class T>
 Measurement batched_solve(Sizes sizes) {
-  using T = float;
   const Ints s = ints(sizes);
   const Dense<T> a(s.m, sizes.m * s.batches, Entries::triangular);
   std::map<T*, Vector<T*>> arrays;
@@ -141,6 +145,21 @@ Measurement symm(Sizes sizes) {
       },
       [&](cudaStream_t stream, T* c) {
         CUBLAS(symm, stream, left, lower, s.m, s.n, &one<T>, a.data, s.m, b.data, s.m, &zero<T>, c, s.m);
+      });
+}
+
+template <class T>
+Measurement hemm(Sizes sizes) {
+  const Ints s = ints(sizes);
+  const Dense<T> a(s.m, s.m);
+  const Dense<T> b(s.m, s.n);
+  return compare(
+      Dense<T>(s.m, s.n),
+      [&](cudaStream_t stream, T* c) {
+        return blas::hemm(stream, left, lower, s.m, s.n, 1, a.data, s.m, b.data, s.m, 0, c, s.m);
+      },
+      [&](cudaStream_t stream, T* c) {
+        CUBLAS_COMPLEX(hemm, stream, left, lower, s.m, s.n, &one<T>, a.data, s.m, b.data, s.m, &zero<T>, c, s.m);
       });
 }
 
@@ -203,17 +222,16 @@ Measurement cholesky(Sizes sizes) {
 
 std::vector<AlgebraRow> algebra_rows(uint64_t seed) {
   // A size that a routine does not have is 0.
-  const auto row = [](const char* name, Sizes sizes, double must, Measurement (*measure)(Sizes)) {
-    std::string words = std::string("algebra/") + name + " " + std::to_string(sizes.m);
+  const auto row = [](const std::string& name, Sizes sizes, double must, Measurement (*measure)(Sizes)) {
+    std::string words = "algebra/" + name + " " + std::to_string(sizes.m);
     for (const int64_t size : {sizes.n, sizes.k}) words += size > 0 ? "x" + std::to_string(size) : "";
     return AlgebraRow{{words, Element::f32, "NNN"_form, sizes, must}, measure};
   };
   constexpr Sizes cube{4096, 4096, 4096};
   constexpr Sizes order{16384, 0, 0};
-  const AlgebraRow rows[] = {
+  std::vector<AlgebraRow> rows{
       row("complex float", cube, 1.03, product<cuComplex, Math::native>),
       row("complex double", cube, 0.97, product<cuDoubleComplex, Math::native>),
-      row("complex float", {512, 512, 512}, 0, product<cuComplex, Math::native>),
       row("complex double", {8192, 1, 8192}, 0, product<cuDoubleComplex, Math::native>),
       row("f32 solve", {4096, 4096, 0}, 1.4, solve<float>),
       row("f64 solve", {4096, 4096, 0}, 1.4, solve<double>),
@@ -223,10 +241,9 @@ std::vector<AlgebraRow> algebra_rows(uint64_t seed) {
       row("f64 solve", {8192, 128, 0}, 1.5, solve<double>),
       row("f32 solve", {512, 16384, 0}, 1.5, solve<float>),
       row("f64 solve", {512, 16384, 0}, 1.5, solve<double>),
-      row("f32 solve", {8192, 1, 0}, 0, solve<float>),
       row("complex float solve", {4096, 4096, 0}, 0, solve<cuComplex>),
       row("complex double solve", {4096, 4096, 0}, 0, solve<cuDoubleComplex>),
-      row("100000 f32 solves", {16, 16, 0, 100000}, 1.0, batched_solve),
+      row("100000 f32 solves", {16, 16, 0, 100000}, 1.0, batched_solve<float>),
       row("f32 SYMM", {4096, 4096, 0}, 1.1, symm),
       row("f32 SYMM", {8192, 16, 0}, 0, symm),
       row("f32 SYR2K", {4096, 0, 4096}, 1.1, syr2k),
@@ -240,6 +257,19 @@ std::vector<AlgebraRow> algebra_rows(uint64_t seed) {
       row("emulated f32 Cholesky", order, 2.0, cholesky<float, Math::emulated>),
       row("emulated f32 Cholesky of a covariance", order, 1.3, cholesky<float, Math::emulated, Entries::covariance>),
   };
+  const auto add_small = [&]<class T>(const std::string& type, T /*element*/) {
+    rows.push_back(row(type + " solve", {8192, 1, 0}, 0.95, solve<T>));
+    rows.push_back(row("200000 " + type + " solves", {3, 3, 0, 200000}, 0.95, batched_solve<T>));
+    if constexpr (parts_of<T> == 2) {
+      for (const Sizes sizes : {Sizes{1, 1, 4000000}, {4096, 4096, 1}, {512, 512, 512}})
+        rows.push_back(row(type, sizes, 0.95, product<T, Math::native>));
+      rows.push_back(row(type + " HEMM", {20000, 3, 0}, 0.95, hemm<T>));
+    }
+  };
+  add_small("f32", 0.0F);
+  add_small("f64", 0.0);
+  add_small("complex float", cuComplex{});
+  add_small("complex double", cuDoubleComplex{});
   Random random(seed);
   std::vector<AlgebraRow> all;
   for (const AlgebraRow& fixed : rows) {

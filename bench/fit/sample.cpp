@@ -9,6 +9,7 @@
 #include <tilegemm/plan/options.hpp>
 
 #include "race.hpp"
+#include "support/erased.hpp"
 #include "workloads.hpp"
 
 namespace {
@@ -16,13 +17,13 @@ namespace {
 using namespace support;
 using namespace tilegemm::detail;
 
-constexpr size_t best_options = 14;
-constexpr size_t other_options = 16;
+constexpr size_t best_options = 24;
+constexpr size_t other_options = 32;
 constexpr double max_clocks = 3e6;
 
 // Mostly the benchmark's sweeps, and then what they lack: one huge size, and batches.
 Sizes any_sizes(Random& random, const Runner& runner) {
-  const int64_t multiple = random.pick({8, 8, 1});
+  const int64_t multiple = is_narrow(runner.blank.b.element) ? random.pick({32, 128}) : random.pick({8, 8, 8, 64, 1});
   Sizes sizes = bench::sweep_sizes(random, multiple);
   const auto size = [&](int64_t low, int64_t high) { return round_up(random.log_uniform(low, high), multiple); };
   if (runner.is_masked()) {
@@ -51,27 +52,56 @@ Sizes any_sizes(Random& random, const Runner& runner) {
   }
 }
 
-// Half are 16-bit, which have the most options. Both such types run the same kernels.
-const Runner& any_runner(Random& random) {
-  const Element element =
-      random.pick({Element::bf16, Element::bf16, Element::bf16, Element::f32, Element::f32, Element::f64});
-  while (true) {
-    const Runner& runner = runners()[random.below(std::ssize(runners()))];
-    const bool usual = !runner.is_masked() && runner.blank.math == tg::Math::native;
-    if (runner.automatic && runner.blank.a.element == element && (usual || random.one_in(2))) return runner;
+// The kinds of product, each with as many lots as it is to be drawn in a thousand.
+struct Kinds {
+  std::vector<Runner> all;
+  std::vector<size_t> lots;
+
+  // Both 16-bit types run the same kernels, and have the most options.
+  Kinds() {
+    using enum tg::detail::ElementType;
+    using enum tg::Math;
+    for (const Form form : {"NNN"_form, "NTN"_form, "TNN"_form, "TTN"_form}) {
+      add(115, path(native, bf16, form));
+      add(35, path(native, f32, form));
+      add(25, path(native, f64, form));
+    }
+    for (const Form form : {"NNN lld"_form, "NTN ddl"_form}) {
+      for (const Element element : {bf16, f32, f64}) add(8, path(native, element, form));
+    }
+    for (const Element element : {c32, c64}) {
+      for (const Form form : {"NNN"_form, "NTN"_form}) add(16, path(native, element, form));
+    }
+    for (const Element element : {f32, f64, c32, c64}) add(8, path(emulated, element, "NNN"_form));
+    add(16, path(tf32, f32, "NTN"_form));
+    add(25, path(native, product(rows(e4m3).scaled(1, tg::whole, rows(f32)), cols(e4m3).scaled(tg::whole, 1, rows(f32)),
+                                 rows(bf16))));
+    add(15, path(native,
+                 product(rows(e4m3).scaled(1, 128, cols(f32)), cols(e4m3).scaled(128, 128, cols(f32)), rows(bf16))));
+    add(25, path(native, product(rows(s8), cols(s8), rows(s32))));
+    add(50, path(native, product(rows(bf16), cols(s4).scaled(128, 1, rows(bf16)), rows(bf16))));
+    add(25, path(native, product(rows(bf16), cols(s8).scaled(tg::whole, 1, rows(bf16)), rows(bf16))));
   }
-}
+
+  void add(size_t count, const Runner& runner) {
+    lots.insert(lots.end(), count, all.size());
+    all.push_back(runner);
+  }
+};
 
 // The cheapest, some of the rest, and each kernel's cheapest unless it would take long.
 std::vector<Option> options_to_time(const Decision& decision, Random& random) {
   const std::vector<Option> all = promising_options(decision, 2);
+  // Long products differ less in their options, and each takes longer.
+  const size_t share = all[0].clocks > 1e5 ? 3 : 1;
   std::vector<Option> chosen{decision.choice.best};
   std::map<int, int> of_entry;
   for (size_t i = 0; i < all.size(); ++i) {
     const int rank = of_entry[all[i].candidate.entry]++;
-    const bool lucky = static_cast<size_t>(random.below(std::ssize(all))) < other_options;
+    const bool lucky = static_cast<size_t>(random.below(std::ssize(all))) < other_options / share;
     const bool affordable = all[i].clocks < 3 * all[0].clocks || (all[i].clocks < max_clocks && random.one_in(4));
-    if ((i < best_options || lucky || rank == 0) && affordable && all[i].candidate.policy != chosen[0].candidate.policy)
+    if ((i < best_options / share || lucky || rank == 0) && affordable &&
+        all[i].candidate.policy != chosen[0].candidate.policy)
       chosen.push_back(all[i]);
   }
   return chosen;
@@ -92,20 +122,19 @@ bool sample_product(std::ofstream& out, int index, const Runner& runner, Random&
   std::vector<Routine> routines;
   routines.reserve(options.size());
   for (const Option& option : options) routines.push_back(bench::routine_of(runner, option.candidate));
-  const int calls = estimate > 1e5 ? 0 : estimate > 3e4 ? 6 : 12;
-  const std::vector<double> times = bench::Race(trial.product(), random.one_in(2)).run(routines, calls, 3);
+  const int calls = estimate > 1e5 ? 0 : estimate > 2e4 ? 4 : 8;
+  const std::vector<double> times =
+      bench::Race(trial.product(), random.one_in(2)).run(bench::apart(routines), calls, 3);
   for (size_t i = 0; i < options.size(); ++i) {
-    const tg::Policy& entry = decision.candidates.list[options[i].candidate.entry].policy;
-    bench::Sample sample{index,
-                         decision.request,
-                         key_of(entry, decision.request.a.element_bytes),
-                         options[i].candidate,
-                         options[i].scratch,
-                         times[i] * clocks_per_ms};
-    sample.candidate.method = nullptr;
-    sample.candidate.kernel.shapes = nullptr;
+    const bench::Sample sample{index,
+                               decision.request,
+                               key_of(decision.candidates.list[options[i].candidate.entry]),
+                               options[i].candidate,
+                               options[i].scratch,
+                               times[i] * clocks_per_ms};
     out.write(reinterpret_cast<const char*>(&sample), sizeof sample);
   }
+  out.flush();
   return true;
 }
 
@@ -126,11 +155,15 @@ int main(int argc, char** argv) try {
 
   std::ofstream out(argv[1], std::ios::binary);
   out.exceptions(std::ios::failbit | std::ios::badbit);
-  bench::SampleHeader header{runners()[0].plan(runners()[0].product({1, 1, 1})).decision.facts, ""};
+  const Kinds kinds;
+  // A short run needs too few of the kernels for this to pay.
+  if (count >= 200) precompile(kinds.all);
+  bench::SampleHeader header{kinds.all[0].plan(kinds.all[0].product({1, 1, 1})).decision.facts, ""};
   device_name().copy(header.gpu, sizeof header.gpu - 1);
   out.write(reinterpret_cast<const char*>(&header), sizeof header);
   for (int done = 0; done < count;) {
-    if (!sample_product(out, done, any_runner(random), random, kilohertz)) continue;
+    if (!sample_product(out, done, kinds.all[kinds.lots[random.below(std::ssize(kinds.lots))]], random, kilohertz))
+      continue;
     if (++done % 100 == 0) std::fprintf(stderr, "%d of %d products timed\n", done, count);
   }
   return 0;

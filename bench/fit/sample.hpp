@@ -17,7 +17,7 @@ struct Sample {
   int product;
   tilegemm::detail::Request request;
   tilegemm::detail::KernelKey key;
-  tilegemm::detail::Candidate candidate;  // without its pointers
+  tilegemm::detail::Candidate candidate;  // whose pointers mean nothing to another program
   tilegemm::detail::ScratchLayout scratch;
   double clocks;
 };

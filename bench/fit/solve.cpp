@@ -31,7 +31,8 @@ class Model {
     }
     std::ranges::sort(kernels_, {}, [](const TimedKernel& kernel) {
       const KernelKey& key = kernel.key;
-      return std::tuple(key.element_bytes, key.math, key.engine, key.block.m, key.block.n, key.block.k, key.stages);
+      return std::tuple(key.inputs, key.math, key.engine, key.lean, key.block.m, key.block.n, key.block.k, key.threads,
+                        key.stages, key.variant);
     });
   }
 
@@ -45,6 +46,21 @@ class Model {
     if (i < std::size(cost_fields)) return costs_.*cost_fields[i].member;
     i -= std::size(cost_fields);
     return kernels_[i / std::size(timing_fields)].timing.*timing_fields[i % std::size(timing_fields)];
+  }
+
+  // The nearest value of a number that keeps its physical meaning: no kernel beats its unit's peak rate or the
+  // memory's, and a request that straddles lines is no cheaper than one that does not.
+  [[nodiscard]] double bounded(size_t i) {
+    const double value = number(i);
+    if (i < std::size(cost_fields)) {
+      const auto member = cost_fields[i].member;
+      if (member == &Costs::straddled_line || member == &Costs::straddled_sector) return max(value, 1.0);
+      const bool share = member == &Costs::bandwidth || member == &Costs::overlap || member == &Costs::memory_overlap;
+      return share ? min(value, 1.0) : value;
+    }
+    const auto member = timing_fields[(i - std::size(cost_fields)) % std::size(timing_fields)];
+    if (member == &Timing::bandwidth) return min(value, 1 / costs_.bandwidth);
+    return member == &Timing::busy || member == &Timing::alone ? min(value, 1.0) : value;
   }
 
   [[nodiscard]] double clocks(const Sample& sample) const {
@@ -131,11 +147,17 @@ void fit(Model& model, const std::vector<Product>& products) {
   constexpr int steps = 24;
   // Holds a number that the samples say little about near its default.
   constexpr double prior = 1e-3;
+  // Pulls a number back to its bound, so that the others make up for it.
+  constexpr double wall = 30;
   std::vector<double> moved(model.size());
   for (int step = 0; step < steps; ++step) {
     NormalEquations equations(model.size());
     for (const Product product : products) add_product(equations, model, product, min(step, 6));
-    for (size_t i = 0; i < model.size(); ++i) equations.add({moved[i], {{i, 1}}}, prior);
+    for (size_t i = 0; i < model.size(); ++i) {
+      equations.add({moved[i], {{i, 1}}}, prior);
+      const double excess = std::log(model.number(i) / model.bounded(i));
+      if (excess != 0) equations.add({excess, {{i, 1}}}, wall);
+    }
     const std::vector<double> change = equations.solve(0.01);
     for (size_t i = 0; i < model.size(); ++i) {
       const double limited = clamp(change[i], -0.5, 0.5) * (step < steps - 14 ? 1 : 0.4);
@@ -143,6 +165,7 @@ void fit(Model& model, const std::vector<Product>& products) {
       model.number(i) *= std::exp(limited);
     }
   }
+  for (size_t i = 0; i < model.size(); ++i) model.number(i) = model.bounded(i);
 }
 
 // How much slower a choice is than the best table entry, each as the planner sets it up, and than the best of all
@@ -173,10 +196,8 @@ void solve(const char* samples_path, const char* header_path) {
   in.read(reinterpret_cast<char*>(&header), sizeof header);
   std::vector<Sample> samples;
   for (Sample sample = {}; in.read(reinterpret_cast<char*>(&sample), sizeof sample);) {
-    const bool emulated = sample.key.math == tilegemm::Math::emulated;
-    const MethodModel* const emulation =
-        sample.key.element_bytes == 8 ? &ModularMethod<double>::model : &SplitHalfMethod::model;
-    sample.candidate.method = emulated ? emulation : &PlainMethod::model;
+    sample.candidate.method = with_method(sample.candidate.spec.signature, sample.candidate.policy.math,
+                                          [](auto method) { return &decltype(method)::model; });
     samples.push_back(sample);
   }
 

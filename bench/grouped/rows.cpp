@@ -15,11 +15,14 @@ using namespace support;
 using Fp8 = __nv_fp8_e4m3;
 using bf16 = __nv_bfloat16;
 
-// To groups whose odds are log-normal.
-std::vector<int> dealt_ends(Sizes s, int dealt) {
+// To groups whose odds are log-normal, unless the first is to get about nineteen in twenty.
+std::vector<int> dealt_ends(Sizes s, int dealt, bool is_skewed) {
   std::mt19937_64 generator(s.m + s.n);
   std::lognormal_distribution<double> odds(0, 0.7);
-  std::discrete_distribution<size_t> group(s.batches, 0, 1, [&](double /*x*/) { return odds(generator); });
+  std::discrete_distribution<size_t> group(s.batches, 0, 1, [&](double place) {
+    const auto groups = static_cast<double>(s.batches);
+    return is_skewed && place * groups < 1 ? 25 * groups : odds(generator);
+  });
   std::vector<int> ends(s.batches);
   for (int64_t row = 0; row < s.m; row += dealt)
     ends[group(generator)] += static_cast<int>(std::min<int64_t>(dealt, s.m - row));
@@ -80,13 +83,15 @@ void check_entry(const GroupedRow& row, const GroupedProduct& p, const std::vect
 std::vector<GroupedRow> grouped_rows(uint64_t seed) {
   Random random(seed);
   std::vector<GroupedRow> all;
-  const auto add = [&](const char* name, Sizes s, double must, decltype(GroupedRow::call) call, int dealt = 8) {
+  const auto add = [&](const char* name, Sizes s, double must, decltype(GroupedRow::call) call, int dealt = 8,
+                       bool is_skewed = false) {
     const Workload workload{
         "grouped/" + std::to_string(s.batches) + " groups, " + name + " " + size_name({s.m, s.n, s.k}), Element::bf16,
         "NTN"_form, s, must};
-    all.push_back({workload, call, dealt});
+    all.push_back({workload, call, dealt, is_skewed});
     if (must == 0) return;
-    for (const Workload& neighbour : neighbours_of(workload, random)) all.push_back({neighbour, call, dealt});
+    for (const Workload& neighbour : neighbours_of(workload, random))
+      all.push_back({neighbour, call, dealt, is_skewed});
   };
   constexpr Sizes up{65536, 1536, 2048, 128};
   for (const auto& [s, forwards, backwards] :
@@ -97,6 +102,8 @@ std::vector<GroupedRow> grouped_rows(uint64_t seed) {
   add("gathered", up, 0.62, gathered_forward);
   add("FP8 in blocks", up, 1.05, fp8_forward);
   add("decode", {512, up.n, up.k, 128}, 0.88, forward, 1);
+  add("skewed, forward", {8192, 4096, 2048, 32}, 0.75, forward, 8, true);
+  add("skewed, weight gradient", {65536, 1024, 1024, 16}, 0.75, weight_gradient, 8, true);
   add("any sizes, forward", up, 0, forward, 1);
   add("any sizes, weight gradient", up, 0, weight_gradient, 1);
   add("forward", {10 * up.m, up.n, up.k, 128}, 0, forward);
@@ -108,7 +115,7 @@ std::vector<GroupedRow> grouped_rows(uint64_t seed) {
 Measurement measure(const GroupedRow& row) {
   const Sizes& s = row.workload.sizes;
   Random random(1);
-  const std::vector<int> ends = dealt_ends(s, row.dealt);
+  const std::vector<int> ends = dealt_ends(s, row.dealt, row.is_skewed);
   std::vector<int> tokens(s.m);
   for (int& token : tokens) token = static_cast<int>(random.below(s.m));
   const Vector<int> device_ends(ends), device_tokens(tokens);

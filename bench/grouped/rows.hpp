@@ -10,6 +10,7 @@ struct GroupedRow {
   Workload workload;  // whose batches are the groups
   tilegemm::Status (*call)(const GroupedProduct& p);
   int dealt = 8;  // rows at a time
+  bool is_skewed = false;
 };
 
 // Each row, and its neighbours.

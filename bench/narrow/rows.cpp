@@ -187,6 +187,10 @@ std::vector<NarrowRow> narrow_rows(uint64_t seed) {
     add("u4 with zero points", {m, 28672, 8192}, 2.6, bfloat16, measure_product<FourBits<true>>);
     add("s4 decode chain", {m, 14336, 4096}, 2.3, bfloat16, symmetric);
   }
+  for (const Sizes sizes : {Sizes{1, 4096, 4096}, Sizes{65536, 32, 128}})
+    add("FP8, one scale", sizes, 0.95, one_scale, measure_product<OneScale>);
+  for (const Sizes sizes : {Sizes{65536, 32, 128}, Sizes{8192, 8192, 128}, Sizes{1024, 1024, 1024}})
+    add("s4", sizes, 0.8, bfloat16, symmetric);
   add("quantize", {16384, 1, 8192}, 0.8, roofline, measure_quantizing);
   return all;
 }

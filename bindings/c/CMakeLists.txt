@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 include(embed.cmake)
 tilegemm_embed_headers(headers)
 
-add_library(tilegemm_runtime SHARED cache.cpp compiler.cpp from_c.cpp interface.cpp kernel_source.cpp kernels.cpp ${headers})
+add_library(tilegemm_runtime SHARED cache.cpp compiler.cpp from_c.cpp interface.cpp kernel_source.cpp kernels.cpp tuning.cpp ${headers})
 add_library(tilegemm::runtime ALIAS tilegemm_runtime)
 # NVRTC is looked for beside the library, and then in the toolkit that built it.
 set_target_properties(

@@ -207,7 +207,8 @@ const Program& kept_program(const Signature& signature, const Selection& selecti
       hash_of(hash_of_signature(signature), policy.math, policy.block.m, policy.block.n, policy.split_k);
   const std::pair key(signature, selection);
   const Program* const known = programs.find(hash, key);
-  return known != nullptr ? *known : programs.add(hash, key, program_for(signature, selection));
+  return known != nullptr ? *known
+                          : programs.add(hash, key, program_for(signature, {policy, selection.is_automatic, true}));
 }
 
 Status CCall::read(const tilegemm_matrix* a, const tilegemm_matrix* b, const tilegemm_matrix* c,

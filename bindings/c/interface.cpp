@@ -7,6 +7,7 @@
 #include "tilegemm/runtime/quantize.hpp"
 #include "tilegemm/runtime/rules.hpp"
 #include "tilegemm/runtime/run.hpp"
+#include "tuning.hpp"
 
 using namespace tilegemm;
 using namespace tilegemm::detail;
@@ -29,9 +30,11 @@ tilegemm_status guarded(const Body& body) {
   return result;
 }
 
-Plan act_on(const CCall& given, Action action) {
-  RuntimeDevice device(given.call.options, interned(given.link_types));
-  return given.act(device, action);
+Plan act_on(const CCall& given) {
+  const LinkTypes& links = interned(given.link_types);
+  RuntimeDevice device(given.call.options, links);
+  if (is_tuning_on()) return given.act(device, TunedAction{links, !given.call.planning});
+  return given.act(device, given.call.planning ? plan_only : plan_and_run);
 }
 
 // For the functions that are no product.
@@ -105,7 +108,7 @@ tilegemm_status tilegemm_gemm(const tilegemm_matrix* a, const tilegemm_matrix* b
   return guarded([&] {
     CCall given;
     TILEGEMM_TRY(given.read(a, b, c, options));
-    return act_on(given, plan_and_run).status;
+    return act_on(given).status;
   });
 }
 
@@ -116,7 +119,7 @@ tilegemm_status tilegemm_plan_gemm(const tilegemm_matrix* a, const tilegemm_matr
     CCall given;
     TILEGEMM_TRY(given.read(a, b, c, options));
     given.call.planning = true;
-    return write_plan(act_on(given, plan_only), *plan);
+    return write_plan(act_on(given), *plan);
   });
 }
 

@@ -45,8 +45,9 @@ string spell(const Signature& signature) {
 }
 
 string spell(const TileSpec& tile) {
-  const auto& [math, block, threads, vector, stages, teams, narrows] = tile;
-  return braced(math, braced(block.m, block.n, block.k), braced(threads.m, threads.n), vector, stages, teams, narrows);
+  const auto& [math, block, threads, vector, stages, teams, narrows, lean] = tile;
+  return braced(math, braced(block.m, block.n, block.k), braced(threads.m, threads.n), vector, stages, teams, narrows,
+                lean);
 }
 
 string spell(const KernelSpec& spec) {

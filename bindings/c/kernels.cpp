@@ -119,11 +119,14 @@ Status precompile(const KernelList& kernels, const LinkTypes& links, Target targ
   return compile_all(jobs, links, target);
 }
 
+Needs needs_of(const Option& option, const Request& request) {
+  return {option.scratch.copies.a || option.scratch.copies.b, option.candidate.policy.split_k > 1,
+          request.a.indirect || request.b.indirect || request.c.indirect};
+}
+
 Status NvrtcSource::load(const Signature& signature, const Decision& decision, const Context& context) const {
   const Option& option = decision.choice.best;
-  const Request& request = decision.request;
-  const Needs needs{option.scratch.copies.a || option.scratch.copies.b, option.candidate.policy.split_k > 1,
-                    request.a.indirect || request.b.indirect || request.c.indirect};
+  const Needs needs = needs_of(option, decision.request);
   // Listing the kernels takes longer than all the rest of a warm call.
   static Registry<Key, bool> seen;
   const Key key{{option.candidate.spec.family, signature, option.candidate.spec.tile, 0,

@@ -5,6 +5,7 @@
 
 #include "kernel_source.hpp"
 #include "registry.hpp"
+#include "tilegemm/plan/option.hpp"
 #include "tilegemm/runtime/cuda_device.cuh"
 
 namespace tilegemm::detail {
@@ -14,6 +15,8 @@ const LinkTypes& interned(std::span<const LinkTypeOf<std::string_view>> links);
 
 // Puts them in the cache, side by side.
 Status precompile(const KernelList& kernels, const LinkTypes& links, Target target);
+
+Needs needs_of(const Option& option, const Request& request);
 
 // The Source of a CudaDevice.
 struct NvrtcSource {

@@ -195,8 +195,7 @@ typedef struct tilegemm_policy {
   int32_t cluster_m, cluster_n;
   int32_t split_k, split_tiles;
   int32_t pack_a, pack_b;
-  int32_t cluster_k, ping_pong;
-  int32_t reserved;
+  int32_t cluster_k, ping_pong, lean;
 } tilegemm_policy;
 
 static inline tilegemm_policy tilegemm_policy_of(int32_t engine) {

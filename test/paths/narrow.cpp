@@ -20,6 +20,8 @@ constexpr tg::Policy many{.engine = wgmma, .block = {128, 256, 128}, .cluster = 
 constexpr tg::Policy some{.engine = wgmma, .block = {32, 64, 128}, .cluster = {2, 1}, .split_k = 2};
 constexpr tg::Policy on_the_left{.engine = wgmma, .block = {128, 64, 128}};
 constexpr tg::Policy eight{.engine = wgmma, .block = {8, 128, 128}};
+constexpr tg::Policy lean{.engine = wgmma, .block = {64, 128, 128}, .cluster_k = 2, .lean = true};
+constexpr tg::Policy lean_square{.engine = wgmma, .block = {64, 64, 128}, .lean = true};
 
 Runner quantizing(const Operand& x, const Operand& to) { return path(native, operation(Operation::quantize, x, to)); }
 
@@ -37,6 +39,9 @@ const Register all{
     path(wide, product(rows(e4m3).scaled(1, 128, rows(f32)), cols(e4m3).scaled(128, 128, cols(f32)), rows(bf16))),
     path(square, product(rows(e5m2).lower().scaled(1, 128, cols(power_of_two)), rows(e4m3).upper().scaled(128, 1, rows(f16)),
                          cols(f32).upper(), {probe})),
+    path(lean, product(rows(e4m3).scaled(1, 128, rows(f32)), cols(e4m3).scaled(128, 128, cols(f32)), rows(bf16))),
+    path(lean_square, product(rows(bf16), cols(u4).scaled(64, 1, rows(bf16)).with_zeros(), rows(bf16))),
+    path(lean_square, product(rows(s8), cols(s8), rows(s32))),
     path(fast, product(cols(e4m3).scaled(whole, whole, rows(f32)), cols(e5m2).scaled(whole, 1, rows(bf16)), rows(f16))),
     path(last_split, product(rows(s8), cols(s8), rows(s32))),
     path(wide, product(rows(s8).scaled(1, whole, rows(f32)), Interleaved{cols(s8).scaled(whole, 1, rows(f32))},

@@ -27,6 +27,8 @@ const Register all{
     path(column, f64, "TNN"_form),
     path(row, bf16, "NNN ddd+"_form),
     path(dot, bf16, "NNN ddd+"_form),
+    path(tiny, c32, "TNN"_form),
+    path(row, c64, "NNN ddd+"_form),
 };
 // clang-format on
 

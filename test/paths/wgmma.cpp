@@ -19,6 +19,12 @@ constexpr tg::Policy both{.engine = wgmma, .block = {128, 72, 128}, .split_k = 2
 constexpr tg::Policy swapped{.engine = wgmma, .block = {168, 128}, .cluster = {1, 2}, .split_k = 2};
 constexpr tg::Policy few_rows{.engine = wgmma, .block = {24, 256}, .cluster = {2, 1}, .cluster_k = 3};
 constexpr tg::Policy turns{.engine = wgmma, .cluster = {2, 1}, .split_k = 2, .split_tiles = 3, .ping_pong = true};
+constexpr tg::Policy lean{.engine = wgmma, .block = {128, 112}, .stages = 2, .cluster = {2, 1}, .lean = true};
+constexpr tg::Policy lean_deep{.engine = wgmma, .block = {64, 80}, .cluster_k = 3, .lean = true};
+constexpr tg::Policy lean_swapped{
+    .engine = wgmma, .block = {176, 192}, .cluster = {1, 2}, .cluster_k = 2, .lean = true};
+constexpr tg::Policy lean_low{.engine = wgmma, .block = {48, 64, 128}, .stages = 3, .lean = true};
+constexpr tg::Policy lean_tiny{.engine = wgmma, .block = {64, 32}, .cluster = {2, 2}, .lean = true};
 constexpr tg::Policy warps{.engine = mma, .block = {64, 32, 16}, .stages = 2, .cluster_k = 5};
 constexpr tg::Policy row{.engine = gemv, .block = {1, 32}, .split_k = 2, .cluster_k = 4};
 
@@ -41,6 +47,11 @@ const Register all{
     path(swapped, f16, "NNN ddd+"_form),
     path(few_rows, bf16, "TNT dddr"_form, f32),
     path(turns, bf16, "NTN dddr"_form),
+    path(lean, bf16, "NNN"_form),
+    path(lean_deep, f16, "TNN ddd+"_form),
+    path(lean_swapped, bf16, "NTT dddr"_form, f32),
+    path(lean_low, f16, "TTN"_form),
+    path(lean_tiny, bf16, "NTN ddd+"_form),
     path(warps, f64, "NTN lul+"_form),
     path(row, f32, "NNN ddd+"_form),
     // Only automatic choice has tiles that narrow at run time.

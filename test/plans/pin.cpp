@@ -25,6 +25,7 @@ int main(int argc, char** argv) try {
                                p.cluster.m * p.cluster.n > 1,
                                p.pack.a || p.pack.b,
                                p.ping_pong,
+                               p.lean,
                                p.math != tg::Math::native,
                                p.block.m % 64 != 0,
                                p.block.n % 64 != 0};

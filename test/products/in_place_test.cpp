@@ -20,7 +20,8 @@ TEST_CASE("a block takes several tiles and batches in a row", "[hazards][sanitiz
   Random random(3);
   for (const Runner& runner : usable_runners(&Product::is_in_place)) {
     for (int i = 0; i < (on_gpu() ? 6 : 2); ++i) {
-      const Sizes sizes{random.pick({3, 16, 21}), random.pick({16, 33, 90}), 0, on_gpu() ? 1000 : 9};
+      const Sizes sizes{i == 0 ? random.pick({3, 8}) : random.pick({16, 21}), random.pick({16, 33, 90}), 0,
+                        on_gpu() ? 1000 : 9};
       CHECK(run_and_judge(runner, random_product(runner, sizes, random)) == "");
     }
   }

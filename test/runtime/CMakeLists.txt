@@ -1,6 +1,6 @@
 # The runtime library. A host compiler builds these, and NVRTC their kernels.
 set(own_cache "TILEGEMM_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache")
-set_source_files_properties(cache_test.cpp compiling_test.cpp refusals_test.cpp products_test.cpp source_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cache_test.cpp compiling_test.cpp refusals_test.cpp products_test.cpp source_test.cpp tuning_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(runtime_host_tests cache_test.cpp compiling_test.cpp refusals_test.cpp ${PROJECT_SOURCE_DIR}/bindings/c/cache.cpp)
 target_link_libraries(runtime_host_tests PRIVATE test_main host_support tilegemm::runtime)
@@ -13,9 +13,10 @@ add_test(NAME runtime_exports COMMAND sh -c [[test "$(nm -D --defined-only "$0" 
 add_executable(check_kernels EXCLUDE_FROM_ALL check_kernels.cpp)
 target_link_libraries(check_kernels PRIVATE data_paths erased simulated_source host_support)
 
-add_executable(runtime_gpu_tests products_test.cpp source_test.cpp)
+add_executable(runtime_gpu_tests products_test.cpp source_test.cpp tuning_test.cpp)
 target_link_libraries(runtime_gpu_tests PRIVATE test_main gpu_support tilegemm::runtime)
 add_optional_gpu_test(runtime_gpu runtime_gpu_tests)
+add_optional_gpu_test(runtime_tuning runtime_gpu_tests [tuning])
 set_tests_properties(runtime_gpu PROPERTIES ENVIRONMENT ${own_cache})
 
 # Other tests again, with their automatic calls sent to the library. Their sources have been checked already.

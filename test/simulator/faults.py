@@ -25,6 +25,7 @@ def omitted(name: str, file: str, statement: str, causes: str, before: str = "")
 
 
 KERNEL = "engine/wgmma/kernel.cuh"
+LOADER = "tile/tma_loader.cuh"
 WRITER = "epilogue/tma_writer.cuh"
 EARLY = "read before it is full"
 OVERWRITTEN = "overwritten while in use"
@@ -39,10 +40,10 @@ FAULTS = [
     ),
     omitted(
         "a producer does not wait for an empty stage",
-        KERNEL,
+        LOADER,
         "stages.wait_until_empty();",
         f"{OVERWRITTEN}|{TOO_MANY}",
-        before="int offset, int k) {\n    ",
+        before="int offset, int k) {\n  ",
     ),
     Fault(
         "a producer begins with the wrong phase",
@@ -75,14 +76,14 @@ FAULTS = [
     omitted("there is no wgmma.fence", "tile/wgmma_product.cuh", "arch::begin_wgmma_group();", "no wgmma.fence"),
     Fault(
         "a multicast goes to the wrong blocks",
-        "tile/tma_loader.cuh",
+        LOADER,
         "ranks << (sharing.rank",
         "ranks << (ON ? 0 : sharing.rank",
         f"{OVERWRITTEN}|deadlock",
     ),
     Fault(
         "a stage expects too few bytes",
-        KERNEL,
+        LOADER,
         "loader.arriving_rows() * RowBytes",
         "loader.arriving_rows() * RowBytes / (ON ? 2 : 1)",
         f"{EARLY}|{TOO_MANY}|deadlock",

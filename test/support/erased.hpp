@@ -30,6 +30,10 @@ struct PathKernel {
 // Each kernel that any of these paths may launch on such a GPU, once. Header-only paths have their own.
 std::vector<PathKernel> kernels_of(const std::vector<Runner>& paths, tg::detail::Target target = {90, true});
 
+// Fills the cache with those, side by side. Only a program whose kernels come from NVRTC has this. Throws if one does
+// not compile, and returns how many they are.
+size_t precompile(const std::vector<Runner>& paths);
+
 using LinkTypes = std::span<const tg::detail::LinkTypeOf<std::string_view>>;
 
 // The kernel source defines this.

@@ -56,6 +56,18 @@ struct Band {
       arch::store_array(own, values);
     }
   }
+
+  // The same on the first few columns alone, which takes a sixteenth of the instructions.
+  static constexpr int few_cols = warp_size / band_rows;
+
+  TILEGEMM_DEVICE void add_product_to_few(T scale, bool subtracts, Square<T>& square, const Band& source, int lane) {
+    const int row = lane % band_rows;
+    const int col = lane / band_rows;
+    T sum = {};
+    TILEGEMM_UNROLL
+    for (int k = 0; k < band_rows; ++k) sum = arch::multiply_add(square.at(row, k), source.rows[k][col], sum);
+    rows[row][col] = scale * rows[row][col] + (subtracts ? -sum : sum);
+  }
 };
 
 // Adds the square's column `col`, below its diagonal, times a factor.

@@ -77,7 +77,7 @@ TILEGEMM_OUTLINE inline Status run_in_place(const InPlaceArguments& arguments, E
   const SmLimit limit = sm_limit(options.max_sms, facts);
   bool follows_leaf = false;
   const auto leaf = [&](const ErasedView& a, const ErasedView& b, Complex<double> alpha) {
-    enqueue_leaf(leaf_kernel(element, operation), a, b, alpha, std::exchange(follows_leaf, true), limit, facts, device);
+    enqueue_leaf(element, operation, a, b, alpha, std::exchange(follows_leaf, true), limit, facts, device);
     return device.status();
   };
   return halving.walk(operation == InPlace::solve, halving.all(), alpha_of(options), leaf, multiply);

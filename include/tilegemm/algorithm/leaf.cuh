@@ -153,7 +153,11 @@ struct LeafKernel {
         const T scale = divides && turn == 0 ? params.alpha : T(1);
         if (divides && own == source && lane < cols) Operation::on_diagonal(band, squares()[own], scale, lane);
         if (divides) arch::sync_block();
-        if (own > source) band.add_product(scale, divides, squares()[source], all_bands[source], lane);
+        if (own > source && cols <= Band<T>::few_cols) {
+          band.add_product_to_few(scale, divides, squares()[source], all_bands[source], lane);
+        } else if (own > source) {
+          band.add_product(scale, divides, squares()[source], all_bands[source], lane);
+        }
         if (!divides) arch::sync_block();
         if (!divides && own == source && lane < cols) Operation::on_diagonal(band, squares()[own], scale, lane);
         arch::sync_warp();

@@ -1,14 +1,20 @@
 // Launches the leaf kernel.
 #pragma once
 
-#include "tilegemm/algorithm/leaf.cuh"
+#include "tilegemm/algorithm/tiny_leaf.cuh"
 #include "tilegemm/plan/device.hpp"
+#include "tilegemm/plan/kernel_list.hpp"
 #include "tilegemm/runtime/check_triangular.hpp"
 
 namespace tilegemm::detail {
 
-constexpr KernelSpec leaf_kernel(ElementType element, InPlace operation) {
-  return element_kernel(Family::leaf, element, operation == InPlace::solve ? 1 : 0);
+constexpr KernelSpec leaf_kernel(Family family, ElementType element, InPlace operation) {
+  return element_kernel(family, element, operation == InPlace::solve ? 1 : 0);
+}
+
+constexpr void list_leaves(KernelList& list, ElementType element, InPlace operation) {
+  list.add(leaf_kernel(Family::leaf, element, operation));
+  list.add(leaf_kernel(Family::tiny_leaf, element, operation));
 }
 
 constexpr int leaf_shared_bytes(ElementType element, int bands) {
@@ -36,12 +42,13 @@ inline Walked<char> walked(const ErasedView& view, bool rows_backwards, bool col
           rows_backwards ? -down : down, cols_backwards ? -across : across};
 }
 
-TILEGEMM_OUTLINE inline void enqueue_leaf(const KernelSpec& kernel, const ErasedView& a, const ErasedView& b,
-                                          Complex<double> alpha, bool follows_leaf, SmLimit limit,
-                                          const DeviceFacts& facts, Device& device) {
-  const ElementType element = kernel.signature.a.element;
-  const bool is_upper = a.structure == Structure::upper;
-  const auto bands = static_cast<int>(ceil_div<int64_t>(a.geometry.rows, band_rows));
+inline Grid tiny_leaf_grid(const ErasedView& b, SmLimit limit) {
+  return limit.grid_for(ceil_div<int64_t>(b.geometry.cols * b.geometry.batch_count, tiny_leaf_threads),
+                        tiny_leaf_threads, static_cast<int>(b.geometry.rows) * tiny_leaf_threads * b.element_bytes);
+}
+
+inline Grid leaf_grid(ElementType element, const ErasedView& b, SmLimit limit, const DeviceFacts& facts) {
+  const auto bands = static_cast<int>(ceil_div<int64_t>(b.geometry.rows, band_rows));
   const int shared_bytes = leaf_shared_bytes(element, bands);
   const int sms = facts.multiprocessors;
   const int resident = clamp(facts.shared_bytes_per_sm / (shared_bytes + 1024), 1,
@@ -52,10 +59,21 @@ TILEGEMM_OUTLINE inline void enqueue_leaf(const KernelSpec& kernel, const Erased
   // Blocks that start early crowd onto the first free multiprocessors, unless shared memory keeps them apart.
   if (const int each = ceil_div(grid.blocks, sms); each < resident)
     grid.shared_bytes = clamp(facts.shared_bytes_per_sm / (each + 1) - 768, shared_bytes, facts.shared_bytes_per_block);
+  return grid;
+}
+
+TILEGEMM_OUTLINE inline void enqueue_leaf(ElementType element, InPlace operation, const ErasedView& a,
+                                          const ErasedView& b, Complex<double> alpha, bool follows_leaf, SmLimit limit,
+                                          const DeviceFacts& facts, Device& device) {
+  const bool is_upper = a.structure == Structure::upper;
   Params params(walked(a, is_upper, is_upper), walked(b, is_upper, false), static_cast<int>(b.geometry.batch_count),
                 follows_leaf);
   params.add_scalar(element, alpha);
-  device.launch(kernel, grid, params);
+  if (a.geometry.rows <= max_tiny_order) {
+    device.launch(leaf_kernel(Family::tiny_leaf, element, operation), tiny_leaf_grid(b, limit), params);
+  } else {
+    device.launch(leaf_kernel(Family::leaf, element, operation), leaf_grid(element, b, limit, facts), params);
+  }
 }
 
 }  // namespace tilegemm::detail

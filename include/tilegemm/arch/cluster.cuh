@@ -5,9 +5,23 @@
 
 namespace tilegemm::detail::arch {
 
+// Of a block's cluster in the grid, and of the block in that cluster.
+struct ClusterPlace {
+  uint32_t x;
+  uint32_t y;
+  uint32_t z;
+  uint32_t rank;
+};
+
 #if __CUDA_ARCH__ >= 900
 
 inline constexpr bool has_clusters = true;
+
+TILEGEMM_DEVICE ClusterPlace cluster_place() {
+  ClusterPlace place{0, blockIdx.y, blockIdx.z, 0};
+  asm("mov.u32 %0, %%clusterid.x; mov.u32 %1, %%cluster_ctarank;" : "=r"(place.x), "=r"(place.rank));
+  return place;
+}
 
 // Every thread of the cluster that has not ended arrives, and then waits for the others to have arrived. This arrival
 // orders no memory, so it does not wait for stores.
@@ -50,6 +64,7 @@ TILEGEMM_DEVICE uint4 load_from_block(const void* shared, int block) {
 
 inline constexpr bool has_clusters = true;
 
+inline ClusterPlace cluster_place();
 inline void arrive_in_cluster();
 inline void wait_for_cluster();
 inline void release_to_cluster();
@@ -61,6 +76,7 @@ inline uint4 load_from_block(const void* shared, int block);
 
 inline constexpr bool has_clusters = false;
 
+TILEGEMM_DEVICE ClusterPlace cluster_place() { return {blockIdx.x, blockIdx.y, blockIdx.z, 0}; }
 TILEGEMM_DEVICE void arrive_in_cluster() {}
 TILEGEMM_DEVICE void wait_for_cluster() {}
 TILEGEMM_DEVICE void release_to_cluster() {}

@@ -41,6 +41,11 @@ TILEGEMM_DEVICE int opaque(int x) {
   return x;
 }
 
+TILEGEMM_DEVICE int64_t opaque(int64_t x) {
+  asm volatile("" : "+l"(x));
+  return x;
+}
+
 template <class T>
 TILEGEMM_DEVICE T* opaque(T* pointer) {
   asm volatile("" : "+l"(pointer));
@@ -58,11 +63,11 @@ TILEGEMM_DEVICE void fail([[maybe_unused]] const char* message) {
 }
 
 // Kernels are launched so that their set-up may overlap the end of the previous one. Each calls this before it
-// touches global memory.
-TILEGEMM_DEVICE void wait_for_previous_kernel() {
+// touches global memory. The next kernel may then start in its turn, or else once this one's blocks have ended.
+TILEGEMM_DEVICE void wait_for_previous_kernel([[maybe_unused]] bool lets_next_start = true) {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
+  if (lets_next_start) asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
@@ -80,7 +85,7 @@ template <class T>
 T opaque(T x) {
   return x;
 }
-inline void wait_for_previous_kernel() {}
+inline void wait_for_previous_kernel(bool /*lets_next_start*/ = true) {}
 
 #endif
 

@@ -46,6 +46,15 @@ struct QuantizingKernels {
   }();
 };
 
+template <ElementType E, InPlace Operation>
+struct LeafKernels {
+  static constexpr KernelList list = [] {
+    KernelList kernels;
+    list_leaves(kernels, E, Operation);
+    return kernels;
+  }();
+};
+
 template <Math M, ViewSpec V>
 struct PreparingKernels {
   static constexpr KernelList list = preparing_kernels(V, M);
@@ -77,7 +86,7 @@ struct Backend {
 
   template <InPlace Operation, ElementType E>
   static Status in_place_with(const InPlaceArguments& arguments, Status (*multiply)(const Arguments&)) {
-    Place device = with<OneKernel<leaf_kernel(E, Operation)>>(arguments.options.stream);
+    Place device = with<LeafKernels<E, Operation>>(arguments.options.stream);
     return run_in_place(arguments, E, Operation, device, multiply);
   }
 

@@ -1,101 +1,63 @@
 // Times the ways of running a call, on stand-ins for its outputs.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <vector>
 
-#include "tilegemm/algorithm/delay.cuh"
-#include "tilegemm/plan/options.hpp"
 #include "tilegemm/runtime/cuda_calls.cuh"
 #include "tilegemm/runtime/run.hpp"
 
-namespace tilegemm {
+namespace tilegemm::detail {
 
-struct Tuning {
-  struct Time {
-    Policy policy;
-    double milliseconds;
-  };
+inline Status is_capturing(cudaStream_t stream, bool& answer) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t error = cudaStreamIsCapturing(stream, &capture);
+  answer = capture != cudaStreamCaptureStatusNone;
+  return cuda_status(error, "asking whether the stream is capturing");
+}
 
-  Status status;
-  Policy best = {};
-  std::vector<Time> times = {};  // fastest first; none if C is empty
-
-  // The times as comments, and then a definition of the best policy.
-  [[nodiscard]] std::string describe() const {
-    if (!status.ok()) return std::string("refused: ") + status.message();
-    std::string lines;
-    for (const Time& time : times) {
-      detail::Text line;
-      line.add("// %.4f ms: ", time.milliseconds);
-      lines += line.c_str() + to_string(time.policy) + "\n";
-    }
-    return lines + "constexpr tg::Policy tuned" + to_string(best) + ";\n";
-  }
-};
-
-namespace detail {
-
-// The stream must be a named one.
+// For one call, whose stream must be a named one that is not capturing.
 class Timer {
  public:
-  // For `call`, in place of running the product once.
-  auto action() {
-    return [this](Plan& plan, Arguments& arguments, const Program& program, Device& device) {
-      return arguments.has_entries() ? time_options(plan, arguments, program, device) : Status{};
+  // Gives each option's median. The arguments end as they began.
+  Status time(const std::vector<Option>& options, Arguments& arguments, const Signature& signature, Device& device,
+              std::vector<double>& milliseconds) {
+    size_t outputs = 0;
+    TILEGEMM_TRY(arguments.for_each_output([&](const ErasedView& output) {
+      return outputs++ < stand_ins_.size() ? Status{} : add_stand_in(output, arguments.options.stream);
+    }));
+    FallbackCounts* fallback = nullptr;
+    const auto change_places = [&] {
+      swap_values(arguments.options.fallback, fallback);
+      auto stand_in = stand_ins_.begin();
+      static_cast<void>(arguments.for_each_output([&](ErasedView& output) {
+        swap_values(output, *stand_in++);
+        return Status{};
+      }));
     };
-  }
-
-  // A kernel that cannot run is a failure only if none can.
-  void note(const Status& status) {
-    const bool unfit = status.code() == StatusCode::unsupported || status.code() == StatusCode::workspace_too_small;
-    Status& first = unfit ? unfit_ : tuning_.status;
-    if (first.ok()) first = status;
-  }
-
-  Tuning result() {
-    std::ranges::sort(tuning_.times, {}, &Tuning::Time::milliseconds);
-    if (!tuning_.times.empty()) {
-      tuning_.best = tuning_.times[0].policy;
-    } else if (tuning_.status.ok()) {
-      tuning_.status = unfit_;
-    }
-    return tuning_;
+    change_places();
+    const Status status = time_by_turns(options, arguments, signature, device, milliseconds);
+    change_places();
+    return status;
   }
 
  private:
-  // Options that the cost model puts at over twice the best are not timed, unless they are their kernel's best.
-  static constexpr double slack = 2;
   static constexpr int rounds = 5;
 
-  Status time_options(Plan& plan, Arguments& arguments, const Program& program, Device& device) {
-    cudaStream_t stream = arguments.options.stream;
-    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    TILEGEMM_TRY(cuda_status(cudaStreamIsCapturing(stream, &capture), "asking whether the stream is capturing"));
-    if (capture != cudaStreamCaptureStatusNone)
-      return TILEGEMM_REFUSAL(invalid_argument, "tune waits for the GPU, but its stream is capturing");
-    TILEGEMM_TRY(plan_only(plan, arguments, program, device));
-    const std::vector<Option> options =
-        program.count == 1 ? std::vector{plan.decision.choice.best} : promising_options(plan.decision, slack);
-    size_t outputs = 0;
-    TILEGEMM_TRY(arguments.for_each_output([&](ErasedView& output) {
-      if (outputs == stand_ins_.size()) TILEGEMM_TRY(add_stand_in(output, stream));
-      output = stand_ins_[outputs++];
-      return Status{};
-    }));
-    arguments.options.fallback = nullptr;
-
-    // The options take turns, since the clock rate drifts. The first round only finds how many calls to time at once.
+  // The clock rate drifts, so the options take turns. The first two rounds only find how many calls to time at once.
+  Status time_by_turns(const std::vector<Option>& options, const Arguments& arguments, const Signature& signature,
+                       Device& device, std::vector<double>& milliseconds) {
     std::vector<std::vector<float>> times(options.size());
     for (int round = 0; round < 2 + rounds; ++round) {
       for (size_t i = 0; i < options.size(); ++i) {
         const int calls = round < 2 ? 1 : static_cast<int>(clamp(0.2F / times[i][1], 1.0F, 16.0F));
-        TILEGEMM_TRY(
-            time_calls(times[i].emplace_back(), calls, arguments, program.signature, options[i].candidate, device));
+        TILEGEMM_TRY(time_calls(times[i].emplace_back(), calls, arguments, signature, options[i].candidate, device));
       }
     }
-    for (size_t i = 0; i < options.size(); ++i) {
-      std::sort(times[i].begin() + 2, times[i].end());
-      tuning_.times.push_back({options[i].candidate.policy, times[i][2 + rounds / 2]});
+    for (std::vector<float>& own : times) {
+      std::sort(own.begin() + 2, own.end());
+      milliseconds.push_back(own[2 + rounds / 2]);
     }
     return {};
   }
@@ -112,7 +74,7 @@ class Timer {
     std::vector<char*> pointers(g.indirect ? g.batch_count : 0);
     const size_t array_bytes = pointers.size() * sizeof(char*);
     char* memory = nullptr;
-    if (cudaMalloc(&memory, bytes + array_bytes) != cudaSuccess) {
+    if (cudaMalloc(reinterpret_cast<void**>(&memory), bytes + array_bytes) != cudaSuccess) {
       return {StatusCode::out_of_memory, cudaGetLastError(),
               "the device has no room for a second %c of %" PRId64 " bytes", c.name, bytes};
     }
@@ -135,7 +97,7 @@ class Timer {
       TILEGEMM_TRY(cuda_status(cudaEventCreate(&created), "creating an event"));
       event.reset(created);
     }
-    device.launch({Family::delay}, {1, 1, false}, Params(30000 * calls));
+    device.launch({Family::delay}, {1, 1, false}, Params(40000 * calls));
     TILEGEMM_TRY(device.status());
     TILEGEMM_TRY(cuda_status(cudaEventRecord(events_[0].get(), stream), "recording an event"));
     for (int i = 0; i < calls; ++i) {
@@ -143,6 +105,8 @@ class Timer {
       const Product product = product_of(arguments, signature);
       TILEGEMM_TRY(plan_among(only(candidate), plan, product, arguments.options, device));
       TILEGEMM_TRY(run_plan(plan, product, arguments.options.workspace, device));
+      // Other work lies between a program's products, so none of these may start early.
+      device.launch({Family::delay}, {1, 1, false}, Params(0));
     }
     TILEGEMM_TRY(cuda_status(cudaEventRecord(events_[1].get(), stream), "recording an event"));
     TILEGEMM_TRY(cuda_status(cudaEventSynchronize(events_[1].get()), "waiting for the kernels"));
@@ -158,12 +122,9 @@ class Timer {
   };
   using Event = std::unique_ptr<CUevent_st, Release>;
 
-  Tuning tuning_;
-  Status unfit_;
   std::vector<std::unique_ptr<char, Release>> memories_;
   std::vector<ErasedView> stand_ins_;
   Event events_[2];
 };
 
-}  // namespace detail
-}  // namespace tilegemm
+}  // namespace tilegemm::detail

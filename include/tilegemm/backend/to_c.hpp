@@ -52,6 +52,7 @@ void for_each_field(Ours& p, Theirs& c, const Visit& visit) {
   visit(p.pack.b, c.pack_b);
   visit(p.cluster_k, c.cluster_k);
   visit(p.ping_pong, c.ping_pong);
+  visit(p.lean, c.lean);
 }
 
 inline Policy from_c(const tilegemm_policy& given) {

@@ -39,6 +39,7 @@ namespace tilegemm::detail {
   row(group_table, "method/grouped/table.cuh")             \
   row(mirror, "method/symmetric/mirror.cuh")               \
   row(leaf, "algorithm/leaf.cuh")                          \
+  row(tiny_leaf, "algorithm/tiny_leaf.cuh")                \
   row(entrywise, "algorithm/entrywise.cuh")                \
   row(delay, "algorithm/delay.cuh")                        \
   row(probe, "engine/entry.cuh")
@@ -65,6 +66,7 @@ struct TileSpec {
   int stages = 0;
   int teams = 1;
   bool narrows = false;  // automatic choice may make the tile narrower at run time
+  bool lean = false;
 
   friend constexpr bool operator==(const TileSpec&, const TileSpec&) = default;
 

@@ -88,6 +88,9 @@ struct Signature {
 
   [[nodiscard]] constexpr ElementType scalar() const { return out == ElementType::u32 ? out : scalar_of(a.element); }
 
+  // Whether every tile is a dense block of one matrix C, and sums over all of k.
+  [[nodiscard]] constexpr bool is_simple() const { return !masked && cut == Cut::none && !is_fused; }
+
   // The product alone, whose C takes the sums as they are.
   [[nodiscard]] constexpr Signature bare() const {
     return {a, b, a_major, b_major, out, cut, masked, false, indexed, assembled};

@@ -49,6 +49,7 @@ inline void add_policy(Text& text, const Policy& p) {
   if (p.pack.a || p.pack.b) text.add(", .pack = {%s, %s}", p.pack.a ? "true" : "false", p.pack.b ? "true" : "false");
   if (p.cluster_k != 0) text.add(", .cluster_k = %d", p.cluster_k);
   if (p.ping_pong) text.add(", .ping_pong = true");
+  if (p.lean) text.add(", .lean = true");
   text.add("}");
 }
 

@@ -9,7 +9,7 @@ namespace tilegemm::detail {
 
 inline constexpr int gemv_threads = 256;
 
-constexpr int gemv_blocks_per_sm(int sum_bytes) { return sum_bytes == 8 ? 2 : 3; }
+constexpr int gemv_blocks_per_sm(int sum_bytes) { return sum_bytes >= 8 ? 2 : 3; }
 
 // The tile's size and direction are run-time values.
 template <class Scheduler, class OperandA, class OperandB, class Sink>
@@ -19,7 +19,7 @@ struct GemvKernel {
   using Params = GlobalParams<Scheduler, OperandA, OperandB, Sink>;
 
   static constexpr int width = vector_bytes / bytes_of<In>;
-  static constexpr int in_flight = 8;  // a thread's loads
+  static constexpr int in_flight = sizeof(In) > 8 ? 4 : 8;  // a thread's loads
 
   static constexpr Target needs{75};
   static constexpr int threads = gemv_threads;
@@ -65,10 +65,23 @@ struct GemvKernel {
     const In* first;
     int64_t line_stride;
     int64_t k_stride;
+    bool conjugated;
 
     // Field by field, or both would go to local memory.
     static TILEGEMM_DEVICE Strided pick(bool former, Strided x, Strided y) {
-      return {former ? x.first : y.first, former ? x.line_stride : y.line_stride, former ? x.k_stride : y.k_stride};
+      return {former ? x.first : y.first, former ? x.line_stride : y.line_stride, former ? x.k_stride : y.k_stride,
+              former ? x.conjugated : y.conjugated};
+    }
+  };
+
+  // An entry of the matrix times one of the vector.
+  struct Term {
+    bool conjugates_x;
+    bool conjugates_y;
+
+    [[nodiscard]] TILEGEMM_DEVICE Sum add(In x, In y, Sum sum) const {
+      return arch::multiply_add(conjugate_if(conjugates_x, convert<Sum>(x)),
+                                conjugate_if(conjugates_y, convert<Sum>(y)), sum);
     }
   };
 
@@ -76,7 +89,7 @@ struct GemvKernel {
   static TILEGEMM_DEVICE Strided strided(const Operand& input, int batch, int64_t line, int64_t k) {
     constexpr Major major = Operand::major;
     return {input.of_batch(batch) + input_offset<major>(line, k, input.ld), input_offset<major>(1, 0, input.ld),
-            input_offset<major>(0, 1, input.ld)};
+            input_offset<major>(0, 1, input.ld), input.conjugated};
   }
 
   // Leaves the sums of the first `count` of `lines` in shared memory. Threads lie along whichever index runs through
@@ -120,13 +133,14 @@ struct GemvKernel {
                          rows_aligned(y, 0, vector_bytes);
     const int whole = vectors ? k / width : 0;
     const int done = whole * width;
-    return dot<width, in_flight / 2>(x, width, y, width, lane, lanes, whole) +
-           dot<1, in_flight>(x + done, matrix.k_stride, y + done, vector.k_stride, lane, lanes, k - done);
+    const Term term{matrix.conjugated, vector.conjugated};
+    return dot<width, 4>(term, x, width, y, width, lane, lanes, whole) +
+           dot<1, in_flight>(term, x + done, matrix.k_stride, y + done, vector.k_stride, lane, lanes, k - done);
   }
 
   template <int Width, int Together>
-  static TILEGEMM_DEVICE Sum dot(const In* x, int64_t x_stride, const In* y, int64_t y_stride, int first, int step,
-                                 int count) {
+  static TILEGEMM_DEVICE Sum dot(Term term, const In* x, int64_t x_stride, const In* y, int64_t y_stride, int first,
+                                 int step, int count) {
     Sum sums[2] = {};
     x += first * x_stride;
     y += first * y_stride;
@@ -142,8 +156,7 @@ struct GemvKernel {
       }
       TILEGEMM_UNROLL
       for (int i = 0; i < Together * Width; ++i) {
-        sums[i % 2] = arch::multiply_add(convert<Sum>(xs[i / Width][i % Width]), convert<Sum>(ys[i / Width][i % Width]),
-                                         sums[i % 2]);
+        sums[i % 2] = term.add(xs[i / Width][i % Width], ys[i / Width][i % Width], sums[i % 2]);
       }
     }
     return sums[0] + sums[1];
@@ -156,34 +169,38 @@ struct GemvKernel {
     const In* const y = vector.first + first * vector.k_stride;
     const int64_t x_stride = step * matrix.k_stride;
     const int64_t y_stride = step * vector.k_stride;
+    const Term term{matrix.conjugated, vector.conjugated};
     if (count >= width && rows_aligned(x, x_stride, vector_bytes))
-      return combine<true, width == 4 ? in_flight : in_flight / 2>(x, x_stride, width, y, y_stride, step, k - first);
-    return combine<false, 16 / width>(x, x_stride, count, y, y_stride, step, count > 0 ? k - first : 0);
+      return combine<width, true, width == 4 ? 8 : 4>(term, x, x_stride, width, y, y_stride, step, k - first);
+    const int left = count > 0 ? k - first : 0;
+    // With few lines, more values of k must be in flight.
+    if constexpr (width > 4) {
+      if (count <= 4) return combine<4, false, 6>(term, x, x_stride, count, y, y_stride, step, left);
+    }
+    return combine<width, false, min(16 / width, in_flight)>(term, x, x_stride, count, y, y_stride, step, left);
   }
 
-  template <bool Vectors, int Together>
-  static TILEGEMM_DEVICE Array<Sum, width> combine(const In* x, int64_t x_stride, int count, const In* y,
+  template <int Lines, bool Vectors, int Together>
+  static TILEGEMM_DEVICE Array<Sum, width> combine(Term term, const In* x, int64_t x_stride, int count, const In* y,
                                                    int64_t y_stride, int step, int left) {
     Array<Sum, width> sums = {};
     TILEGEMM_NO_UNROLL
     for (; left > 0; left -= Together * step) {
-      Array<In, width> xs[Together] = {};
+      Array<In, Lines> xs[Together] = {};
       In ys[Together] = {};
       TILEGEMM_UNROLL
       for (int i = 0; i < Together; ++i, x += x_stride, y += y_stride) {
         if (i * step >= left) continue;
         ys[i] = *y;
-        if constexpr (Vectors) xs[i] = arch::load_array<width>(x);
+        if constexpr (Vectors) xs[i] = arch::load_array<Lines>(x);
         TILEGEMM_UNROLL
-        for (int j = 0; j < width; ++j) {
+        for (int j = 0; j < Lines; ++j) {
           if (!Vectors && j < count) xs[i][j] = x[j];
         }
       }
       TILEGEMM_UNROLL
-      for (int i = 0; i < Together * width; ++i) {
-        sums[i % width] =
-            arch::multiply_add(convert<Sum>(xs[i / width][i % width]), convert<Sum>(ys[i / width]), sums[i % width]);
-      }
+      for (int i = 0; i < Together * Lines; ++i)
+        sums[i % Lines] = term.add(xs[i / Lines][i % Lines], ys[i / Lines], sums[i % Lines]);
     }
     return sums;
   }

@@ -4,6 +4,7 @@
 #include "tilegemm/engine/gemv.cuh"
 #include "tilegemm/engine/policy_rules.hpp"
 #include "tilegemm/plan/candidate.hpp"
+#include "tilegemm/tile/product_facts.hpp"
 
 namespace tilegemm::detail {
 
@@ -34,7 +35,7 @@ class GemvEngine {
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& policy) {
     const int sum_bytes = element_bytes(spec.signature.scalar());
     return {.needs = {75},
-            .throughput = {sum_bytes == 8 ? Unit::fp64 : Unit::fp32},
+            .throughput = fma_throughput(spec.signature.a.element),
             .threads = gemv_threads,
             .shared_bytes = gemv_threads * policy.vector * sum_bytes,
             .blocks_per_sm = gemv_blocks_per_sm(sum_bytes),
@@ -53,7 +54,8 @@ class GemvEngine {
     const int lines = down ? shape.m : shape.n;
     const bool along_k = lines == 1 || (down ? request.a : request.b).major == Major::k;
     int count = 0;
-    for (int tile = along_k ? 1 : 4 * width; min(shape.m, shape.n) <= max_vectors; tile *= 2) {
+    for (int tile = along_k ? 1 : (lines <= 2 * width ? width : 4 * width); min(shape.m, shape.n) <= max_vectors;
+         tile *= 2) {
       shapes[count] = any;
       shapes[count++].policy.block = {down ? tile : 1, down ? 1 : tile, any.policy.block.k};
       if (tile >= min(lines, along_k ? 64 : gemv_threads * width)) break;

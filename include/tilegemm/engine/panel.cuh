@@ -17,7 +17,7 @@ struct PanelLayout {
   int sum_bytes;
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr bool is_long() const { return max_k > short_panel_k; }
-  [[nodiscard]] constexpr int blocks_per_sm() const { return is_long() ? 2 : sum_bytes == 8 ? 3 : 4; }
+  [[nodiscard]] constexpr int blocks_per_sm() const { return is_long() || sum_bytes > 8 ? 2 : sum_bytes == 8 ? 3 : 4; }
 
   // Elements of A that a thread reads at once.
   [[nodiscard]] TILEGEMM_HOST_DEVICE constexpr int width() const { return is_long() ? vector_bytes / in_bytes : 1; }
@@ -163,6 +163,9 @@ struct PanelKernel {
     Columns b;
     TILEGEMM_UNROLL
     for (int c = 0; c < columns; ++c) b[c] = convert_array<Sum>(loaded[c]);
+    TILEGEMM_UNROLL
+    for (int i = 0; IsComplex<Sum> && i < columns * MaxK; ++i)
+      b[i / MaxK][i % MaxK] = conjugate_if(input.conjugated, b[i / MaxK][i % MaxK]);
     return b;
   }
 
@@ -196,7 +199,8 @@ struct PanelKernel {
           TILEGEMM_UNROLL
           for (int w = 0; w < width * columns; ++w) {
             Sum& sum = sums[i * columns + w % columns][0];
-            sum = arch::multiply_add(x[w / columns], b[w % columns][j + w / columns], sum);
+            sum = arch::multiply_add(conjugate_if(params.a.conjugated, x[w / columns]), b[w % columns][j + w / columns],
+                                     sum);
           }
         }
       }

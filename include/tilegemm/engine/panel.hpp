@@ -4,13 +4,14 @@
 #include "tilegemm/engine/panel.cuh"
 #include "tilegemm/engine/policy_rules.hpp"
 #include "tilegemm/plan/candidate.hpp"
+#include "tilegemm/tile/product_facts.hpp"
 
 namespace tilegemm::detail {
 
 class PanelEngine {
  public:
-  static constexpr void fill_defaults(Policy& p, ElementType /*in*/) {
-    fill(p.block, {1024, 32, 32});
+  static constexpr void fill_defaults(Policy& p, ElementType in) {
+    fill(p.block, {1024, 32, is_complex(in) ? short_panel_k : 32});
     fill(p.threads.m, 1);
     fill(p.threads.n, PanelLayout::threads);
     fill(p.vector, 1);
@@ -22,6 +23,8 @@ class PanelEngine {
     TILEGEMM_RULES(check_streaming<Report>(p, s, 2));
     TILEGEMM_RULE(p.block.n <= 256 && p.block.k <= 32 && p.vector == 1 && p.split_k <= 1,
                   "on panel block.n must be at most 256, block.k at most 32, and vector and split_k 1");
+    TILEGEMM_RULE(!is_complex(s.a.element) || p.block.k <= short_panel_k,
+                  "on panel block.k is at most 8 for complex inputs");
     return {};
   }
 
@@ -32,7 +35,7 @@ class PanelEngine {
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& policy) {
     const PanelLayout layout = layout_of(spec);
     return {.needs = {75},
-            .throughput = {layout.sum_bytes == 8 ? Unit::fp64 : Unit::fp32},
+            .throughput = fma_throughput(spec.signature.a.element),
             .threads = PanelLayout::threads,
             .shared_bytes = 2 * layout.chunk_size() * layout.in_bytes,
             .blocks_per_sm = layout.blocks_per_sm(),

@@ -288,7 +288,7 @@ class TmaWriter {
     const int lane = thread % warp_size;
     const int warp = at.row / output_box_rows % 4;
     const auto sync_warpgroup = [&] {
-      arch::sync_group<arch::warpgroup_size>(mirror_barriers + thread / arch::warpgroup_size);
+      arch::sync_group<arch::warpgroup_size>(warpgroup_barriers + thread / arch::warpgroup_size);
     };
     char* const buffer = next_buffer();
     char* const first_buffer = buffer - warp * Staging::bytes;

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "tilegemm/plan/candidate.hpp"
 #include "tilegemm/plan/fitted.hpp"
 
 namespace tilegemm::detail {
@@ -16,22 +17,37 @@ inline const Calibration& calibration_for(int sm) {
   return *nearest;
 }
 
-// A kernel that has not been measured gets the defaults. But one for narrow elements is timed as its engine's 16-bit
-// kernel with the same tile, or else with the largest, and one for complex elements as its engine's for double.
+constexpr Inputs inputs_of(const Signature& s) {
+  using enum ElementType;
+  const ElementType in = s.a.element;
+  if (is_narrow(in) || is_narrow(s.b.element))
+    return is_narrow(in) == is_narrow(s.b.element) ? Inputs::bytes : Inputs::weights;
+  return in == f32   ? Inputs::f32
+         : in == f64 ? Inputs::f64
+         : in == c32 ? Inputs::c32
+         : in == c64 ? Inputs::c64
+                     : Inputs::bits16;
+}
+
+constexpr KernelKey key_of(const Candidate& entry) {
+  const Policy& p = entry.policy;
+  KernelKey key{inputs_of(entry.spec.signature), p.engine, p.math, p.block,
+                p.threads.m * p.threads.n,       p.stages, p.lean, entry.kernel.variant};
+  // A ping-pong kernel is timed as the tile that its two warpgroups make together.
+  if (p.ping_pong)
+    return {key.inputs, p.engine, p.math, {p.block.m, 2 * p.block.n, p.block.k}, 2 * key.threads, 4, false, 0};
+  // Weights may be on either side, and a byte kernel's variant says what its math changes.
+  if (key.inputs == Inputs::weights && key.block.m < key.block.n) swap_values(key.block.m, key.block.n);
+  if (key.inputs == Inputs::bytes) key.math = Math::native;
+  return key;
+}
+
+// A kernel that has not been measured gets the defaults.
 inline Timing timing_of(const KernelKey& key, const Calibration& calibration) {
-  Timing timing;
-  int best = 0;
-  const int like = key.element_bytes == 1 ? 2 : key.element_bytes >= 8 ? 8 : 0;
   for (int i = 0; i < calibration.count; ++i) {
-    const auto& [other, measured] = calibration.kernels[i];
-    if (other == key) return measured;
-    const bool same_tile = other.block.m == key.block.m && other.block.n == key.block.n;
-    const int likeness = same_tile ? INT32_MAX : other.block.m + other.block.n + max(other.block.m, other.block.n);
-    if (other.element_bytes != like || other.engine != key.engine || likeness <= best) continue;
-    best = likeness;
-    timing = measured;
+    if (calibration.kernels[i].key == key) return calibration.kernels[i].timing;
   }
-  return timing;
+  return {};
 }
 
 }  // namespace tilegemm::detail

@@ -23,7 +23,7 @@ struct PieceSize {
 using AddBuffers = void (*)(Buffers& buffers, const PieceSize& piece);
 
 // The most tiles that one kernel offers for a product.
-inline constexpr int max_shapes = 16;
+inline constexpr int max_shapes = 32;
 
 struct KernelTraits {
   Target needs;
@@ -33,6 +33,7 @@ struct KernelTraits {
   int blocks_per_sm = 1;
   int teams = 1;  // the tiles that a block works on at once
   int max_k = INT32_MAX;
+  int variant = 0;  // tells apart the kernels of one policy whose speeds differ
   bool splits_k = true;
   bool sums_in_clusters = true;
   bool persistent = false;          // its blocks stay, and load their next tile while they store this one

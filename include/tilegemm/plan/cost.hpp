@@ -183,7 +183,7 @@ class CostModel {
     }
     busy_.step = overlapped(math / timing.busy + a.work + b.work, loading);
     const double lone = resident_ > 1 ? math / timing.alone + a.work + b.work + a.wait + b.wait : 0;
-    alone_.step = overlapped(max(lone, busy_.step), policy_.stages > 1 ? latency / (policy_.stages - 1) : 0);
+    alone_.step = overlapped(max(lone, busy_.step), waits_for_stages() ? latency / (policy_.stages - 1) : 0);
     // The busiest multiprocessor may have full tiles, but L2 serves the average one.
     l2_step_ = costs_.l2_request * (a.requests * shape.m / tiles_.m / min(block.m, shape.m) +
                                     b.requests * shape.n / tiles_.n / min(block.n, shape.n));
@@ -193,6 +193,11 @@ class CostModel {
     }
     hot_step_ = max(queue_of(request_.a, policy_.pack.a, shape.m, tiles_.n),
                     queue_of(request_.b, policy_.pack.b, shape.n, tiles_.m));
+  }
+
+  // A lean block whose stages hold all its steps asks for them at once.
+  [[nodiscard]] bool waits_for_stages() const {
+    return policy_.stages > 1 && (!policy_.lean || mean_steps_ > policy_.stages * cluster_depth(policy_));
   }
 
   // Whether it runs for many waves, on inputs that L2 holds only if the blocks keep in step.
@@ -215,6 +220,7 @@ class CostModel {
                         request_.epilogue.instructions * epilogue_instruction_clocks);
     busy_.tile = timing.tile_clocks + (shape.is_masked() && kernel_.uses_tma ? costs_.masked_tile : 0);
     alone_.tile = timing.tile_latency + (read_bytes() > 0 && !kernel_.uses_tma ? costs_.read_latency : 0);
+    if (policy_.lean) busy_.tile += costs_.cluster_start * (cluster_size(policy_) - 1);
     // The TMA stores the last box of a ragged tile in parts of lines.
     if (kernel_.uses_tma && !kernel_.swapped && tiles_.n > 1 && block.n * request_.c.element_bytes % 128 != 0)
       busy_.tile += costs_.ragged_tile;
@@ -298,7 +304,8 @@ class CostModel {
     const int start = k_major ? alignment : gcd(alignment, bytes(lines));
     const double straddling = start >= 128 ? 1 : start >= 32 ? costs_.straddled_line : costs_.straddled_sector;
     const double requests = rows * segments * straddling * (kernel_.uses_tma ? 1 : costs_.copy_request);
-    const double boxes = ceil_div(bytes(depth), 128) * ceil_div(lines, k_major ? 64 * sharers : 64);
+    const double boxes =
+        ceil_div(bytes(depth), 128) * (k_major && policy_.lean ? 1 : ceil_div(lines, k_major ? 64 * sharers : 64));
     if (alignment >= vector_bytes) return {boxes, requests, 0, 0};
     const double elements = 1.0 * tile_lines * policy_.block.k;
     return {boxes, requests,
@@ -318,6 +325,7 @@ class CostModel {
   [[nodiscard]] double narrow_share() const {
     const MatrixFacts& c = request_.c;
     if (kernel_.moves_elements || shifts_rows()) return 0;
+    if (policy_.lean) return c.aligned() && request_.shape.n % 8 == 0 ? 0 : 1;
     const double singly = c.aligned() ? 0 : c.element_bytes == 2 && c.alignment > 2 ? 0.5 : 1;
     const bool staged = kernel_.uses_tma && !kernel_.swapped && !c.aligned();
     return singly + (staged ? 0.5 : 0);

@@ -12,9 +12,13 @@ struct Grid {
   bool starts_early;  // its blocks may take their places while the previous kernel is still running
   int shared_bytes = 0;
   int cluster = 1;
+  // So many copies of those blocks, which tell each other apart by arch::cluster_place.
+  int y = 1;
+  int z = 1;
 };
 
 inline constexpr int max_blocks = 1 << 30;
+inline constexpr int max_grid_side = 65535;  // along y or z
 
 struct SmLimit {
   int max_sms = 0;  // 0 if all may be used

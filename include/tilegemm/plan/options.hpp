@@ -9,8 +9,9 @@
 
 namespace tilegemm::detail {
 
-// Of an automatic call, cheapest first: those estimated at under `slack` times the best, and each entry's own best.
-inline std::vector<Option> promising_options(const Decision& decision, double slack) {
+// Of an automatic call, cheapest first: up to `most` that are estimated at under `slack` times the best, and each
+// entry's own best.
+inline std::vector<Option> promising_options(const Decision& decision, double slack, size_t most = SIZE_MAX) {
   std::vector<Option> all;
   const auto keep = [](void* list, const Option& option) {
     static_cast<std::vector<Option>*>(list)->push_back(option);
@@ -25,7 +26,8 @@ inline std::vector<Option> promising_options(const Decision& decision, double sl
   std::vector<Option> promising;
   std::vector<bool> seen(decision.candidates.count);
   for (const Option& option : all) {
-    if (option.clocks < slack * all[0].clocks || !seen[option.candidate.entry]) promising.push_back(option);
+    if ((option.clocks < slack * all[0].clocks && promising.size() < most) || !seen[option.candidate.entry])
+      promising.push_back(option);
     seen[option.candidate.entry] = true;
   }
   return promising;

@@ -16,6 +16,7 @@ struct Costs {
   double partial_sum = 0.2;     // sum that a block stores for it
   double partial_tile = 2000;   // tile whose partial sums bypass the TMA
   double cluster = 15;          // pair of blocks in a cluster
+  double cluster_start = 100;   // further block of a cluster that starts anew for each tile
   double cluster_sum = 700;     // sum over a cluster
   double exchanged_sum = 0.3;   // sum that a block hands to its cluster
   double load_latency = 700;    // load, over the stages that wait for it
@@ -75,23 +76,21 @@ struct Timing {
   double bandwidth = 1;        // a factor on that of Costs
 };
 
-// What tells a table's entries apart.
+// Inputs whose kernels are alike.
+enum class Inputs { bits16, f32, f64, c32, c64, bytes, weights };
+
+// What tells the tables' entries apart.
 struct KernelKey {
-  int element_bytes;
+  Inputs inputs;
   Engine engine;
   Math math;
   Policy::Block block;
+  int threads;
   int stages;
-
+  bool lean;
+  int variant;
   friend bool operator==(const KernelKey&, const KernelKey&) = default;
 };
-
-// A ping-pong kernel is timed as the tile that its two warpgroups make together.
-constexpr KernelKey key_of(const Policy& entry, int element_bytes) {
-  if (entry.ping_pong)
-    return {element_bytes, entry.engine, entry.math, {entry.block.m, 2 * entry.block.n, entry.block.k}, 4};
-  return {element_bytes, entry.engine, entry.math, entry.block, entry.stages};
-}
 
 struct TimedKernel {
   KernelKey key;

@@ -90,8 +90,12 @@ class CudaDevice : public Device {
       attributes[count].id = cudaLaunchAttributeClusterSchedulingPolicyPreference;
       attributes[count++].val.clusterSchedulingPolicyPreference = cudaClusterSchedulingPolicyLoadBalancing;
     }
-    const cudaLaunchConfig_t config{dim3(grid.blocks), dim3(grid.threads), static_cast<size_t>(grid.shared_bytes),
-                                    stream_,           attributes,         count};
+    const cudaLaunchConfig_t config{dim3(grid.blocks, grid.y, grid.z),
+                                    dim3(grid.threads),
+                                    static_cast<size_t>(grid.shared_bytes),
+                                    stream_,
+                                    attributes,
+                                    count};
     void* arguments[] = {const_cast<void*>(params.data())};
     return cuda_status(cudaLaunchKernelExC(&config, kernel.entry, arguments), "launching a kernel");
   }

@@ -18,13 +18,16 @@ TILEGEMM_OUTLINE inline CUresult encode_tensor_map(arch::TensorMap& map, const T
   const cuuint32_t spacing[] = {1, 1, 1};
   const CUtensorMapDataType words[] = {CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
                                        CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};
+  // Fetching the next cache line too pays, unless rows straddle lines anyway.
+  const bool on_lines = (layout.address | layout.strides[0]) % arch::line_bytes == 0;
   CUtensorMap encoded;
   const CUresult result = Driver::get().encode_tensor_map(
       &encoded, layout.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : words[__builtin_ctz(layout.element_bytes)],
       3,
       reinterpret_cast<void*>(layout.address),  // NOLINT(performance-no-int-to-ptr)
       sizes, strides, box, spacing, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      on_lines ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   static_assert(sizeof map == sizeof encoded);
   memcpy(&map, &encoded, sizeof map);
   return result;

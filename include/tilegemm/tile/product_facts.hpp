@@ -7,6 +7,10 @@
 
 namespace tilegemm::detail {
 
+constexpr Throughput fma_throughput(ElementType in) {
+  return {in == ElementType::f64 || in == ElementType::c64 ? Unit::fp64 : Unit::fp32, is_complex(in) ? 4 : 1};
+}
+
 struct ProductFacts {
   Target needs;
   Throughput throughput;
@@ -37,7 +41,7 @@ constexpr ProductFacts simt_facts(const TileSpec& tile, ElementType in, Major a_
   const SimtReads b = simt_reads(element_bytes(in), b_major, tile.block.n, tile.block.k, tile.threads.n);
   const int sums = a.count * b.count + a.count * (a.depth + 1) + b.count * (b.depth + 1);
   return {{75},
-          {in == ElementType::f64 || in == ElementType::c64 ? Unit::fp64 : Unit::fp32, is_complex(in) ? 4 : 1},
+          fma_throughput(in),
           stage_bytes_of(tile, in),
           a.width * tile.threads.m,
           sums * element_bytes(scalar_of(in)) / 4 + 48 + (masked ? 16 : 0)};

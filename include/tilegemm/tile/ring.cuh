@@ -7,20 +7,29 @@ namespace tilegemm::detail {
 
 class Ring {
  public:
+  static constexpr int slot_bytes = 16;
+
   TILEGEMM_DEVICE Ring(uint32_t barriers, int slots) : barriers_(barriers), slots_(slots) {}
 
   // Each of `count` threads calls this before any other use.
   TILEGEMM_DEVICE void create_barriers(int index, int count, int producers, int consumers) const {
     TILEGEMM_NO_UNROLL
     for (int i = index; i < slots_; i += count) {
-      arch::init_barrier(barriers_ + 16 * i, producers);
-      arch::init_barrier(barriers_ + 16 * i + 8, consumers);
+      arch::init_barrier(barriers_ + slot_bytes * i, producers);
+      arch::init_barrier(barriers_ + slot_bytes * i + 8, consumers);
     }
+  }
+
+  // The same by one thread, with no loop.
+  template <int Slots>
+  TILEGEMM_DEVICE void create_barriers(int producers, int consumers) const {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 2 * Slots; ++i) arch::init_barrier(barriers_ + 8 * i, i % 2 == 0 ? producers : consumers);
   }
 
   [[nodiscard]] TILEGEMM_DEVICE int slots() const { return slots_; }
   [[nodiscard]] TILEGEMM_DEVICE int slot() const { return slot_; }
-  [[nodiscard]] TILEGEMM_DEVICE uint32_t full_barrier() const { return barriers_ + 16 * slot_; }
+  [[nodiscard]] TILEGEMM_DEVICE uint32_t full_barrier() const { return barriers_ + slot_bytes * slot_; }
   [[nodiscard]] TILEGEMM_DEVICE uint32_t empty_barrier() const { return full_barrier() + 8; }
 
   TILEGEMM_DEVICE void wait_until_full() const { arch::wait_for_phase(full_barrier(), phase_); }

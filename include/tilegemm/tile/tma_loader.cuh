@@ -1,6 +1,7 @@
 // A producer's part in loading one input. The blocks of a cluster that share the input each load some of it for all.
 #pragma once
 
+#include "tilegemm/tile/ring.cuh"
 #include "tilegemm/tile/tma_operand.hpp"
 
 namespace tilegemm::detail {
@@ -63,5 +64,37 @@ class TmaLoader {
   uint16_t blocks_;
   Range terms_;
 };
+
+// These take the bytes of a plane at the width that the tile has at run time.
+template <class Tile>
+TILEGEMM_DEVICE int plane_bytes_of(int narrowed) {
+  return Tile::narrows ? narrowed : Tile::plane_bytes;
+}
+
+template <class Tile>
+TILEGEMM_DEVICE int stage_bytes_of(int narrowed) {
+  return Tile::narrows ? Tile::planes * Tile::layers * narrowed : Tile::stage_bytes;
+}
+
+// Waits for the next stage, and starts to load so many planes to `offset` in it.
+template <class Tile, int Planes, int RowBytes = swizzle_bytes, class Loader>
+TILEGEMM_DEVICE void fill_stage(const Loader& loader, StageRing& stages, int narrowed, int offset, int k) {
+  stages.wait_until_empty();
+  if (arch::is_elected()) {
+    arch::arrive_expecting(stages.full_barrier(), Planes * loader.arriving_rows() * RowBytes);
+    const uint32_t tile = arch::shared_address(stages.stage()) + offset;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Planes; ++i)
+      loader.load(tile + i * plane_bytes_of<Tile>(narrowed), k + i / Tile::planes * Tile::layer_depth, i % Tile::planes,
+                  stages.full_barrier());
+  }
+  stages.advance();
+}
+
+template <class Tile, bool OfA, class Loader>
+TILEGEMM_DEVICE void load_step(const Loader& loader, StageRing& stages, int narrowed, int step) {
+  fill_stage<Tile, Tile::planes*(OfA ? Tile::a_layers : Tile::layers), OfA ? Tile::a_row_bytes : swizzle_bytes>(
+      loader, stages, narrowed, OfA ? 0 : Tile::a_bytes, step * (OfA ? Tile::a_depth : Tile::depth));
+}
 
 }  // namespace tilegemm::detail

@@ -48,9 +48,10 @@ TILEGEMM_HOST_DEVICE arch::BoxCorner in_ragged_map(int line, int k, int row, Ran
 }
 
 // The blocks that share an input take turns along the lines if rows lie along k, and otherwise each take a part of k.
-constexpr int input_box_rows(Major major, int64_t lines, int tile_lines, int sharers) {
+constexpr int input_box_rows(Major major, int64_t lines, int tile_lines, int sharers, bool in_one_box = false) {
   if (major == Major::mn) return box_side / sharers;
   const auto needed = static_cast<int>(min<int64_t>(lines, tile_lines));
+  if (in_one_box) return round_up(ceil_div(needed, sharers), 8);
   // Boxes of 64 would overrun a ragged tile's room.
   if (tile_lines % box_side != 0) return round_up(ceil_div(needed, max(sharers, needed > box_side ? 2 : 1)), 8);
   return min(box_side, round_up(ceil_div(needed, sharers), 8));

@@ -30,6 +30,21 @@ TILEGEMM_DEVICE void multiply_tiles(typename Tile::Sums& sums, uint32_t a, uint3
   }
 }
 
+// An instruction's width is in its opcode, so this finds the narrowest from Low to High that covers `width`.
+template <class Tile, int Low, int High, class Body>
+TILEGEMM_DEVICE void with_width(int width, const Body& body) {
+  // The full width is the most common.
+  constexpr bool all = Low == width_step && High == Tile::cols;
+  constexpr int middle = all ? High - width_step : (Low + High) / width_step / 2 * width_step;
+  if constexpr (Low == High) {
+    body.template operator()<Low>();
+  } else if (width > middle) {
+    with_width<Tile, middle + width_step, High>(width, body);
+  } else {
+    with_width<Tile, Low, middle>(width, body);
+  }
+}
+
 // A consumer's sums with their places in the tile, as the other engines' block products give theirs.
 template <class Tile>
 struct PlacedSums {

@@ -17,13 +17,22 @@ TILEGEMM_HOST_DEVICE constexpr int swizzled(int row, int piece) {
 // An input arrives in boxes of at most this many rows, each swizzle_bytes wide.
 inline constexpr int box_side = 64;
 
-// The block's named barriers. The mirror has one for each consumer warpgroup.
+// The block's named barriers. Each consumer warpgroup has one of its own.
 inline constexpr int consumers_barrier = 1;
-inline constexpr int mirror_barriers = 2;
+inline constexpr int warpgroup_barriers = 2;
 inline constexpr int block_product_barriers = 6;  // and all after it
+
+inline constexpr int max_wgmma_stages = 12;
 
 // A tile that narrows does so in steps of this many columns.
 inline constexpr int width_step = 16;
+
+// Whether no narrower tile covers n columns in as few. Whole boxes load and store fastest, so they are always worth a
+// try, and they need no swap.
+constexpr bool is_worth_trying(int width, int n, bool swapped) {
+  const bool wasteful = width > width_step && ceil_div(n, width - width_step) == ceil_div(n, width);
+  return width % box_side == 0 ? !swapped && !(wasteful && width - box_side >= n) : !wasteful;
+}
 
 // The instruction's rows come in 64s, and its columns in 8s. A block that fits only the other way round swaps its
 // inputs.

@@ -3,6 +3,7 @@
 
 #include "tilegemm/engine/policy_rules.hpp"
 #include "tilegemm/engine/wgmma/launch.hpp"
+#include "tilegemm/engine/wgmma/lean_traits.hpp"
 
 namespace tilegemm::detail {
 
@@ -28,7 +29,8 @@ class WgmmaEngine {
     fill(p.threads.n, warpgroup_lanes.n * (p.threads.m == warpgroup_lanes.m && p.block.m * p.block.n > 24576 ? 2 : 1));
     const int layers = ceil_div(p.block.k * element_bytes(in), swizzle_bytes);
     const int warps = p.threads.m * p.threads.n / warp_size;
-    const int64_t staging = int64_t{warps} * consumer_teams(p) * staging_boxes(warps / 4, layers) * output_box_bytes;
+    const int64_t staging =
+        p.lean ? 0 : int64_t{warps} * consumer_teams(p) * staging_boxes(warps / 4, layers) * output_box_bytes;
     const int stage = (p.block.m + round_up(p.block.n, box_side)) * swizzle_bytes * planes * layers;
     fill(p.stages, static_cast<int>(clamp<int64_t>((max_shared_bytes - 2048 - staging) / stage, 2, 8)));
   }
@@ -64,6 +66,10 @@ class WgmmaEngine {
                                                                                                           : 64),
                   "on wgmma a thread can hold at most 192 outputs, 96 with three warpgroups and 64 with four, "
                   "counting block.n up to a multiple of 64");
+    TILEGEMM_RULE(
+        !p.lean || (p.block.m == 64 * warpgroups && groups.n == 1 && warpgroups <= 3 && p.block.n % width_step == 0),
+        "a lean block has a warpgroup for each 64 rows, at most three, and a multiple of 16 columns; or the same with "
+        "m and n swapped");
     TILEGEMM_RULE(4 % (p.cluster.m * p.cluster.n) == 0, "cluster.m * cluster.n must be 1, 2 or 4");
     TILEGEMM_RULE(p.stages >= 2 && p.stages <= 12, "stages must be 2...12 on wgmma");
     return {};
@@ -71,7 +77,7 @@ class WgmmaEngine {
 
   // The count of stages is a run-time value.
   static constexpr TileSpec tile(const Policy& p, bool narrows = false) {
-    return {p.math, p.block, p.threads, 0, 0, consumer_teams(p), narrows};
+    return {p.math, p.block, p.threads, 0, 0, consumer_teams(p), narrows, p.lean};
   }
 
   // Masks are applied to tiles of a known size.
@@ -81,11 +87,12 @@ class WgmmaEngine {
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& policy) {
     KernelTraits traits = traits_of(plain_wgmma_tile(spec), policy);
-    if (spec.tile.narrows) traits.shapes = shapes;
+    if (spec.tile.narrows) traits.shapes = policy.lean ? lean_shapes<plain_wgmma_tile> : shapes;
     return traits;
   }
 
   static constexpr KernelTraits traits_of(const WgmmaTileSpec& tile, const Policy& policy) {
+    if (policy.lean) return lean_traits(tile, policy);
     const WgmmaLayout layout(tile);
     const int width = tile.swapped ? policy.block.m : policy.block.n;
     const int bytes = max(policy.stages * tile.stage_bytes(width), inbox_bytes(tile, width, cluster_depth(policy)));
@@ -113,7 +120,7 @@ class WgmmaEngine {
   static void launch(const Piece& piece, Device& device) {
     const KernelSpec& spec = piece.candidate.spec;
     const auto add_middle = [&](Params& params) {
-      add_scheduler(params, piece);
+      if (!spec.tile.lean) add_scheduler(params, piece);
       if (!spec.signature.masked) return params.add_bytes({});
       params.add(entries_of(piece.a, false), entries_of(piece.b, spec.signature.interleaved));
     };
@@ -142,12 +149,10 @@ class WgmmaEngine {
     for (int width = tile.cols; width > 0; width -= width_step) {
       // A narrowed tile takes a fused epilogue a chunk at a time, which matters most if it has few steps.
       if (width < tile.cols && request.fusion.exists && request.shape.k <= 4 * tile.depth && n > 4 * tile.cols) break;
-      const bool wasteful = width > width_step && ceil_div(n, width - width_step) == ceil_div(n, width);
-      // Whole boxes load and store fastest, so they are always worth a try, and they need no swap.
-      if (width % box_side == 0 ? tile.swapped || (wasteful && width - box_side >= n) : wasteful) continue;
+      if (!is_worth_trying(width, n, tile.swapped)) continue;
       Candidate& shape = shapes[count++] = widest;
       (tile.swapped ? shape.policy.block.m : shape.policy.block.n) = width;
-      shape.policy.stages = min(room / tile.stage_bytes(width), WgmmaLayout::max_stages);
+      shape.policy.stages = min(room / tile.stage_bytes(width), max_wgmma_stages);
       // The method may have changed the other traits.
       const KernelTraits narrowed = traits_of(tile, shape.policy);
       shape.kernel.shared_bytes = narrowed.shared_bytes;

@@ -7,6 +7,7 @@
 #include "tilegemm/arch/instructions.cuh"
 #include "tilegemm/engine/global_params.cuh"
 #include "tilegemm/engine/wgmma/layout.hpp"
+#include "tilegemm/engine/wgmma/lean.cuh"
 #include "tilegemm/epilogue/fused/strip_writer.cuh"
 #include "tilegemm/epilogue/null_sink.hpp"
 #include "tilegemm/epilogue/swapped_writer.cuh"
@@ -48,8 +49,8 @@ struct WgmmaKernel {
     const Place place(params);
     const uint32_t address = arch::shared_address(shared);
     const StageRing stages{Ring(address + layout.stage_barriers_at, params.stages), shared + layout.stages_at,
-                           Tile::narrows ? Tile::planes * Tile::layers * params.plane_bytes : Tile::stage_bytes,
-                           place.sum.part * place.sum.spacing, place.sum.spacing};
+                           stage_bytes_of<Tile>(params.plane_bytes), place.sum.part * place.sum.spacing,
+                           place.sum.spacing};
     const Ring works(address + layout.work_barriers_at, WgmmaLayout::work_slots);
     if (warp < Tile::consumer_warps && arch::is_elected()) {
       if (warp == 0 && params.a.k > 0) arch::prefetch(params.a.map);
@@ -101,10 +102,6 @@ struct WgmmaKernel {
   static constexpr int prefetch_steps = 12;
 
   static TILEGEMM_DEVICE int width_of(const Params& params) { return Tile::narrows ? params.width : Tile::cols; }
-
-  static TILEGEMM_DEVICE int plane_bytes_of(const Params& params) {
-    return Tile::narrows ? params.plane_bytes : Tile::plane_bytes;
-  }
 
   static TILEGEMM_DEVICE Round* rounds_in(char* shared, const Ring& works) {
     return reinterpret_cast<WgmmaLayout::Rounds*>(shared + layout.work_at)[works.slot()];
@@ -247,23 +244,7 @@ struct WgmmaKernel {
     loader.skip_planes(BlockProduct::plane_of(work));
     BlockProduct::before_loading(params.product, OfA, work);
     TILEGEMM_NO_UNROLL
-    for (int step = first; step < end; ++step)
-      fill<Tile::planes*(OfA ? Tile::a_layers : Tile::layers), OfA ? Tile::a_row_bytes : swizzle_bytes>(
-          params, stages, loader, OfA ? 0 : Tile::a_bytes, step * (OfA ? Tile::a_depth : Tile::depth));
-  }
-
-  template <int Planes, int RowBytes = swizzle_bytes, class Loader>
-  static TILEGEMM_DEVICE void fill(const Params& params, StageRing& stages, const Loader& loader, int offset, int k) {
-    stages.wait_until_empty();
-    if (arch::is_elected()) {
-      arch::arrive_expecting(stages.full_barrier(), Planes * loader.arriving_rows() * RowBytes);
-      const uint32_t tile = arch::shared_address(stages.stage()) + offset;
-      TILEGEMM_UNROLL
-      for (int i = 0; i < Planes; ++i)
-        loader.load(tile + i * plane_bytes_of(params), k + i / Tile::planes * Tile::layer_depth, i % Tile::planes,
-                    stages.full_barrier());
-    }
-    stages.advance();
+    for (int step = first; step < end; ++step) load_step<Tile, OfA>(loader, stages, params.plane_bytes, step);
   }
 
   // A panel takes the place of A's tile, so the other producer only keeps count.
@@ -277,7 +258,7 @@ struct WgmmaKernel {
     const bool kept = OfA && output.keeps(work.row, work.col, Tile::rows, Tile::cols);
     const auto load = [&](const TmaSource& source, int64_t col) {
       const TmaLoader<Major::k> loader(source, batch, work.row, kept && col < source.k ? Tile::rows : 0);
-      fill<1>(params, stages, loader, 0, arch::uniform(static_cast<int>(col)));
+      fill_stage<Tile, 1>(loader, stages, params.plane_bytes, 0, arch::uniform(static_cast<int>(col)));
     };
     TILEGEMM_NO_UNROLL
     for (int col = 0; col < width_of(params); col += Output::box_cols) {
@@ -362,7 +343,7 @@ struct WgmmaKernel {
         find_target();
       };
       if constexpr (Tile::is_light) prepare_to_store();
-      with_width<narrowest, Tile::cols_per_warpgroup>(width_, [&]<int Width>() {
+      with_width<Tile, narrowest, Tile::cols_per_warpgroup>(width_, [&]<int Width>() {
         run_steps<Width, Width>(first_, end_, [](int /*step*/) {});
         product_.fence_accumulators();
       });
@@ -406,10 +387,10 @@ struct WgmmaKernel {
         }
         const uint32_t tiles = arch::shared_address(stages_.stage());
         if constexpr (!BlockProduct::overlaps_steps) release_when_read<0>(previous, step > from);
-        with_width<Low, High>(width_, [&]<int Width>() {
+        with_width<Tile, Low, High>(width_, [&]<int Width>() {
           product_.template begin_step<Width>(params_.product, work_, tiles + Tile::row_of(warp_) * swizzle_bytes,
                                               tiles + Tile::a_bytes + Tile::col_of(warp_) * swizzle_bytes,
-                                              plane_bytes_of(params_), warp_);
+                                              plane_bytes_of<Tile>(params_.plane_bytes), warp_);
         });
         const uint32_t current = stages_.empty_barrier();
         stages_.advance();
@@ -471,21 +452,6 @@ struct WgmmaKernel {
     int thread_ = Sink::is_mapped || !Sink::stores ? arch::thread_index() : Team<warp_size>::member_afresh();
     typename Writer::Target target_ = {};
   };
-
-  // An instruction's width is in its opcode, so this finds the narrowest from Low to High that covers `width`.
-  template <int Low, int High, class Body>
-  static TILEGEMM_DEVICE void with_width(int width, const Body& body) {
-    // The full width is the most common.
-    constexpr bool all = Low == width_step && High == Tile::cols;
-    constexpr int middle = all ? High - width_step : (Low + High) / width_step / 2 * width_step;
-    if constexpr (Low == High) {
-      body.template operator()<Low>();
-    } else if (width > middle) {
-      with_width<middle + width_step, High>(width, body);
-    } else {
-      with_width<Low, middle>(width, body);
-    }
-  }
 };
 
 // With the operands that a signature gives it.
@@ -496,6 +462,11 @@ using WgmmaOf = WgmmaKernel<BlockProduct, SchedulerOf<S>,
                             TmaOperand<Tile::b_major, MasksInputs, S.interleaved && !Tile::swapped, S.cut == Cut::k>,
                             SinkOf<S, Links>>;
 
+// For a product that both main loops can run.
+template <class BlockProduct, KernelSpec S, class Links>
+using LeanOrPersistent = std::conditional_t<S.tile.lean, LeanOf<BlockProduct, S.signature, Links>,
+                                            WgmmaOf<BlockProduct, S.signature, Links>>;
+
 template <KernelSpec S,
           class Tile = WgmmaTile<arch::WgmmaFor<TypeOf<S.signature.a.element>, S.tile.math>, plain_wgmma_tile(S)>>
 using PlainWgmmaProduct = std::conditional_t<S.signature.masked, MaskedWgmmaProduct<Tile>, WgmmaProduct<Tile>>;
@@ -503,7 +474,7 @@ using PlainWgmmaProduct = std::conditional_t<S.signature.masked, MaskedWgmmaProd
 template <>
 struct KernelFamily<Family::wgmma> {
   template <KernelSpec S, class Links>
-  using Kernel = WgmmaOf<PlainWgmmaProduct<S>, S.signature, Links>;
+  using Kernel = LeanOrPersistent<PlainWgmmaProduct<S>, S, Links>;
 };
 
 }  // namespace tilegemm::detail

@@ -3,12 +3,13 @@
 
 #include "tilegemm/engine/launch.hpp"
 #include "tilegemm/engine/wgmma/layout.hpp"
+#include "tilegemm/engine/wgmma/lean_launch.hpp"
 #include "tilegemm/engine/wgmma/mapper.hpp"
 
 namespace tilegemm::detail {
 
-// `add_middle` adds the scheduler and the block product's own parameters. A product that looks at sums outside C needs
-// `whole_tiles`, so that their lines arrive as zeros.
+// `add_middle` adds the scheduler, if the kernel has one, and the block product's own parameters. A product that looks
+// at sums outside C needs `whole_tiles`, so that their lines arrive as zeros.
 TILEGEMM_OUTLINE inline void launch_wgmma(const Piece& piece, const KernelSpec& spec, const WgmmaTileSpec& tile,
                                           FunctionRef<void(Params&)> add_middle, Device& device,
                                           bool whole_tiles = false) {
@@ -23,9 +24,13 @@ TILEGEMM_OUTLINE inline void launch_wgmma(const Piece& piece, const KernelSpec& 
   TmaSource a;
   TmaSource b;
   mapper.map_input(a, tile.swapped ? piece.b : piece.a, tile.rows, policy.cluster.n,
-                   {planes, rounds_floats, whole_tiles, tile.a_row_bytes()});
+                   {planes, rounds_floats, whole_tiles, tile.a_row_bytes(), policy.lean});
   mapper.map_input(b, tile.swapped ? piece.a : piece.b, policy.block.n, policy.cluster.m,
-                   {planes, rounds_floats, whole_tiles});
+                   {planes, rounds_floats, whole_tiles, swizzle_bytes, policy.lean});
+  if (policy.lean) {
+    mapper.enqueue_map_arrays();
+    return LeanLauncher(piece, tile, a, b).enqueue(add_middle, device);
+  }
   arch::TensorMap tail = {};
   BatchMap c;
   TmaSource old;

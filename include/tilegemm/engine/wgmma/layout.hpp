@@ -11,13 +11,12 @@ struct WgmmaLayout {
   static constexpr int work_slots = 2;
   static constexpr int rounds_per_slot = 16;
   using Rounds = Round[rounds_per_slot];
-  static constexpr int max_stages = 12;
 
   int warpgroups;
   int consumer_warps;
   int team_staging_bytes;
   int stage_barriers_at;
-  int work_barriers_at = stage_barriers_at + 16 * max_stages;
+  int work_barriers_at = stage_barriers_at + 16 * max_wgmma_stages;
   int exchange_barriers_at = work_barriers_at + 16 * work_slots;
   int work_at = exchange_barriers_at + 16;
   int places_at = work_at + work_slots * bytes_of<Rounds>;

@@ -39,6 +39,7 @@ struct Loading {
   bool rounds_floats = false;
   bool whole_tiles = false;
   int row_bytes = swizzle_bytes;
+  bool in_one_box = false;  // for each block
 };
 
 class Mapper {
@@ -112,7 +113,7 @@ class Mapper {
     const int64_t lines = loading.whole_tiles ? INT64_MAX / 2 : view.geometry.rows;
     source.first_line = first_line;
     source.end_line = first_line + lines;
-    source.box_rows = input_box_rows(view.major(), lines, tile_lines, sharers);
+    source.box_rows = input_box_rows(view.major(), lines, tile_lines, sharers, loading.in_one_box);
     source.k = static_cast<int>(view.geometry.cols);
     source.mask = view.mask();
     map(source, view, source.box_rows, loading);

@@ -13,7 +13,7 @@ class ByteMethod {
   static void enqueue(const Piece& piece, Device& device) {
     const KernelSpec& spec = piece.candidate.spec;
     const auto add_middle = [&](Params& params) {
-      add_scheduler(params, piece);
+      if (!spec.tile.lean) add_scheduler(params, piece);
       detail::add_entries(params, piece, Operand::a);
       detail::add_entries(params, piece, Operand::b);
     };
@@ -35,7 +35,10 @@ class ByteMethod {
 
   static constexpr void add_entries(Table& table, const Signature& /*signature*/, Math math) {
     table.add({wgmma_tile(128, 256, math), wgmma_tile(128, 128, math), mma_tile({64, 64, byte_step}, 3, {}, math)});
-    table.add_dense({wgmma_tile(64, 64, math, 5), mma_tile({128, 128, byte_step}, 2, {}, math)});
+    table.add_dense({mma_tile({128, 128, byte_step}, 2, {}, math)});
+    table.add_lean({lean_tile(64, 64, 0, math), lean_tile(128, 128, 0, math)},
+                   {lean_tile(64, 128, 0, math), lean_tile(128, 64, 0, math)});
+    if (table.needs_persistent()) table.add_dense({wgmma_tile(64, 64, math, 5)});
   }
 
   // On mma its two sets of sums take the registers of double's, and a policy's vector counts pairs of bytes.
@@ -82,6 +85,8 @@ class ByteMethod {
       return traits;
     }
     KernelTraits traits = WgmmaEngine::traits_of(bytes_tile(spec), p);
+    if (p.lean) traits.shapes = lean_shapes<bytes_tile>;
+    traits.variant = promotes_sums(spec) ? 1 : 0;
     traits.sums_in_clusters &= !is_exact;
     traits.staggers &= !promotes_sums(spec);
     if (!is_exact && s.a.element == ElementType::s8 && !promotes_sums(spec)) traits.max_k = INT32_MAX / (128 * 128);

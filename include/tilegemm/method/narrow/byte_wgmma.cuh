@@ -209,9 +209,9 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
 template <>
 struct KernelFamily<Family::byte_wgmma> {
   template <KernelSpec S, class Links, class In = ByteInputsOf<S.signature>>
-  using Kernel = WgmmaOf<ByteWgmmaProduct<WgmmaTile<arch::WgmmaBytes<typename In::Sum>, bytes_tile(S)>, In,
-                                          promotes_sums(S), S.signature.masked>,
-                         S.signature, Links>;
+  using Kernel = LeanOrPersistent<ByteWgmmaProduct<WgmmaTile<arch::WgmmaBytes<typename In::Sum>, bytes_tile(S)>, In,
+                                                   promotes_sums(S), S.signature.masked>,
+                                  S, Links>;
 };
 
 }  // namespace tilegemm::detail

@@ -50,7 +50,7 @@ constexpr KernelSpec k_major_kernel(Family family, Signature s, const TileSpec& 
 
 inline void add_scheduler_and_sides(Params& params, const Piece& piece) {
   const bool weights_are_b = Sides(piece.product.signature).weights_are_b;
-  add_scheduler(params, piece);
+  if (!piece.candidate.policy.lean) add_scheduler(params, piece);
   add_entries(params, piece, weights_are_b ? Operand::b : Operand::a);
   add_entries(params, piece, weights_are_b ? Operand::a : Operand::b);
 }
@@ -87,8 +87,9 @@ struct DecodingWgmma {
   }
 
   // One instruction's worth of activations is the gemv kernels' job.
-  static int shapes(const Candidate& entry, const Request& request, int /*multiprocessors*/, Candidate* /*shapes*/) {
-    return (entry.kernel.swapped ? request.shape.m : request.shape.n) > few_rows_tokens ? 1 : 0;
+  static int shapes(const Candidate& entry, const Request& request, int multiprocessors, Candidate* shapes) {
+    if ((entry.kernel.swapped ? request.shape.m : request.shape.n) <= few_rows_tokens) return 0;
+    return entry.policy.lean ? lean_shapes<decoding_tile>(entry, request, multiprocessors, shapes) : 1;
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& p) {
@@ -210,6 +211,8 @@ class DecodingMethod {
     table.add_dense({few_rows(16, 256), few_rows(16, 128), few_rows(32, 128), few_rows(32, 64)});
     table.add_dense({hopper({256, 16, depth}, 4), hopper({256, 32, depth}, 4), hopper({256, 64, 128}, 4),
                      hopper({256, 128, 128}, 2)});
+    const auto lean = [&](int lines, int tokens) { return sides.turned(lean_tile(lines, tokens, 128)); };
+    table.add_lean({lean(128, 64), lean(64, 128)}, {lean(128, 128), lean(128, 32), lean(64, 64), lean(64, 32)});
     table.add({mma_tile({128, 128, 32}, 2)});
     // Turing has no tensor cores for bfloat16.
     if (sides.activations == ElementType::bf16) table.add({simt_tile({64, 64, 16}, {}, 2)});
@@ -231,7 +234,9 @@ class DecodingMethod {
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& p) {
-    return with_decoder(p.engine, [&](auto decoder) { return decoder.traits(spec, p); });
+    KernelTraits traits = with_decoder(p.engine, [&](auto decoder) { return decoder.traits(spec, p); });
+    traits.variant = Sides(spec.signature).weights.packed();
+    return traits;
   }
 
   static constexpr void list_kernels(KernelList& list, const Candidate& candidate, Needs needs) {

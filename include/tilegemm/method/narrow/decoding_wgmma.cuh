@@ -127,8 +127,9 @@ template <>
 struct KernelFamily<Family::decoding_wgmma> {
   template <KernelSpec S, class Links,
             class Wgmma = arch::WgmmaFor<TypeOf<Sides(S.signature).activations>, Math::native>>
-  using Kernel = WgmmaOf<DecodingWgmmaProduct<WgmmaTile<Wgmma, decoding_tile(S)>, FormatOf<Sides(S.signature).weights>>,
-                         S.signature, Links>;
+  using Kernel =
+      LeanOrPersistent<DecodingWgmmaProduct<WgmmaTile<Wgmma, decoding_tile(S)>, FormatOf<Sides(S.signature).weights>>,
+                       S, Links>;
 };
 
 }  // namespace tilegemm::detail

@@ -65,8 +65,8 @@ struct PlainMethod {
 
   template <int Report>
   static constexpr Flaw check(const Policy& p, const Signature& s) {
-    TILEGEMM_RULE(!is_complex(s.a.element) || p.engine == Engine::simt || p.engine == Engine::mma,
-                  "native complex products run on the simt and mma engines");
+    TILEGEMM_RULE(!is_complex(s.a.element) || (p.engine != Engine::wgmma && p.engine != Engine::small_k),
+                  "native complex products run on the simt, mma, panel and gemv engines");
     return with_engine(p.engine, [&](IsEngine auto engine) { return engine.template check<Report>(p, s); });
   }
 

@@ -23,6 +23,10 @@ constexpr Policy low_wgmma_tile(int stages) {
   return {.engine = Engine::wgmma, .block = {64, 128, 128}, .stages = stages};
 }
 
+constexpr Policy lean_tile(int m, int n, int k = 0, Math math = Math::native) {
+  return {.engine = Engine::wgmma, .math = math, .block = {m, n, k}, .lean = true};
+}
+
 constexpr Policy small_k_tile(int m, int k) { return {.engine = Engine::small_k, .block = {m, 0, k}}; }
 
 constexpr Policy panel_tile(int k) { return {.engine = Engine::panel, .block = {0, 0, k}}; }
@@ -57,8 +61,12 @@ constexpr void add_double_kernels(Table& table) {
 constexpr void add_16_bit_kernels(Table& table) {
   table.add({wgmma_tile(128, 256), mma_tile({128, 128, 32}, 3), mma_tile({64, 64, 32}, 4), mma_tile({32, 32, 64}, 3)});
   table.add_masked({wgmma_tile(128, 192), wgmma_tile(128, 128), wgmma_tile(64, 64, Math::native, 5)});
-  table.add_fitting({wgmma_tile(192, 192), wgmma_tile(176, 192)});
-  table.add_dense({low_wgmma_tile(4), low_wgmma_tile(2)});
+  table.add_lean({lean_tile(64, 256), lean_tile(128, 256), lean_tile(192, 192), lean_tile(64, 64)},
+                 {lean_tile(176, 192), lean_tile(240, 64), lean_tile(240, 128), lean_tile(128, 128), lean_tile(64, 64, 128)});
+  table.add_fitting({wgmma_tile(192, 192)});
+  if (table.needs_persistent()) table.add_fitting({wgmma_tile(176, 192)});
+  if (table.needs_persistent()) table.add_dense({low_wgmma_tile(4)});
+  table.add_dense({low_wgmma_tile(2)});
   table.add_fitting({mma_tile({64, 128, 32}, 4), mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
   if (table.has_heavy_epilogue) table.add_dense({{.engine = Engine::wgmma, .ping_pong = true}});
 }
@@ -66,7 +74,7 @@ constexpr void add_16_bit_kernels(Table& table) {
 // A step loads as many bytes in either precision.
 constexpr void add_complex_kernels(Table& table, int k) {
   table.add({mma_tile({64, 64, k}, 4), mma_tile({32, 32, k}, 4), simt_tile({4 * k, 64, 8}, {}, 2)});
-  table.add_fitting({mma_tile({64, 8, 2 * k}, 4), mma_tile({16, 16, 8}, 2, {8, 4})});
+  table.add_fitting({mma_tile({64, 8, 2 * k}, 4), mma_tile({16, 16, 8}, 2, {8, 4}), panel_tile(8), gemv_tile});
   table.add_dense({mma_tile({16, 64, k}, 4)});
 }
 // clang-format on

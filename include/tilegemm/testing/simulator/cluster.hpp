@@ -54,6 +54,8 @@ struct Launch {
   int shared_bytes;
   int cluster_size;
   FunctionRef<void(char* shared)> kernel;
+  int y = 0;  // of the cluster that is running
+  int z = 0;
 };
 
 class Cluster {

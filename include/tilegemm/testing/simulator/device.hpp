@@ -59,10 +59,14 @@ class Simulator : public Device {
     const CompiledKernel kernel = find(spec);
     note(check_launch(spec, kernel, params.size()));
     const auto run = [&](char* shared) { (*static_cast<const Entry*>(kernel.entry))(params.data(), shared); };
-    const sim::Launch launch{grid.blocks, grid.threads, grid.shared_bytes, grid.cluster, run};
-    const int clusters = grid.blocks / grid.cluster;
+    sim::Launch launch{grid.blocks, grid.threads, grid.shared_bytes, grid.cluster, run};
+    const int along_x = grid.blocks / grid.cluster;
+    const int clusters = along_x * grid.y * grid.z;
     for (int i = 0; i < clusters && status().ok(); ++i) {
-      sim::Cluster::current().run(launch, seed() % 2 == 0 ? i : clusters - 1 - i, seed() << 32U | i);
+      const int index = seed() % 2 == 0 ? i : clusters - 1 - i;
+      launch.y = index / along_x % grid.y;
+      launch.z = index / along_x / grid.y;
+      sim::Cluster::current().run(launch, index % along_x, seed() << 32U | i);
       if (const sim::Fault fault = std::exchange(sim::fault, {}); fault.happened())
         note({StatusCode::cuda_error, cudaErrorLaunchFailure, "%s kernel: %s", name_of(spec.family), fault.cause});
     }

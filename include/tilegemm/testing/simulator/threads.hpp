@@ -1,6 +1,7 @@
 // The host's definitions of arch/thread.cuh and arch/scalar.cuh.
 #pragma once
 
+#include "tilegemm/arch/cluster.cuh"
 #include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/testing/simulator/cluster.hpp"
 
@@ -57,6 +58,11 @@ namespace arch {
 inline int thread_index() { return sim::this_thread->index; }
 inline int block_size() { return sim::this_block->size; }
 inline int block_index() { return sim::this_block->index; }
+inline ClusterPlace cluster_place() {
+  const sim::Launch& launch = sim::Cluster::current().launch();
+  const auto word = [](int x) { return static_cast<uint32_t>(x); };
+  return {word(block_index() / launch.cluster_size), word(launch.y), word(launch.z), word(sim::this_block->rank)};
+}
 inline int block_count() { return sim::Cluster::current().launch().blocks; }
 inline void sync_block() { sim::arrive_at_named(0, block_size(), true); }
 
