@@ -110,6 +110,9 @@ TEST_CASE("shapes get the kernels that were made for them") {
   CHECK(blocks_for(deep.decision.choice.best.candidate, deep.decision.schedule) >= 120);
   CHECK(plan_on<float>(h100, {2048, 1, 524288}).policy.block.n <= 32);
   CHECK(plan_on<bf16>(h100, {1, 1, 16777216}).policy.engine == gemv);
+  CHECK(plan_on<float>(h100, {1, 1, 16777216}).policy.split_k >= 132);
+  CHECK(plan_on<bf16>(h100, {1024, 1024, 1024}).policy.lean);
+  CHECK(!plan_on<bf16>(h100, large).policy.lean);
   CHECK(plan_on<float>(h100, {4194304, 3, 5}).policy.engine == panel);
   CHECK(plan_on<bf16>(h100, {4096, 1152, 4304}).decision.schedule.tiles() <= 132);
   CHECK(plan_on<float>(h100, {16, 16, 16, 100000}).decision.choice.best.candidate.kernel.teams == 4);

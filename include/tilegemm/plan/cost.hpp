@@ -184,6 +184,11 @@ class CostModel {
     busy_.step = overlapped(math / timing.busy + a.work + b.work, loading);
     const double lone = resident_ > 1 ? math / timing.alone + a.work + b.work + a.wait + b.wait : 0;
     alone_.step = overlapped(max(lone, busy_.step), waits_for_stages() ? latency / (policy_.stages - 1) : 0);
+    if (kernel_.loads_to_registers && streams_from_memory(facts)) {
+      const double bytes =
+          min(block.m, shape.m) * loaded_bytes(request_.a) + min(block.n, shape.n) * loaded_bytes(request_.b);
+      alone_.step = max(alone_.step, bytes * block.k / unstaged_bytes_per_clock);
+    }
     // The busiest multiprocessor may have full tiles, but L2 serves the average one.
     l2_step_ = costs_.l2_request * (a.requests * shape.m / tiles_.m / min(block.m, shape.m) +
                                     b.requests * shape.n / tiles_.n / min(block.n, shape.n));
@@ -200,13 +205,16 @@ class CostModel {
     return policy_.stages > 1 && (!policy_.lean || mean_steps_ > policy_.stages * cluster_depth(policy_));
   }
 
+  [[nodiscard]] bool streams_from_memory(const DeviceFacts& facts) const {
+    return input_bytes(request_.a, request_.shape.m) + input_bytes(request_.b, request_.shape.n) > facts.l2_bytes;
+  }
+
   // Whether it runs for many waves, on inputs that L2 holds only if the blocks keep in step.
   [[nodiscard]] bool drifts(const DeviceFacts& facts) const {
     const Shape& shape = request_.shape;
     const double panel =
         1.0 * min(shape.n, schedule_.panel() * schedule_.tile().n) * shape.k * loaded_bytes(request_.b);
-    return schedule_.tiles() > int64_t{16} * places_ && 8 * panel > facts.l2_bytes &&
-           input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n) > facts.l2_bytes;
+    return schedule_.tiles() > int64_t{16} * places_ && 8 * panel > facts.l2_bytes && streams_from_memory(facts);
   }
 
   void model_tiles(const Timing& timing) {

@@ -59,6 +59,9 @@ inline constexpr double ping_pong_l2_share = 2.0 / 3;  // its loads never pause,
 // Over a long k its blocks drift apart, and then miss in L2 what lockstep would have shared.
 inline constexpr double ping_pong_drift = 1.25;
 
+// A block with no stages has only its registers' worth of loads in flight, so a long dot product needs many blocks.
+inline constexpr double unstaged_bytes_per_clock = 16;
+
 // At the power limit, time follows energy. A wgmma tile of 192 columns or fewer moves more data for each product than
 // one of 256, and `./run sustained` shows what that costs.
 inline constexpr double narrow_tile_energy = 0.06;
