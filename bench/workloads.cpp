@@ -222,7 +222,7 @@ std::vector<Workload> mid_sizes() {
   std::vector<Sizes> shapes{cube(1024),        cube(512),         cube(2048),        {520, 8192, 8192},
                             {264, 768, 10272}, {6152, 568, 1992}, {32, 4096, 4096},  {8, 15320, 560},
                             {488, 1040, 24},   {128, 4096, 4096}, {256, 6144, 4096}, {4096, 1152, 4304}};
-  std::mt19937 generator(5);
+  std::mt19937 generator(5);  // NOLINT(bugprone-random-generator-seed)
   std::uniform_real_distribution<> logarithm(std::log(16), std::log(16384));
   const auto side = [&] { return static_cast<int64_t>(std::exp(logarithm(generator))) / 8 * 8; };
   while (shapes.size() < 72) {
