@@ -171,6 +171,42 @@ void check_all() {
 
 TEST_CASE("the BLAS routines agree with cuBLAS in complex double") { check_all<cuDoubleComplex>(); }
 
+TEST_CASE("a large Hermitian matrix times a few vectors agrees with cuBLAS") {
+  using T = cuDoubleComplex;
+  constexpr int order = 4201;
+  Random random(5);
+  const auto integers = [&](int rows, int cols) {
+    Operand<T, by_cols> x(rows, cols, 1, random);
+    x.fill([&](auto...) { return draw<T>(random, true); });
+    return x;
+  };
+  const Operand<T, by_cols> square = integers(order, order);
+  const Placed a(square);
+  const T alpha{-2, 1};
+  const T beta{3, -1};
+  for (int flags = 0; flags < 4; ++flags) {
+    const cublasSideMode_t side = sides[flags % 2];
+    const cublasFillMode_t fill = fills[flags / 2];
+    const int m = side == CUBLAS_SIDE_LEFT ? order : 3;
+    const int n = order + 3 - m;
+    const Operand<T, by_cols> vectors = integers(m, n);
+    const Operand<T, by_cols> start = integers(m, n);
+    const Placed b(vectors);
+    const Placed found(start);
+    const Placed expected(start);
+    CAPTURE(side, fill);
+    require_ok(blas::hemm(nullptr, side, fill, m, n, alpha, a.data(), square.ld, b.data(), vectors.ld, beta,
+                          found.data(), start.ld));
+    CUBLAS_COMPLEX(hemm, nullptr, side, fill, m, n, &alpha, a.data(), square.ld, b.data(), vectors.ld, &beta,
+                   expected.data(), start.ld);
+    require_ok(blas::symm(nullptr, side, fill, m, n, alpha, a.data(), square.ld, b.data(), vectors.ld, beta,
+                          found.data(), start.ld));
+    CUBLAS(symm, nullptr, side, fill, m, n, &alpha, a.data(), square.ld, b.data(), vectors.ld, &beta, expected.data(),
+           start.ld);
+    require_same(found.fetched().values, expected.fetched().values);
+  }
+}
+
 TEST_CASE("the imaginary parts of a Hermitian diagonal are ignored, and herk zeroes them") {
   using Z = std::complex<double>;
   const Vector<Z> a({{2, NAN}, {0, 1}, NAN, {3, NAN}});

@@ -6,18 +6,63 @@
 namespace tilegemm {
 namespace detail {
 
+// How a square view stands for a symmetric or Hermitian matrix.
+struct StoredHalf {
+  bool is_lower;
+  bool hermitian;
+
+  [[nodiscard]] auto whole(const AnyView auto& square) const {
+    return is_lower ? mirrored(square.lower(), hermitian) : mirrored(square.upper(), hermitian);
+  }
+};
+
+// A product copies a symmetric input out in full. This halves it until it has at most `leaf` rows, so that only the
+// blocks on the diagonal are copied, and each of the others is read twice as it is.
+template <Math M, AnyView A, AnyView B, AnyView C, class Alpha, class Beta>
+static Status multiply_by_halves(const A& a, StoredHalf half, const B& b, const C& c, int64_t leaf,
+                                 const Factors<Alpha, Beta>& factors, const Options& options) {
+  if (a.rows() <= leaf) return blas_product<M>(half.whole(a), b, c, factors, options);
+  // So the first leaf is the largest, and a workspace that is too small is refused before anything is written.
+  int64_t top = leaf;
+  while (2 * top < a.rows()) top *= 2;
+  const Range parts[] = {{0, static_cast<int>(top)}, {static_cast<int>(top), static_cast<int>(a.rows() - top)}};
+  const auto block = [&](Range rows, Range cols) { return a.block(rows.first, cols.first, rows.count, cols.count); };
+  const auto rows_of = [](const auto& view, Range rows) { return view.block(rows.first, 0, rows.count, view.cols()); };
+  for (const Range part : parts)
+    TILEGEMM_TRY(
+        multiply_by_halves<M>(block(part, part), half, rows_of(b, part), rows_of(c, part), leaf, factors, options));
+  const Range rows = parts[half.is_lower ? 1 : 0];
+  const Range cols = parts[half.is_lower ? 0 : 1];
+  const Factors<Alpha, double> adding{factors.alpha, 1.0};
+  const auto opposite = block(rows, cols).transposed();
+  TILEGEMM_TRY(blas_product<M>(block(rows, cols), rows_of(b, cols), rows_of(c, rows), adding, options));
+  return blas_product<M>(half.hermitian ? opposite.conjugated() : opposite, rows_of(b, rows), rows_of(c, cols), adding,
+                         options);
+}
+
+template <Math M, AnyView A, AnyView B, AnyView C, class Alpha, class Beta>
+static Status multiply_on_left(const A& a, StoredHalf half, const B& b, const C& c, const Factors<Alpha, Beta>& factors,
+                               const Options& options) {
+  const Options reads{.alpha = factors.alpha.value == 0 ? 0.0 : 1.0};
+  TILEGEMM_TRY(check_arguments({erase('A', half.whole(a)), erase('B', b), erase('C', c), reads}, false));
+  // A 16-bit C must not be rounded between two products.
+  if constexpr (sizeof(ValueOf<C>) > 2) {
+    const bool copy_dominates = c.cols() <= 256 && a.rows() * a.rows() >= (1 << 28) / bytes_of<ValueOf<A>>;
+    if (copy_dominates && c.cols() > 0 && reads.alpha != 0)
+      return multiply_by_halves<M>(a, half, b, c, round_up<int64_t>(a.rows() / 16, 256), factors, options);
+  }
+  return blas_product<M>(half.whole(a), b, c, factors, options);
+}
+
 template <Math M, class In, AnyView B, AnyView C, class Alpha, class Beta>
 static Status symmetric_product(bool hermitian, SideFlag side, FillFlag uplo, const In* a, int64_t lda, const B& b,
                                 const C& c, const Factors<Alpha, Beta>& factors, const Options& options) {
-  TILEGEMM_TRY(first_refusal({side.check("side"), uplo.check("uplo")}));
-  const bool left = side.is(blas::Side::left);
-  const int64_t order = left ? c.rows() : c.cols();
-  const auto square = col_major(a, order, order, lda);
-  const auto whole =
-      uplo.is(blas::Fill::lower) ? mirrored(square.lower(), hermitian) : mirrored(square.upper(), hermitian);
-  if (left) return blas_product<M>(whole, b, c, factors, options);
-  TILEGEMM_TRY(check_right_side(whole, b, c, factors.alpha.value));
-  return blas_product<M>(b, whole, c, factors, options);
+  TILEGEMM_TRY(first_refusal({side.check("side"), uplo.check("uplo"), factors.check()}));
+  const bool is_lower = uplo.is(blas::Fill::lower);
+  if (side.is(blas::Side::left))
+    return multiply_on_left<M>(col_major(a, c.rows(), c.rows(), lda), {is_lower, hermitian}, b, c, factors, options);
+  return multiply_on_left<M>(col_major(a, c.cols(), c.cols(), lda).transposed(), {!is_lower, hermitian}, b.transposed(),
+                             c.transposed(), factors, options);
 }
 
 // One triangle of C gains op(A) times the transpose of op(B), or if Hermitian its conjugate transpose.
