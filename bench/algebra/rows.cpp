@@ -133,23 +133,9 @@ Measurement batched_solve(Sizes sizes) {
   });
 }
 
-Measurement symm(Sizes sizes) {
-  using T = float;
-  const Ints s = ints(sizes);
-  const Dense<T> a(s.m, s.m);
-  const Dense<T> b(s.m, s.n);
-  return compare(
-      Dense<T>(s.m, s.n),
-      [&](cudaStream_t stream, T* c) {
-        return blas::symm(stream, left, lower, s.m, s.n, 1, a.data, s.m, b.data, s.m, 0, c, s.m);
-      },
-      [&](cudaStream_t stream, T* c) {
-        CUBLAS(symm, stream, left, lower, s.m, s.n, &one<T>, a.data, s.m, b.data, s.m, &zero<T>, c, s.m);
-      });
-}
-
+// Hermitian if it is complex.
 template <class T>
-Measurement hemm(Sizes sizes) {
+Measurement symm(Sizes sizes) {
   const Ints s = ints(sizes);
   const Dense<T> a(s.m, s.m);
   const Dense<T> b(s.m, s.n);
@@ -159,7 +145,11 @@ Measurement hemm(Sizes sizes) {
         return blas::hemm(stream, left, lower, s.m, s.n, 1, a.data, s.m, b.data, s.m, 0, c, s.m);
       },
       [&](cudaStream_t stream, T* c) {
-        CUBLAS_COMPLEX(hemm, stream, left, lower, s.m, s.n, &one<T>, a.data, s.m, b.data, s.m, &zero<T>, c, s.m);
+        if constexpr (parts_of<T> == 2) {
+          CUBLAS_COMPLEX(hemm, stream, left, lower, s.m, s.n, &one<T>, a.data, s.m, b.data, s.m, &zero<T>, c, s.m);
+        } else {
+          CUBLAS(symm, stream, left, lower, s.m, s.n, &one<T>, a.data, s.m, b.data, s.m, &zero<T>, c, s.m);
+        }
       });
 }
 
@@ -244,8 +234,8 @@ std::vector<AlgebraRow> algebra_rows(uint64_t seed) {
       row("complex float solve", {4096, 4096, 0}, 0, solve<cuComplex>),
       row("complex double solve", {4096, 4096, 0}, 0, solve<cuDoubleComplex>),
       row("100000 f32 solves", {16, 16, 0, 100000}, 1.0, batched_solve<float>),
-      row("f32 SYMM", {4096, 4096, 0}, 1.1, symm),
-      row("f32 SYMM", {8192, 16, 0}, 0, symm),
+      row("f32 SYMM", {4096, 4096, 0}, 1.1, symm<float>),
+      row("f32 SYMM", {8192, 16, 0}, 0, symm<float>),
       row("f32 SYR2K", {4096, 0, 4096}, 1.1, syr2k),
       row("f32 TRMM in place", {4096, 4096, 0}, 1.1, trmm),
       row("f32 Cholesky", order, 1.15, cholesky<float, Math::native>),
@@ -258,12 +248,12 @@ std::vector<AlgebraRow> algebra_rows(uint64_t seed) {
       row("emulated f32 Cholesky of a covariance", order, 1.3, cholesky<float, Math::emulated, Entries::covariance>),
   };
   const auto add_small = [&]<class T>(const std::string& type, T /*element*/) {
-    rows.push_back(row(type + " solve", {8192, 1, 0}, 0.95, solve<T>));
+    for (const int order : {4096, 16384}) rows.push_back(row(type + " solve", {order, 1, 0}, 0.95, solve<T>));
     rows.push_back(row("200000 " + type + " solves", {3, 3, 0, 200000}, 0.95, batched_solve<T>));
     if constexpr (parts_of<T> == 2) {
       for (const Sizes sizes : {Sizes{1, 1, 4000000}, {4096, 4096, 1}, {512, 512, 512}})
         rows.push_back(row(type, sizes, 0.95, product<T, Math::native>));
-      rows.push_back(row(type + " HEMM", {20000, 3, 0}, 0.95, hemm<T>));
+      rows.push_back(row(type + " HEMM", {20000, 3, 0}, 0.95, symm<T>));
     }
   };
   add_small("f32", 0.0F);

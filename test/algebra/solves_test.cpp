@@ -65,6 +65,20 @@ TEST_CASE("in place, Inf and NaN reach only the entries that depend on them") {
   }
 }
 
+TEST_CASE("a long solve with one right-hand side divides as well, and keeps Inf to its row and the later ones") {
+  constexpr int n = 200;
+  std::vector<float> a(n * n, NAN);
+  for (int row = 0; row < n; ++row) {
+    std::fill_n(&a[row * n], row, 0);
+    a[row * n + row] = row % 3 == 0 ? 0x1p-140F : row % 3 == 1 ? 0x1.8p127F : 3;
+  }
+  std::vector<float> b(n);
+  std::vector<float> x(n, 0x1p-5F);
+  for (int row = 0; row < n; ++row) b[row] = a[row * n + row] * x[row];
+  b.back() = x.back() = INFINITY;
+  CHECK(solved(a, b) == x);
+}
+
 TEST_CASE("the scaling by an alpha on the device keeps to max_sms") {
   Random random(4);
   Operand<float, by_cols> b(37, 29, 3, random);

@@ -16,6 +16,14 @@ TEST_CASE("triangles of several leaves are right", "[hazards][sanitize]") {
   }
 }
 
+TEST_CASE("a single right-hand side is right, over one step and several", "[hazards][sanitize]") {
+  Random random(2);
+  for (const Runner& runner : usable_runners(&Product::is_in_place)) {
+    for (const int64_t order : {int64_t{33}, int64_t{128}, 260 + random.below(on_gpu() ? 3000 : 70)})
+      CHECK(run_and_judge(runner, random_product(runner, {order, 1, 0, 1}, random)) == "");
+  }
+}
+
 TEST_CASE("a block takes several tiles and batches in a row", "[hazards][sanitize]") {
   Random random(3);
   for (const Runner& runner : usable_runners(&Product::is_in_place)) {

@@ -108,7 +108,7 @@ void list_kernels(const Runner& path, detail::Target target, detail::KernelList&
     const TwoViews x(path, p);
     if (!p.is_in_place()) return list_quantizing(list, p.a.element, destination_of(x.of_c));
     list = kernels_of(x.program(), target);
-    return list_leaves(list, p.c.element, in_place_of(p));
+    return list_in_place(list, p.c.element, in_place_of(p));
   }
   const CArguments given(p, path);
   CCall call;

@@ -113,16 +113,20 @@ struct Substitution {
     for (int row = 0; row < band_rows; ++row) x[row] = scale * band.rows[row][lane];
     TILEGEMM_UNROLL
     for (int row = 0; row < band_rows; ++row) {
-      // One correction makes a product with the reciprocal as good as a division, unless something is not finite.
-      const T reciprocal = band.reciprocals[row];
-      const T rough = arch::multiply_add(reciprocal, x[row], T{});
-      x[row] = arch::multiply_add(reciprocal, arch::multiply_add(-square.at(row, row), rough, x[row]), rough);
+      x[row] = quick_quotient(x[row], square.at(row, row), band.reciprocals[row]);
       add_below(x, square, row, -x[row]);
     }
     // The last entry depends on all the others.
     if (!arch::is_finite(x[band_rows - 1])) return by_division(band, square, scale, lane);
     TILEGEMM_UNROLL
     for (int row = 0; row < band_rows; ++row) band.rows[row][lane] = x[row];
+  }
+
+  // One correction makes a product with the reciprocal as good as a division, unless something is not finite.
+  template <class T>
+  static TILEGEMM_DEVICE T quick_quotient(T x, T divisor, T reciprocal) {
+    const T rough = arch::multiply_add(reciprocal, x, T{});
+    return arch::multiply_add(reciprocal, arch::multiply_add(-divisor, rough, x), rough);
   }
 
   template <class Real>

@@ -1,13 +1,21 @@
 // Solves with a triangle, or multiplies by one, in place. The triangle is halved until it fits the leaf kernel, which
-// leaves nearly all the work to products.
+// leaves nearly all the work to products. A solve with a single right-hand side has a kernel of its own.
 #pragma once
 
 #include <utility>
 
-#include "tilegemm/algorithm/leaf.hpp"
+#include "tilegemm/algorithm/vector_solve.hpp"
+#include "tilegemm/plan/kernel_list.hpp"
 #include "tilegemm/plan/plan.hpp"
 
 namespace tilegemm::detail {
+
+// Besides those of its products.
+constexpr void list_in_place(KernelList& list, ElementType element, InPlace operation) {
+  list.add(leaf_kernel(Family::leaf, element, operation));
+  list.add(leaf_kernel(Family::tiny_leaf, element, operation));
+  if (operation == InPlace::solve) list.add(element_kernel(Family::vector_solve, element));
+}
 
 class Halving {
  public:
@@ -75,6 +83,12 @@ TILEGEMM_OUTLINE inline Status run_in_place(const InPlaceArguments& arguments, E
   const Halving halving(arguments, max_leaf_order(element, facts));
   if (rounded_to(element, alpha_of(options)) == 0) return multiply(halving.clearing());
   const SmLimit limit = sm_limit(options.max_sms, facts);
+  const Geometry& sizes = arguments.b.geometry;
+  if (operation == InPlace::solve && sizes.cols * sizes.batch_count == 1 && sizes.rows > warp_size &&
+      limit.max_sms == 0) {
+    enqueue_vector_solve(element, arguments.a, arguments.b, alpha_of(options), facts, device);
+    return device.status();
+  }
   bool follows_leaf = false;
   const auto leaf = [&](const ErasedView& a, const ErasedView& b, Complex<double> alpha) {
     enqueue_leaf(element, operation, a, b, alpha, std::exchange(follows_leaf, true), limit, facts, device);

@@ -3,18 +3,12 @@
 
 #include "tilegemm/algorithm/tiny_leaf.cuh"
 #include "tilegemm/plan/device.hpp"
-#include "tilegemm/plan/kernel_list.hpp"
 #include "tilegemm/runtime/check_triangular.hpp"
 
 namespace tilegemm::detail {
 
 constexpr KernelSpec leaf_kernel(Family family, ElementType element, InPlace operation) {
   return element_kernel(family, element, operation == InPlace::solve ? 1 : 0);
-}
-
-constexpr void list_leaves(KernelList& list, ElementType element, InPlace operation) {
-  list.add(leaf_kernel(Family::leaf, element, operation));
-  list.add(leaf_kernel(Family::tiny_leaf, element, operation));
 }
 
 constexpr int leaf_shared_bytes(ElementType element, int bands) {

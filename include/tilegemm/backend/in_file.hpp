@@ -47,10 +47,10 @@ struct QuantizingKernels {
 };
 
 template <ElementType E, InPlace Operation>
-struct LeafKernels {
+struct InPlaceKernels {
   static constexpr KernelList list = [] {
     KernelList kernels;
-    list_leaves(kernels, E, Operation);
+    list_in_place(kernels, E, Operation);
     return kernels;
   }();
 };
@@ -86,7 +86,7 @@ struct Backend {
 
   template <InPlace Operation, ElementType E>
   static Status in_place_with(const InPlaceArguments& arguments, Status (*multiply)(const Arguments&)) {
-    Place device = with<LeafKernels<E, Operation>>(arguments.options.stream);
+    Place device = with<InPlaceKernels<E, Operation>>(arguments.options.stream);
     return run_in_place(arguments, E, Operation, device, multiply);
   }
 

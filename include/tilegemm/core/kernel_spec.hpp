@@ -40,6 +40,7 @@ namespace tilegemm::detail {
   row(mirror, "method/symmetric/mirror.cuh")               \
   row(leaf, "algorithm/leaf.cuh")                          \
   row(tiny_leaf, "algorithm/tiny_leaf.cuh")                \
+  row(vector_solve, "algorithm/vector_solve.cuh")          \
   row(entrywise, "algorithm/entrywise.cuh")                \
   row(delay, "algorithm/delay.cuh")                        \
   row(probe, "engine/entry.cuh")
