@@ -53,6 +53,24 @@ TILEGEMM_DEVICE void store_word(void* to, Word<Bytes> word) {
   }
 }
 
+// Under a plain condition the compiler would also branch around the word's arithmetic.
+template <class W>
+TILEGEMM_DEVICE void store_word_if(bool wanted, void* global, W word) {
+#define TILEGEMM_STORE_IF(text, ...)                                                                              \
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global." text ";}" ::"r"(wanted ? 1 : 0), "l"(global), \
+               __VA_ARGS__                                                                                        \
+               : "memory")
+  if constexpr (sizeof(W) == 2) {
+    TILEGEMM_STORE_IF("b16 [%1], %2", "h"(word));
+  } else if constexpr (sizeof(W) == 4) {
+    TILEGEMM_STORE_IF("b32 [%1], %2", "r"(word));
+  } else {
+    static_assert(sizeof(W) == 8);
+    TILEGEMM_STORE_IF("v2.b32 [%1], {%2, %3}", "r"(word.x), "r"(word.y));
+  }
+#undef TILEGEMM_STORE_IF
+}
+
 TILEGEMM_DEVICE Array<float, 4> load_for_last_time(const float* global) {
   Array<float, 4> values;
   asm volatile("ld.global.cs.v4.f32 {%0, %1, %2, %3}, [%4];"
@@ -182,6 +200,10 @@ Array<T, 4> load_for_last_time(const T* global) {
 template <bool Streaming, class T>
 void store_if(bool wanted, void* global, const T& value) {
   if (wanted) store_word<8, Streaming>(global, bit_cast<Word<8>>(value));
+}
+template <class W>
+void store_word_if(bool wanted, void* global, W word) {
+  if (wanted) store_word<sizeof(W), false>(global, word);
 }
 inline void prefetch_line(const void* /*global*/) {}
 inline void prefetch_to_l1(const void* /*global*/) {}

@@ -30,6 +30,47 @@ struct KeptRows {
   [[nodiscard]] TILEGEMM_DEVICE bool has(int row) const { return static_cast<unsigned>(row - begin) < length; }
 };
 
+// A thread's vectors of a dense C, from row `top` down, for as long as no conditions are needed.
+template <int Width, int RowStep, class Sink, class Staging>
+struct WholeColumn {
+  using Out = typename Sink::Out;
+
+  const Sink& sink;
+  const Staging& staging;
+  const StoreTarget& target;
+  int col;
+  int& top;
+  Out*& to;
+
+  template <int Count, bool WithBeta>
+  TILEGEMM_DEVICE void store_groups() const {
+    const int64_t stride = RowStep * sink.c.ld;
+    // The staging tile's swizzle repeats after four.
+    const typename Staging::Sum* from[4];
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 4; ++i) from[i] = staging.at(top + i * RowStep, col);
+    TILEGEMM_NO_UNROLL
+    for (int done = 0; top + (Count - 1) * RowStep < target.rows;) {
+      Array<Out, Width> old[Count] = {};
+      const Out* read = to;
+      TILEGEMM_UNROLL
+      for (int i = 0; WithBeta && i < Count; ++i, read = arch::opaque(read + stride))
+        old[i] = arch::load_array<Width>(read);
+      TILEGEMM_UNROLL
+      for (int first = 0; first < Count; first += 4, done += 4 * RowStep * Staging::cols) {
+        Array<typename Staging::Sum, Width> sums[4];
+        TILEGEMM_UNROLL
+        for (int i = 0; i < 4; ++i) sums[i] = arch::load_array<Width>(from[i] + done);
+        TILEGEMM_UNROLL
+        for (int i = 0; i < 4; ++i, top += RowStep, to = arch::opaque(to + stride)) {
+          const Coord at{target.first.row + top, target.first.col + col, target.first.batch};
+          arch::store_array(to, convert_array<Out>(sink.template finish<WithBeta>(sums[i], old[first + i], at)));
+        }
+      }
+    }
+  }
+};
+
 template <int Width, class Team, class Sink, class Staging>
 TILEGEMM_DEVICE void store_vectors(const Sink& sink, const Staging& staging, const StoreTarget& target,
                                    typename Sink::Out* first) {
@@ -42,22 +83,10 @@ TILEGEMM_DEVICE void store_vectors(const Sink& sink, const Staging& staging, con
     const KeptRows kept(target.mask.side, col - target.corner, target.rows);
     Out* to = first + top * sink.c.ld + col;
     if constexpr (Width * sizeof(Out) < vector_bytes && !Sink::masked) {
-      // Short vectors are limited by instructions, so their common case gets a loop with no conditions in it.
-      const typename Staging::Sum* from[4];
-      TILEGEMM_UNROLL
-      for (int i = 0; i < 4; ++i) from[i] = staging.at(top + i * Walk::row_step, col);
-      TILEGEMM_NO_UNROLL
-      for (int done = 0; sink.beta == 0 && top + 3 * Walk::row_step < target.rows;
-           done += 4 * Walk::row_step * Staging::cols) {
-        Array<typename Staging::Sum, Width> sums[4];
-        TILEGEMM_UNROLL
-        for (int i = 0; i < 4; ++i) sums[i] = arch::load_array<Width>(from[i] + done);
-        TILEGEMM_UNROLL
-        for (int i = 0; i < 4; ++i, top += Walk::row_step, to = arch::opaque(to + stride)) {
-          const Coord at{target.first.row + top, target.first.col + col, target.first.batch};
-          arch::store_array(to, convert_array<Out>(sink.template finish<false>(sums[i], {}, at)));
-        }
-      }
+      // Short vectors are limited by instructions, and with a beta by how many are in flight.
+      constexpr int in_flight = clamp(Staging::rows / Walk::row_step / 4 * 4, 4, sizeof(Out) > 4 ? 8 : 16);
+      const WholeColumn<Width, Walk::row_step, Sink, Staging> column{sink, staging, target, col, top, to};
+      sink.beta == 0 ? column.template store_groups<4, false>() : column.template store_groups<in_flight, true>();
     }
     TILEGEMM_NO_UNROLL
     for (; top < target.rows; top += Walk::group * Walk::row_step) {

@@ -18,7 +18,7 @@ enum class LeanExit {
 inline constexpr int max_register_exit_cols = 32;
 
 constexpr bool has_register_exit(const WgmmaTileSpec& tile) {
-  return !tile.swapped && tile.warpgroups() == 1 && (tile.narrows || tile.cols <= max_register_exit_cols);
+  return (tile.swapped || tile.warpgroups() == 1) && (tile.narrows || tile.cols <= max_register_exit_cols);
 }
 
 // A warp's sums come in fragments of 16 x 8, and four make a patch.
