@@ -51,6 +51,12 @@ Routine peer_for(const Workload& workload, const Product& product) {
   return workload.peer == Peer::trmm ? cublas_trmm : cublas_syrk;
 }
 
+Routine best_of_cublaslt(const Race& race, const Product& product) {
+  const std::vector<Routine> candidates = cublaslt_candidates(product);
+  const std::vector<double> rough = race.run(candidates, 0);
+  return candidates.at(std::min_element(rough.begin(), rough.end()) - rough.begin());
+}
+
 double floor_ms(const Product& p, tg::Math math) {
   const auto share = [](const Matrix& m) { return m.structure == tg::Structure::dense ? 1 : 0.5; };
   const auto bytes = [](const Matrix& m) {
@@ -104,8 +110,9 @@ Measurement measure(const Workload& workload, bool with_cublaslt) {
   Trial trial = checked_trial(workload, runner);
   const Product& product = trial.product();
   const Race race(product, workload.warm || workload.pointer_arrays);
-  const std::vector<Time> times = race.run_chained_and_apart({routine_of(runner), peer_for(workload, product)},
-                                                             with_cublaslt                        ? 0.2
+  const Routine peer = workload.peer == Peer::cublaslt ? best_of_cublaslt(race, product) : peer_for(workload, product);
+  const std::vector<Time> times =
+      race.run_chained_and_apart({routine_of(runner), peer}, with_cublaslt                        ? 0.2
                                                              : workload.name.starts_with("sweep") ? 0.01
                                                                                                   : 0.05);
   Measurement result{times[0], times[1], 0, 0, runner.plan(product)};
@@ -116,11 +123,8 @@ Measurement measure(const Workload& workload, bool with_cublaslt) {
   }
   // Trying all the candidates of the longest products would take as long as the rest of the benchmark.
   if (with_cublaslt && workload.peer == Peer::gemm && result.peer.chained < 10) {
-    const std::vector<Routine> candidates = cublaslt_candidates(product);
-    const std::vector<double> rough = race.run(candidates, 0);
-    const Routine& best = candidates.at(std::min_element(rough.begin(), rough.end()) - rough.begin());
     // Raced against ours again, and put on the first race's scale, since the clock rate drifts under load.
-    const std::vector<double> again = race.run({routine_of(runner), best}, 0.1);
+    const std::vector<double> again = race.run({routine_of(runner), best_of_cublaslt(race, product)}, 0.1);
     result.cublaslt_ms = again[1] / again[0] * result.ours.chained;
   }
   return result;

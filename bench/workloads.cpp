@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <random>
 
 namespace bench {
@@ -215,6 +216,12 @@ std::vector<Workload> cliffs() {
   return all;
 }
 
+// Where the runtime chooses by timing, so does the sweeps' peer.
+bool is_tuned() {
+  const char* const setting = std::getenv("TILEGEMM_TUNE");
+  return setting != nullptr && std::string_view(setting) == "1";
+}
+
 constexpr const char* mid_sizes_name = "sweep/bf16 NT, warm, 2 to 110 us";
 
 // Twelve shapes that once lost, and sixty from a fixed seed.
@@ -298,6 +305,7 @@ Sizes sweep_sizes(Random& random, int64_t multiple) {
 }
 
 SweepTargets targets_of_sweep(const std::string& name) {
+  if (is_tuned()) return {{0, INT32_MAX}, {1, INT32_MAX}};
   if (name == mid_sizes_name) return {{1.18, 5}, {1, 18}};
   return name.starts_with("sweep/bf16, multiples") ? SweepTargets{{1.15, 20}, {1, 50}}
                                                    : SweepTargets{{1.1, 20}, {1.1, 50}};
@@ -329,6 +337,12 @@ std::vector<Workload> sweep_workloads(uint64_t seed) {
       workload.name = std::string("sweep/") + sweep.name + "/" + layout_name(form) + " " + size_name(workload.sizes) +
                       (workload.beta != 0 ? " beta 1" : "") + (workload.warm ? " warm" : "");
       all.push_back(workload);
+    }
+  }
+  if (is_tuned()) {
+    for (Workload& workload : all) {
+      workload.peer = Peer::cublaslt;
+      workload.must = workload.must_apart = 0;
     }
   }
   return all;

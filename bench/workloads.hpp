@@ -10,7 +10,7 @@
 namespace bench {
 
 // cuBLAS's routines, or tilegemm's own Math::native.
-enum class Peer { gemm, trmm, syrk, native };
+enum class Peer { gemm, trmm, syrk, native, cublaslt };
 
 struct Workload {
   std::string name;  // "group/what"
