@@ -18,16 +18,22 @@ struct CostField {
 };
 
 #define COST(name) {#name, &Costs::name}
-inline constexpr CostField cost_fields[] = {
-    COST(call),          COST(block),          COST(late_start),       COST(launch),       COST(reduction),
-    COST(slice),         COST(partial_sum),    COST(partial_tile),     COST(cluster),      COST(cluster_start),
-    COST(cluster_sum),   COST(exchanged_sum),  COST(load_latency),     COST(tma_latency),  COST(box),
-    COST(delivery),      COST(request),        COST(l2_request),       COST(ragged_tile),  COST(hot_tma),
-    COST(hot_copy),      COST(hot_part),       COST(narrow_load),      COST(shifted_load), COST(narrow_wait),
-    COST(moved_element), COST(read_byte),      COST(read_latency),     COST(masked_tile),  COST(masked_element),
-    COST(masked_half),   COST(straddled_line), COST(straddled_sector), COST(copy_request), COST(straddled_store),
-    COST(streamed_read), COST(copy_traffic),   COST(partial_traffic),  COST(pass),         COST(bandwidth),
-    COST(overlap),       COST(memory_overlap)};
+inline constexpr CostField cost_fields[] = {COST(call),           COST(block),           COST(late_start),
+                                            COST(launch),         COST(reduction),       COST(slice),
+                                            COST(partial_sum),    COST(partial_tile),    COST(cluster),
+                                            COST(cluster_start),  COST(lean_block),      COST(staged_exit),
+                                            COST(staged_read),    COST(cluster_sum),     COST(exchanged_sum),
+                                            COST(load_latency),   COST(tma_latency),     COST(box),
+                                            COST(delivery),       COST(request),         COST(l2_request),
+                                            COST(ragged_tile),    COST(hot_tma),         COST(hot_copy),
+                                            COST(hot_part),       COST(narrow_load),     COST(shifted_load),
+                                            COST(narrow_wait),    COST(moved_element),   COST(read_byte),
+                                            COST(read_latency),   COST(masked_tile),     COST(masked_element),
+                                            COST(masked_half),    COST(straddled_line),  COST(straddled_sector),
+                                            COST(copy_request),   COST(straddled_store), COST(streamed_read),
+                                            COST(unshifted_read), COST(copy_traffic),    COST(partial_traffic),
+                                            COST(pass),           COST(bandwidth),       COST(overlap),
+                                            COST(memory_overlap)};
 #undef COST
 inline constexpr double Timing::* timing_fields[] = {
     &Timing::busy,          &Timing::alone,         &Timing::tile_clocks, &Timing::tile_latency,

@@ -23,7 +23,8 @@ constexpr double max_clocks = 3e6;
 
 // Mostly the benchmark's sweeps, and then what they lack: one huge size, and batches.
 Sizes any_sizes(Random& random, const Runner& runner) {
-  const int64_t multiple = is_narrow(runner.blank.b.element) ? random.pick({32, 128}) : random.pick({8, 8, 8, 64, 1});
+  const int64_t multiple =
+      is_narrow(runner.blank.b.element) ? random.pick({32, 128}) : random.pick({8, 8, 8, 64, 1, 1});
   Sizes sizes = bench::sweep_sizes(random, multiple);
   const auto size = [&](int64_t low, int64_t high) { return round_up(random.log_uniform(low, high), multiple); };
   if (runner.is_masked()) {

@@ -103,6 +103,7 @@ std::vector<GroupedRow> grouped_rows(uint64_t seed) {
   add("FP8 in blocks", up, 1.05, fp8_forward);
   add("decode", {512, up.n, up.k, 128}, 0.88, forward, 1);
   add("skewed, forward", {8192, 4096, 2048, 32}, 0.75, forward, 8, true);
+  add("skewed, forward", {65536, 1536, 2048, 128}, 0.75, forward, 8, true);
   add("skewed, weight gradient", {65536, 1024, 1024, 16}, 0.75, weight_gradient, 8, true);
   add("any sizes, forward", up, 0, forward, 1);
   add("any sizes, weight gradient", up, 0, weight_gradient, 1);

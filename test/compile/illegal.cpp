@@ -176,6 +176,7 @@ int main() {
   tg::testing::simulate<legal>(grouped, floats, floats).ok();  // says groups cut one size of a product
   tg::testing::simulate<legal>(grouped, floats.lower(), grouped).ok();  // says takes no masks
   tg::testing::simulate<tg::Policy{.split_k = 2}>(grouped, floats, grouped).ok();  // says there is no split_k
+  tg::testing::simulate<tg::Policy{.split_k = 2, .split_tiles = 1}>(grouped.transposed(), grouped, floats).ok();  // says split_tiles must be 0
   tg::testing::simulate<legal>(floats, grouped.transposed(), grouped.transposed(), {}, ep::SwiGlu{}).ok();  // says could cut a pair
   tg::scaled<128, 128>(bytes.grouped(tg::groups<int>(nullptr, 0)), floats);  // says a scale's block is 1 or tg::whole
   const auto complex = tg::row_major<float2>(nullptr, 0, 0);
@@ -184,7 +185,8 @@ int main() {
   tg::testing::simulate<legal>(tg::symmetric(halves.lower()), bytes, floats).ok();  // says narrow inputs takes no symmetric
   dense<tg::Policy{.engine = small_k}, float2>();  // says native complex products run on
   dense<tg::Policy{.engine = panel, .block = {64, 8, 9}}, float2>();  // says at most 8 for complex inputs
-  dense<tg::Policy{.engine = wgmma, .split_k = 2, .lean = true}, half>();  // says lean is for the wgmma engine
+  dense<tg::Policy{.engine = wgmma, .split_k = 2, .lean = true}, half>();  // says lean is for the wgmma and simt engines
+  dense<tg::Policy{.block = {32, 32}, .lean = true}>();  // says a lean simt policy has
   dense<tg::Policy{.engine = wgmma, .block = {64, 24}, .lean = true}, half>();  // says a multiple of 16 columns
   dense<legal, float2, float2, float2, ep::Relu>();  // says the shipped activations are for real numbers
   fused(ep::reduce_rows(ep::Max{}, complex.data()), complex, complex, complex);  // says only Sum takes complex

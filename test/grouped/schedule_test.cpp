@@ -78,7 +78,47 @@ TEST_CASE("any three ends give each entry to one work") {
   }
 }
 
-TEST_CASE("so do more groups than the table's kernel has threads") {
+TEST_CASE("a long group along k is cut, and just its slices are added up") {
+  support::Random random(2);
+  for (int trial = 0; trial < 300; ++trial) {
+    const auto count = static_cast<int>(random.log_uniform(1, 40));
+    const auto slices = static_cast<int>(2 + random.below(12));
+    std::vector<int> ends(count);
+    int end = 0;
+    for (int& next : ends)
+      next = end += static_cast<int>(random.one_in(2) ? 50 + random.below(8) : random.log_uniform(1, 900) - 1);
+    std::vector<int> memory(2 * count + 2, -1);
+    const GroupTable table = GroupTable::at(reinterpret_cast<char*>(memory.data()), count);
+    REQUIRE(support::launch<GroupTableKernel<>>({1, warp_size, false, GroupTableKernel<>::shared_bytes},
+                                                {{ends.data(), 4}, 0, {0, end}, 0, table})
+                .ok());
+    const GroupScheduler<Cut::k> scheduler{table, {{0, 3}, {0, 1}}, {2, 1, 1}, 1, end, 1, nullptr, slices};
+    CAPTURE(ends, slices);
+
+    using Tile = std::pair<int, int64_t>;
+    std::map<Tile, int> steps;
+    std::map<int64_t, Tile> stored;
+    for (int position = 0; scheduler.at(position).steps != Work::no_more; ++position) {
+      const Work work = scheduler.at(position);
+      if (!work.exists) continue;
+      REQUIRE(work.first_step == steps[{work.batch, work.row}]);
+      REQUIRE(work.steps <= 2 * end / slices + 1);
+      steps[{work.batch, work.row}] += work.steps;
+      if (work.slice >= 0) stored[work.slice] = {work.batch, work.row};
+    }
+    REQUIRE(std::ssize(steps) == 2 * count);
+    for (const auto& [tile, total] : steps) REQUIRE(total == table.of(tile.first).count);
+
+    std::map<int64_t, Tile> added;
+    for (int64_t index = 0; index < scheduler.split_tiles(); ++index) {
+      const auto [work, first, own] = scheduler.split_tile(index);
+      for (int i = 0; own > 1 && i < own; ++i) added[first + i * scheduler.slice_spacing()] = {work.batch, work.row};
+    }
+    REQUIRE(added == stored);
+  }
+}
+
+TEST_CASE("more groups than the table's kernel has threads give each entry to one work") {
   support::Random random(1);
   std::vector<int> ends(300);
   int end = 0;

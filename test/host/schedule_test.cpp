@@ -41,9 +41,18 @@ std::vector<Work> all_work(const Schedule& schedule) {
 // Every element that is written has one owner, and each of its terms is in exactly one piece of work.
 bool covers_exactly(const Shape& s, const Schedule& schedule) {
   const Policy::Block tile = schedule.tile();
+  constexpr int whole = 60;  // any count of slices here divides it
   std::vector<int> shares(s.batches * s.m * s.n);
   std::vector<unsigned> terms(shares.size());
   for (const Work& work : all_work(schedule)) {
+    int share = whole;
+    if (work.slice >= 0) {
+      // It must be one of those that are added up for its tile.
+      const SplitTile split = schedule.split_tile<true>(work.slice % schedule.split_tiles());
+      if (split.slices < 2 || work.slice / schedule.split_tiles() >= split.slices) return false;
+      if (split.work.row != work.row || split.work.col != work.col || split.work.batch != work.batch) return false;
+      share /= split.slices;
+    }
     if (work.batch >= s.batches || work.row >= s.m || work.col >= s.n) return false;
     if (work.steps > 0 && (work.first_step + work.steps - 1) * tile.k >= s.k) return false;
     const unsigned range = ((1U << (work.steps * tile.k)) - 1) << (work.first_step * tile.k);
@@ -52,15 +61,22 @@ bool covers_exactly(const Shape& s, const Schedule& schedule) {
         const auto at = (int64_t{work.batch} * s.m + row) * s.n + col;
         if ((terms[at] & range) != 0) return false;
         terms[at] |= range;
-        shares[at] += work.slice < 0 ? schedule.slices() : 1;
+        shares[at] += share;
       }
     }
   }
+  // A tile that was stored whole must not be stored again.
+  int64_t summed = 0;
+  for (int64_t i = 0; i < schedule.split_tiles(); ++i) {
+    if (const int slices = schedule.split_tile<true>(i).slices; slices > 1) summed += slices;
+  }
+  if (summed != std::ranges::count_if(all_work(schedule), [](const Work& work) { return work.slice >= 0; }))
+    return false;
   for (int at = 0; at < std::ssize(shares); ++at) {
     const int row = at / s.n % s.m;
     const int col = at % s.n;
     const bool kept = keeps(s.c.side, row, col);
-    if (shares[at] != schedule.slices() && (shares[at] != 0 || kept || s.c.option == zero_rest)) return false;
+    if (shares[at] != whole && (shares[at] != 0 || kept || s.c.option == zero_rest)) return false;
     for (int k = 0; k < s.k && kept; ++k) {
       if (keeps(s.a.side, row, k) && keeps(s.b.side, col, k) && (terms[at] >> k & 1U) == 0) return false;
     }
@@ -79,7 +95,8 @@ TEST_CASE("every term is scheduled exactly once") {
       bool all_covered = true;
       for (const Shape& shape : all_structures(m, n, k, 1 + sizes % 2)) {
         Schedule schedule(shape, tile, 1 + sizes % 3);
-        if (sizes % 5 < 2) schedule.split_last(std::min<int64_t>(schedule.tiles(), 3), 2 + sizes % 5);
+        if (sizes % 5 < 2)
+          schedule.split_last(std::min<int64_t>(schedule.tiles(), sizes % 3 == 0 ? 99 : 3), 2 + sizes % 5);
         schedule.deal_to(1 + sizes % 4);
         all_covered = all_covered && covers_exactly(shape, schedule);
       }

@@ -11,7 +11,7 @@ void require_plan(const tg::Plan& plan) {
   REQUIRE(plan.status.ok());
   // A split that was planned but is never run would leave most of the GPU idle.
   const tg::detail::Decision& decision = plan.decision;
-  if (decision.request.shape.cut != tg::detail::Cut::none) REQUIRE(plan.policy.split_k == 1);
+  if (cuts_c(decision.request.shape.cut)) REQUIRE(plan.policy.split_k == 1);
   // Only the copies of one very long tile may exceed the pool's limit.
   if (decision.request.shape.k < 200000) REQUIRE(plan.workspace_bytes <= 1 << 30);
 }

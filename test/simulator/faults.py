@@ -40,10 +40,10 @@ FAULTS = [
     ),
     omitted(
         "a producer does not wait for an empty stage",
-        LOADER,
+        KERNEL,
         "stages.wait_until_empty();",
         f"{OVERWRITTEN}|{TOO_MANY}",
-        before="int offset, int k) {\n  ",
+        before="step < end; ++step) {\n      ",
     ),
     Fault(
         "a producer begins with the wrong phase",

@@ -16,6 +16,7 @@ namespace tilegemm::detail {
   row(small_k, "engine/small_k.cuh")                       \
   row(panel, "engine/panel.cuh")                           \
   row(gemv, "engine/gemv.cuh")                             \
+  row(lean_simt, "engine/lean_simt.cuh")                   \
   row(map_arrays, "engine/wgmma/map_arrays.cuh")           \
   row(pack, "method/plain/pack.cuh")                       \
   row(reduce, "method/plain/reduce.cuh")                   \

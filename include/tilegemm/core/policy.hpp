@@ -48,7 +48,7 @@ struct Policy {
   Inputs pack = {};        // copied to aligned scratch memory first, even if the engine could do without
   int cluster_k = 0;       // blocks of a cluster that each take a part of k, and add their sums in shared memory
   bool ping_pong = false;  // two sets of `threads` take tiles by turns, so that an epilogue overlaps the next tile
-  bool lean = false;       // a wgmma block computes one tile and ends, which makes it quick to start
+  bool lean = false;       // a block computes one tile and ends, which makes it quick to start
 
   friend constexpr bool operator==(const Policy&, const Policy&) = default;
 };

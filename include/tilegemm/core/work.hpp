@@ -35,6 +35,12 @@ struct Work {
     steps = share + (part < longer ? 1 : 0);
   }
 
+  // Keeps `span` steps or what is left, after so many others.
+  TILEGEMM_HOST_DEVICE void keep_span(int skipped, int span) {
+    first_step += min(skipped, steps);
+    steps = clamp(steps - skipped, 0, span);
+  }
+
   [[nodiscard]] TILEGEMM_HOST_DEVICE Work transposed() const {
     return {col, row, batch, first_step, steps, slice, exists, {inset.col, inset.row}};
   }
@@ -44,6 +50,13 @@ struct Work {
     row += down;
     col += across;
   }
+};
+
+// A tile whose slices of k are to be added up. With fewer than two it has been stored already.
+struct SplitTile {
+  Work work;
+  int64_t first_slice = 0;  // among the partial sums
+  int slices = 0;
 };
 
 // A wgmma block's work, and how much of its tile lies in C.

@@ -4,6 +4,7 @@
 #include <concepts>
 
 #include "tilegemm/engine/gemv.hpp"
+#include "tilegemm/engine/lean_simt.hpp"
 #include "tilegemm/engine/mma.hpp"
 #include "tilegemm/engine/panel.hpp"
 #include "tilegemm/engine/simt.hpp"
@@ -22,10 +23,10 @@ concept IsEngine = requires(Policy policy, Signature signature, KernelSpec spec)
   { E::traits(spec, policy) } -> std::same_as<KernelTraits>;
 };
 
-// Returns visit(an object of the engine's type).
+// Returns visit(an object of the type of the policy's engine).
 template <class Visit>
-constexpr auto with_engine(Engine engine, const Visit& visit) {
-  switch (engine) {
+constexpr auto with_engine(const Policy& policy, const Visit& visit) {
+  switch (policy.engine) {
     case Engine::mma:
       return visit(MmaEngine{});
     case Engine::wgmma:
@@ -37,7 +38,7 @@ constexpr auto with_engine(Engine engine, const Visit& visit) {
     case Engine::gemv:
       return visit(GemvEngine{});
     default:
-      return visit(SimtEngine{});
+      return policy.lean ? visit(LeanSimtEngine{}) : visit(SimtEngine{});
   }
 }
 

@@ -15,9 +15,6 @@ template <Signature S>
 using GlobalB = std::conditional_t<S.interleaved, InterleavedOperand<TypeOf<S.b.element>>,
                                    GlobalOperand<TypeOf<S.b.element>, S.b_major, S.masked>>;
 
-template <Signature S>
-using SchedulerOf = std::conditional_t<S.cut == Cut::none, TileScheduler<S.masked>, GroupScheduler<S.cut>>;
-
 template <IsScheduler Scheduler, IsGlobalOperand A, IsGlobalOperand B, IsSink Sink>
 struct GlobalParams {
   Scheduler scheduler;

@@ -7,11 +7,35 @@
 
 namespace tilegemm::detail {
 
+// A lean kernel has none.
 TILEGEMM_OUTLINE inline void add_scheduler(Params& params, const Piece& piece) {
+  if (piece.candidate.policy.lean) return;
   const Schedule& schedule = piece.schedule;
   if (piece.product.cut == Cut::none) return params.add(schedule);
   params.add(GroupScheduler<Cut::m>{piece.groups, piece.window, schedule.tile(), schedule.panel(),
-                                    piece.decision.request.shape.k, schedule.workers(), piece.queue});
+                                    piece.decision.request.shape.k, schedule.workers(), piece.queue,
+                                    group_slices(piece.candidate.policy)});
+}
+
+// A lean kernel has a cluster for each tile: so many along x and y, and the batches along z. That takes several
+// launches if the grid would be too large, and under max_sms one for each wave.
+TILEGEMM_OUTLINE inline void for_each_lean_grid(
+    const Piece& piece, Grid grid, Cell tiles,
+    FunctionRef<void(const Grid& part, Cell first, int first_batch)> launch) {
+  const int workers = piece.schedule.workers();
+  const int most_x = min(min(tiles.row, workers), max_blocks / grid.cluster);
+  const int most_y = min(min(tiles.col, workers / most_x), max_grid_side);
+  const int most_z = min(workers / most_x / most_y, max_grid_side);
+  for (int64_t z = 0; z < piece.batches.count; z += most_z) {
+    for (int y = 0; y < tiles.col; y += most_y) {
+      for (int x = 0; x < tiles.row; x += most_x) {
+        grid.blocks = min(tiles.row - x, most_x) * grid.cluster;
+        grid.y = min(tiles.col - y, most_y);
+        grid.z = static_cast<int>(min<int64_t>(piece.batches.count - z, most_z));
+        launch(grid, {x, y}, static_cast<int>(z));
+      }
+    }
+  }
 }
 
 // Kernels count lines from the matrix's first, whichever the piece begins with.

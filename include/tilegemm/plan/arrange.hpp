@@ -67,14 +67,20 @@ inline int64_t split_tiles_of(const Policy& policy, int64_t tiles) {
   return min<int64_t>(tiles, min(policy.split_tiles == 0 ? INT32_MAX : policy.split_tiles, INT32_MAX / policy.split_k));
 }
 
+// Groups along k share so many slices, and only the device knows how.
+inline int group_slices(const Policy& policy) { return policy.split_k < 2 ? 0 : policy.split_k; }
+
 // The schedule for a window of `batches` of the request's batches, split and dealt out.
 TILEGEMM_OUTLINE inline Schedule arrange(const Candidate& candidate, const Window& window, int batches,
                                          const Request& request, const DeviceFacts& facts) {
   Shape shape = request.shape;
-  shape.batches = batches;
+  // A slice has as many tiles as a group.
+  const int more = shape.cut == Cut::k ? group_slices(candidate.policy) : 0;
+  shape.batches = static_cast<int>(min<int64_t>(int64_t{batches} + more, INT32_MAX));
   Schedule schedule =
       cuts_c(shape.cut) ? schedule_for_most_tiles(candidate, shape, window) : schedule_for(candidate, shape, window);
-  schedule.split_last(split_tiles_of(candidate.policy, schedule.tiles()), max(candidate.policy.split_k, 1));
+  if (shape.cut == Cut::none)
+    schedule.split_last(split_tiles_of(candidate.policy, schedule.tiles()), max(candidate.policy.split_k, 1));
   const bool persistent = candidate.kernel.persistent || is_capped(request, facts);
   schedule.deal_to(static_cast<int>(
       min<int64_t>(schedule.size(), persistent ? resident_workers(candidate, request, facts) : max_blocks)));

@@ -49,6 +49,7 @@ struct KernelTraits {
   bool moves_elements = false;      // one at a time, so alignment makes no difference to it
   bool reads_interleaved = false;   // a B whose rows in memory are its lines
   bool takes_indexed = true;        // inputs that are grouped or gathered
+  std::uint8_t register_exit_cols = 0;  // a lean tile up to this width goes to C straight from registers
   // If it can give its sums to a fused sink: the strips begin at multiples of this in its tile, and n = 0 is its width.
   Policy::Grid strips = {};
   // For a kernel whose tile is a run-time value: writes the ones worth trying, and returns how many.

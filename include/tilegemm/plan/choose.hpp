@@ -3,7 +3,7 @@
 
 #include "tilegemm/plan/calibration.hpp"
 #include "tilegemm/plan/cost.hpp"
-#include "tilegemm/plan/option.hpp"
+#include "tilegemm/plan/recent_choices.hpp"
 #include "tilegemm/plan/typical_groups.hpp"
 
 namespace tilegemm::detail {
@@ -49,6 +49,7 @@ class Search {
  private:
   // Sharing loads is not tried for a tile that is further behind than this.
   static constexpr double max_sharing_gain = 1.4;
+  static constexpr double skew_odds = 0.1;
 
   [[nodiscard]] double limit() const { return choice_.best.clocks * listener_.slack; }
 
@@ -113,7 +114,8 @@ class Search {
       const CostModel model = model_of_option();
       consider(model, {});
       const KernelTraits& kernel = option_.candidate.kernel;
-      if (kernel.splits_k && floor + calibration_.costs.reduction < limit()) try_splits(model);
+      if (kernel.splits_k && floor + calibration_.costs.reduction < limit())
+        shape.cut == Cut::k ? try_group_splits(model) : try_splits(model);
       if (kernel.sums_in_clusters && request_.max_sms == 0) try_cluster_sums(model);
     }
   }
@@ -156,8 +158,36 @@ class Search {
     }
   }
 
+  // So many slices that a group with all of k would fill a few waves.
+  void try_group_splits(const CostModel& model) {
+    const int64_t tiles = model.schedule().tiles();
+    const int most = min(request_.shape.k / (4 * option_.candidate.policy.block.k), max_policy_number);
+    int64_t previous = 1;
+    for (int waves = 1; waves <= 3; ++waves) {
+      const int64_t slots = int64_t{waves} * model.places() * model.resident();
+      const int64_t slices = min<int64_t>(slots / (tiles / request_.shape.batches), most);
+      if (slices > previous) consider(model, {tiles, static_cast<int>(slices)});
+      previous = max(previous, slices);
+    }
+  }
+
+  // Groups are usually typical, but one of them may hold everything.
+  [[nodiscard]] double clocks_of_groups(const CostModel& typical, SplitK split) const {
+    Request dense = request_;
+    dense.shape.cut = Cut::none;
+    dense.shape.batches = 1;
+    const CostModel lone(option_.candidate, timing_, calibration_.costs, dense, facts_);
+    const bool splits = split.slices > 1;
+    const int each = split.slices / request_.shape.batches;
+    const double usual = each > 1 ? typical.clocks({split.tiles, each})
+                                  : typical.clocks({}) + (splits ? calibration_.costs.reduction : 0);
+    return usual * std::pow(lone.clocks({splits ? lone.schedule().tiles() : 0, split.slices}) / usual, skew_odds);
+  }
+
   void consider(const CostModel& model, SplitK split) {
-    const double clocks = model.clocks(split) + model.throttled_clocks();
+    const bool is_grouped = request_.shape.cut != Cut::none;
+    const double clocks =
+        (is_grouped ? clocks_of_groups(model, split) : model.clocks(split)) + model.throttled_clocks();
     Policy& policy = option_.candidate.policy;
     if (policy.cluster.m * policy.cluster.n == 1) unshared_ = min(unshared_, clocks);
     if (clocks >= limit()) return;
@@ -187,31 +217,20 @@ class Search {
   Choice choice_;
 };
 
-// Choosing takes microseconds, so each thread remembers its recent choices.
 TILEGEMM_OUTLINE inline Choice choose_cheapest(const Candidates& candidates, const Request& request,
                                                const DeviceFacts& facts) {
-  struct Memo {
-    const Candidate* list = nullptr;
-    Request request;
-    DeviceFacts facts;
-    Choice choice;
-  };
-  constexpr int capacity = 32;
-  thread_local Memo memos[capacity];
-  thread_local int oldest = 0;
-  for (const Memo& memo : memos) {
-    if (memo.list == candidates.list && memo.request == request && memo.facts == facts) return memo.choice;
-  }
-  Choice choice;
+  thread_local RecentChoices recent;
+  bool is_known = false;
+  RecentChoices::Memo& memo = recent.find(candidates.list, request, facts, is_known);
+  if (is_known) return memo.choice;
+  memo = {candidates.list, request, facts, {}};
   for (const Latitude latitude : latitudes) {
     Search search(request, facts, latitude);
     for (int i = 0; i < candidates.count; ++i) search.try_entry(candidates.list[i]);
-    choice = search.choice();
-    if (choice.best.candidate.entry >= 0) break;
+    memo.choice = search.choice();
+    if (memo.choice.best.candidate.entry >= 0) break;
   }
-  oldest = (oldest + 1) % capacity;
-  memos[oldest] = {candidates.list, request, facts, choice};
-  return choice;
+  return memo.choice;
 }
 
 }  // namespace tilegemm::detail

@@ -80,19 +80,25 @@ class CostModel {
     const int depth = cluster_depth(policy_);
     const double exchange = depth > 1 ? costs_.cluster_sum + costs_.exchanged_sum * outputs_ : 0;
     const double partial = costs_.partial_sum * outputs_ + (kernel_.uses_tma ? costs_.partial_tile : 0);
-    double work = waves(live - cut, depth, exchange + output_ / (kernel_.persistent ? 1 : depth)) +
-                  waves(cut * split.slices, depth * split.slices, exchange + partial);
+    // Under masks a shorter tile has fewer slices, and one with a single slice has no partial sums.
+    const double shortness = longest_steps_ > mean_steps_ ? longest_steps_ / max(mean_steps_, 1e-3) : 1;
+    const double slices = clamp<double>(split.slices / shortness + 0.5, 1, split.slices);
+    const double partial_slices =
+        cut == 0 || shortness == 1 ? slices : slices - 1 + std::pow(1 - 1.0 / split.slices, shortness - 1);
+    double work = waves(live - cut, depth, depth, exchange + output_ / (kernel_.persistent ? 1 : depth)) +
+                  waves(cut * slices, depth * slices, depth * split.slices,
+                        exchange + (partial * partial_slices + output_ * (slices - partial_slices)) / slices);
     // Tiles that have no terms.
     work += (static_cast<double>(schedule_.tiles()) - live) / places_ * (busy_.tile + output_);
 
     const double cache = overlapped(live * mean_steps_ * l2_step_, mean_steps_ * hot_step_ / (depth * split.slices));
-    work = overlapped(work, cache);
+    work = overlapped(overlapped(work, cache), starting_);
     const double cold = overlapped(work, bytes_ / bytes_per_clock_, costs_.memory_overlap);
     // A product that fits L2 may or may not be there.
-    const double total = (cached_ ? (work + cold) / 2 : cold) + start_clocks(live + cut * (split.slices - 1));
+    const double total = (cached_ ? (work + cold) / 2 : cold) + start_clocks(live + cut * (slices - 1));
     if (cut == 0) return total;
     const double partials =
-        cut * split.slices * outputs_ * policy_.cluster.m * policy_.cluster.n * request_.scalar_bytes;
+        cut * partial_slices * outputs_ * policy_.cluster.m * policy_.cluster.n * request_.scalar_bytes;
     // The reduction stores a mirrored tile twice.
     const int stores = request_.shape.c.option == MaskOption::mirror_rest ? 2 : 1;
     return total + stores * costs_.reduction + costs_.slice * split.slices +
@@ -228,13 +234,21 @@ class CostModel {
                         request_.epilogue.instructions * epilogue_instruction_clocks);
     busy_.tile = timing.tile_clocks + (shape.is_masked() && kernel_.uses_tma ? costs_.masked_tile : 0);
     alone_.tile = timing.tile_latency + (read_bytes() > 0 && !kernel_.uses_tma ? costs_.read_latency : 0);
-    if (policy_.lean) busy_.tile += costs_.cluster_start * (cluster_size(policy_) - 1);
+    if (policy_.lean && kernel_.uses_tma) model_lean_tiles();
     // The TMA stores the last box of a ragged tile in parts of lines.
     if (kernel_.uses_tma && !kernel_.swapped && tiles_.n > 1 && block.n * request_.c.element_bytes % 128 != 0)
       busy_.tile += costs_.ragged_tile;
     if (shape.has_masked_input() && !kernel_.uses_tma)
       alone_.tile += (request_.a.element_bytes == 2 ? costs_.masked_half : costs_.masked_element) *
                      (block.m * block.m + block.n * block.n);
+  }
+
+  void model_lean_tiles() {
+    busy_.tile += costs_.cluster_start * (cluster_size(policy_) - 1);
+    starting_ = costs_.lean_block * static_cast<double>(schedule_.tiles()) * cluster_size(policy_);
+    const bool is_staged = instruction_width(candidate_) > kernel_.register_exit_cols || cluster_depth(policy_) > 1;
+    if (is_staged || narrow_share() > 0)
+      alone_.tile += costs_.staged_exit + (read_bytes() > 0 ? costs_.staged_read : 0);
   }
 
   void model_memory(const Timing& timing, const DeviceFacts& facts) {
@@ -245,7 +259,11 @@ class CostModel {
     // L2 fetches a sector that is written in parts, unless it has been read anyway.
     const bool straddles = !request_.reads_c && tiles_.n > 1 && !shifts_rows();
     const double fetched = straddles && c.alignment < 32 ? costs_.straddled_store : 0;
-    const double late_bytes = kernel_.streams_output ? costs_.streamed_read * request_.epilogue.bytes : 0;
+    const bool reads_across_lines = request_.reads_c && row_classes() > 1 && !shifts_rows();
+    const double late_bytes = kernel_.streams_output
+                                  ? costs_.streamed_read * request_.epilogue.bytes +
+                                        (reads_across_lines ? costs_.unshifted_read * c.element_bytes : 0)
+                                  : 0;
     cached_ = inputs + entries * c.element_bytes < 0.7 * facts.l2_bytes;
     bytes_ = (inputs + entries * (c.element_bytes * (1 + fetched) + read_bytes() + late_bytes)) / timing.bandwidth;
     bytes_per_clock_ = min(costs_.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request_, facts));
@@ -371,7 +389,7 @@ class CostModel {
   }
 
   // The busiest multiprocessor's time for `count` tiles or slices: its throughput, or else its tiles' latencies.
-  [[nodiscard]] double waves(double count, int parts, double output) const {
+  [[nodiscard]] double waves(double count, double parts, int parts_of_longest, double output) const {
     if (count == 0) return 0;
     const bool even = longest_steps_ == mean_steps_;
     const int passes = candidate_.method->passes;
@@ -385,7 +403,7 @@ class CostModel {
       return multiplying + end + (each - 1) * max(multiplying, multiplying / 2 + end / teams);
     }
     const double throughput = each * (steps * busy_.step + busy_.tile + output);
-    const double latency = max(rounds * steps, longest_steps_ / parts / passes) * alone_.step +
+    const double latency = max(rounds * steps, longest_steps_ / parts_of_longest / passes) * alone_.step +
                            max(rounds, 1.0) * (busy_.tile + output + (kernel_.persistent ? 0 : alone_.tile));
     return each > 1 && resident_ > 1 ? overlapped(throughput, latency) : max(throughput, latency);
   }
@@ -403,6 +421,7 @@ class CostModel {
   Clocks alone_ = {};
   double l2_step_ = 0;   // of a whole cluster
   double hot_step_ = 0;  // of the most wanted line
+  double starting_ = 0;  // of all the blocks
   bool cached_ = false;
   double outputs_ = 0;  // of a block
   double output_ = 0;   // the clocks for them

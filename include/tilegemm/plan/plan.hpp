@@ -89,6 +89,7 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
              cuts_c(shape.cut) ? " and may have fewer tiles" : "");
   if (schedule.split_tiles() > 0)
     text.add(", %" PRId64 " of them split %d ways along k", schedule.split_tiles(), schedule.slices());
+  if (shape.cut == Cut::k && policy.split_k > 1) text.add(", the long ones in up to %d slices", policy.split_k);
   if (policy.cluster_k > 1) text.add(", %d to a tile along k", policy.cluster_k);
   if (scratch.piece_batches < shape.batches) text.add(", %d batches at a time", scratch.piece_batches);
   if (scratch.windows(shape) > 1) text.add(", %dx%d of C at a time", scratch.piece_rows, scratch.piece_cols);

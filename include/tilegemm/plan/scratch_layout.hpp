@@ -138,7 +138,8 @@ inline void add_partial_sums(Buffers& buffers, const PieceSize& piece) {
   const int64_t tiles =
       schedule_for(candidate, request.shape, {{0, rows}, {0, cols}}).tiles() / (splits_all ? request.shape.batches : 1);
   const int64_t sums = split_tiles_of(policy, tiles) * policy.split_k * tile.m * partials_ld(tile);
-  buffers.add(buffer_of(partial_sums, sums * request.scalar_bytes, !splits_all, {splits_all, splits_all}));
+  buffers.add(buffer_of(partial_sums, sums * request.scalar_bytes, !splits_all || request.shape.cut == Cut::k,
+                        {splits_all, splits_all}));
 }
 
 // For pieces of this size, with as many batches as fit.

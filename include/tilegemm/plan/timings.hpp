@@ -17,6 +17,9 @@ struct Costs {
   double partial_tile = 2000;   // tile whose partial sums bypass the TMA
   double cluster = 15;          // pair of blocks in a cluster
   double cluster_start = 100;   // further block of a cluster that starts anew for each tile
+  double lean_block = 10;       // lean block of the TMA, which the whole GPU starts no faster
+  double staged_exit = 300;     // tile of such a block that does not leave straight from registers
+  double staged_read = 200;     // the same if it reads C
   double cluster_sum = 700;     // sum over a cluster
   double exchanged_sum = 0.3;   // sum that a block hands to its cluster
   double load_latency = 700;    // load, over the stages that wait for it
@@ -45,6 +48,7 @@ struct Costs {
   double copy_request = 0.75;    // one from cp.async and not the TMA
   double straddled_store = 0.4;  // the bytes of a C whose rows straddle sectors, for what L2 fetches of it
   double streamed_read = 0.8;    // the bytes of an epilogue's view, for what a streaming kernel waits besides
+  double unshifted_read = 1;     // the same of C, if its rows straddle lines and are not shifted
   double copy_traffic = 1;       // the bytes that copying an input moves
   double partial_traffic = 1.2;  // the bytes of partial sums
   double pass = 0.5;             // a tile's latency, for each further pass of a kernel that shifts rows

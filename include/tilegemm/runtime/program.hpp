@@ -16,7 +16,7 @@ constexpr Candidate candidate_for(const Policy& entry, const Signature& s, bool 
     const KernelSpec spec = method.kernel(policy, s.is_fused ? s.bare() : s, narrows);
     Candidate candidate{policy, method.traits(spec, policy), &decltype(method)::model, 0, spec};
     if (s.is_fused) candidate.spec = method.kernel(policy, FusedPass::for_kernel(s, candidate.kernel), narrows);
-    if (s.cut != Cut::none) candidate.kernel.splits_k = false;
+    if (cuts_c(s.cut)) candidate.kernel.splits_k = false;
     int passes = 0;
     if (s.assembled) candidate.passes[passes++] = &AssemblingPass::pass;
     if (s.indexed) candidate.passes[passes++] = &GroupedPass::pass;
@@ -32,16 +32,17 @@ constexpr Flaw check_policy(const Policy& p, const Signature& s) {
   TILEGEMM_RULE(has_numbers_in_range(p), "every number in a policy must be in 0...4096, or for split_tiles 0 or more");
   TILEGEMM_RULE(!p.ping_pong || (p.engine == Engine::wgmma && (p.math == Math::native || p.math == Math::tf32) && p.cluster_k <= 1),
                 "ping_pong is for the wgmma engine, with Math::native or Math::tf32, and without cluster_k");
-  TILEGEMM_RULE(!p.lean || (p.engine == Engine::wgmma && (p.math == Math::native || p.math == Math::tf32 || p.math == Math::fp8_fast_sum) &&
+  TILEGEMM_RULE(!p.lean || ((p.engine == Engine::wgmma || p.engine == Engine::simt) && p.math != Math::emulated &&
                             !p.ping_pong && p.split_k <= 1 && s.is_simple()),
-                "lean is for the wgmma engine, on inputs as they are, without ping_pong, split_k, masks, groups or a fused epilogue");
+                "lean is for the wgmma and simt engines, on inputs as they are, without ping_pong, split_k, masks, groups or a fused epilogue");
   TILEGEMM_RULES(with_method(s, p.math, [&](IsMethod auto method) {
     return method.template check<Report>(method.with_defaults(p, s), s.is_fused ? s.bare() : s);
   }));
   const Candidate candidate = candidate_for(p, s, false);
   TILEGEMM_RULE(candidate.kernel.takes(s.cut, s.indexed),
                 "a policy for grouped or gathered inputs must multiply them as they are, and groups cut k on wgmma only for 16-bit inputs, and on gemv not for narrow ones");
-  TILEGEMM_RULE(s.cut == Cut::none || p.split_k <= 1, "with groups there is no split_k; cluster_k shares a long k");
+  TILEGEMM_RULE(!cuts_c(s.cut) || p.split_k <= 1, "with groups along m or n there is no split_k; cluster_k shares a long k");
+  TILEGEMM_RULE(s.cut != Cut::k || p.split_k <= 1 || p.split_tiles == 0, "with groups along k the lengths decide which tiles are split, so split_tiles must be 0");
   TILEGEMM_RULE(cluster_size(candidate.policy) <= max_cluster_size, "a cluster has at most 8 blocks, those along k included");
   TILEGEMM_RULE(p.cluster_k <= 1 || candidate.kernel.sums_in_clusters,
                 "this kernel has no cluster_k: it does not split k, or its block is a single warp or under four rows");

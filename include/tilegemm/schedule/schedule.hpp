@@ -45,10 +45,14 @@ class Schedule {
     whole_tiles_ = tiles();
   }
 
-  // Cuts each of the last `count` tiles into `slices` along k.
+  // Cuts each of the last `count` tiles into `slices` along k. Where masks make tiles differ in length, only the
+  // longest gets so many, and the others as many of that length as they need.
   void split_last(int64_t count, int slices) {
     whole_tiles_ = tiles() - count;
     slices_ = slices;
+    if (!shape_.has_masked_input()) return;
+    const int64_t longest = shape_.terms_of(0, 0, shape_.m, shape_.n).end;
+    span_ = static_cast<int>(max<int64_t>(ceil_div(longest, int64_t{tile_.k} * slices), 1));
   }
 
   // Deals the work out to `workers`, a round at a time. Where tiles differ in length, a round is dealt backwards if
@@ -90,7 +94,6 @@ class Schedule {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t tiles() const { return tiles_per_batch_ * shape_.batches; }
   // Those that may have terms. They come first in each batch.
   [[nodiscard]] int64_t live_tiles() const { return live_cells_ * per_cell_.m * per_cell_.n * shape_.batches; }
-  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t whole_tiles() const { return whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t split_tiles() const { return tiles() - whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t size() const { return whole_tiles_ + split_tiles() * slices_; }
 
@@ -142,11 +145,22 @@ class Schedule {
     const auto count = static_cast<uint32_t>(split_tiles());
     const uint32_t slice = whole ? 0 : slot / count;
     Work work = whole_tile<Masked>(position - int64_t{slice} * count);
-    if (!whole) {
+    if (whole) return work;
+    if (!Masked || span_ == 0) {
       work.keep_part(static_cast<int>(slice), slices_);
       work.slice = static_cast<int>(slot);
+    } else {
+      if (work.steps > span_) work.slice = static_cast<int>(slot);
+      work.keep_span(static_cast<int>(slice) * span_, span_);
+      work.exists &= slice == 0 || work.steps > 0;
     }
     return work;
+  }
+
+  template <bool Masked>
+  [[nodiscard]] TILEGEMM_HOST_DEVICE SplitTile split_tile(int64_t index) const {
+    const Work work = whole_tile<Masked>(whole_tiles_ + index);
+    return {work, index, !work.exists ? 0 : Masked && span_ > 0 ? ceil_div(work.steps, span_) : slices_};
   }
 
   template <bool Masked>
@@ -251,6 +265,7 @@ class Schedule {
   int rows_ = 0;  // of cells, after any transposition
   int cols_ = 0;
   int slices_ = 1;
+  int span_ = 0;  // the steps of a slice, unless all tiles have equal slices
   int workers_ = 1;
   int retired_ = 0;  // the first workers, which sit out every round but the first
   uint32_t backward_rounds_ = 0;
@@ -273,6 +288,16 @@ concept IsScheduler = requires(const Scheduler& scheduler, char* shared) {
   Work{scheduler.template next<Team<1>>(/*worker=*/0, /*round=*/0, shared)};
 };
 
+// What the kernel that adds slices up asks besides. Each tile that was cut is one of `split_tiles()`, and has up to
+// about `slices()`, whose partial sums are `slice_spacing()` apart.
+template <class Scheduler>
+concept HasSplitTiles = requires(const Scheduler& scheduler) {
+  int64_t{scheduler.split_tiles()};
+  int{scheduler.slices()};
+  int64_t{scheduler.slice_spacing()};
+  SplitTile{scheduler.split_tile(/*index=*/0)};
+};
+
 // Follows a Schedule.
 template <bool Masked>
 struct TileScheduler {
@@ -283,6 +308,10 @@ struct TileScheduler {
   [[nodiscard]] TILEGEMM_DEVICE int workers() const { return schedule.workers(); }
   [[nodiscard]] TILEGEMM_DEVICE const Policy::Block& tile() const { return schedule.tile(); }
   [[nodiscard]] TILEGEMM_DEVICE bool covers_c() const { return schedule.covers_c(); }
+  [[nodiscard]] TILEGEMM_DEVICE int64_t split_tiles() const { return schedule.split_tiles(); }
+  [[nodiscard]] TILEGEMM_DEVICE int slices() const { return schedule.slices(); }
+  [[nodiscard]] TILEGEMM_DEVICE int64_t slice_spacing() const { return schedule.split_tiles(); }
+  [[nodiscard]] TILEGEMM_DEVICE SplitTile split_tile(int64_t index) const { return schedule.split_tile<Masked>(index); }
 
   template <class Team>
   [[nodiscard]] TILEGEMM_DEVICE Work next(int worker, int64_t round, char* /*shared*/) const {

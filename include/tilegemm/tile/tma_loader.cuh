@@ -76,10 +76,9 @@ TILEGEMM_DEVICE int stage_bytes_of(int narrowed) {
   return Tile::narrows ? Tile::planes * Tile::layers * narrowed : Tile::stage_bytes;
 }
 
-// Waits for the next stage, and starts to load so many planes to `offset` in it.
+// Starts to load so many planes to `offset` in the next stage, which must be empty.
 template <class Tile, int Planes, int RowBytes = swizzle_bytes, class Loader>
 TILEGEMM_DEVICE void fill_stage(const Loader& loader, StageRing& stages, int narrowed, int offset, int k) {
-  stages.wait_until_empty();
   if (arch::is_elected()) {
     arch::arrive_expecting(stages.full_barrier(), Planes * loader.arriving_rows() * RowBytes);
     const uint32_t tile = arch::shared_address(stages.stage()) + offset;

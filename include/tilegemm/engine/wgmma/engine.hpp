@@ -120,7 +120,7 @@ class WgmmaEngine {
   static void launch(const Piece& piece, Device& device) {
     const KernelSpec& spec = piece.candidate.spec;
     const auto add_middle = [&](Params& params) {
-      if (!spec.tile.lean) add_scheduler(params, piece);
+      add_scheduler(params, piece);
       if (!spec.signature.masked) return params.add_bytes({});
       params.add(entries_of(piece.a, false), entries_of(piece.b, spec.signature.interleaved));
     };

@@ -244,7 +244,10 @@ struct WgmmaKernel {
     loader.skip_planes(BlockProduct::plane_of(work));
     BlockProduct::before_loading(params.product, OfA, work);
     TILEGEMM_NO_UNROLL
-    for (int step = first; step < end; ++step) load_step<Tile, OfA>(loader, stages, params.plane_bytes, step);
+    for (int step = first; step < end; ++step) {
+      stages.wait_until_empty();
+      load_step<Tile, OfA>(loader, stages, params.plane_bytes, step);
+    }
   }
 
   // A panel takes the place of A's tile, so the other producer only keeps count.
@@ -258,6 +261,7 @@ struct WgmmaKernel {
     const bool kept = OfA && output.keeps(work.row, work.col, Tile::rows, Tile::cols);
     const auto load = [&](const TmaSource& source, int64_t col) {
       const TmaLoader<Major::k> loader(source, batch, work.row, kept && col < source.k ? Tile::rows : 0);
+      stages.wait_until_empty();
       fill_stage<Tile, 1>(loader, stages, params.plane_bytes, 0, arch::uniform(static_cast<int>(col)));
     };
     TILEGEMM_NO_UNROLL

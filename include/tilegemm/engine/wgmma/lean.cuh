@@ -126,10 +126,14 @@ struct LeanKernel {
     if (launch.sharers > 1) arch::wait_for_cluster();
     arch::wait_for_previous_kernel(false);
     source.acquire(work.batch);
-    if (work.steps > 0) BlockProduct::before_loading(params.product, OfA, work);
+    if (work.steps == 0) return;
+    BlockProduct::before_loading(params.product, OfA, work);
+    load_step<Tile, OfA>(loader, stages, launch.plane_bytes, work.first_step);
     TILEGEMM_NO_UNROLL
-    for (int step = work.first_step; step < work.first_step + work.steps; ++step)
+    for (int step = work.first_step + 1; step < work.first_step + work.steps; ++step) {
+      stages.wait_until_empty();
       load_step<Tile, OfA>(loader, stages, launch.plane_bytes, step);
+    }
   }
 
   static TILEGEMM_DEVICE void consume(const Params& params, const arch::ClusterPlace& place, char* shared, int warp) {
@@ -137,8 +141,9 @@ struct LeanKernel {
     const LeanShare& share = launch.shares[place.rank];
     create_barriers(launch, arch::shared_address(shared), warp);
     arch::sync_warp();
-    if (launch.meets_at_start) arch::arrive_in_cluster();
     arch::sync_branches<threads>();
+    // The compiler moves nothing from beyond this branch to before the barrier, for which the first load waits.
+    if (launch.meets_at_start) arch::arrive_in_cluster();
 
     const Work whole = work_at(launch, place);
     const LeanOutput& output = params.output;

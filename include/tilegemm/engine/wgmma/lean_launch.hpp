@@ -41,28 +41,17 @@ class LeanLauncher {
     arch::TensorMap c_maps[2] = {};
     if (output.exit == LeanExit::boxes) map_output(c_maps, device);
 
-    // There are several launches if the grid would be too large, and under max_sms one for each wave.
-    const int workers = piece_.schedule.workers();
-    const int most_x = min(min(clusters[x], workers), max_blocks / grid_.cluster);
-    const int most_y = min(min(clusters[1 - x], workers / most_x), max_grid_side);
-    const int most_z = min(workers / most_x / most_y, max_grid_side);
-    for (int64_t z = 0; z < piece_.batches.count; z += most_z) {
-      for (int y = 0; y < clusters[1 - x]; y += most_y) {
-        for (int first = 0; first < clusters[x]; first += most_x) {
-          grid_.blocks = min(clusters[x] - first, most_x) * grid_.cluster;
-          grid_.y = min(clusters[1 - x] - y, most_y);
-          grid_.z = static_cast<int>(min<int64_t>(piece_.batches.count - z, most_z));
-          launch.first_batch = static_cast<int>(z);
-          for (int rank = 0; rank < grid_.cluster; ++rank)
-            launch.shares[rank] = share_of(rank, {(x == 0 ? first : y) * whole.m, (x == 0 ? y : first) * whole.n});
-          Params params(*sources_[0], *sources_[1], c_maps, launch);
-          add_product(params);
-          params.add(output, device_matrix<const char>(piece_.addend));
-          piece_.add_sink(params, piece_);
-          device.launch(piece_.candidate.spec, grid_, params);
-        }
-      }
-    }
+    for_each_lean_grid(piece_, grid_, {clusters[x], clusters[1 - x]}, [&](const Grid& grid, Cell first, int batch) {
+      if (x == 1) swap_values(first.row, first.col);
+      launch.first_batch = batch;
+      for (int rank = 0; rank < grid.cluster; ++rank)
+        launch.shares[rank] = share_of(rank, {first.row * whole.m, first.col * whole.n});
+      Params params(*sources_[0], *sources_[1], c_maps, launch);
+      add_product(params);
+      params.add(output, device_matrix<const char>(piece_.addend));
+      piece_.add_sink(params, piece_);
+      device.launch(piece_.candidate.spec, grid, params);
+    });
   }
 
  private:

@@ -26,6 +26,7 @@ constexpr KernelTraits lean_traits(const WgmmaTileSpec& tile, const Policy& poli
           .shares_loads = true,
           .k_major_only = tile.element_bytes != 2,
           .swapped = tile.swapped,
+          .register_exit_cols = static_cast<std::uint8_t>(has_register_exit(tile) ? max_register_exit_cols : 0),
           .add_buffers = add_map_arrays};
 }
 

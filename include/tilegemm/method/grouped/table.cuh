@@ -91,15 +91,12 @@ struct GroupTableKernel {
     for (int i = 0; i < mine.count; ++i) table.order[mine.first + i + 1] = bands += bands_of(i);
   }
 
-  // Into buckets, eight to an octave of length. The order within one varies, which changes no result.
+  // The order within a bucket varies, which changes no result.
   static TILEGEMM_DEVICE void sort(const GroupTable& table, int* exchange) {
     int* const places = exchange + threads;
     const Range mine = share_of(table.count);
     const Range own_buckets = share_of(buckets);
-    const auto place_of = [&](int i) {
-      const float length = static_cast<float>(table.of(mine.first + i).count) + 1;
-      return places + (buckets - 1 - (arch::bit_cast<int>(length) - arch::bit_cast<int>(1.0F)) / (1 << 20));
-    };
+    const auto place_of = [&](int i) { return places + (buckets - 1 - table.bucket_of(mine.first + i)); };
     for (int i = 0; i < own_buckets.count; ++i) places[own_buckets.first + i] = 0;
     arch::sync_block();
     for (int i = 0; i < mine.count; ++i) arch::atomic_add(place_of(i), 1);

@@ -13,7 +13,7 @@ class ByteMethod {
   static void enqueue(const Piece& piece, Device& device) {
     const KernelSpec& spec = piece.candidate.spec;
     const auto add_middle = [&](Params& params) {
-      if (!spec.tile.lean) add_scheduler(params, piece);
+      add_scheduler(params, piece);
       detail::add_entries(params, piece, Operand::a);
       detail::add_entries(params, piece, Operand::b);
     };

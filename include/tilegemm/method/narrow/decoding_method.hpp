@@ -15,13 +15,14 @@ struct DecodingLoaders {
   }
 
   static constexpr void fill_defaults(Policy& p, const Sides& sides) {
-    with_engine(p.engine, [&](IsEngine auto engine) { engine.fill_defaults(p, sides.activations); });
+    with_engine(p, [&](IsEngine auto engine) { engine.fill_defaults(p, sides.activations); });
   }
 
   template <int Report>
   static constexpr Flaw check(const Policy& p, const Signature& s) {
     TILEGEMM_RULE(p.engine == Engine::simt || p.engine == Engine::mma,
                   "narrow weights run on the simt, mma, wgmma and gemv engines");
+    TILEGEMM_RULE(!p.lean, "for narrow weights only the wgmma engine is lean");
     TILEGEMM_RULE((p.block.m | p.block.n | p.block.k) % 8 == 0,
                   "for narrow weights block.m, block.n and block.k are multiples of 8");
     return PlainMethod::check<Report>(p, as_activations(s));
@@ -50,7 +51,7 @@ constexpr KernelSpec k_major_kernel(Family family, Signature s, const TileSpec& 
 
 inline void add_scheduler_and_sides(Params& params, const Piece& piece) {
   const bool weights_are_b = Sides(piece.product.signature).weights_are_b;
-  if (!piece.candidate.policy.lean) add_scheduler(params, piece);
+  add_scheduler(params, piece);
   add_entries(params, piece, weights_are_b ? Operand::b : Operand::a);
   add_entries(params, piece, weights_are_b ? Operand::a : Operand::b);
 }

@@ -11,15 +11,20 @@
 namespace tilegemm::detail {
 
 TILEGEMM_OUTLINE inline void enqueue_slice_sums(const Piece& piece, Device& device) {
-  const Schedule& schedule = piece.schedule;
-  if (schedule.split_tiles() == 0) return;
+  const int slices = piece.candidate.policy.split_k;
+  if (slices < 2) return;
   const Request& request = piece.decision.request;
-  const SummedParts parts(schedule, request.shape.m, request.shape.n, request.scalar_bytes);
-  Params params(schedule);
+  const Policy::Block& tile = piece.schedule.tile();
+  const SummedParts parts(tile, slices, request.shape.m, request.shape.n, request.scalar_bytes);
+  // Only the device knows how many groups are cut, so their parts take turns on a few waves of blocks.
+  const int64_t blocks = request.shape.cut == Cut::k ? min<int64_t>(piece.schedule.tiles() * parts.per_tile,
+                                                                    8 * int64_t{piece.decision.facts.multiprocessors})
+                                                     : piece.schedule.split_tiles() * parts.per_tile;
+  Params params;
+  add_scheduler(params, piece);
   piece.add_sink(params, piece);
   device.launch(sink_kernel(Family::reduce, piece.candidate.spec.signature),
-                piece.limit().grid_for(schedule.split_tiles() * parts.per_tile, reduce_threads,
-                                       max_summed_rows * chunk_cols * request.scalar_bytes),
+                piece.limit().grid_for(blocks, reduce_threads, max_summed_rows * chunk_cols * request.scalar_bytes),
                 params);
 }
 
@@ -42,6 +47,8 @@ struct PlainMethod {
     enqueue_packing(piece, packing(candidate.spec.signature), device);
     if (candidate.kernel.uses_tma) {
       WgmmaEngine::launch(piece, device);
+    } else if (candidate.policy.lean) {
+      LeanSimtEngine::launch(piece, device);
     } else {
       Params params;
       add_scheduler(params, piece);
@@ -58,7 +65,7 @@ struct PlainMethod {
   }
 
   static constexpr Policy with_defaults(Policy policy, const Signature& s) {
-    with_engine(policy.engine, [&](IsEngine auto engine) { engine.fill_defaults(policy, s.a.element); });
+    with_engine(policy, [&](IsEngine auto engine) { engine.fill_defaults(policy, s.a.element); });
     fill_common_defaults(policy, element_bytes(s.a.element));
     return policy;
   }
@@ -67,15 +74,15 @@ struct PlainMethod {
   static constexpr Flaw check(const Policy& p, const Signature& s) {
     TILEGEMM_RULE(!is_complex(s.a.element) || (p.engine != Engine::wgmma && p.engine != Engine::small_k),
                   "native complex products run on the simt, mma, panel and gemv engines");
-    return with_engine(p.engine, [&](IsEngine auto engine) { return engine.template check<Report>(p, s); });
+    return with_engine(p, [&](IsEngine auto engine) { return engine.template check<Report>(p, s); });
   }
 
   static constexpr KernelSpec kernel(const Policy& p, const Signature& s, bool narrows) {
-    return with_engine(p.engine, [&](IsEngine auto engine) { return engine.kernel(p, s, narrows); });
+    return with_engine(p, [&](IsEngine auto engine) { return engine.kernel(p, s, narrows); });
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& p) {
-    return with_engine(p.engine, [&](IsEngine auto engine) { return engine.traits(spec, p); });
+    return with_engine(p, [&](IsEngine auto engine) { return engine.traits(spec, p); });
   }
 
   static constexpr void list_kernels(KernelList& list, const Candidate& candidate, Needs needs) {

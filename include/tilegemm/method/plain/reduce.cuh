@@ -3,7 +3,7 @@
 
 #include "tilegemm/core/kernel_spec.hpp"
 #include "tilegemm/epilogue/sinks.cuh"
-#include "tilegemm/schedule/schedule.hpp"
+#include "tilegemm/schedule/group_schedule.hpp"
 
 namespace tilegemm::detail {
 
@@ -16,17 +16,17 @@ struct SummedParts {
   int across;
   int per_tile;
 
-  TILEGEMM_HOST_DEVICE SummedParts(const Schedule& schedule, int c_rows, int c_cols, int sum_bytes) {
-    while (rows > 1 && !slices_fit(schedule.slices(), rows, sum_bytes)) rows /= 2;
-    across = ceil_div(min(schedule.tile().n, c_cols), chunk_cols);
-    per_tile = ceil_div(min(schedule.tile().m, c_rows), rows) * across;
+  TILEGEMM_HOST_DEVICE SummedParts(const Policy::Block& tile, int slices, int c_rows, int c_cols, int sum_bytes) {
+    while (rows > 1 && !slices_fit(slices, rows, sum_bytes)) rows /= 2;
+    across = ceil_div(min(tile.n, c_cols), chunk_cols);
+    per_tile = ceil_div(min(tile.m, c_rows), rows) * across;
   }
 };
 
-template <class Sink>
+template <HasSplitTiles Scheduler, class Sink>
 struct ReduceKernel {
   struct Params {
-    Schedule schedule;
+    Scheduler scheduler;
     Sink sink;
   };
 
@@ -40,14 +40,15 @@ struct ReduceKernel {
   static constexpr int loads_in_flight = slices_in_flight(bytes_of<Sum>);
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    const Schedule& schedule = params.schedule;
-    const Policy::Block& tile = schedule.tile();
+    const Scheduler& scheduler = params.scheduler;
+    const Policy::Block& tile = scheduler.tile();
     const Totals totals{reinterpret_cast<Sum*>(shared)};
     const auto [height, across, per_tile] =
-        SummedParts(schedule, params.sink.c.rows, params.sink.c.cols, bytes_of<Sum>);
-    for (int64_t index = arch::block_index(); index < schedule.split_tiles() * per_tile; index += arch::block_count()) {
+        SummedParts(tile, scheduler.slices(), params.sink.c.rows, params.sink.c.cols, bytes_of<Sum>);
+    const int64_t parts = scheduler.split_tiles() * per_tile;
+    for (int64_t index = arch::block_index(); index < parts; index += arch::block_count()) {
       const int64_t split = index / per_tile;
-      const Work work = schedule.template whole_tile<Sink::masked>(schedule.whole_tiles() + split);
+      const auto [work, first_slice, slices] = scheduler.split_tile(split);
       const auto part = static_cast<int>(index - split * per_tile);
       const int row = part / across * height;
       const int col = part % across * Totals::cols;
@@ -55,9 +56,9 @@ struct ReduceKernel {
       const auto cols =
           static_cast<int>(min<int64_t>(min(Totals::cols, tile.n - col), params.sink.c.cols - work.col - col));
       arch::wait_for_previous_kernel();
-      if (!work.exists || rows <= 0 || cols <= 0) continue;
+      if (slices < 2 || rows <= 0 || cols <= 0) continue;
 
-      add_slices(params, totals, params.sink.partials.at(split, row, col), height, rows, cols);
+      add_slices(params, totals, params.sink.partials.at(first_slice, row, col), slices, height, rows, cols);
       params.sink.template store_totals<Team<threads>>(totals, {work.row + row, work.col + col, work.batch}, rows,
                                                        cols);
       arch::sync_block();
@@ -70,25 +71,23 @@ struct ReduceKernel {
     for (int i = 0; i < 4; ++i) sums[i] += more[i];
   }
 
-  static TILEGEMM_DEVICE void add_slices(const Params& params, const Totals& totals, const Sum* first, int height,
-                                         int rows, int cols) {
-    const Schedule& schedule = params.schedule;
+  static TILEGEMM_DEVICE void add_slices(const Params& params, const Totals& totals, const Sum* first, int slices,
+                                         int height, int rows, int cols) {
     const int own_row = arch::thread_index() / 8;
     const int row = own_row & (height - 1);
     const int col = arch::thread_index() % 8 * 4;
     const int groups = Totals::rows / height;
-    const int64_t slice_stride = params.sink.partials.at(schedule.split_tiles(), 0, 0) - params.sink.partials.data;
+    const int64_t slice_stride =
+        params.sink.partials.at(params.scheduler.slice_spacing(), 0, 0) - params.sink.partials.data;
     const Sum* const from = first + row * params.sink.partials.ld + col;
 
     Sums sums = {};
     TILEGEMM_NO_UNROLL
-    for (int slice = own_row / height; slice < schedule.slices() && row < rows && col < cols;
-         slice += groups * loads_in_flight) {
+    for (int slice = own_row / height; slice < slices && row < rows && col < cols; slice += groups * loads_in_flight) {
       Sums loaded[loads_in_flight] = {};
       TILEGEMM_UNROLL
       for (int i = 0; i < loads_in_flight; ++i) {
-        if (slice + i * groups < schedule.slices())
-          loaded[i] = arch::load_array<4>(from + (slice + i * groups) * slice_stride);
+        if (slice + i * groups < slices) loaded[i] = arch::load_array<4>(from + (slice + i * groups) * slice_stride);
       }
       TILEGEMM_UNROLL
       for (int i = 0; i < loads_in_flight; ++i) add(sums, loaded[i]);
@@ -106,7 +105,7 @@ struct ReduceKernel {
 template <>
 struct KernelFamily<Family::reduce> {
   template <KernelSpec S, class Links>
-  using Kernel = ReduceKernel<SinkOf<S.signature, Links>>;
+  using Kernel = ReduceKernel<SchedulerOf<S.signature>, SinkOf<S.signature, Links>>;
 };
 
 }  // namespace tilegemm::detail

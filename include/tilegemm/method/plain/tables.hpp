@@ -84,6 +84,8 @@ constexpr void add_plain_entries(Table& table, ElementType in, Math math) {
   if (in == ElementType::f32) add_float_kernels(table, math);
   if (in == ElementType::f64) add_double_kernels(table);
   if (is_16_bit(in)) add_16_bit_kernels(table);
+  // For 16 bits the lean wgmma kernels take most of its products.
+  if (table.is_simple && (table.is_complete || !is_16_bit(in))) table.add({{.engine = Engine::simt, .lean = true}});
   // Turing has no tensor cores for bfloat16.
   if (in == ElementType::bf16) table.add({simt_tile({64, 64, 16}, {}, 2)});
 }
