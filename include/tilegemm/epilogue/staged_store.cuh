@@ -86,7 +86,12 @@ TILEGEMM_DEVICE void store_vectors(const Sink& sink, const Staging& staging, con
       // Short vectors are limited by instructions, and with a beta by how many are in flight.
       constexpr int in_flight = clamp(Staging::rows / Walk::row_step / 4 * 4, 4, sizeof(Out) > 4 ? 8 : 16);
       const WholeColumn<Width, Walk::row_step, Sink, Staging> column{sink, staging, target, col, top, to};
-      sink.beta == 0 ? column.template store_groups<4, false>() : column.template store_groups<in_flight, true>();
+      if (sink.beta == 0) {
+        column.template store_groups<4, false>();
+      } else if constexpr (Team::size > warp_size) {
+        // A warp that stores alone still holds the rest of its sums, and has no registers for this.
+        column.template store_groups<in_flight, true>();
+      }
     }
     TILEGEMM_NO_UNROLL
     for (; top < target.rows; top += Walk::group * Walk::row_step) {
