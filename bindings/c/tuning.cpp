@@ -57,7 +57,8 @@ std::string name_of_option(const Option& option) {
 
 std::vector<Option> leading_options(const Decision& decision) {
   constexpr double slack = 1.5;
-  std::vector<Option> options = promising_options(decision, slack, 40);
+  std::vector<Option> options = ranked_options(decision, slack);
+  options.resize(std::min<size_t>(options.size(), 40));
   std::erase_if(options, [limit = slack * options[0].clocks](const Option& option) { return option.clocks > limit; });
   return options;
 }

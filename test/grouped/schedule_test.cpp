@@ -15,7 +15,7 @@ namespace {
 template <Cut Side>
 void check_schedule(const std::vector<int>& ends, Range groups, Range within, int side, int workers) {
   constexpr int other = 5;
-  std::vector<int> memory(2 * groups.count + 2, -1);
+  std::vector<int> memory(3 * groups.count + 3, -1);
   const GroupTable table = GroupTable::at(reinterpret_cast<char*>(memory.data()), groups.count);
   REQUIRE(
       support::launch<GroupTableKernel<>>({1, warp_size, false, GroupTableKernel<>::shared_bytes},
@@ -87,12 +87,12 @@ TEST_CASE("a long group along k is cut, and just its slices are added up") {
     int end = 0;
     for (int& next : ends)
       next = end += static_cast<int>(random.one_in(2) ? 50 + random.below(8) : random.log_uniform(1, 900) - 1);
-    std::vector<int> memory(2 * count + 2, -1);
+    std::vector<int> memory(3 * count + 3, -1);
     const GroupTable table = GroupTable::at(reinterpret_cast<char*>(memory.data()), count);
     REQUIRE(support::launch<GroupTableKernel<>>({1, warp_size, false, GroupTableKernel<>::shared_bytes},
-                                                {{ends.data(), 4}, 0, {0, end}, 0, table})
+                                                {{ends.data(), 4}, 0, {0, end}, 0, table, slices})
                 .ok());
-    const GroupScheduler<Cut::k> scheduler{table, {{0, 3}, {0, 1}}, {2, 1, 1}, 1, end, 1, nullptr, slices};
+    const GroupScheduler<Cut::k> scheduler{table, {{0, 3}, {0, 1}}, {2, 1, 1}, 1, end, 1};
     CAPTURE(ends, slices);
 
     using Tile = std::pair<int, int64_t>;
@@ -100,7 +100,6 @@ TEST_CASE("a long group along k is cut, and just its slices are added up") {
     std::map<int64_t, Tile> stored;
     for (int position = 0; scheduler.at(position).steps != Work::no_more; ++position) {
       const Work work = scheduler.at(position);
-      if (!work.exists) continue;
       REQUIRE(work.first_step == steps[{work.batch, work.row}]);
       REQUIRE(work.steps <= 2 * end / slices + 1);
       steps[{work.batch, work.row}] += work.steps;

@@ -36,7 +36,6 @@ struct GemvKernel {
     for (int64_t round = 0;; ++round) {
       Work work = all.scheduler.template next<Workers>(cluster.cluster_index(), round, shared);
       if (work.steps == Work::no_more) break;
-      if (cut_by<Scheduler> == Cut::k && !work.exists) continue;
       const auto& params = seen_by(work, all);
       const Sink& sink = params.sink;
       if (cluster.parts > 1) work.keep_part(cluster.part, cluster.parts);

@@ -13,8 +13,7 @@ TILEGEMM_OUTLINE inline void add_scheduler(Params& params, const Piece& piece) {
   const Schedule& schedule = piece.schedule;
   if (piece.product.cut == Cut::none) return params.add(schedule);
   params.add(GroupScheduler<Cut::m>{piece.groups, piece.window, schedule.tile(), schedule.panel(),
-                                    piece.decision.request.shape.k, schedule.workers(), piece.queue,
-                                    group_slices(piece.candidate.policy)});
+                                    piece.decision.request.shape.k, schedule.workers(), piece.queue});
 }
 
 // A lean kernel has a cluster for each tile: so many along x and y, and the batches along z. That takes several

@@ -9,9 +9,8 @@
 
 namespace tilegemm::detail {
 
-// Of an automatic call, cheapest first: up to `most` that are estimated at under `slack` times the best, and each
-// entry's own best.
-inline std::vector<Option> promising_options(const Decision& decision, double slack, size_t most = SIZE_MAX) {
+// Of an automatic call, cheapest first: at least those that are estimated at under `slack` times their entry's best.
+inline std::vector<Option> ranked_options(const Decision& decision, double slack) {
   std::vector<Option> all;
   const auto keep = [](void* list, const Option& option) {
     static_cast<std::vector<Option>*>(list)->push_back(option);
@@ -22,7 +21,12 @@ inline std::vector<Option> promising_options(const Decision& decision, double sl
     if (!all.empty()) break;
   }
   std::sort(all.begin(), all.end(), [](const Option& x, const Option& y) { return x.clocks < y.clocks; });
+  return all;
+}
 
+// Up to `most` that are estimated at under `slack` times the best of all, and each entry's own best.
+inline std::vector<Option> promising_options(const Decision& decision, double slack, size_t most = SIZE_MAX) {
+  const std::vector<Option> all = ranked_options(decision, slack);
   std::vector<Option> promising;
   std::vector<bool> seen(decision.candidates.count);
   for (const Option& option : all) {

@@ -11,15 +11,17 @@ namespace tilegemm::detail {
 // For the groups of one piece of a product, within its window.
 struct GroupTable {
   int* starts = nullptr;  // of each group, and then the end of the last; never decreasing
-  // If the groups cut C: the bands of tiles before each, and then in all. If they cut k: the groups, longest first.
+  // If the groups cut C: the bands of tiles before each, and then in all. If they cut k: those that are split, the
+  // others from the longest down, and then how many are split.
   int* order = nullptr;
+  int* slices = nullptr;  // if they cut k: those of split groups before each, and then in all
   int count = 0;
 
-  static constexpr int64_t bytes_per_group = 2 * sizeof(int);
+  static constexpr int64_t bytes_per_group = 3 * sizeof(int);
 
   static GroupTable at(char* memory, int count) {
     auto* const words = reinterpret_cast<int*>(memory);
-    return {words, words + count + 1, count};
+    return {words, words + count + 1, words + 2 * (count + int64_t{1}), count};
   }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE Range of(int group) const {
@@ -27,13 +29,6 @@ struct GroupTable {
   }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE Range of_all() const { return {starts[0], starts[count] - starts[0]}; }
-
-  // Groups are sorted into buckets, eight to an octave of length.
-  [[nodiscard]] TILEGEMM_DEVICE int bucket_of(int group) const {
-    return (arch::bit_cast<int>(static_cast<float>(of(group).count) + 1) - arch::bit_cast<int>(1.0F)) / (1 << 20);
-  }
-
-  static TILEGEMM_HOST_DEVICE int64_t least_in(int bucket) { return (int64_t{8 + bucket % 8} << bucket / 8) / 8 - 1; }
 };
 
 // Tiles begin where their group does, and a group's tiles go together, since they share its batch of the other input.
@@ -48,7 +43,6 @@ struct GroupScheduler {
   int k;
   int worker_count;
   TileQueue* queue = nullptr;  // if a persistent kernel is to ask that for its positions
-  int slice_count = 0;         // of all the groups' k together; 0 if no group is to be cut
 
   [[nodiscard]] TILEGEMM_DEVICE int workers() const { return worker_count; }
   [[nodiscard]] TILEGEMM_DEVICE const Policy::Block& tile() const { return block; }
@@ -70,29 +64,20 @@ struct GroupScheduler {
     }
   }
 
-  // About the most that a group has. It must not depend on the order within a bucket, which varies.
-  [[nodiscard]] TILEGEMM_DEVICE int slices() const {
-    arch::wait_for_previous_kernel();
-    const int64_t longest = GroupTable::least_in(table.bucket_of(table.order[0]));
-    return max(small_quotient(longest * slice_count, max(table.of_all().count, 1)), 1);
-  }
-
+  [[nodiscard]] TILEGEMM_DEVICE int64_t split_tiles() const { return split_groups() * tiles_in(window); }
   [[nodiscard]] TILEGEMM_DEVICE int64_t slice_spacing() const { return tiles_in(window); }
 
-  // Those of the longest groups. One that is cut is longer than a slice, so all before it are at least 8/9 of one.
-  [[nodiscard]] TILEGEMM_DEVICE int64_t split_tiles() const {
-    arch::wait_for_previous_kernel();
-    const auto shortfall = [&](int rank) {
-      return int64_t{8} * table.of_all().count - int64_t{10} * slice_count * table.of(table.order[rank]).count;
-    };
-    return shortfall(0) > 0 ? 0 : (last_not_after(0, table.count, shortfall) + 1) * tiles_in(window);
+  [[nodiscard]] TILEGEMM_DEVICE int slices() const {
+    const int groups = split_groups();
+    return groups == 0 ? 0 : table.slices[table.count] / groups;
   }
 
   [[nodiscard]] TILEGEMM_DEVICE SplitTile split_tile(int64_t index) const {
     const int rank = small_quotient(index, tiles_in(window));
+    const int group = table.order[rank];
     index -= rank * tiles_in(window);
-    const Range own = slices_of(table.order[rank]);
-    return {tile_of(table.order[rank], window, index, 0), own.first * tiles_in(window) + index, own.count};
+    const Range own = slices_of(group);
+    return {tile_of(group, window, index, 0), own.first * tiles_in(window) + index, own.count};
   }
 
   // Where C ends for a work. Its own end is `whole`.
@@ -119,31 +104,28 @@ struct GroupScheduler {
             .exists = true};
   }
 
-  // The slices are spread evenly over k, and each belongs to the group that holds its middle.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE int slices_before(int group) const {
-    const Range all = table.of_all();
-    return small_quotient(int64_t{table.starts[group] - all.first} * slice_count + all.count / 2, max(all.count, 1));
+  [[nodiscard]] TILEGEMM_DEVICE int split_groups() const {
+    arch::wait_for_previous_kernel();
+    return table.order[table.count];
   }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE Range slices_of(int group) const {
-    if (slice_count == 0) return {};
-    const int first = slices_before(group);
-    return {first, slices_before(group + 1) - first};
+    return {table.slices[group], table.slices[group + 1] - table.slices[group]};
   }
 
-  // First come the slices of the groups that have several, and then the other groups, longest first.
+  // First come the slices of the groups that are split, and then the other groups.
   [[nodiscard]] TILEGEMM_HOST_DEVICE Work along_k_at(int64_t position) const {
     const int64_t tiles = tiles_in(window);
-    if (position >= tiles * (int64_t{slice_count} + table.count)) return {.steps = Work::no_more};
+    const int all_slices = table.slices[table.count];
+    const int split = table.order[table.count];
+    if (position >= tiles * (int64_t{all_slices} + table.count - split)) return {.steps = Work::no_more};
     const int turn = small_quotient(position, tiles);
-    const bool is_slice = turn < slice_count;
-    const int group = is_slice ? last_not_after(turn, table.count, [&](int i) { return slices_before(i); })
-                               : table.order[turn - slice_count];
-    const Range own = slices_of(group);
-    if (is_slice != (own.count > 1)) return {};
+    const int group = turn < all_slices ? last_not_after(
+                                              turn, table.count, [&](int i) { return table.slices[i]; })
+                                        : table.order[turn - all_slices + split];
     Work work = tile_of(group, window, position - turn * tiles, table.of(group).count);
-    if (is_slice) {
-      work.keep_part(turn - own.first, own.count);
+    if (turn < all_slices) {
+      work.keep_part(turn - slices_of(group).first, slices_of(group).count);
       work.slice = static_cast<int>(position);
     }
     return work;

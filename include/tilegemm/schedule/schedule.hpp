@@ -288,7 +288,7 @@ concept IsScheduler = requires(const Scheduler& scheduler, char* shared) {
   Work{scheduler.template next<Team<1>>(/*worker=*/0, /*round=*/0, shared)};
 };
 
-// What the kernel that adds slices up asks besides. Each tile that was cut is one of `split_tiles()`, and has up to
+// What the kernel that adds slices up asks besides. Each tile that was cut is one of `split_tiles()`, and has
 // about `slices()`, whose partial sums are `slice_spacing()` apart.
 template <class Scheduler>
 concept HasSplitTiles = requires(const Scheduler& scheduler) {

@@ -59,8 +59,8 @@ class GroupedPass {
     if (cuts_c(shape.cut)) within = cuts_rows ? piece.window.rows : piece.window.cols;
     const int tile_side = !cuts_c(shape.cut) ? 0 : cuts_rows ? schedule.tile().m : schedule.tile().n;
     const int clusters = piece.queue != nullptr && cluster_size(piece.candidate.policy) > 1 ? schedule.workers() : 0;
-    const Params params(piece.product.groups.ends, piece.batches.first, within, tile_side, piece.groups, piece.queue,
-                        clusters);
+    const Params params(piece.product.groups.ends, piece.batches.first, within, tile_side, piece.groups,
+                        group_slices(piece.candidate.policy), piece.queue, clusters);
     const int threads = round_up(min(piece.batches.count, Kernel::threads), warp_size);
     device.launch({Family::group_table}, piece.limit().grid_for(1, threads, Kernel::shared_bytes), params);
   }

@@ -22,6 +22,7 @@ struct GroupTableKernel {
     Range within;   // the window's part of the side that is cut
     int tile_side;  // along it, or 0 if it is k
     GroupTable table;
+    int slices = 0;  // that long groups along k share
     TileQueue* queue = nullptr;
     int clusters = 0;  // that pass notes through it
   };
@@ -53,7 +54,9 @@ struct GroupTableKernel {
     if (arch::thread_index() == 0) table.starts[0] = start;
     for (int i = 0; i < mine.count; ++i) table.starts[mine.first + i + 1] = start = max(start, end_of(first + i));
     arch::sync_block();
-    params.tile_side > 0 ? count_bands(table, params.tile_side, exchange) : sort(table, exchange);
+    if (params.tile_side > 0) return count_bands(table, params.tile_side, exchange);
+    deal_slices(table, params.slices, exchange);
+    sort(table, exchange);
   }
 
  private:
@@ -91,12 +94,47 @@ struct GroupTableKernel {
     for (int i = 0; i < mine.count; ++i) table.order[mine.first + i + 1] = bands += bands_of(i);
   }
 
-  // The order within a bucket varies, which changes no result.
+  // The slices are spread evenly over all of k, and each belongs to the group that holds its middle. A group with
+  // several is split.
+  static TILEGEMM_DEVICE void deal_slices(const GroupTable& table, int slices, int* exchange) {
+    const Range mine = share_of(table.count);
+    const Range all = table.of_all();
+    const auto before = [&](int i) {
+      return small_quotient(int64_t{table.starts[mine.first + i] - all.first} * slices + all.count / 2,
+                            max(all.count, 1));
+    };
+    const auto slices_of = [&](int i) {
+      const int held = before(i + 1) - before(i);
+      return held > 1 ? held : 0;
+    };
+    const auto plus = [](int x, int y) { return x + y; };
+    int dealt = 0;
+    int split = 0;
+    for (int i = 0; i < mine.count; ++i) {
+      dealt += slices_of(i);
+      split += min(slices_of(i), 1);
+    }
+    dealt = scan(dealt, exchange, plus).before;
+    split = scan(split, exchange, plus).total;
+    if (arch::thread_index() == 0) {
+      table.slices[0] = 0;
+      table.order[table.count] = split;
+    }
+    for (int i = 0; i < mine.count; ++i) table.slices[mine.first + i + 1] = dealt += slices_of(i);
+  }
+
+  // Into buckets: one for split groups, and eight for each octave of length. The order within one varies, which changes
+  // no result.
   static TILEGEMM_DEVICE void sort(const GroupTable& table, int* exchange) {
     int* const places = exchange + threads;
     const Range mine = share_of(table.count);
     const Range own_buckets = share_of(buckets);
-    const auto place_of = [&](int i) { return places + (buckets - 1 - table.bucket_of(mine.first + i)); };
+    const auto place_of = [&](int i) {
+      const int group = mine.first + i;
+      if (table.slices[group + 1] > table.slices[group]) return places;
+      const float length = static_cast<float>(table.of(group).count) + 1;
+      return places + (buckets - 1 - (arch::bit_cast<int>(length) - arch::bit_cast<int>(1.0F)) / (1 << 20));
+    };
     for (int i = 0; i < own_buckets.count; ++i) places[own_buckets.first + i] = 0;
     arch::sync_block();
     for (int i = 0; i < mine.count; ++i) arch::atomic_add(place_of(i), 1);
