@@ -64,7 +64,7 @@ constexpr Space space_of() {
   tg::detail::Table table;
   with_method(signature, M, [&](auto method) { method.add_entries(table, signature, M); });
   for (int i = 0; i < table.count; ++i) {
-    if (table.entries[i].math == M) space.add(table.entries[i]);
+    if (table.entries[i].policy.math == M) space.add(table.entries[i].policy);
   }
   return space;
 }

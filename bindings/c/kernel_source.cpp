@@ -51,8 +51,8 @@ string spell(const TileSpec& tile) {
 }
 
 string spell(const KernelSpec& spec) {
-  const auto& [family, signature, tile, word_bytes, variant] = spec;
-  return braced(family, spell(signature), spell(tile), word_bytes, variant);
+  const auto& [family, signature, tile, word_bytes, variant, yields_to_hopper] = spec;
+  return braced(family, spell(signature), spell(tile), word_bytes, variant, yields_to_hopper);
 }
 
 string type_of(ElementType type) { return "TypeOf<" + spell(type) + ">"; }

@@ -1,4 +1,5 @@
 // The planner's choices, for GPUs that are described here rather than present.
+#include <span>
 #include <tilegemm/solve.cuh>
 #include <tilegemm/testing/simulator.hpp>
 
@@ -197,6 +198,30 @@ TEST_CASE("double is emulated where that pays, within bounded scratch memory") {
        {plan_on<double, Emulated>(h100, {512, 512, 512}), plan_on<double, Emulated>(h100, {8192, 8192, 128}),
         plan_on<double, Emulated>(a100, large), plan_on<double, Emulated>(h100, large, no_workspace)}) {
     CHECK((other.policy.math == native && says(other, "native math")));
+  }
+}
+
+TEST_CASE("every kernel of the tables has fitted timings") {
+  using enum ElementType;
+  for (const auto& [element, math] : {std::pair{ElementType::bf16, native},
+                                      {f16, native},
+                                      {f32, native},
+                                      {f32, tf32},
+                                      {f32, emulated},
+                                      {f64, native},
+                                      {f64, emulated},
+                                      {c32, native},
+                                      {c64, native}}) {
+    for (const bool masked : {false, true}) {
+      const Signature signature{.a = {element}, .b = {element}, .out = element, .masked = masked};
+      const Program program = program_for(signature, {{.math = math}, true, true});
+      REQUIRE(program.count > 2);
+      const std::span fitted(calibration_for(90).kernels, calibration_for(90).count);
+      for (const Candidate& entry : std::span(program.list, program.count)) {
+        CAPTURE(element, masked, tg::to_string(entry.policy));
+        CHECK(std::ranges::count(fitted, key_of(entry), &TimedKernel::key) == 1);
+      }
+    }
   }
 }
 

@@ -85,8 +85,9 @@ struct KernelSpec {
   Family family = Family::probe;
   Signature signature = {};
   TileSpec tile = {};
-  int word_bytes = 0;  // of a kernel that only moves elements
-  int variant = 0;     // as its family says
+  int word_bytes = 0;             // of a kernel that only moves elements
+  int variant = 0;                // as its family says
+  bool yields_to_hopper = false;  // code for sm_90a has no body for it
 
   friend constexpr bool operator==(const KernelSpec&, const KernelSpec&) = default;
 };
@@ -111,8 +112,11 @@ constexpr KernelSpec element_kernel(Family family, ElementType element, int vari
 template <Family F>
 struct KernelFamily;
 
-template <KernelSpec S, class Links>
-using KernelOf = typename KernelFamily<S.family>::template Kernel<S, Links>;
+template <class Kernel>
+struct YieldingToHopper;
+
+template <KernelSpec S, class Links, class Kernel = typename KernelFamily<S.family>::template Kernel<S, Links>>
+using KernelOf = std::conditional_t<S.yields_to_hopper, YieldingToHopper<Kernel>, Kernel>;
 
 // nvcc cannot launch a kernel whose name holds a struct's value, so kernels take a TileSpec as this type.
 template <Math M, int BlockM, int BlockN, int BlockK, int ThreadsM, int ThreadsN, int Vector, int Stages>

@@ -17,6 +17,20 @@ concept IsKernel = requires(const typename Kernel::Params& params, char* shared)
   Kernel::run(params, shared);
 };
 
+// It takes no time to compile for sm_90a, where the planner passes it over.
+template <class Kernel>
+struct YieldingToHopper : Kernel {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels are told apart by their types
+  static TILEGEMM_DEVICE void run([[maybe_unused]] const typename Kernel::Params& params,
+                                  [[maybe_unused]] char* shared) {
+    if constexpr (arch::compiled_for.hopper_only) {
+      arch::fail("tilegemm: this kernel is not in the code for sm_90a");
+    } else {
+      Kernel::run(params, shared);
+    }
+  }
+};
+
 // Never launched. Its attributes tell the host which build the driver picked; host code has no other way to tell sm_90a
 // from sm_90.
 struct ProbeKernel {

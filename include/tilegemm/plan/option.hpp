@@ -8,6 +8,7 @@ namespace tilegemm::detail {
 enum class Obstacle {
   none,
   not_compiled,
+  left_out,
   old_device,
   shared_memory,
   workspace,
@@ -44,6 +45,7 @@ struct Candidates {
 inline Obstacle obstacle_to(const Candidate& candidate, const Request& request, const DeviceFacts& facts) {
   const KernelTraits& kernel = candidate.kernel;
   if (!facts.best_code().includes(kernel.needs)) return Obstacle::old_device;
+  if (candidate.spec.yields_to_hopper && facts.code.hopper_only) return Obstacle::left_out;
   if (request.shape.k > kernel.max_k) return Obstacle::too_deep;
   if (kernel.shared_bytes > facts.shared_bytes_per_block) return Obstacle::shared_memory;
   if (!facts.code.includes(kernel.needs)) return Obstacle::not_compiled;

@@ -61,6 +61,7 @@ TILEGEMM_OUTLINE inline Status explain_exclusion(const Decision& decision) {
           unsupported,
           "max_sms is %d and the context has %d multiprocessors, but the kernel's clusters need %d together",
           request.max_sms, facts.multiprocessors, cluster_size(option.candidate.policy));
+    case Obstacle::left_out:
     case Obstacle::none:
       break;
   }

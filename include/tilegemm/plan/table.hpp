@@ -10,26 +10,35 @@ namespace tilegemm::detail {
 inline constexpr int max_entries = 26;
 
 struct Table {
+  struct Entry {
+    Policy policy = {};
+    bool is_fitting = false;        // it pays by fitting sizes that the host knows, so groups do without it
+    bool narrows = true;            // if its engine can, which takes half as long again to compile
+    bool yields_to_hopper = false;  // code for sm_90a has better ones, and leaves it out
+  };
+
   bool masked = false;
   bool is_simple = false;  // so it may have lean kernels
   bool has_heavy_epilogue = false;
   bool is_complete = false;  // or else it has only the kernels that are worth their time to compile
   int count = 0;
-  Policy entries[max_entries] = {};
-  bool is_fitting[max_entries] = {};
+  Entry entries[max_entries] = {};
 
-  constexpr void add(std::initializer_list<Policy> more) {
-    for (const Policy& entry : more) entries[count++] = entry;
+  constexpr void add(std::initializer_list<Policy> more, Entry like) {
+    for (const Policy& policy : more) {
+      like.policy = policy;
+      entries[count++] = like;
+    }
   }
+
+  constexpr void add(std::initializer_list<Policy> more) { add(more, {}); }
 
   constexpr void add_dense(std::initializer_list<Policy> more) {
     if (!masked) add(more);
   }
 
-  // These pay by fitting sizes that the host knows, so groups do without them.
   constexpr void add_fitting(std::initializer_list<Policy> more) {
-    for (size_t i = 0; !masked && i < more.size(); ++i) is_fitting[count + i] = true;
-    add_dense(more);
+    if (!masked) add(more, {.is_fitting = true});
   }
 
   constexpr void add_lean(std::initializer_list<Policy> most_useful, std::initializer_list<Policy> others) {
@@ -37,8 +46,8 @@ struct Table {
     if (is_simple && is_complete) add(others);
   }
 
-  // Whether it is to have the kernels whose products a lean one does nearly as well.
-  [[nodiscard]] constexpr bool needs_persistent() const { return is_complete || !is_simple; }
+  // Whether it is to leave out the kernels whose products a lean one does nearly as well.
+  [[nodiscard]] constexpr bool relies_on_lean() const { return is_simple && !is_complete; }
 
   constexpr void add_masked(std::initializer_list<Policy> more) {
     if (masked) add(more);

@@ -75,8 +75,10 @@ constexpr Program program_for(const Signature& s, const Selection& selection) {
   Program program{s, selection, selection.is_automatic ? choose_cheapest : follow_policy,
                   s.epilogue.reductions > 0 ? FusedPass::enqueue_empty_reductions : nullptr, table.count};
   for (int i = 0; i < table.count; ++i) {
-    Candidate& candidate = program.list[i] = candidate_for(table.entries[i], s, selection.is_automatic);
-    const bool is_used = candidate.kernel.takes(s.cut, s.indexed) && (s.cut == Cut::none || !table.is_fitting[i]);
+    const Table::Entry& entry = table.entries[i];
+    Candidate& candidate = program.list[i] = candidate_for(entry.policy, s, selection.is_automatic && entry.narrows);
+    candidate.spec.yields_to_hopper = entry.yields_to_hopper;
+    const bool is_used = candidate.kernel.takes(s.cut, s.indexed) && (s.cut == Cut::none || !entry.is_fitting);
     candidate.entry = is_used ? i : -1;
   }
   return program;

@@ -38,7 +38,7 @@ class ByteMethod {
     table.add_dense({mma_tile({128, 128, byte_step}, 2, {}, math)});
     table.add_lean({lean_tile(64, 64, 0, math), lean_tile(128, 128, 0, math)},
                    {lean_tile(64, 128, 0, math), lean_tile(128, 64, 0, math)});
-    if (table.needs_persistent()) table.add_dense({wgmma_tile(64, 64, math, 5)});
+    if (!table.relies_on_lean()) table.add_dense({wgmma_tile(64, 64, math, 5)});
   }
 
   // On mma its two sets of sums take the registers of double's, and a policy's vector counts pairs of bytes.

@@ -59,15 +59,19 @@ constexpr void add_double_kernels(Table& table) {
 
 // Without masks a wgmma tile narrows to suit the product, and the two low ones are one kernel.
 constexpr void add_16_bit_kernels(Table& table) {
-  table.add({wgmma_tile(128, 256), mma_tile({128, 128, 32}, 3), mma_tile({64, 64, 32}, 4), mma_tile({32, 32, 64}, 3)});
+  const bool is_short = table.relies_on_lean();
+  if (table.is_simple) table.add({wgmma_tile(128, 256)}, {.narrows = false});
+  if (!is_short) table.add({wgmma_tile(128, 256)});
+  table.add({mma_tile({128, 128, 32}, 3)}, {.yields_to_hopper = is_short});
+  table.add({mma_tile({64, 64, 32}, 4), mma_tile({32, 32, 64}, 3)});
   table.add_masked({wgmma_tile(128, 192), wgmma_tile(128, 128), wgmma_tile(64, 64, Math::native, 5)});
-  table.add_lean({lean_tile(64, 256), lean_tile(128, 256), lean_tile(192, 192), lean_tile(64, 64)},
-                 {lean_tile(176, 192), lean_tile(240, 64), lean_tile(240, 128), lean_tile(128, 128), lean_tile(64, 64, 128)});
+  table.add_lean({lean_tile(192, 192), lean_tile(128, 128), lean_tile(64, 64), lean_tile(64, 64, 128)},
+                 {lean_tile(64, 256), lean_tile(128, 256), lean_tile(176, 192), lean_tile(240, 64), lean_tile(240, 128)});
   table.add_fitting({wgmma_tile(192, 192)});
-  if (table.needs_persistent()) table.add_fitting({wgmma_tile(176, 192)});
-  if (table.needs_persistent()) table.add_dense({low_wgmma_tile(4)});
+  if (!is_short) table.add_fitting({wgmma_tile(176, 192), mma_tile({64, 128, 32}, 4)});
+  if (!is_short) table.add_dense({low_wgmma_tile(4)});
   table.add_dense({low_wgmma_tile(2)});
-  table.add_fitting({mma_tile({64, 128, 32}, 4), mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
+  table.add_fitting({mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), gemv_tile});
   if (table.has_heavy_epilogue) table.add_dense({{.engine = Engine::wgmma, .ping_pong = true}});
 }
 
@@ -84,10 +88,9 @@ constexpr void add_plain_entries(Table& table, ElementType in, Math math) {
   if (in == ElementType::f32) add_float_kernels(table, math);
   if (in == ElementType::f64) add_double_kernels(table);
   if (is_16_bit(in)) add_16_bit_kernels(table);
-  // For 16 bits the lean wgmma kernels take most of its products.
-  if (table.is_simple && (table.is_complete || !is_16_bit(in))) table.add({{.engine = Engine::simt, .lean = true}});
+  table.add_lean({{.engine = Engine::simt, .lean = true}}, {});
   // Turing has no tensor cores for bfloat16.
-  if (in == ElementType::bf16) table.add({simt_tile({64, 64, 16}, {}, 2)});
+  if (in == ElementType::bf16) table.add({simt_tile({64, 64, 16}, {}, 2)}, {.yields_to_hopper = true});
 }
 
 }  // namespace tilegemm::detail
