@@ -30,7 +30,7 @@ constexpr Signature block_signature(ElementType in, Layout a, Layout b) {
 // With its defaults filled in, and without the fields that concern a grid of blocks.
 constexpr Policy block_policy(const Policy& p, ElementType in) {
   Policy policy{p.engine, p.math, p.block, p.threads, p.vector, p.stages};
-  with_engine(p, [&](IsEngine auto engine) { engine.fill_defaults(policy, in); });
+  with_engine(policy, [&](IsEngine auto engine) { engine.fill_defaults(policy, in); });
   fill_common_defaults(policy, element_bytes(in));
   return policy;
 }
@@ -47,7 +47,7 @@ constexpr Flaw check_block_policy(const Policy& p, const Signature& s) {
   const Policy filled = block_policy(p, in);
   TILEGEMM_RULE(p.engine != Engine::wgmma || (is_16_bit(in) && p.block.m % 64 == 0 && filled.block.k == 64),
                 "on wgmma BlockGemm takes 16-bit inputs, a block.m that is a multiple of 64, and a block.k of 64");
-  return with_engine(p, [&](IsEngine auto engine) { return engine.template check<Report>(filled, s); });
+  return with_engine(filled, [&](IsEngine auto engine) { return engine.template check<Report>(filled, s); });
 }
 
 }  // namespace tilegemm::detail
