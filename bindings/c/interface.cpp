@@ -79,7 +79,9 @@ Status check_room_for(const tilegemm_plan* plan) {
 }
 
 Status write_plan(const Plan& plan, tilegemm_plan& out) {
+  const Option& option = plan.decision.choice.best;
   out.workspace_bytes = plan.workspace_bytes;
+  out.estimated_clocks = option.candidate.entry < 0 ? 0 : option.clocks;
   std::snprintf(out.description, sizeof out.description, "%s", describe_plan(plan.status, plan.decision).c_str());
   if (out.policy != nullptr)
     for_each_field(plan.policy, *out.policy, [](auto ours, int32_t& theirs) { theirs = static_cast<int32_t>(ours); });

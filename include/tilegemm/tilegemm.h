@@ -236,6 +236,7 @@ typedef struct tilegemm_plan {
   size_t workspace_bytes;
   tilegemm_policy* policy; /* if the caller points it at one, that is filled in */
   char description[1280];
+  double estimated_clocks; /* of the GPU, by the planner's model; 0 under a policy */
 } tilegemm_plan;
 
 static inline tilegemm_plan tilegemm_empty_plan(void) {

@@ -1,12 +1,19 @@
-// The Fortran BLAS's level-3 routines on top of tilegemm::blas. Preloading it puts Netlib's test programs to work on
-// those: see the script beside this.
+// The Fortran BLAS's level-3 routines on top of tilegemm::blas, or with THROUGH_CUBLAS on top of cuBLAS's interface.
+// Preloading it puts Netlib's test programs to work on those: see the script beside this.
 #include <cuda_runtime_api.h>
 
 #include <cctype>
 #include <complex>
 #include <cstdio>
 #include <cstdlib>
+
+#ifdef THROUGH_CUBLAS
+#include <tilegemm/blas/flags.hpp>
+
+#include "cublas.hpp"
+#else
 #include <tilegemm/blas.cuh>
+#endif
 
 namespace {
 
@@ -60,6 +67,42 @@ class Staging {
   size_t count_ = 0;
 };
 
+#ifdef THROUGH_CUBLAS
+
+// cuBLAS has enums and complex types of its own, and takes factors by their addresses.
+template <class Parameter, class Given>
+Parameter as(const Given& given) {
+  if constexpr (!std::is_pointer_v<Parameter>) {
+    return static_cast<Parameter>(given);
+  } else if constexpr (std::is_pointer_v<Given>) {
+    return reinterpret_cast<Parameter>(given);
+  } else {
+    const auto* const address = static_cast<const void*>(&given);
+    return static_cast<Parameter>(address);
+  }
+}
+
+template <class... Parameters, class... Given>
+tilegemm::Status through(cublasStatus_t (*routine)(cublasHandle_t, Parameters...), const Given&... given) {
+  if constexpr (sizeof...(Given) < sizeof...(Parameters)) {
+    // Its trmm also takes an output, which is B again.
+    const std::tuple all(given...);
+    return through(routine, given..., std::get<sizeof...(Given) - 2>(all), std::get<sizeof...(Given) - 1>(all));
+  } else {
+    algebra::call_cublas(routine, nullptr, as<Parameters>(given)...);
+    return {};
+  }
+}
+
+#define CUBLAS_s(name) cublasS##name
+#define CUBLAS_d(name) cublasD##name
+#define CUBLAS_c(name) cublasC##name
+#define CUBLAS_z(name) cublasZ##name
+#define CALL(p, name, ...) through(CUBLAS_##p(name), __VA_ARGS__)
+#else
+#define CALL(p, name, ...) blas::name(nullptr, __VA_ARGS__)
+#endif
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
@@ -67,37 +110,37 @@ class Staging {
   extern "C" void p##gemm_(Flag ta, Flag tb, Size m, Size n, Size k, T* alpha, T* a, Size lda, T* b, Size ldb, \
                            T* beta, T* c, Size ldc) {                                                          \
     Staging in;                                                                                                \
-    in.finish(blas::gemm(nullptr, op(ta), op(tb), *m, *n, *k, *alpha, in(a, lda, is(ta, 'N') ? *k : *m), *lda, \
-                         in(b, ldb, is(tb, 'N') ? *n : *k), *ldb, *beta, in(c, ldc, *n), *ldc));               \
+    in.finish(CALL(p, gemm, op(ta), op(tb), *m, *n, *k, *alpha, in(a, lda, is(ta, 'N') ? *k : *m), *lda,       \
+                   in(b, ldb, is(tb, 'N') ? *n : *k), *ldb, *beta, in(c, ldc, *n), *ldc));                     \
   }
 #define SYMM(p, name, T)                                                                                              \
   extern "C" void p##name##_(Flag s, Flag u, Size m, Size n, T* alpha, T* a, Size lda, T* b, Size ldb, T* beta, T* c, \
                              Size ldc) {                                                                              \
     Staging in;                                                                                                       \
-    in.finish(blas::name(nullptr, side(s), fill(u), *m, *n, *alpha, in(a, lda, is(s, 'L') ? *m : *n), *lda,           \
-                         in(b, ldb, *n), *ldb, *beta, in(c, ldc, *n), *ldc));                                         \
+    in.finish(CALL(p, name, side(s), fill(u), *m, *n, *alpha, in(a, lda, is(s, 'L') ? *m : *n), *lda, in(b, ldb, *n), \
+                   *ldb, *beta, in(c, ldc, *n), *ldc));                                                               \
   }
-#define SYRK(p, name, T, Factor)                                                                                 \
-  extern "C" void p##name##_(Flag u, Flag t, Size n, Size k, Factor* alpha, T* a, Size lda, Factor* beta, T* c,  \
-                             Size ldc) {                                                                         \
-    Staging in;                                                                                                  \
-    in.finish(blas::name(nullptr, fill(u), op(t), *n, *k, *alpha, in(a, lda, is(t, 'N') ? *k : *n), *lda, *beta, \
-                         in(c, ldc, *n), *ldc));                                                                 \
+#define SYRK(p, name, T, Factor)                                                                                \
+  extern "C" void p##name##_(Flag u, Flag t, Size n, Size k, Factor* alpha, T* a, Size lda, Factor* beta, T* c, \
+                             Size ldc) {                                                                        \
+    Staging in;                                                                                                 \
+    in.finish(CALL(p, name, fill(u), op(t), *n, *k, *alpha, in(a, lda, is(t, 'N') ? *k : *n), *lda, *beta,      \
+                   in(c, ldc, *n), *ldc));                                                                      \
   }
 #define SYR2K(p, name, T, Beta)                                                                                    \
   extern "C" void p##name##_(Flag u, Flag t, Size n, Size k, T* alpha, T* a, Size lda, T* b, Size ldb, Beta* beta, \
                              T* c, Size ldc) {                                                                     \
     Staging in;                                                                                                    \
     const int cols = is(t, 'N') ? *k : *n;                                                                         \
-    in.finish(blas::name(nullptr, fill(u), op(t), *n, *k, *alpha, in(a, lda, cols), *lda, in(b, ldb, cols), *ldb,  \
-                         *beta, in(c, ldc, *n), *ldc));                                                            \
+    in.finish(CALL(p, name, fill(u), op(t), *n, *k, *alpha, in(a, lda, cols), *lda, in(b, ldb, cols), *ldb, *beta, \
+                   in(c, ldc, *n), *ldc));                                                                         \
   }
 #define TRSM(p, name, T)                                                                                              \
   extern "C" void p##name##_(Flag s, Flag u, Flag t, Flag d, Size m, Size n, T* alpha, T* a, Size lda, T* b,          \
                              Size ldb) {                                                                              \
     Staging in;                                                                                                       \
-    in.finish(blas::name(nullptr, side(s), fill(u), op(t), diag(d), *m, *n, *alpha, in(a, lda, is(s, 'L') ? *m : *n), \
-                         *lda, in(b, ldb, *n), *ldb));                                                                \
+    in.finish(CALL(p, name, side(s), fill(u), op(t), diag(d), *m, *n, *alpha, in(a, lda, is(s, 'L') ? *m : *n), *lda, \
+                   in(b, ldb, *n), *ldb));                                                                            \
   }
 #define ROUTINES(p, T) \
   GEMM(p, T) SYMM(p, symm, T) SYRK(p, syrk, T, T) SYR2K(p, syr2k, T, T) TRSM(p, trsm, T) TRSM(p, trmm, T)

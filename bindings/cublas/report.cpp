@@ -1,0 +1,85 @@
+#include "report.hpp"
+
+#include <unistd.h>
+
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <string_view>
+
+namespace drop_in {
+namespace {
+
+constexpr const char* verdict_names[] = {
+    "served",
+    "passed on: arguments that tilegemm does not take",
+    "passed on: pedantic math, or math that rounds its inputs",
+    "passed on: tilegemm has no timings for this GPU",
+    "passed on: it would not be faster",
+    "passed on: tilegemm refused it, or could not compile it",
+    "passed on: no memory for it",
+    "FAILED",
+};
+
+struct Total {
+  int64_t calls = 0;
+  double work = 0;
+};
+
+// Of the bound, or else of the largest entry.
+double share_of(const Difference& x) { return x.size == 0 ? 0 : x.size / (x.bound > 0 ? x.bound : x.largest_entry); }
+
+struct Report {
+  // A static object's destructor may still make a call.
+  static Report& get() {
+    static Report* const report = [] {
+      std::atexit([] { get().print(); });
+      return new Report;
+    }();
+    return *report;
+  }
+
+  void print() {
+    // A forked child has its parent's counts, and cannot have used the GPU.
+    if (getpid() != process) return;
+    const std::scoped_lock lock(mutex);
+    std::fprintf(stderr, "tilegemm: calls of cuBLAS in process %d\n%-32s %10s %12s\n", process, "routine", "calls",
+                 "GFLOP");
+    for (const auto& [key, total] : totals) {
+      std::fprintf(stderr, "%-32s %10" PRId64 " %12.3f  %s\n", key.first.data(), total.calls, total.work / 1e9,
+                   verdict_names[static_cast<int>(key.second)]);
+    }
+    for (const auto& [routine, worst] : differences) {
+      std::fprintf(stderr, "%s: largest difference from cuBLAS %.3g, ", routine.data(), worst.size);
+      if (worst.bound > 0)
+        std::fprintf(stderr, "%s its bound of %.3g, ", worst.size <= worst.bound ? "within" : "BEYOND", worst.bound);
+      std::fprintf(stderr, "among entries up to %.3g\n", worst.largest_entry);
+    }
+  }
+
+  pid_t process = getpid();
+  std::mutex mutex;
+  std::map<std::pair<std::string_view, Verdict>, Total> totals;
+  std::map<std::string_view, Difference> differences;
+};
+
+}  // namespace
+
+void count_call(const char* routine, Verdict verdict, double work) {
+  Report& report = Report::get();
+  const std::scoped_lock lock(report.mutex);
+  Total& total = report.totals[{routine, verdict}];
+  ++total.calls;
+  total.work += work;
+}
+
+void count_difference(const char* routine, const Difference& difference) {
+  Report& report = Report::get();
+  const std::scoped_lock lock(report.mutex);
+  Difference& worst = report.differences[routine];
+  if (share_of(difference) >= share_of(worst)) worst = difference;
+}
+
+}  // namespace drop_in

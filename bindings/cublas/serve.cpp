@@ -1,0 +1,71 @@
+#include "serve.hpp"
+
+#include <cuda_runtime_api.h>
+
+#include "check.hpp"
+#include "environment.hpp"
+#include "peer.hpp"
+#include "report.hpp"
+#include "steps.hpp"
+
+namespace drop_in {
+namespace {
+
+// The pool keeps at most 1 GiB, and the program is to have as much again.
+bool is_short_of_memory() {
+  size_t free = 0;
+  size_t total = 0;
+  return cudaMemGetInfo(&free, &total) != cudaSuccess || free < size_t{2} << 30U;
+}
+
+bool is_capturing(const Call& call) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  return cudaStreamIsCapturing(static_cast<cudaStream_t>(call.setting.stream), &status) != cudaSuccess ||
+         status != cudaStreamCaptureStatusNone;
+}
+
+// The program's workspace is used where it is enough. A graph gets no allocations, since not every graph can hold them.
+Verdict plan(const Call& call, Means& means, Estimate& estimate) {
+  const Verdict verdict = plan_steps(call, means, estimate);
+  if (verdict != Verdict::served) return verdict;
+  means.keeps_to_workspace = true;
+  if (estimate.scratch_bytes <= call.setting.workspace_bytes) return verdict;
+  if (!is_capturing(call)) {
+    means.keeps_to_workspace = is_short_of_memory();
+    if (!means.keeps_to_workspace) return verdict;
+    tilegemm_release_scratch();
+  }
+  return plan_steps(call, means, estimate);
+}
+
+Verdict decide(const Call& call, Means& means) {
+  const Environment& environment = Environment::get();
+  if (call.verdict != Verdict::served) return call.verdict;
+  const Step& step = call.main_step();
+  if (step.alpha.is(0)) return Verdict::no_faster;
+  const bool emulates = environment.emulates && !is_16_bit(step.a.type);
+  means.math = emulates ? TILEGEMM_EMULATED : TILEGEMM_NATIVE;
+  if (!environment.serves_all) {
+    if (!may_be_faster(call, emulates)) return Verdict::no_faster;
+    if (!is_gpu_known()) return Verdict::unknown_gpu;
+  }
+  Estimate estimate;
+  if (const Verdict verdict = plan(call, means, estimate); verdict != Verdict::served) return verdict;
+  return environment.serves_all || is_faster(call, estimate) ? Verdict::served : Verdict::no_faster;
+}
+
+}  // namespace
+
+cublasStatus_t serve_or_pass_on(const char* routine, const Call& call, PassOn pass_on) {
+  Means means;
+  Verdict verdict = decide(call, means);
+  if (verdict == Verdict::served) {
+    const auto serve = [&] { return run_steps(call, means); };
+    verdict = Environment::get().checks && !is_capturing(call) ? run_both(routine, call, serve, pass_on) : serve();
+  }
+  if (Environment::get().reports) count_call(routine, verdict, work_of(call));
+  if (verdict == Verdict::served) return CUBLAS_STATUS_SUCCESS;
+  return verdict == Verdict::failed ? CUBLAS_STATUS_EXECUTION_FAILED : pass_on();
+}
+
+}  // namespace drop_in

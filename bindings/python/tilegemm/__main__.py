@@ -1,0 +1,3 @@
+from tilegemm.command import main
+
+main()
