@@ -15,6 +15,8 @@ class PatchWriter {
   using Warp = Team<warp_size>;
 
   static constexpr bool has_addend = Sink::Operands::has_addend;
+  // Three warpgroups with an addend have no register to spare in the main loop.
+  static constexpr bool keeps_first_entry = !has_addend || Tile::spec.warpgroups() < 3;
   static constexpr int pitch = fragment_pitch(Tile::swapped);
   static constexpr int patch_bytes = patch_fragments * pitch;
 
@@ -32,7 +34,7 @@ class PatchWriter {
     own_slot_ = first_slot_ =
         tile_.warp * static_cast<int>(static_cast<unsigned>(output_.width + patch_cols - 1) / patch_cols);
     if (cluster_.parts > 1) share_patches();
-    first_entry_ = arch::opaque(tile_.offset_in(sink_.c, first_run()));
+    if constexpr (keeps_first_entry) first_entry_ = arch::opaque(tile_.offset_in(sink_.c, first_run()));
     if (!sink_.reads()) return;
     const bool fetches_now = output_.fetched_at >= output_.stages_end;
     if (fetches_now) fetch();
@@ -87,6 +89,11 @@ class PatchWriter {
     const unsigned lane = Warp::member();
     return {16 * tile_.warp + static_cast<int>(Tile::swapped ? lane % 2 * patch_run : lane / 4),
             own_col_ + static_cast<int>(Tile::swapped ? lane / 2 * 2 : lane % 4 * patch_run)};
+  }
+
+  // Its offset in C.
+  [[nodiscard]] TILEGEMM_DEVICE int64_t first_entry() const {
+    return keeps_first_entry ? first_entry_ : tile_.offset_in(sink_.c, first_run());
   }
 
   static TILEGEMM_DEVICE Cell second_run(Cell first) {
@@ -176,7 +183,7 @@ class PatchWriter {
   }
 
   TILEGEMM_DEVICE void fetch() const {
-    const Out* old = sink_.c.data + first_entry_;
+    const Out* old = sink_.c.data + first_entry();
     const Out* added = has_addend ? addend_.data + tile_.offset_in(addend_, first_run()) : nullptr;
     int to = first_fetched();
     TILEGEMM_NO_UNROLL
@@ -219,7 +226,7 @@ class PatchWriter {
     int from = inbox(own_slot_) +
                static_cast<int>(Tile::swapped ? lane / 8 * pitch + lane % 8 * 8 : lane % 4 * pitch + lane / 4 * 64);
     int next_fetched = first_fetched();
-    Out* to = sink_.c.data + first_entry_;
+    Out* to = sink_.c.data + first_entry();
     TILEGEMM_NO_UNROLL
     for (Cell at = first_run(); tile_.is_used(at); at.col += col_step(), to += patch_stride(sink_.c.ld)) {
       Array<Sum, entries> values = read_sums(from);
@@ -311,7 +318,7 @@ class PatchWriter {
   // Of the first of its patches that this block owns.
   int own_slot_ = 0;
   int own_col_ = 0;
-  int64_t first_entry_ = 0;  // the offset in C of the lane's first run there
+  int64_t first_entry_ = 0;
 };
 
 }  // namespace tilegemm::detail
