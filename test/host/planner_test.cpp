@@ -109,7 +109,8 @@ TEST_CASE("shapes get the kernels that were made for them") {
   CHECK(plan_on<float>(h100, {32, 32, 4194304}).policy.split_k >= 132);
   const tg::Plan deep = plan_on<bf16>(h100, {256, 256, 524288});
   CHECK(blocks_for(deep.decision.choice.best.candidate, deep.decision.schedule) >= 120);
-  CHECK(plan_on<float>(h100, {2048, 1, 524288}).policy.block.n <= 32);
+  CHECK(plan_on<float>(h100, {2048, 1, 524288}).policy.block.n <= 8);
+  CHECK(plan_on<float>(h100, {16384, 1, 16384}).policy.block.n <= 8);
   CHECK(plan_on<bf16>(h100, {1, 1, 16777216}).policy.engine == gemv);
   CHECK(plan_on<float>(h100, {1, 1, 16777216}).policy.split_k >= 132);
   CHECK(plan_on<bf16>(h100, {1024, 1024, 1024}).policy.lean);

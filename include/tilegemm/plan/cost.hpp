@@ -265,7 +265,9 @@ class CostModel {
                                         (reads_across_lines ? costs_.unshifted_read * c.element_bytes : 0)
                                   : 0;
     cached_ = inputs + entries * c.element_bytes < 0.7 * facts.l2_bytes;
-    bytes_ = (inputs + entries * (c.element_bytes * (1 + fetched) + read_bytes() + late_bytes)) / timing.bandwidth;
+    const bool copies_from_memory = !kernel_.uses_tma && streams_from_memory(facts);
+    bytes_ = inputs / (copies_from_memory ? min(timing.bandwidth, copied_bandwidth) : timing.bandwidth) +
+             entries * (c.element_bytes * (1 + fetched) + read_bytes() + late_bytes) / timing.bandwidth;
     bytes_per_clock_ = min(costs_.bandwidth * facts.memory_bytes_per_clock, 32.0 * usable_sms(request_, facts));
   }
 

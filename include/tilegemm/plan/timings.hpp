@@ -66,6 +66,10 @@ inline constexpr double ping_pong_drift = 1.25;
 // A block with no stages has only its registers' worth of loads in flight, so a long dot product needs many blocks.
 inline constexpr double unstaged_bytes_per_clock = 16;
 
+// The most that Timing::bandwidth counts for inputs that threads copy from memory: that of the thin tiles, which are
+// fitted to such products. A wider tile's comes from writing C, and it reads no faster than they do.
+inline constexpr double copied_bandwidth = 0.93;
+
 // At the power limit, time follows energy. A wgmma tile of 192 columns or fewer moves more data for each product than
 // one of 256, and `./run sustained` shows what that costs.
 inline constexpr double narrow_tile_energy = 0.06;
