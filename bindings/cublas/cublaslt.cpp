@@ -17,7 +17,7 @@ class Descriptor {
   // Reads an attribute that making the copy takes.
   template <class T, class Attribute>
   T first(Attribute attribute) {
-    T value = {};
+    auto value = static_cast<T>(0);
     size_t written = 0;
     if constexpr (std::is_same_v<Opaque, cublasLtMatmulDescOpaque_t>) {
       require(REAL_CUBLASLT(cublasLtMatmulDescGetAttribute, given_, attribute, static_cast<void*>(&value), sizeof value,

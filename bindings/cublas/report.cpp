@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <string>
 #include <string_view>
 
 namespace drop_in {
@@ -48,11 +49,11 @@ struct Report {
     std::fprintf(stderr, "tilegemm: calls of cuBLAS in process %d\n%-32s %10s %12s\n", process, "routine", "calls",
                  "GFLOP");
     for (const auto& [key, total] : totals) {
-      std::fprintf(stderr, "%-32s %10" PRId64 " %12.3f  %s\n", key.first.data(), total.calls, total.work / 1e9,
-                   verdict_names[static_cast<int>(key.second)]);
+      std::fprintf(stderr, "%-32s %10" PRId64 " %12.3f  %s\n", std::string(key.first).c_str(), total.calls,
+                   total.work / 1e9, verdict_names[static_cast<int>(key.second)]);
     }
     for (const auto& [routine, worst] : differences) {
-      std::fprintf(stderr, "%s: largest difference from cuBLAS %.3g, ", routine.data(), worst.size);
+      std::fprintf(stderr, "%s: largest difference from cuBLAS %.3g, ", std::string(routine).c_str(), worst.size);
       if (worst.bound > 0)
         std::fprintf(stderr, "%s its bound of %.3g, ", worst.size <= worst.bound ? "within" : "BEYOND", worst.bound);
       std::fprintf(stderr, "among entries up to %.3g\n", worst.largest_entry);
