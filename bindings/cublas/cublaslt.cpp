@@ -12,7 +12,8 @@ namespace {
 template <class Opaque>
 class Descriptor {
  public:
-  Descriptor(Call& call, Opaque* given) : call_(call), given_(given) {}
+  // Initialising the copy resets every attribute but leaves the padding, where a program has whatever malloc left.
+  Descriptor(Call& call, Opaque* given) : copy(*given), call_(call), given_(given) {}
 
   // Reads an attribute that making the copy takes.
   template <class T, class Attribute>
@@ -44,7 +45,7 @@ class Descriptor {
   void require(cublasStatus_t status) { call_.require(status == CUBLAS_STATUS_SUCCESS); }
   void require_nothing_else() { call_.require(std::memcmp(given_, &copy, sizeof copy) == 0); }
 
-  Opaque copy = {};
+  Opaque copy;
 
  private:
   Call& call_;

@@ -16,6 +16,7 @@ FORWARDED = [
 ]
 CLIENT = """
 #include <cublasLt.h>
+#include <string.h>
 #define SET(kind, of, attribute, type, value) \\
   if (cublasLt##kind##SetAttribute(&of, CUBLASLT_##attribute, &(type){value}, sizeof(type))) return 2
 #define OPERATION(attribute, type, value) SET(MatmulDesc, operation, MATMUL_DESC_##attribute, type, value)
@@ -24,6 +25,8 @@ int main() {
   static cublasLtMatmulDescOpaque_t operation;
   static cublasLtMatrixLayoutOpaque_t a, d;
   float one = 1;
+  memset(&operation, 0xAA, sizeof operation); /* as malloc may leave the padding */
+  memset(&a, 0xAA, sizeof a);
   cublasLtMatmulDescInit(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F);
   cublasLtMatrixLayoutInit(&a, CUDA_R_32F, 4096, 4096, 4096);
   d = a;
@@ -65,7 +68,6 @@ def library(tmp_path_factory):
         ("OPERATION(AMAX_D_POINTER, long, 2048)", False),
         ("OPERATION(FILL_MODE, int, CUBLAS_FILL_MODE_LOWER)", False),
         ("OPERATION(TRANSC, int, CUBLAS_OP_T)", False),
-        ("operation.data[31] = 1", False),
         ("LAYOUT(a, ORDER, int, CUBLASLT_ORDER_COL32)", False),
         ("LAYOUT(d, PLANE_OFFSET, long, 64)", False),
         ("LAYOUT(d, BATCH_MODE, int, CUBLASLT_BATCH_MODE_POINTER_ARRAY)", False),
