@@ -35,6 +35,9 @@ target_link_libraries(bench PRIVATE ampere_policy)
 add_executable(first_call first_call.cpp)
 target_link_libraries(first_call PRIVATE strict tilegemm::runtime CUDA::cudart_static)
 
+add_executable(drop_in_sweeps drop_in_sweeps.cpp)
+target_link_libraries(drop_in_sweeps PRIVATE race workloads gpu_support)
+
 add_executable(accuracy accuracy.cpp)
 target_link_libraries(accuracy PRIVATE race gpu_support headline_kernels automatic_kernels)
 

@@ -48,6 +48,12 @@ Sizes any_sizes(Random& random, const Runner& runner) {
       return {size(1024, 8192), size(1024, 8192), size(512, 8192)};
     case 5:
       return {random.pick<int64_t>({1, 1, 2, 8, 16, 32, 64}), size(1024, 32768), size(1024, 16384)};
+    case 7: {
+      const auto vectors = random.pick<int64_t>({1, 1, 1, 2, 3});
+      const int64_t lines = size(16, 16384);
+      const int64_t k = size(16, random.pick({16384, 1 << 20}));
+      return random.one_in(2) ? Sizes{lines, vectors, k} : Sizes{vectors, lines, k};
+    }
     default:
       return sizes;
   }

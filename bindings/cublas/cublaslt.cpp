@@ -93,6 +93,8 @@ void read_epilogue(Call& call, Operation& operation, const tilegemm_matrix& d) {
   const uint32_t activation = epilogue & ~uint32_t{CUBLASLT_EPILOGUE_BIAS};
   call.require(epilogue == CUBLASLT_EPILOGUE_BIAS || activation == CUBLASLT_EPILOGUE_RELU ||
                activation == CUBLASLT_EPILOGUE_GELU);
+  // In double, cuBLAS's GELU is another function from the twelfth digit on.
+  call.require(activation != CUBLASLT_EPILOGUE_GELU || d.type != TILEGEMM_F64);
   if (activation != 0)
     call.epilogue.activation = activation == CUBLASLT_EPILOGUE_RELU ? TILEGEMM_RELU : TILEGEMM_GELU_TANH;
 }

@@ -30,6 +30,8 @@ def pytorch():
             biased = exact[0] + c[0, 0].to(wide)
             close(torch.nn.functional.linear(x[0], y[0], z[0, 0]).cpu(), biased, tolerance)
             close(torch._addmm_activation(z[0, 0], x[0], y[0].T).cpu(), biased.relu(), tolerance)
+        # cuBLAS keeps GELU in double.
+        if not dtype.is_complex and dtype != torch.float64:
             close(
                 torch._addmm_activation(z[0, 0], x[0], y[0].T, use_gelu=True).cpu(),
                 torch.nn.functional.gelu(biased, approximate="tanh"),

@@ -14,6 +14,8 @@ constexpr tg::Policy low{.engine = panel, .block = {3, 256, 32}};
 constexpr tg::Policy column{.engine = gemv, .block = {8, 1, 64}};
 constexpr tg::Policy row{.engine = gemv, .block = {1, 64, 16}, .split_k = 3};
 constexpr tg::Policy dot{.engine = gemv, .block = {1, 1, 512}, .split_k = 2};
+constexpr tg::Policy lean_column{.engine = gemv, .block = {4, 1}, .lean = true};
+constexpr tg::Policy lean_row{.engine = gemv, .block = {1, 128}, .lean = true};
 
 // clang-format off
 const Register all{
@@ -29,6 +31,8 @@ const Register all{
     path(dot, bf16, "NNN ddd+"_form),
     path(tiny, c32, "TNN"_form),
     path(row, c64, "NNN ddd+"_form),
+    path(lean_column, c32, "TNN"_form),
+    path(lean_row, f16, "NNN ddd+"_form),
 };
 // clang-format on
 

@@ -1,6 +1,7 @@
 #include "cublas_peer.hpp"
 
 #include <cublas_v2.h>
+#include <dlfcn.h>
 
 #include <memory>
 #include <stdexcept>
@@ -91,6 +92,19 @@ LtLayout lt_layout_of(const Matrix& matrix, int batches) {
   return layout;
 }
 
+using GemmEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
+                              const void*, cudaDataType, int, const void*, cudaDataType, int, const void*, void*,
+                              cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
+
+void multiply_one(GemmEx* gemm, const ColumnMajorCall& call, cublasHandle_t handle, int k) {
+  const Matrix& l = call.left;
+  const Matrix& r = call.right;
+  const Matrix& c = call.c;
+  require(gemm(handle, call.operation(l), call.operation(r), narrow(c.length()), narrow(c.lines()), k, call.scalar(0),
+               first_of(l), type_of(l), ld_of(l), first_of(r), type_of(r), ld_of(r), call.scalar(1), first_of(c),
+               type_of(c), ld_of(c), call.compute, CUBLAS_GEMM_DEFAULT));
+}
+
 }  // namespace
 
 void require(cublasStatus_t status) {
@@ -112,15 +126,20 @@ void cublas_gemm(const Product& product) {
                                 type_of(l), ld_of(l), array(r), type_of(r), ld_of(r), call.scalar(1), array(c),
                                 type_of(c), ld_of(c), narrow(c.batches), call.compute, CUBLAS_GEMM_DEFAULT));
   } else if (c.batches == 1) {
-    require(cublasGemmEx(handle, call.operation(l), call.operation(r), m, n, k, call.scalar(0), first_of(l), type_of(l),
-                         ld_of(l), first_of(r), type_of(r), ld_of(r), call.scalar(1), first_of(c), type_of(c), ld_of(c),
-                         call.compute, CUBLAS_GEMM_DEFAULT));
+    multiply_one(cublasGemmEx, call, handle, k);
   } else {
     require(cublasGemmStridedBatchedEx(handle, call.operation(l), call.operation(r), m, n, k, call.scalar(0),
                                        first_of(l), type_of(l), ld_of(l), stride_of(l), first_of(r), type_of(r),
                                        ld_of(r), stride_of(r), call.scalar(1), first_of(c), type_of(c), ld_of(c),
                                        stride_of(c), narrow(c.batches), call.compute, CUBLAS_GEMM_DEFAULT));
   }
+}
+
+void cublas_gemm_past_drop_in(const Product& product) {
+  static const std::string library = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
+  static auto* const real = reinterpret_cast<GemmEx*>(dlsym(dlopen(library.c_str(), RTLD_LAZY), "cublasGemmEx"));
+  if (real == static_cast<GemmEx*>(cublasGemmEx)) throw std::runtime_error("the drop-in is not in LD_PRELOAD");
+  multiply_one(real, ColumnMajorCall(product), handle_for(product.options.stream), narrow(product.a.cols));
 }
 
 void cublas_gemm_with_float_sums(const Product& product) {

@@ -16,28 +16,48 @@ struct StoredHalf {
   }
 };
 
-// A product copies a symmetric input out in full. This halves it until it has at most `leaf` rows, so that only the
-// blocks on the diagonal are copied, and each of the others is read twice as it is.
+// A product copies a symmetric input out in full. Here only small squares on the diagonal are copied. They then pair up
+// into squares of twice the side, again and again, and the block between two is read twice as it is.
 template <Math M, AnyView A, AnyView B, AnyView C, class Alpha, class Beta>
-static Status multiply_by_halves(const A& a, StoredHalf half, const B& b, const C& c, int64_t leaf,
+static Status multiply_by_blocks(const A& a, StoredHalf half, const B& b, const C& c,
                                  const Factors<Alpha, Beta>& factors, const Options& options) {
-  if (a.rows() <= leaf) return blas_product<M>(half.whole(a), b, c, factors, options);
-  // So the first leaf is the largest, and a workspace that is too small is refused before anything is written.
-  int64_t top = leaf;
-  while (2 * top < a.rows()) top *= 2;
-  const Range parts[] = {{0, static_cast<int>(top)}, {static_cast<int>(top), static_cast<int>(a.rows() - top)}};
-  const auto block = [&](Range rows, Range cols) { return a.block(rows.first, cols.first, rows.count, cols.count); };
-  const auto rows_of = [](const auto& view, Range rows) { return view.block(rows.first, 0, rows.count, view.cols()); };
-  for (const Range part : parts)
-    TILEGEMM_TRY(
-        multiply_by_halves<M>(block(part, part), half, rows_of(b, part), rows_of(c, part), leaf, factors, options));
-  const Range rows = parts[half.is_lower ? 1 : 0];
-  const Range cols = parts[half.is_lower ? 0 : 1];
+  constexpr int leaf = 256;
+  const auto order = static_cast<int>(a.rows());
+  // All whole squares of one side are a batch, and the last may be smaller. A visit gets its first, and finds the rest.
+  const auto for_each_square = [&](int64_t side, const auto& visit) {
+    const auto batch = [&](Range first, int64_t count) {
+      const auto block = [&](Range rows, Range cols) {
+        return a.block(rows.first, cols.first, rows.count, cols.count).batched(count, side * (a.ld() + 1));
+      };
+      const auto rows_of = [&](const AnyView auto& view, Range rows) {
+        const bool is_row_major = spec_of<std::remove_cvref_t<decltype(view)>>.layout == Layout::row_major;
+        return view.block(rows.first, 0, rows.count, view.cols()).batched(count, side * (is_row_major ? view.ld() : 1));
+      };
+      return visit(first, block, rows_of);
+    };
+    const auto rest = static_cast<int>(order % side);
+    if (order >= side) TILEGEMM_TRY(batch({0, static_cast<int>(side)}, order / side));
+    return rest > 0 ? batch({order - rest, rest}, 1) : Status{};
+  };
+  // Only these need a workspace, so one that is too small is refused before anything is written.
+  TILEGEMM_TRY(for_each_square(leaf, [&](Range square, const auto& block, const auto& rows_of) {
+    return blas_product<M>(half.whole(block(square, square)), rows_of(b, square), rows_of(c, square), factors, options);
+  }));
   const Factors<Alpha, double> adding{factors.alpha, 1.0};
-  const auto opposite = block(rows, cols).transposed();
-  TILEGEMM_TRY(blas_product<M>(block(rows, cols), rows_of(b, cols), rows_of(c, rows), adding, options));
-  return blas_product<M>(half.hermitian ? opposite.conjugated() : opposite, rows_of(b, rows), rows_of(c, cols), adding,
-                         options);
+  for (int64_t side = leaf; side < order; side *= 2) {
+    TILEGEMM_TRY(for_each_square(2 * side, [&](Range square, const auto& block, const auto& rows_of) {
+      if (square.count <= side) return Status{};
+      const auto top = static_cast<int>(side);
+      const Range parts[] = {{square.first, top}, {square.first + top, square.count - top}};
+      const Range rows = parts[half.is_lower ? 1 : 0];
+      const Range cols = parts[half.is_lower ? 0 : 1];
+      const auto opposite = block(rows, cols).transposed();
+      TILEGEMM_TRY(blas_product<M>(block(rows, cols), rows_of(b, cols), rows_of(c, rows), adding, options));
+      return blas_product<M>(half.hermitian ? opposite.conjugated() : opposite, rows_of(b, rows), rows_of(c, cols),
+                             adding, options);
+    }));
+  }
+  return {};
 }
 
 template <Math M, AnyView A, AnyView B, AnyView C, class Alpha, class Beta>
@@ -49,7 +69,7 @@ static Status multiply_on_left(const A& a, StoredHalf half, const B& b, const C&
   if constexpr (sizeof(ValueOf<C>) > 2) {
     const bool copy_dominates = c.cols() <= 256 && a.rows() * a.rows() >= (1 << 28) / bytes_of<ValueOf<A>>;
     if (copy_dominates && c.cols() > 0 && reads.alpha != 0)
-      return multiply_by_halves<M>(a, half, b, c, round_up<int64_t>(a.rows() / 16, 256), factors, options);
+      return multiply_by_blocks<M>(a, half, b, c, factors, options);
   }
   return blas_product<M>(half.whole(a), b, c, factors, options);
 }

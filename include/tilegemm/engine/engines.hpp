@@ -13,14 +13,15 @@
 
 namespace tilegemm::detail {
 
-// An engine completes a policy, judges it, names the kernel that runs it, and describes that kernel to the planner. The
-// last three may count on the ones before.
+// An engine completes a policy, judges it, names the kernel that runs it, describes that kernel to the planner, and
+// launches it. Each may count on the ones before.
 template <class E>
-concept IsEngine = requires(Policy policy, Signature signature, KernelSpec spec) {
+concept IsEngine = requires(Policy policy, Signature signature, KernelSpec spec, const Piece& piece, Device& device) {
   E::fill_defaults(policy, ElementType::f32);
   { E::template check<0>(policy, signature) } -> std::same_as<Flaw>;
   { E::kernel(policy, signature, /*narrows=*/true) } -> std::same_as<KernelSpec>;
   { E::traits(spec, policy) } -> std::same_as<KernelTraits>;
+  E::launch(piece, device);
 };
 
 // Returns visit(an object of the type of the policy's engine).

@@ -74,4 +74,14 @@ TILEGEMM_OUTLINE inline void add_global_operands(Params& params, const Piece& pi
   piece.add_sink(params, piece);
 }
 
+// For an engine whose kernel takes a GlobalParams.
+struct ScheduledEngine {
+  TILEGEMM_OUTLINE static void launch(const Piece& piece, Device& device) {
+    Params params;
+    add_scheduler(params, piece);
+    add_global_operands(params, piece);
+    device.launch(piece.candidate.spec, piece.product_grid(), params);
+  }
+};
+
 }  // namespace tilegemm::detail

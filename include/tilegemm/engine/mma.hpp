@@ -1,12 +1,13 @@
 // The mma engine: the multistage loop on the tensor cores, a warp at a time.
 #pragma once
 
+#include "tilegemm/engine/launch.hpp"
 #include "tilegemm/engine/multistage.hpp"
 #include "tilegemm/engine/policy_rules.hpp"
 
 namespace tilegemm::detail {
 
-struct MmaEngine {
+struct MmaEngine : ScheduledEngine {
   // Halves the warp's tile along its longer side until it fits in registers and there are four warps.
   static constexpr void fill_defaults(Policy& p, ElementType in) {
     const int side = is_complex(in) ? 64 : 128;

@@ -1,6 +1,7 @@
 // The panel engine: a short k on the CUDA cores.
 #pragma once
 
+#include "tilegemm/engine/launch.hpp"
 #include "tilegemm/engine/panel.cuh"
 #include "tilegemm/engine/policy_rules.hpp"
 #include "tilegemm/plan/candidate.hpp"
@@ -8,7 +9,7 @@
 
 namespace tilegemm::detail {
 
-class PanelEngine {
+class PanelEngine : public ScheduledEngine {
  public:
   static constexpr void fill_defaults(Policy& p, ElementType in) {
     fill(p.block, {1024, 32, is_complex(in) ? short_panel_k : 32});

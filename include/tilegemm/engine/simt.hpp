@@ -1,12 +1,13 @@
 // The simt engine: the multistage loop on fused multiply-adds.
 #pragma once
 
+#include "tilegemm/engine/launch.hpp"
 #include "tilegemm/engine/multistage.hpp"
 #include "tilegemm/engine/policy_rules.hpp"
 
 namespace tilegemm::detail {
 
-struct SimtEngine {
+struct SimtEngine : ScheduledEngine {
   static constexpr void fill_defaults(Policy& p, ElementType in) {
     fill(p.block, element_bytes(in) >= 8 ? Policy::Block{64, 64, 8} : Policy::Block{128, 128, 16});
     fill(p.threads.m, largest_divisor(p.block.m, 16));

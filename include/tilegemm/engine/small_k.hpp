@@ -1,13 +1,14 @@
 // The small_k engine: a short k on the tensor cores.
 #pragma once
 
+#include "tilegemm/engine/launch.hpp"
 #include "tilegemm/engine/policy_rules.hpp"
 #include "tilegemm/engine/small_k.cuh"
 #include "tilegemm/plan/candidate.hpp"
 
 namespace tilegemm::detail {
 
-struct SmallKEngine {
+struct SmallKEngine : ScheduledEngine {
   static constexpr void fill_defaults(Policy& p, ElementType in) {
     const int width = vector_bytes / element_bytes(in);
     fill(p.threads.m, 4);

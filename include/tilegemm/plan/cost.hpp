@@ -353,7 +353,7 @@ class CostModel {
   [[nodiscard]] double narrow_share() const {
     const MatrixFacts& c = request_.c;
     if (kernel_.moves_elements || shifts_rows()) return 0;
-    if (policy_.lean) return c.aligned() && request_.shape.n % 8 == 0 ? 0 : 1;
+    if (policy_.lean && kernel_.uses_tma) return c.aligned() && request_.shape.n % 8 == 0 ? 0 : 1;
     const double singly = c.aligned() ? 0 : c.element_bytes == 2 && c.alignment > 2 ? 0.5 : 1;
     const bool staged = kernel_.uses_tma && !kernel_.swapped && !c.aligned();
     return singly + (staged ? 0.5 : 0);

@@ -1,6 +1,8 @@
 // Threads that work together.
 #pragma once
 
+#include "tilegemm/arch/memory.cuh"
+#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/arch/thread.cuh"
 
 namespace tilegemm::detail {
@@ -27,5 +29,17 @@ struct Team {
     }
   }
 };
+
+// arch::swap_lanes for any type.
+template <class T>
+TILEGEMM_DEVICE T from_other_lane(T x, int distance) {
+  constexpr int count = ceil_div(bytes_of<T>, 4);
+  Array<uint32_t, count> words = {};
+  memcpy(static_cast<void*>(&words), static_cast<const void*>(&x), sizeof x);
+  TILEGEMM_UNROLL
+  for (int i = 0; i < count; ++i) words[i] = arch::swap_lanes(words[i], distance);
+  memcpy(static_cast<void*>(&x), static_cast<const void*>(&words), sizeof x);
+  return x;
+}
 
 }  // namespace tilegemm::detail

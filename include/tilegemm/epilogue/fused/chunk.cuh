@@ -5,6 +5,7 @@
 #include "tilegemm/core/chunks.hpp"
 #include "tilegemm/core/coord.hpp"
 #include "tilegemm/core/device_matrix.hpp"
+#include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
@@ -61,18 +62,6 @@ struct Chunk {
     for_each([&](int i) { visit(i, mine[input_offset<major>(down(i), across(i), matrix.ld)]); });
   }
 };
-
-// arch::swap_lanes for any type.
-template <class T>
-TILEGEMM_DEVICE T from_other_lane(T x, int distance) {
-  constexpr int count = ceil_div(bytes_of<T>, 4);
-  Array<uint32_t, count> words = {};
-  memcpy(static_cast<void*>(&words), static_cast<const void*>(&x), sizeof x);
-  TILEGEMM_UNROLL
-  for (int i = 0; i < count; ++i) words[i] = arch::swap_lanes(words[i], distance);
-  memcpy(static_cast<void*>(&x), static_cast<const void*>(&words), sizeof x);
-  return x;
-}
 
 // Four neighbouring lanes each have four groups of words. Afterwards lane t has everyone's group t.
 template <int Words>

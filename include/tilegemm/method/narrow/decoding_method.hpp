@@ -127,6 +127,7 @@ struct FewRows {
         "on gemv a block has 16 or 32 lines of narrow weights, 8 of activations, and 64 bytes of k");
     TILEGEMM_RULE(p.threads.n == 64 || p.threads.n == 128 || p.threads.n == 256,
                   "on gemv narrow weights take 64, 128 or 256 threads");
+    TILEGEMM_RULE(!p.lean, "for narrow weights only the wgmma engine is lean");
     p.threads.n = 256;
     return check_streaming<Report>(p, s, 1);
   }

@@ -45,16 +45,7 @@ struct PlainMethod {
   static void enqueue(const Piece& piece, Device& device) {
     const Candidate& candidate = piece.candidate;
     enqueue_packing(piece, packing(candidate.spec.signature), device);
-    if (candidate.kernel.uses_tma) {
-      WgmmaEngine::launch(piece, device);
-    } else if (candidate.policy.lean) {
-      LeanSimtEngine::launch(piece, device);
-    } else {
-      Params params;
-      add_scheduler(params, piece);
-      add_global_operands(params, piece);
-      device.launch(candidate.spec, piece.product_grid(), params);
-    }
+    with_engine(candidate.policy, [&](IsEngine auto engine) { engine.launch(piece, device); });
     enqueue_slice_sums(piece, device);
   }
 

@@ -32,6 +32,7 @@ constexpr Policy small_k_tile(int m, int k) { return {.engine = Engine::small_k,
 constexpr Policy panel_tile(int k) { return {.engine = Engine::panel, .block = {0, 0, k}}; }
 
 inline constexpr Policy gemv_tile{.engine = Engine::gemv};
+inline constexpr Policy lean_gemv_tile{.engine = Engine::gemv, .lean = true};
 
 // clang-format off
 constexpr void add_float_kernels(Table& table, Math math) {
@@ -89,6 +90,8 @@ constexpr void add_plain_entries(Table& table, ElementType in, Math math) {
   if (in == ElementType::f64) add_double_kernels(table);
   if (is_16_bit(in)) add_16_bit_kernels(table);
   table.add_lean({{.engine = Engine::simt, .lean = true}}, {});
+  // A 16-bit table is the slowest to compile.
+  is_16_bit(in) ? table.add_lean({}, {lean_gemv_tile}) : table.add_lean({lean_gemv_tile}, {});
   // Turing has no tensor cores for bfloat16.
   if (in == ElementType::bf16) table.add({simt_tile({64, 64, 16}, {}, 2)}, {.yields_to_hopper = true});
 }
