@@ -72,8 +72,8 @@ def lu_residual(dtype: torch.dtype) -> float:
     return residual(a, *torch.linalg.lu(a))
 
 
-def cholesky_residual() -> float:
-    a = definite(16384, torch.float32)
+def cholesky_residual(dtype: torch.dtype) -> float:
+    a = definite(16384, dtype)
     factor = torch.linalg.cholesky(a)
     return residual(a, factor, factor.T)
 
@@ -122,13 +122,22 @@ ROWS = {
         partial(lu_residual, torch.float32),
     ),
     "float Cholesky": Row(
-        lambda: partial(torch.linalg.cholesky, definite(16384, torch.float32)), 0, 1.45, cholesky_residual
+        lambda: partial(torch.linalg.cholesky, definite(16384, torch.float32)),
+        0,
+        1.45,
+        partial(cholesky_residual, torch.float32),
     ),
     "double LU": Row(
         lambda: partial(torch.linalg.lu_factor, square(16384, torch.float64)),
         0.98,
         0.98,
         partial(lu_residual, torch.float64),
+    ),
+    "double Cholesky": Row(
+        lambda: partial(torch.linalg.cholesky, definite(16384, torch.float64)),
+        0.98,
+        0.98,
+        partial(cholesky_residual, torch.float64),
     ),
     "float QR": Row(lambda: partial(torch.linalg.qr, square(8192, torch.float32)), 0.98, 0.98),
     "float eigh": Row(lambda: partial(torch.linalg.eigh, definite(4096, torch.float32)), 0.98, 0.98),

@@ -41,6 +41,9 @@ Sizes any_sizes(Random& random, const Runner& runner) {
                               : Sizes{size(1, 256), size(1, 256), size(1 << 15, 1 << 24)};
     case 2:
       return {size(2048, 32768), size(2048, 32768), size(2, 128)};
+    case 8:
+      if (multiple > 1) return sizes;
+      return {size(256, 16384), size(256, 16384), size(1, 6)};
     case 3:
       return {size(4, 512), size(4, 512), size(4, 512), random.log_uniform(4, 100000)};
     case 4:

@@ -27,6 +27,7 @@ struct Loader {
   decltype(&cuKernelGetAttribute) get_attribute = find<decltype(cuKernelGetAttribute)>("cuKernelGetAttribute");
   decltype(&cuKernelSetAttribute) set_attribute = find<decltype(cuKernelSetAttribute)>("cuKernelSetAttribute");
   decltype(&cuKernelGetParamInfo) parameter = find<decltype(cuKernelGetParamInfo)>("cuKernelGetParamInfo");
+  decltype(&cuLaunchKernelEx) launch = find<decltype(cuLaunchKernelEx)>("cuLaunchKernelEx");
 };
 
 struct Key {
@@ -149,6 +150,27 @@ Status NvrtcSource::find(const KernelSpec& spec, const Context& context, Compile
   }
   TILEGEMM_TRY(load_missing({&spec, 1}, links, context));
   return find(spec, context, kernel);
+}
+
+// The CUDA runtime would first look for the kernel among its own, which adds a tenth to a launch.
+cudaError_t NvrtcSource::launch(const cudaLaunchConfig_t& config, const CompiledKernel& kernel, void** arguments) {
+  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
+  const auto& [grid, block, shared_bytes, stream, attributes, count] = config;
+  const CUlaunchConfig same{grid.x,
+                            grid.y,
+                            grid.z,
+                            block.x,
+                            block.y,
+                            block.z,
+                            static_cast<unsigned>(shared_bytes),
+                            stream,
+                            reinterpret_cast<CUlaunchAttribute*>(attributes),
+                            count};
+  const CUresult result =
+      Loader::get().launch(&same, static_cast<CUfunction>(const_cast<void*>(kernel.entry)), arguments, nullptr);
+  // A new host thread has no context until the runtime gives it one.
+  return result == CUDA_ERROR_INVALID_CONTEXT ? cudaLaunchKernelExC(&config, kernel.entry, arguments)
+                                              : static_cast<cudaError_t>(result);
 }
 
 cudaError_t NvrtcSource::function(const CompiledKernel& kernel, CUfunction& found) {

@@ -25,6 +25,7 @@ struct NvrtcSource {
   [[nodiscard]] Status load(const Signature& signature, const Decision& decision, const Context& context) const;
   Status find(const KernelSpec& spec, const Context& context, CompiledKernel& kernel) const;
   static cudaError_t function(const CompiledKernel& kernel, CUfunction& found);
+  static cudaError_t launch(const cudaLaunchConfig_t& config, const CompiledKernel& kernel, void** arguments);
 
   // `find` has, once for all of the device's contexts.
   static Status allow_all_shared_memory(const CompiledKernel& /*kernel*/, const Context& /*context*/) { return {}; }

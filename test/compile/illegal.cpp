@@ -185,8 +185,9 @@ int main() {
   tg::testing::simulate<legal>(tg::symmetric(halves.lower()), bytes, floats).ok();  // says narrow inputs takes no symmetric
   dense<tg::Policy{.engine = small_k}, float2>();  // says native complex products run on
   dense<tg::Policy{.engine = panel, .block = {64, 8, 9}}, float2>();  // says at most 8 for complex inputs
-  dense<tg::Policy{.engine = wgmma, .split_k = 2, .lean = true}, half>();  // says lean is for the wgmma, simt and gemv engines
+  dense<tg::Policy{.engine = wgmma, .split_k = 2, .lean = true}, half>();  // says lean is for the wgmma, simt, panel and gemv engines
   dense<tg::Policy{.block = {32, 32}, .lean = true}>();  // says a lean simt policy has
+  dense<tg::Policy{.engine = panel, .block = {4, 256}, .lean = true}>();  // says a lean panel policy has
   dense<tg::Policy{.engine = gemv, .block = {512, 1}, .lean = true}>();  // says a lean gemv block has
   dense<tg::Policy{.engine = wgmma, .block = {64, 24}, .lean = true}, half>();  // says a multiple of 16 columns
   dense<legal, float2, float2, float2, ep::Relu>();  // says the shipped activations are for real numbers

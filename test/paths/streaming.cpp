@@ -16,6 +16,7 @@ constexpr tg::Policy row{.engine = gemv, .block = {1, 64, 16}, .split_k = 3};
 constexpr tg::Policy dot{.engine = gemv, .block = {1, 1, 512}, .split_k = 2};
 constexpr tg::Policy lean_column{.engine = gemv, .block = {4, 1}, .lean = true};
 constexpr tg::Policy lean_row{.engine = gemv, .block = {1, 128}, .lean = true};
+constexpr tg::Policy lean_outer{.engine = panel, .lean = true};
 
 // clang-format off
 const Register all{
@@ -31,6 +32,7 @@ const Register all{
     path(dot, bf16, "NNN ddd+"_form),
     path(tiny, c32, "TNN"_form),
     path(row, c64, "NNN ddd+"_form),
+    path(lean_outer, c32, "TNN ddd+"_form),
     path(lean_column, c32, "TNN"_form),
     path(lean_row, f16, "NNN ddd+"_form),
 };

@@ -27,6 +27,10 @@ struct FileSource {
     return {};
   }
 
+  static cudaError_t launch(const cudaLaunchConfig_t& config, const CompiledKernel& kernel, void** arguments) {
+    return cudaLaunchKernelExC(&config, kernel.entry, arguments);
+  }
+
   static cudaError_t function(const CompiledKernel& kernel, CUfunction& found) {
     return cudaGetFuncBySymbol(&found, kernel.entry);
   }

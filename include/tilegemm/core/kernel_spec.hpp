@@ -17,6 +17,7 @@ namespace tilegemm::detail {
   row(panel, "engine/panel.cuh")                           \
   row(gemv, "engine/gemv.cuh")                             \
   row(lean_simt, "engine/lean_simt.cuh")                   \
+  row(lean_panel, "engine/lean_panel.cuh")                 \
   row(lean_gemv, "engine/lean_gemv.cuh")                   \
   row(map_arrays, "engine/wgmma/map_arrays.cuh")           \
   row(pack, "method/plain/pack.cuh")                       \

@@ -4,6 +4,7 @@
 #include <concepts>
 
 #include "tilegemm/engine/gemv.hpp"
+#include "tilegemm/engine/lean_panel.hpp"
 #include "tilegemm/engine/lean_simt.hpp"
 #include "tilegemm/engine/mma.hpp"
 #include "tilegemm/engine/panel.hpp"
@@ -35,7 +36,7 @@ constexpr auto with_engine(const Policy& policy, const Visit& visit) {
     case Engine::small_k:
       return visit(SmallKEngine{});
     case Engine::panel:
-      return visit(PanelEngine{});
+      return policy.lean ? visit(LeanPanelEngine{}) : visit(PanelEngine{});
     case Engine::gemv:
       return visit(GemvEngine{});
     default:

@@ -74,6 +74,22 @@ TILEGEMM_OUTLINE inline void add_global_operands(Params& params, const Piece& pi
   piece.add_sink(params, piece);
 }
 
+// For a lean kernel whose parameters are its first tile's corner and batch, the operands and the sink.
+TILEGEMM_OUTLINE inline void launch_lean_on_global_operands(const Piece& piece, Device& device, bool x_goes_across) {
+  const Window& window = piece.window;
+  const Policy::Block& tile = piece.candidate.policy.block;
+  const auto turned = [&](Cell cell) { return x_goes_across ? Cell{cell.col, cell.row} : cell; };
+  const auto launch_part = [&](const Grid& grid, Cell first, int batch) {
+    first = turned(first);
+    Params params(Cell{window.rows.first + first.row * tile.m, window.cols.first + first.col * tile.n}, batch,
+                  operand_of(piece.a), operand_of(piece.b));
+    piece.add_sink(params, piece);
+    device.launch(piece.candidate.spec, grid, params);
+  };
+  for_each_lean_grid(piece, piece.product_grid(),
+                     turned({ceil_div(window.rows.count, tile.m), ceil_div(window.cols.count, tile.n)}), launch_part);
+}
+
 // For an engine whose kernel takes a GlobalParams.
 struct ScheduledEngine {
   TILEGEMM_OUTLINE static void launch(const Piece& piece, Device& device) {

@@ -46,16 +46,7 @@ class LeanSimtEngine {
   }
 
   TILEGEMM_OUTLINE static void launch(const Piece& piece, Device& device) {
-    const auto& [rows, cols] = piece.window;
-    const Policy::Block& tile = piece.candidate.policy.block;
-    const auto launch_part = [&](const Grid& grid, Cell first, int batch) {
-      Params params(Cell{piece.window.rows.first + first.row * tile.m, piece.window.cols.first + first.col * tile.n},
-                    batch, operand_of(piece.a), operand_of(piece.b));
-      piece.add_sink(params, piece);
-      device.launch(piece.candidate.spec, grid, params);
-    };
-    for_each_lean_grid(piece, piece.product_grid(), {ceil_div(rows.count, tile.m), ceil_div(cols.count, tile.n)},
-                       launch_part);
+    launch_lean_on_global_operands(piece, device, /*x_goes_across=*/false);
   }
 
  private:

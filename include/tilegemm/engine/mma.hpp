@@ -48,7 +48,20 @@ struct MmaEngine : ScheduledEngine {
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& /*policy*/) {
-    return multistage_traits(spec, mma_facts(spec.tile, spec.signature.a.element, spec.signature.masked));
+    const ElementType in = spec.signature.a.element;
+    KernelTraits traits = multistage_traits(spec, mma_facts(spec.tile, in, spec.signature.masked));
+    if (spec.tile.vector * element_bytes(in) >= vector_bytes) return traits;
+    traits.variant = 1;
+    traits.loads_unaligned = true;
+    traits.shapes = if_unaligned;
+    return traits;
+  }
+
+ private:
+  // A kernel with short vectors spreads even unaligned loads between its multiplications, but has more of them.
+  static int if_unaligned(const Candidate& /*entry*/, const Request& request, int /*multiprocessors*/,
+                          Candidate* /*shapes*/) {
+    return request.a.aligned() && request.b.aligned() ? 0 : 1;
   }
 };
 

@@ -45,6 +45,7 @@ struct KernelTraits {
   bool streams_output = false;      // its time goes into writing C, straight from registers
   bool swapped = false;             // its instruction's rows are C's columns
   bool loads_to_registers = false;  // and not to shared memory
+  bool loads_unaligned = false;     // as fast as it loads anything
   bool needs_l1 = false;            // which shares its room with shared memory
   bool moves_elements = false;      // one at a time, so alignment makes no difference to it
   bool reads_interleaved = false;   // a B whose rows in memory are its lines

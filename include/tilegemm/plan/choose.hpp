@@ -80,8 +80,9 @@ class Search {
     const Shape& shape = request_.shape;
     const KernelTraits& kernel = option_.candidate.kernel;
     return 1.0 * shape.m * shape.n * shape.k * shape.batches > 1e8 && kernel.max_k == INT32_MAX &&
-           !must_copy(input, option_.candidate) && input.alignment < (kernel.uses_tma ? 128 : vector_bytes) &&
-           other_lines > max(2 * other_tile, 16) && lines >= 16;
+           !kernel.loads_unaligned && !must_copy(input, option_.candidate) &&
+           input.alignment < (kernel.uses_tma ? 128 : vector_bytes) && other_lines > max(2 * other_tile, 16) &&
+           lines >= 16;
   }
 
   [[nodiscard]] bool pads_too_much(const MatrixFacts& input, int lines) const {

@@ -334,11 +334,11 @@ class CostModel {
     const double requests = rows * segments * straddling * (kernel_.uses_tma ? 1 : costs_.copy_request);
     const double boxes =
         ceil_div(bytes(depth), 128) * (k_major && policy_.lean ? 1 : ceil_div(lines, k_major ? 64 * sharers : 64));
-    if (alignment >= vector_bytes) return {boxes, requests, 0, 0};
+    if (alignment >= vector_bytes || kernel_.loads_unaligned) return {boxes, requests, 0, 0};
     const double elements = 1.0 * tile_lines * policy_.block.k;
     return {boxes, requests,
             elements * (alignment < 4 ? costs_.shifted_load : costs_.narrow_load * min(bytes(1), 4) / 4),
-            kernel_.loads_to_registers ? elements * costs_.narrow_wait : 0};
+            elements * (kernel_.loads_to_registers ? costs_.narrow_wait : costs_.narrow_alone)};
   }
 
   [[nodiscard]] bool shifts_rows() const {

@@ -41,6 +41,10 @@ struct Table {
     if (!masked) add(more, {.is_fitting = true});
   }
 
+  constexpr void add_if_complete(std::initializer_list<Policy> more) {
+    if (is_complete) add_fitting(more);
+  }
+
   constexpr void add_lean(std::initializer_list<Policy> most_useful, std::initializer_list<Policy> others) {
     if (is_simple) add(most_useful);
     if (is_simple && is_complete) add(others);

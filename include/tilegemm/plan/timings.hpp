@@ -35,6 +35,7 @@ struct Costs {
   double narrow_load = 0.08;    // input element that is loaded singly
   double shifted_load = 0.17;   // the same of 16 bits, which no asynchronous copy moves
   double narrow_wait = 0.1;     // the same straight into a register
+  double narrow_alone = 0.1;    // the same to shared memory, with no other block to hide it
   double moved_element = 0.2;   // input element of a kernel that loads no other way
   double read_byte = 0.03;      // byte of C or of an epilogue's view that a block reads
   double read_latency = 500;    // tile that waits for those, where no producer fetches them

@@ -17,7 +17,7 @@ struct Context {
 };
 
 // A Source can `find` a kernel for a context, give its `function` in the current one, `allow_all_shared_memory` to it,
-// and `load` a decision's kernels ahead. Making a CudaDevice calls no CUDA function.
+// `launch` it, and `load` a decision's kernels ahead. Making a CudaDevice calls no CUDA function.
 template <class Source>
 class CudaDevice : public Device {
  public:
@@ -97,7 +97,7 @@ class CudaDevice : public Device {
                                     attributes,
                                     count};
     void* arguments[] = {const_cast<void*>(params.data())};
-    return cuda_status(cudaLaunchKernelExC(&config, kernel.entry, arguments), "launching a kernel");
+    return cuda_status(Source::launch(config, kernel, arguments), "launching a kernel");
   }
 
   // Another thread may fill the slot first.

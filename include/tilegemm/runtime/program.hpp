@@ -32,10 +32,10 @@ constexpr Flaw check_policy(const Policy& p, const Signature& s) {
   TILEGEMM_RULE(has_numbers_in_range(p), "every number in a policy must be in 0...4096, or for split_tiles 0 or more");
   TILEGEMM_RULE(!p.ping_pong || (p.engine == Engine::wgmma && (p.math == Math::native || p.math == Math::tf32) && p.cluster_k <= 1),
                 "ping_pong is for the wgmma engine, with Math::native or Math::tf32, and without cluster_k");
-  TILEGEMM_RULE(!p.lean || ((p.engine == Engine::wgmma || p.engine == Engine::simt || p.engine == Engine::gemv) &&
+  TILEGEMM_RULE(!p.lean || (p.engine != Engine::mma && p.engine != Engine::small_k &&
                             (p.math == Math::native || p.math == Math::tf32 || p.math == Math::fp8_fast_sum) &&
                             !p.ping_pong && p.split_k <= 1 && s.is_simple()),
-                "lean is for the wgmma, simt and gemv engines, on inputs as they are, without ping_pong, split_k, masks, groups or a fused epilogue");
+                "lean is for the wgmma, simt, panel and gemv engines, on inputs as they are, without ping_pong, split_k, masks, groups or a fused epilogue");
   TILEGEMM_RULES(with_method(s, p.math, [&](IsMethod auto method) {
     return method.template check<Report>(method.with_defaults(p, s), s.is_fused ? s.bare() : s);
   }));

@@ -111,7 +111,8 @@ class GemvProduct {
     const int done = whole * width;
     const Term term{matrix.conjugated, vector.conjugated};
     return dot<width, 4>(term, x, width, y, width, lane, lanes, whole) +
-           dot<1, in_flight>(term, x + done, matrix.k_stride, y + done, vector.k_stride, lane, lanes, k - done);
+           dot<1, sizeof(In) <= 4 ? 16 : in_flight>(term, x + done, matrix.k_stride, y + done, vector.k_stride, lane,
+                                                    lanes, k - done);
   }
 
   template <int Width, int Together>

@@ -14,6 +14,11 @@ constexpr Policy mma_tile(Policy::Block block, int stages, Policy::Grid threads 
   return {.engine = Engine::mma, .math = math, .block = block, .threads = threads, .stages = stages};
 }
 
+// For inputs whose rows are not aligned.
+constexpr Policy singly_loaded_tile(Policy::Block block, int stages) {
+  return {.engine = Engine::mma, .block = block, .vector = 1, .stages = stages};
+}
+
 constexpr Policy wgmma_tile(int m, int n, Math math = Math::native, int stages = 0) {
   return {.engine = Engine::wgmma, .math = math, .block = {m, n}, .stages = stages};
 }
@@ -31,6 +36,7 @@ constexpr Policy small_k_tile(int m, int k) { return {.engine = Engine::small_k,
 
 constexpr Policy panel_tile(int k) { return {.engine = Engine::panel, .block = {0, 0, k}}; }
 
+inline constexpr Policy lean_panel_tile{.engine = Engine::panel, .lean = true};
 inline constexpr Policy gemv_tile{.engine = Engine::gemv};
 inline constexpr Policy lean_gemv_tile{.engine = Engine::gemv, .lean = true};
 
@@ -48,6 +54,8 @@ constexpr void add_float_kernels(Table& table, Math math) {
   table.add_dense({mma_tile({16, 64, 32}, 4)});
   table.add_fitting({mma_tile({16, 16, 16}, 1, {8, 4}), small_k_tile(512, 32), small_k_tile(128, 16),
                      small_k_tile(256, 64), panel_tile(8), panel_tile(32), gemv_tile});
+  table.add_if_complete({singly_loaded_tile({64, 64, 16}, 4), singly_loaded_tile({64, 32, 32}, 3),
+                         singly_loaded_tile({32, 32, 32}, 3)});
 }
 
 constexpr void add_double_kernels(Table& table) {
@@ -56,6 +64,8 @@ constexpr void add_double_kernels(Table& table) {
   table.add_fitting({mma_tile({64, 32, 16}, 4), mma_tile({32, 64, 16}, 4), mma_tile({64, 8, 32}, 4)});
   table.add_dense({mma_tile({16, 64, 16}, 4)});
   table.add_fitting({mma_tile({16, 16, 16}, 2, {8, 4}), small_k_tile(256, 32), panel_tile(8), panel_tile(32), gemv_tile});
+  table.add_if_complete({singly_loaded_tile({128, 64, 16}, 4), singly_loaded_tile({64, 64, 16}, 3),
+                         singly_loaded_tile({64, 32, 16}, 4), singly_loaded_tile({32, 32, 16}, 4)});
 }
 
 // Without masks a wgmma tile narrows to suit the product, and the two low ones are one kernel.
@@ -81,6 +91,8 @@ constexpr void add_complex_kernels(Table& table, int k) {
   table.add({mma_tile({64, 64, k}, 4), mma_tile({32, 32, k}, 4), simt_tile({4 * k, 64, 8}, {}, 2)});
   table.add_fitting({mma_tile({64, 8, 2 * k}, 4), mma_tile({16, 16, 8}, 2, {8, 4}), panel_tile(8), gemv_tile});
   table.add_dense({mma_tile({16, 64, k}, 4)});
+  table.add_if_complete({mma_tile({64, 32, 2 * k}, 4, {32, 8})});
+  table.add_lean({lean_panel_tile}, {});
 }
 // clang-format on
 
@@ -90,6 +102,7 @@ constexpr void add_plain_entries(Table& table, ElementType in, Math math) {
   if (in == ElementType::f64) add_double_kernels(table);
   if (is_16_bit(in)) add_16_bit_kernels(table);
   table.add_lean({{.engine = Engine::simt, .lean = true}}, {});
+  if (in == ElementType::f32 || in == ElementType::f64) table.add_lean({}, {lean_panel_tile});
   // A 16-bit table is the slowest to compile.
   is_16_bit(in) ? table.add_lean({}, {lean_gemv_tile}) : table.add_lean({lean_gemv_tile}, {});
   // Turing has no tensor cores for bfloat16.
