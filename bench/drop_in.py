@@ -23,6 +23,7 @@ class Row(NamedTuple):
     by_default: float = 0  # the target, or 0 if it is not run that way
     emulated: float = 0
     residual: Callable[[], float] | None = None
+    runs: int = 5  # more where the host sets the pace, since its speed varies
 
 
 def square(order: int, dtype: torch.dtype) -> torch.Tensor:
@@ -114,7 +115,7 @@ ROWS = {
     "double 8192": Row(lambda: product(8192, torch.float64), 0, 1.4),
     "complex float 4096": Row(lambda: product(4096, torch.complex64), 0, 4.8),
     "complex double 4096": Row(lambda: product(4096, torch.complex128), 0, 2.2),
-    "2000 products of 64": Row(small_products, 0.98, 0.98),
+    "2000 products of 64": Row(small_products, 0.98, 0.98, runs=61),
     "float LU": Row(
         lambda: partial(torch.linalg.lu_factor, square(16384, torch.float32)),
         0,
@@ -148,7 +149,7 @@ ROWS = {
         lambda: training_step(model_of("GPT2LMHeadModel", "GPT2Config", torch.bfloat16), 8, 1024), 1.3
     ),
     "bf16 Llama step": Row(lambda: training_step(llama(), 4, 2048), 0.98, 0.98),
-    "bf16 Llama generate": Row(generation, 0.98, 0.98),
+    "bf16 Llama generate": Row(generation, 0.98, 0.98, runs=15),
     "CuPy float 8192": Row(cupy_product, 0, 3.9),
     "JAX float 8192": Row(jax_product, 0, 3.9),
 }
@@ -158,7 +159,7 @@ def measure(row: Row) -> tuple[float, float]:
     """The median milliseconds, after two runs that may compile, and the residual or 0."""
     program = row.make()
     times = []
-    for _ in range(7):
+    for _ in range(2 + row.runs):
         torch.cuda.synchronize()
         start = time.perf_counter()
         program()
@@ -183,9 +184,10 @@ def main() -> None:
     misses = 0
     for way, options in [("emulated", ["--emulate"]), ("by_default", [])]:
         targets = {name: target for name in names if (target := getattr(ROWS[name], way))}
-        for name, (ms, error) in measured(["tilegemm", "run", "--report", *options, "--"], list(targets)).items():
+        for name, (ms, error) in measured(["tilegemm", "run", *options, "--"], list(targets)).items():
             plain_ms, plain_error = plain[name]
-            is_missed = plain_ms / ms < targets[name] or error > plain_error
+            # Another order of sums gives other roundings, and in an LU other pivots.
+            is_missed = plain_ms / ms < targets[name] or error > 1.04 * plain_error
             misses += is_missed
             line = f"{name:22} {way:10} {ms:8.2f} ms, plain {plain_ms:8.2f}: {plain_ms / ms:.3f} (must {targets[name]})"
             line += f", residual {error:.2e}, plain {plain_error:.2e}" if error else ""

@@ -72,6 +72,18 @@ tilegemm_matrix matrix_of(Call& call, cublasLtMatrixLayout_t given, const void* 
   return matrix;
 }
 
+// A has m x k entries, whether or not it is transposed.
+double terms_in(cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t d) {
+  const auto read = [](cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+    size_t written = 0;
+    REAL_CUBLASLT(cublasLtMatrixLayoutGetAttribute, layout, attribute, &value, sizeof value, &written);
+    return value;
+  };
+  return terms_of({read(a, CUBLASLT_MATRIX_LAYOUT_ROWS, int64_t{}), read(d, CUBLASLT_MATRIX_LAYOUT_COLS, int64_t{}),
+                   read(a, CUBLASLT_MATRIX_LAYOUT_COLS, int64_t{}),
+                   read(d, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, int32_t{})});
+}
+
 using Operation = Descriptor<cublasLtMatmulDescOpaque_t>;
 
 void read_epilogue(Call& call, Operation& operation, const tilegemm_matrix& d) {
@@ -132,6 +144,11 @@ DROP_IN_ENTRY(DROP_IN_CUBLASLT, cublasLtMatmul)(cublasLtHandle_t handle, cublasL
                                                 cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t* algorithm,
                                                 void* workspace, size_t workspace_bytes, cudaStream_t stream) {
   using namespace drop_in;
+  const auto pass_on = [&] {
+    return REAL_CUBLASLT(cublasLtMatmul, handle, operation, alpha, a, a_layout, b, b_layout, beta, c, c_layout, d,
+                         d_layout, algorithm, workspace, workspace_bytes, stream);
+  };
+  if (a_layout != nullptr && d_layout != nullptr && passes_unread(terms_in(a_layout, d_layout))) return pass_on();
   Call call;
   call.setting = {stream, workspace, workspace == nullptr ? 0 : static_cast<int64_t>(workspace_bytes)};
   call.require(handle != nullptr && operation != nullptr && a_layout != nullptr && b_layout != nullptr &&
@@ -140,8 +157,5 @@ DROP_IN_ENTRY(DROP_IN_CUBLASLT, cublasLtMatmul)(cublasLtHandle_t handle, cublasL
     add_matmul(call, operation, alpha, matrix_of(call, a_layout, a), matrix_of(call, b_layout, b), beta,
                matrix_of(call, c_layout, c), matrix_of(call, d_layout, d));
   }
-  return serve_or_pass_on("cublasLtMatmul", call, [&] {
-    return REAL_CUBLASLT(cublasLtMatmul, handle, operation, alpha, a, a_layout, b, b_layout, beta, c, c_layout, d,
-                         d_layout, algorithm, workspace, workspace_bytes, stream);
-  });
+  return serve_or_pass_on("cublasLtMatmul", call, pass_on);
 }

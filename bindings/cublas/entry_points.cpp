@@ -62,76 +62,80 @@ using namespace drop_in;
 
 // `description` is a statement that adds the routine's steps to `call`. The cast fails unless the parameters are
 // cuBLAS's.
-#define ENTRY(name, input_type, parameters, arguments, description)                                                \
-  DROP_IN_ENTRY(DROP_IN_CUBLAS, name)(cublasHandle_t handle, LIST parameters) {                                    \
-    using Function = cublasStatus_t(cublasHandle_t, LIST parameters);                                              \
-    static_assert(requires { static_cast<Function*>(name); });                                                     \
-    HandleCall call(handle, input_type);                                                                           \
-    description;                                                                                                   \
-    return serve_or_pass_on(#name, call,                                                                           \
-                            [&] { return DROP_IN_REAL(DROP_IN_CUBLAS, Function, name, handle, LIST arguments); }); \
+#define SIZED_ENTRY(name, terms, input_type, parameters, arguments, description)                               \
+  DROP_IN_ENTRY(DROP_IN_CUBLAS, name)(cublasHandle_t handle, LIST parameters) {                                \
+    using Function = cublasStatus_t(cublasHandle_t, LIST parameters);                                          \
+    static_assert(requires { static_cast<Function*>(name); });                                                 \
+    const auto pass_on = [&] { return DROP_IN_REAL(DROP_IN_CUBLAS, Function, name, handle, LIST arguments); }; \
+    if (passes_unread(terms)) return pass_on();                                                                \
+    HandleCall call(handle, input_type);                                                                       \
+    description;                                                                                               \
+    return serve_or_pass_on(#name, call, pass_on);                                                             \
   }
 
+#define ENTRY(name, ...) SIZED_ENTRY(name, INFINITY, __VA_ARGS__)
+
 #define GEMM(name, I, T)                                                                                               \
-  ENTRY(                                                                                                               \
-      name, type_for<T>,                                                                                               \
+  SIZED_ENTRY(                                                                                                         \
+      name, terms_of({m, n, k}), type_for<T>,                                                                          \
       (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* a, I lda, const T* b, I ldb, const T* beta, T* c, I ldc), \
       (ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc),                                                          \
       add_gemm(call, ta, tb, {m, n, k}, call.factor(alpha), given(a, lda), given(b, ldb), call.factor(beta),           \
                given(c, ldc)))
 
-#define GEMM_STRIDED(name, I, T)                                                                                  \
-  ENTRY(name, type_for<T>,                                                                                        \
-        (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* a, I lda, Stride sa, const T* b, I ldb, Stride sb, \
-         const T* beta, T* c, I ldc, Stride sc, I count),                                                         \
-        (ta, tb, m, n, k, alpha, a, lda, sa, b, ldb, sb, beta, c, ldc, sc, count),                                \
-        add_gemm(call, ta, tb, {m, n, k, count}, call.factor(alpha), given(a, lda, sa), given(b, ldb, sb),        \
-                 call.factor(beta), given(c, ldc, sc)))
+#define GEMM_STRIDED(name, I, T)                                                                                 \
+  SIZED_ENTRY(name, terms_of({m, n, k, count}), type_for<T>,                                                     \
+              (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* a, I lda, Stride sa, const T* b, I ldb,     \
+               Stride sb, const T* beta, T* c, I ldc, Stride sc, I count),                                       \
+              (ta, tb, m, n, k, alpha, a, lda, sa, b, ldb, sb, beta, c, ldc, sc, count),                         \
+              add_gemm(call, ta, tb, {m, n, k, count}, call.factor(alpha), given(a, lda, sa), given(b, ldb, sb), \
+                       call.factor(beta), given(c, ldc, sc)))
 
-#define GEMM_BATCHED(name, I, T)                                                                                      \
-  ENTRY(name, type_for<T>,                                                                                            \
-        (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* const* a, I lda, const T* const* b, I ldb,             \
-         const T* beta, T* const* c, I ldc, I count),                                                                 \
-        (ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, count),                                                \
-        add_gemm(call, ta, tb, {m, n, k, count}, call.factor(alpha), given(a, lda), given(b, ldb), call.factor(beta), \
-                 given(c, ldc)))
+#define GEMM_BATCHED(name, I, T)                                                                                \
+  SIZED_ENTRY(name, terms_of({m, n, k, count}), type_for<T>,                                                    \
+              (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* const* a, I lda, const T* const* b, I ldb, \
+               const T* beta, T* const* c, I ldc, I count),                                                     \
+              (ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, count),                                    \
+              add_gemm(call, ta, tb, {m, n, k, count}, call.factor(alpha), given(a, lda), given(b, ldb),        \
+                       call.factor(beta), given(c, ldc)))
 
 // T is that of the factors, and says whether the matrices are complex.
-#define GEMM_TYPED_EX(name, I, T)                                                                                   \
-  ENTRY(name, type_of(at),                                                                                          \
-        (Op ta, Op tb, I m, I n, I k, const T* alpha, const void* a, Type at, I lda, const void* b, Type bt, I ldb, \
-         const T* beta, void* c, Type ct, I ldc),                                                                   \
-        (ta, tb, m, n, k, alpha, a, at, lda, b, bt, ldb, beta, c, ct, ldc),                                         \
-        (call.require(is_complex(type_of(at)) == is_complex(type_for<T>)),                                          \
-         call.add_gemm_ex(ta, tb, {m, n, k}, alpha, {a, type_of(at), lda}, {b, type_of(bt), ldb}, beta,             \
-                          {c, type_of(ct), ldc}, CUBLAS_COMPUTE_32F)))
+#define GEMM_TYPED_EX(name, I, T)                                                                                  \
+  SIZED_ENTRY(name, terms_of({m, n, k}), type_of(at),                                                              \
+              (Op ta, Op tb, I m, I n, I k, const T* alpha, const void* a, Type at, I lda, const void* b, Type bt, \
+               I ldb, const T* beta, void* c, Type ct, I ldc),                                                     \
+              (ta, tb, m, n, k, alpha, a, at, lda, b, bt, ldb, beta, c, ct, ldc),                                  \
+              (call.require(is_complex(type_of(at)) == is_complex(type_for<T>)),                                   \
+               call.add_gemm_ex(ta, tb, {m, n, k}, alpha, {a, type_of(at), lda}, {b, type_of(bt), ldb}, beta,      \
+                                {c, type_of(ct), ldc}, CUBLAS_COMPUTE_32F)))
 
-#define GEMM_EX(name, I, T)                                                                                   \
-  ENTRY(name, type_of(at),                                                                                    \
-        (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* a, Type at, I lda, const T* b, Type bt, I ldb, \
-         const T* beta, T* c, Type ct, I ldc, cublasComputeType_t compute, cublasGemmAlgo_t algorithm),       \
-        (ta, tb, m, n, k, alpha, a, at, lda, b, bt, ldb, beta, c, ct, ldc, compute, algorithm),               \
-        call.add_gemm_ex(ta, tb, {m, n, k}, alpha, {a, type_of(at), lda}, {b, type_of(bt), ldb}, beta,        \
-                         {c, type_of(ct), ldc}, compute, algorithm))
+#define GEMM_EX(name, I, T)                                                                                         \
+  SIZED_ENTRY(name, terms_of({m, n, k}), type_of(at),                                                               \
+              (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* a, Type at, I lda, const T* b, Type bt, I ldb, \
+               const T* beta, T* c, Type ct, I ldc, cublasComputeType_t compute, cublasGemmAlgo_t algorithm),       \
+              (ta, tb, m, n, k, alpha, a, at, lda, b, bt, ldb, beta, c, ct, ldc, compute, algorithm),               \
+              call.add_gemm_ex(ta, tb, {m, n, k}, alpha, {a, type_of(at), lda}, {b, type_of(bt), ldb}, beta,        \
+                               {c, type_of(ct), ldc}, compute, algorithm))
 
-#define GEMM_STRIDED_EX(name, I, T)                                                                                   \
-  ENTRY(name, type_of(at),                                                                                            \
-        (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* a, Type at, I lda, Stride sa, const T* b, Type bt,     \
-         I ldb, Stride sb, const T* beta, T* c, Type ct, I ldc, Stride sc, I count, cublasComputeType_t compute,      \
-         cublasGemmAlgo_t algorithm),                                                                                 \
-        (ta, tb, m, n, k, alpha, a, at, lda, sa, b, bt, ldb, sb, beta, c, ct, ldc, sc, count, compute, algorithm),    \
-        call.add_gemm_ex(ta, tb, {m, n, k, count}, alpha, {a, type_of(at), lda, sa}, {b, type_of(bt), ldb, sb}, beta, \
-                         {c, type_of(ct), ldc, sc}, compute, algorithm))
+#define GEMM_STRIDED_EX(name, I, T)                                                                                    \
+  SIZED_ENTRY(                                                                                                         \
+      name, terms_of({m, n, k, count}), type_of(at),                                                                   \
+      (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* a, Type at, I lda, Stride sa, const T* b, Type bt, I ldb, \
+       Stride sb, const T* beta, T* c, Type ct, I ldc, Stride sc, I count, cublasComputeType_t compute,                \
+       cublasGemmAlgo_t algorithm),                                                                                    \
+      (ta, tb, m, n, k, alpha, a, at, lda, sa, b, bt, ldb, sb, beta, c, ct, ldc, sc, count, compute, algorithm),       \
+      call.add_gemm_ex(ta, tb, {m, n, k, count}, alpha, {a, type_of(at), lda, sa}, {b, type_of(bt), ldb, sb}, beta,    \
+                       {c, type_of(ct), ldc, sc}, compute, algorithm))
 
-#define GEMM_BATCHED_EX(name, I, T)                                                                                  \
-  ENTRY(name, type_of(at),                                                                                           \
-        (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* const* a, Type at, I lda, const T* const* b, Type bt, \
-         I ldb, const T* beta, T* const* c, Type ct, I ldc, I count, cublasComputeType_t compute,                    \
-         cublasGemmAlgo_t algorithm),                                                                                \
-        (ta, tb, m, n, k, alpha, a, at, lda, b, bt, ldb, beta, c, ct, ldc, count, compute, algorithm),               \
-        call.add_gemm_ex(ta, tb, {m, n, k, count}, alpha, {static_cast<const T*>(a), type_of(at), lda, 0, true},     \
-                         {static_cast<const T*>(b), type_of(bt), ldb, 0, true}, beta,                                \
-                         {static_cast<const T*>(c), type_of(ct), ldc, 0, true}, compute, algorithm))
+#define GEMM_BATCHED_EX(name, I, T)                                                                                    \
+  SIZED_ENTRY(name, terms_of({m, n, k, count}), type_of(at),                                                           \
+              (Op ta, Op tb, I m, I n, I k, const T* alpha, const T* const* a, Type at, I lda, const T* const* b,      \
+               Type bt, I ldb, const T* beta, T* const* c, Type ct, I ldc, I count, cublasComputeType_t compute,       \
+               cublasGemmAlgo_t algorithm),                                                                            \
+              (ta, tb, m, n, k, alpha, a, at, lda, b, bt, ldb, beta, c, ct, ldc, count, compute, algorithm),           \
+              call.add_gemm_ex(ta, tb, {m, n, k, count}, alpha, {static_cast<const T*>(a), type_of(at), lda, 0, true}, \
+                               {static_cast<const T*>(b), type_of(bt), ldb, 0, true}, beta,                            \
+                               {static_cast<const T*>(c), type_of(ct), ldc, 0, true}, compute, algorithm))
 
 #define SYMM(name, I, T, hermitian)                                                                                 \
   ENTRY(name, type_for<T>,                                                                                          \

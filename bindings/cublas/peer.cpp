@@ -18,6 +18,7 @@ constexpr double clocks_per_second = 1.98e9;
 
 // Below about 25 us, what a plan and a pass cost is as much as could be gained.
 constexpr double least_clocks = 5e4;
+constexpr double complex_float_rate = 55e12;
 
 // In bytes, up to 16. cuBLAS must assume the worst of a pointer array's matrices, but asks that they are aligned.
 int alignment_of(const tilegemm_matrix& x) {
@@ -31,7 +32,7 @@ double best_rate(const Step& step) {
     const int alignment = std::min({alignment_of(step.a), alignment_of(step.b), alignment_of(step.c)});
     return alignment == 2 ? 160e12 : alignment == 4 ? 250e12 : INFINITY;
   }
-  return step.a.type == TILEGEMM_F32 ? 53e12 : step.a.type == TILEGEMM_C32 ? 55e12 : 66e12;
+  return step.a.type == TILEGEMM_F32 ? 53e12 : step.a.type == TILEGEMM_C32 ? complex_float_rate : 66e12;
 }
 
 // Under an SM target both sides slow down, but only our plan is known to.
@@ -52,6 +53,9 @@ bool is_known(int device) {
 }
 
 }  // namespace
+
+// No type takes longer for a term.
+bool is_too_small(double terms) { return 8 * terms / complex_float_rate * clocks_per_second < least_clocks; }
 
 bool may_be_faster(const Call& call, bool emulates) {
   const Step& step = call.main_step();

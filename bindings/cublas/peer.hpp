@@ -5,6 +5,9 @@
 
 namespace drop_in {
 
+// Whether a product of so many terms is never served, whatever its type.
+bool is_too_small(double terms);
+
 // This needs no plan, so a call that fails it loses next to no time.
 bool may_be_faster(const Call& call, bool emulates);
 

@@ -23,6 +23,11 @@ struct Sizes {
   int64_t batches = 1;
 };
 
+inline double terms_of(Sizes s) {
+  return static_cast<double>(s.m) * static_cast<double>(s.n) * static_cast<double>(s.k) *
+         static_cast<double>(s.batches);
+}
+
 struct Triangle {
   cublasSideMode_t side;
   cublasFillMode_t fill;

@@ -56,6 +56,11 @@ Verdict decide(const Call& call, Means& means) {
 
 }  // namespace
 
+bool passes_unread(double terms) {
+  const Environment& environment = Environment::get();
+  return is_too_small(terms) && !environment.reports && !environment.serves_all;
+}
+
 cublasStatus_t serve_or_pass_on(const char* routine, const Call& call, PassOn pass_on) {
   Means means;
   Verdict verdict = decide(call, means);
