@@ -63,9 +63,11 @@ class Model {
     return member == &Timing::busy || member == &Timing::alone ? min(value, 1.0) : value;
   }
 
-  [[nodiscard]] double clocks(const Sample& sample) const {
+  [[nodiscard]] double clocks(const Sample& sample) const { return clocks(sample, index_of(sample.key)); }
+
+  [[nodiscard]] double clocks(const Sample& sample, size_t kernel) const {
     const Candidate& candidate = sample.candidate;
-    const CostModel model(candidate, kernels_[index_of(sample.key)].timing, costs_, sample.request, facts_);
+    const CostModel model(candidate, kernels_[kernel].timing, costs_, sample.request, facts_);
     const double product =
         model.clocks({split_tiles_of(candidate.policy, model.schedule().tiles()), candidate.policy.split_k});
     return product + model.scratch_clocks(sample.scratch, product);
@@ -73,14 +75,15 @@ class Model {
 
   // The logarithm of estimate over time, and its slope in the logarithm of each number that it depends on.
   Residual residual(const Sample& sample) {
-    const double estimate = clocks(sample);
+    const size_t kernel = index_of(sample.key);
+    const double estimate = clocks(sample, kernel);
     Residual residual{std::log(estimate / sample.clocks), {}};
-    const size_t own = std::size(cost_fields) + index_of(sample.key) * std::size(timing_fields);
+    const size_t own = std::size(cost_fields) + kernel * std::size(timing_fields);
     for (size_t i = 0; i < std::size(cost_fields) + std::size(timing_fields); ++i) {
       constexpr double nudge = 1.01;
       const size_t index = i < std::size(cost_fields) ? i : own + i - std::size(cost_fields);
       const double old = std::exchange(number(index), number(index) * nudge);
-      const double slope = std::log(clocks(sample) / estimate) / std::log(nudge);
+      const double slope = std::log(clocks(sample, kernel) / estimate) / std::log(nudge);
       number(index) = old;
       if (slope != 0) residual.slopes.emplace_back(index, slope);
     }

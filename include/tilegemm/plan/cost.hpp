@@ -92,10 +92,11 @@ class CostModel {
     work += (static_cast<double>(schedule_.tiles()) - live) / places_ * (busy_.tile + output_);
 
     const double cache = overlapped(live * mean_steps_ * l2_step_, mean_steps_ * hot_step_ / (depth * split.slices));
-    work = overlapped(overlapped(work, cache), starting_);
+    const double works = live + cut * (slices - 1);
+    work = overlapped(overlapped(work, cache), starting_) + first_loads_clocks(works, split.slices);
     const double cold = overlapped(work, bytes_ / bytes_per_clock_, costs_.memory_overlap);
     // A product that fits L2 may or may not be there.
-    const double total = (cached_ ? (work + cold) / 2 : cold) + start_clocks(live + cut * (slices - 1));
+    const double total = (cached_ ? (work + cold) / 2 : cold) + start_clocks(works);
     if (cut == 0) return total;
     const double partials =
         cut * partial_slices * outputs_ * policy_.cluster.m * policy_.cluster.n * request_.scalar_bytes;
@@ -153,6 +154,16 @@ class CostModel {
     return larger * (1 + share * ratio * ratio);
   }
 
+  // The first wave asks for all its stages at once, and its first step waits behind much of that.
+  [[nodiscard]] double first_loads_clocks(double works, int slices) const {
+    const int depth = cluster_depth(policy_);
+    const double wave = min(works, 1.0 * places_ * resident_);
+    const double stages = min<double>(policy_.stages, mean_steps_ / depth / slices);
+    return costs_.first_fill * wave * depth * stages * l2_step_ +
+           costs_.first_hot * hot_step_ * wave / max(static_cast<double>(schedule_.live_tiles()), 1.0) +
+           (policy_.cluster.m * policy_.cluster.n > 1 ? costs_.shared_start : 0);
+  }
+
   // What overlaps no work: launching, and a kernel's first or last tile.
   [[nodiscard]] double start_clocks(double works) const {
     const int size = cluster_size(policy_);
@@ -190,10 +201,12 @@ class CostModel {
     busy_.step = overlapped(math / timing.busy + a.work + b.work, loading);
     const double lone = resident_ > 1 ? math / timing.alone + a.work + b.work + a.wait + b.wait : 0;
     alone_.step = overlapped(max(lone, busy_.step), waits_for_stages() ? latency / (policy_.stages - 1) : 0);
-    if (kernel_.loads_to_registers && streams_from_memory(facts)) {
+    // A block with no stages has only its registers' worth of loads in flight, so a long dot product needs many blocks.
+    if (kernel_.loads_to_registers && !kernel_.moves_elements) {
       const double bytes =
           min(block.m, shape.m) * loaded_bytes(request_.a) + min(block.n, shape.n) * loaded_bytes(request_.b);
-      alone_.step = max(alone_.step, bytes * block.k / unstaged_bytes_per_clock);
+      alone_.step = max(alone_.step,
+                        bytes * block.k * (streams_from_memory(facts) ? costs_.unstaged_miss : costs_.unstaged_byte));
     }
     // The busiest multiprocessor may have full tiles, but L2 serves the average one.
     l2_step_ = costs_.l2_request * (a.requests * shape.m / tiles_.m / min(block.m, shape.m) +

@@ -17,6 +17,7 @@ struct Costs {
   double partial_tile = 2000;   // tile whose partial sums bypass the TMA
   double cluster = 15;          // pair of blocks in a cluster
   double cluster_start = 100;   // further block of a cluster that starts anew for each tile
+  double shared_start = 200;    // product whose blocks must meet before they share loads
   double lean_block = 10;       // lean block of the TMA, which the whole GPU starts no faster
   double staged_exit = 300;     // tile of such a block that does not leave straight from registers
   double staged_read = 200;     // the same if it reads C
@@ -37,6 +38,8 @@ struct Costs {
   double narrow_wait = 0.1;     // the same straight into a register
   double narrow_alone = 0.1;    // the same to shared memory, with no other block to hide it
   double moved_element = 0.2;   // input element of a kernel that loads no other way
+  double unstaged_byte = 0.04;  // byte that a block loads straight into registers
+  double unstaged_miss = 0.06;  // the same from memory
   double read_byte = 0.03;      // byte of C or of an epilogue's view that a block reads
   double read_latency = 500;    // tile that waits for those, where no producer fetches them
   double masked_tile = 1000;    // tile under masks that the TMA loads
@@ -52,6 +55,8 @@ struct Costs {
   double unshifted_read = 1;     // the same of C, if its rows straddle lines and are not shifted
   double copy_traffic = 1;       // the bytes that copying an input moves
   double partial_traffic = 1.2;  // the bytes of partial sums
+  double first_fill = 0.7;       // L2's time for the first wave's stages, for what its first step waits
+  double first_hot = 0.5;        // the same of the most wanted line's queue
   double pass = 0.5;             // a tile's latency, for each further pass of a kernel that shifts rows
   double bandwidth = 0.85;       // the memory's peak
   double overlap = 0.25;         // the lesser of two limits, as it adds to the greater
@@ -63,9 +68,6 @@ inline constexpr double epilogue_instruction_clocks = 0.014;  // for each entry;
 inline constexpr double ping_pong_l2_share = 2.0 / 3;  // its loads never pause, and come no faster than a wide tile's
 // Over a long k its blocks drift apart, and then miss in L2 what lockstep would have shared.
 inline constexpr double ping_pong_drift = 1.25;
-
-// A block with no stages has only its registers' worth of loads in flight, so a long dot product needs many blocks.
-inline constexpr double unstaged_bytes_per_clock = 16;
 
 // The most that Timing::bandwidth counts for inputs that threads copy from memory: that of the thin tiles, which are
 // fitted to such products. A wider tile's comes from writing C, and it reads no faster than they do.
