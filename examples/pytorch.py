@@ -1,6 +1,6 @@
 """The four headline products from PyTorch, checked against and timed beside torch.matmul.
 
-Run it with `pip install examples/torch_ops && python3 examples/pytorch.py`.
+Run it with `pip install ".[torch]" && python3 examples/pytorch.py`.
 """
 
 import statistics

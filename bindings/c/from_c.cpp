@@ -142,6 +142,8 @@ Status read_options(const tilegemm_options* given, Options& options, Selection& 
     const tilegemm_options& o = *given;
     TILEGEMM_REQUIRE(o.has_workspace != 0 || (o.workspace == nullptr && o.workspace_bytes == 0),
                      "the options have a workspace, but has_workspace is 0");
+    TILEGEMM_REQUIRE(o.allocator == nullptr || (o.allocator->allocate != nullptr && o.allocator->release != nullptr),
+                     "a function of the allocator is a null pointer");
     options = {o.alpha,
                o.beta,
                static_cast<cudaStream_t>(o.stream),

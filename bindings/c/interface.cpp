@@ -3,6 +3,7 @@
 #include "kernels.hpp"
 #include "tilegemm/algorithm/entrywise.hpp"
 #include "tilegemm/algorithm/in_place.hpp"
+#include "tilegemm/algorithm/past_groups.cuh"
 #include "tilegemm/runtime/prepare.hpp"
 #include "tilegemm/runtime/quantize.hpp"
 #include "tilegemm/runtime/rules.hpp"
@@ -30,9 +31,14 @@ tilegemm_status guarded(const Body& body) {
   return result;
 }
 
-Plan act_on(const CCall& given) {
+// Of options that have been read.
+const tilegemm_allocator* allocator_of(const tilegemm_options* options) {
+  return options == nullptr ? nullptr : options->allocator;
+}
+
+Plan act_on(const CCall& given, const tilegemm_allocator* allocator = nullptr) {
   const LinkTypes& links = interned(given.link_types);
-  RuntimeDevice device(given.call.options, links);
+  RuntimeDevice device(given.call.options, links, allocator);
   if (is_tuning_on()) return given.act(device, TunedAction{links, !given.call.planning});
   return given.act(device, given.call.planning ? plan_only : plan_and_run);
 }
@@ -58,7 +64,7 @@ Status with_triangle(const tilegemm_matrix* a, const tilegemm_matrix* b, const t
   TILEGEMM_TRY(read_view('B', b, arguments.b, of_b));
   TILEGEMM_TRY(read_plain_options(options, arguments.options, math));
   TILEGEMM_TRY(status_of(check_in_place<0>(of_a, of_b, math)));
-  RuntimeDevice device(arguments.options);
+  RuntimeDevice device(arguments.options, interned({}), allocator_of(options));
   return use(arguments, kept_program(update_signature(of_a, of_b), {{.math = math}}), device);
 }
 
@@ -110,7 +116,7 @@ tilegemm_status tilegemm_gemm(const tilegemm_matrix* a, const tilegemm_matrix* b
   return guarded([&] {
     CCall given;
     TILEGEMM_TRY(given.read(a, b, c, options));
-    return act_on(given).status;
+    return act_on(given, allocator_of(options)).status;
   });
 }
 
@@ -229,6 +235,37 @@ tilegemm_status tilegemm_change_entries(const tilegemm_matrix* matrix, int32_t c
       return TILEGEMM_REFUSAL(invalid_argument, "the factor is a null or misaligned pointer");
     RuntimeDevice device(plain);
     return run_entrywise(view, spec.element(), static_cast<EntryChange>(change), factor, plain, device);
+  });
+}
+
+tilegemm_status tilegemm_clear_past_groups(const tilegemm_matrix* matrix, const tilegemm_options* options) {
+  return guarded([&] {
+    ErasedView view = {};
+    ViewSpec spec;
+    Options plain;
+    Math math = {};
+    TILEGEMM_TRY(read_view('C', matrix, view, spec));
+    TILEGEMM_TRY(read_plain_options(options, plain, math));
+    TILEGEMM_TRY(check_geometry(view));
+    if (view.layout == Layout::col_major) view.transpose();
+    const Geometry& g = view.geometry;
+    if (!is_wide(spec.element()) || !g.side.has_groups() || g.side.of_cols || g.side.has_index() ||
+        g.batch_count != 1 || g.indirect)
+      return TILEGEMM_REFUSAL(
+          invalid_argument,
+          "C must be one matrix of 16 bits or more, row-major with grouped rows or column-major with grouped columns");
+    if (view.empty()) return Status{};
+    TILEGEMM_TRY(check_output(view, false));
+    TILEGEMM_TRY(check_ends(view, false));
+    RuntimeDevice device(plain);
+    DeviceFacts facts;
+    TILEGEMM_TRY(device.open(facts));
+    device.launch(
+        element_kernel(Family::past_groups, spec.element()),
+        sm_limit(plain.max_sms, facts)
+            .grid_for(min<int64_t>(g.rows, int64_t{4} * facts.multiprocessors), PastGroupsKernel<float>::threads),
+        Params(device_matrix<char>(view), g.side.groups));
+    return device.status();
   });
 }
 

@@ -137,7 +137,7 @@ SourceText source_of(const KernelSpec& spec, const LinkTypes& links) {
     if (link.name.empty()) continue;
     // A user's text is a file of its own, in a namespace of its own.
     const string space = link_file_name(source.links.size());
-    source.main += "namespace " + space + " {\n" + include(space) + "}\n";
+    source.main += include("cuda_fp8.h") + "namespace " + space + " {\n" + include(space) + "}\n";
     source.links.push_back(link.source);
   }
   source.main += "namespace tilegemm::detail {\n" + declaration_of(spec, links) +

@@ -155,22 +155,28 @@ Status NvrtcSource::find(const KernelSpec& spec, const Context& context, Compile
 // The CUDA runtime would first look for the kernel among its own, which adds a tenth to a launch.
 cudaError_t NvrtcSource::launch(const cudaLaunchConfig_t& config, const CompiledKernel& kernel, void** arguments) {
   static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
-  const auto& [grid, block, shared_bytes, stream, attributes, count] = config;
-  const CUlaunchConfig same{grid.x,
-                            grid.y,
-                            grid.z,
-                            block.x,
-                            block.y,
-                            block.z,
-                            static_cast<unsigned>(shared_bytes),
-                            stream,
-                            reinterpret_cast<CUlaunchAttribute*>(attributes),
-                            count};
+  const dim3 grid = config.gridDim;
+  const dim3 block = config.blockDim;
+  const auto shared_bytes = static_cast<unsigned>(config.dynamicSmemBytes);
+  auto* const attributes = reinterpret_cast<CUlaunchAttribute*>(config.attrs);
+  const CUlaunchConfig same{grid.x,  grid.y,       grid.z,        block.x,    block.y,
+                            block.z, shared_bytes, config.stream, attributes, config.numAttrs};
   const CUresult result =
       Loader::get().launch(&same, static_cast<CUfunction>(const_cast<void*>(kernel.entry)), arguments, nullptr);
   // A new host thread has no context until the runtime gives it one.
   return result == CUDA_ERROR_INVALID_CONTEXT ? cudaLaunchKernelExC(&config, kernel.entry, arguments)
                                               : static_cast<cudaError_t>(result);
+}
+
+Status RuntimeDevice::allocate(void*& memory, size_t bytes) {
+  if (allocator_ == nullptr) return CudaDevice::allocate(memory, bytes);
+  memory = allocator_->allocate(allocator_->context, workspace_for(static_cast<int64_t>(bytes)));
+  if (memory != nullptr) return {};
+  return TILEGEMM_REFUSAL(out_of_memory, "the allocator has no room for %zu bytes of scratch memory", bytes);
+}
+
+void RuntimeDevice::release(void* memory) {
+  allocator_ == nullptr ? CudaDevice::release(memory) : allocator_->release(allocator_->context, memory);
 }
 
 cudaError_t NvrtcSource::function(const CompiledKernel& kernel, CUfunction& found) {

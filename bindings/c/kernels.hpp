@@ -7,6 +7,7 @@
 #include "registry.hpp"
 #include "tilegemm/plan/option.hpp"
 #include "tilegemm/runtime/cuda_device.cuh"
+#include "tilegemm/tilegemm.h"
 
 namespace tilegemm::detail {
 
@@ -33,8 +34,15 @@ struct NvrtcSource {
 
 class RuntimeDevice final : public CudaDevice<NvrtcSource> {
  public:
-  explicit RuntimeDevice(const Options& options, const LinkTypes& links = interned({}))
-      : CudaDevice(options.stream, {links}) {}
+  explicit RuntimeDevice(const Options& options, const LinkTypes& links = interned({}),
+                         const tilegemm_allocator* allocator = nullptr)
+      : CudaDevice(options.stream, {links}), allocator_(allocator) {}
+
+  Status allocate(void*& memory, size_t bytes) override;
+  void release(void* memory) override;
+
+ private:
+  const tilegemm_allocator* allocator_;
 };
 
 }  // namespace tilegemm::detail

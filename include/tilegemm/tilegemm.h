@@ -206,6 +206,15 @@ static inline tilegemm_policy tilegemm_policy_of(int32_t engine) {
   return policy;
 }
 
+/* Gives scratch memory in place of the library's pool. The call's own thread asks it, before the call returns. */
+typedef struct tilegemm_allocator {
+  /* Device memory that the call's stream may use from now on, or null if there is no room: the call then tries less. */
+  void* (*allocate)(void* context, size_t bytes);
+  /* The work that uses the memory has been enqueued, but may not have run. */
+  void (*release)(void* context, void* memory);
+  void* context;
+} tilegemm_allocator;
+
 /* A null pointer to these stands for the defaults. */
 typedef struct tilegemm_options {
   size_t size;
@@ -220,7 +229,8 @@ typedef struct tilegemm_options {
   const tilegemm_link* links; /* the epilogue, from left to right */
   int32_t link_count;
   int32_t math;
-  const tilegemm_policy* policy; /* in place of automatic choice and of `math` */
+  const tilegemm_policy* policy;       /* in place of automatic choice and of `math` */
+  const tilegemm_allocator* allocator; /* used if there is no workspace */
 } tilegemm_options;
 
 static inline tilegemm_options tilegemm_default_options(void) {
@@ -295,6 +305,9 @@ tilegemm_status tilegemm_prepare(int32_t operand, tilegemm_matrix* input, const 
 /* For what BLAS asks beside its products. `factor` is in device memory, and has the matrix's type. */
 tilegemm_status tilegemm_change_entries(const tilegemm_matrix* matrix, int32_t change, const void* factor,
                                         const tilegemm_options* options);
+
+/* Sets to zero what lies past the last group of a matrix whose grouped lines are contiguous. */
+tilegemm_status tilegemm_clear_past_groups(const tilegemm_matrix* matrix, const tilegemm_options* options);
 
 /* Returns idle scratch memory to the driver. Synchronise first. */
 tilegemm_status tilegemm_release_scratch(void);

@@ -48,7 +48,10 @@ std::vector<Job> jobs_for_every_family() {
   std::vector<Job> jobs;
   for (const PathKernel& kernel : kernels_of(automatic_paths())) jobs.push_back({kernel, true});
   std::vector<PathKernel> others = kernels_of(runners());
-  others.insert(others.end(), {{element_kernel(Family::entrywise, c64)}, {{Family::delay}}, {{Family::probe}}});
+  others.insert(others.end(), {{element_kernel(Family::entrywise, c64)},
+                               {element_kernel(Family::past_groups, bf16)},
+                               {{Family::delay}},
+                               {{Family::probe}}});
   for (int i = 0; i <= static_cast<int>(Family::probe); ++i) {
     const auto is_of_family = [&](const PathKernel& kernel) { return kernel.spec.family == static_cast<Family>(i); };
     if (std::ranges::any_of(jobs, is_of_family, &Job::kernel)) continue;

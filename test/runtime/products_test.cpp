@@ -151,3 +151,41 @@ TEST_CASE("threads may all make their first call at once, even into a graph") {
   };
   check_same([&](SharedMemory& x) { return multiply(x, true); }, [&](SharedMemory& x) { return multiply(x, false); });
 }
+
+TEST_CASE("scratch memory comes from the caller's allocator, and a call tries less if that has no room") {
+  struct Arena {
+    int8_t* memory;
+    size_t room;
+    int asked = 0;
+    int held = 0;
+  };
+  constexpr int depth = 1 << 16;
+  SharedMemory x;
+  const auto a = x.matrix<float>(16, depth);
+  const tilegemm_matrix left = tilegemm_matrix_of(TILEGEMM_F32, TILEGEMM_ROW_MAJOR, a.data(), 16, depth, a.ld());
+  const tilegemm_matrix right = tilegemm_matrix_of(TILEGEMM_F32, TILEGEMM_COL_MAJOR, a.data(), depth, 16, a.ld());
+  const auto expected = x.poisoned<float>(16, 16);
+  require_ok(tg::testing::reference(a, a.transposed(), expected));
+  for (const size_t room : {size_t{1} << 22U, size_t{0}}) {
+    // The address is odd, as an allocator's may be.
+    Arena arena{x.numbers<int8_t>(1 << 23) + 1, room};
+    const auto allocate = [](void* context, size_t bytes) -> void* {
+      Arena& own = *static_cast<Arena*>(context);
+      ++own.asked;
+      if (bytes > own.room) return nullptr;
+      ++own.held;
+      return own.memory;
+    };
+    const tilegemm_allocator allocator{allocate, [](void* context, void*) { --static_cast<Arena*>(context)->held; },
+                                       &arena};
+    const auto c = x.poisoned<float>(16, 16);
+    const tilegemm_matrix result = tilegemm_matrix_of(TILEGEMM_F32, TILEGEMM_ROW_MAJOR, c.data(), 16, 16, c.ld());
+    tilegemm_options options = tilegemm_default_options();
+    options.allocator = &allocator;
+    REQUIRE(tilegemm_gemm(&left, &right, &result, &options).code == TILEGEMM_OK);
+    require(cudaDeviceSynchronize());
+    CHECK((arena.asked > 0 && arena.held == 0));
+    for (int i = 0; i < 16; ++i)
+      CHECK(std::equal(c.data() + i * c.ld(), c.data() + i * c.ld() + 16, expected.data() + i * expected.ld()));
+  }
+}

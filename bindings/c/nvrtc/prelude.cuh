@@ -23,9 +23,27 @@ template <class Real>
 struct SeenComplex : Complex<Real> {
   using Complex<Real>::Complex;
   constexpr SeenComplex(Complex<Real> z) : Complex<Real>(z) {}
+  constexpr SeenComplex(std::conditional_t<sizeof(Real) == 4, float2, double2> z) : Complex<Real>(z.x, z.y) {}
 
   constexpr Real real() const { return this->re; }
   constexpr Real imag() const { return this->im; }
+
+  using Z = SeenComplex;
+  friend constexpr Z operator-(Z x) { return {-x.re, -x.im}; }
+  friend constexpr Z operator+(Z x, Z y) { return {x.re + y.re, x.im + y.im}; }
+  friend constexpr Z operator-(Z x, Z y) { return {x.re - y.re, x.im - y.im}; }
+  friend constexpr Z operator*(Z x, Z y) { return Complex<Real>(x.re, x.im) * Complex<Real>(y.re, y.im); }
+  friend constexpr Z conj(Z x) { return {x.re, -x.im}; }
+  friend constexpr Real norm(Z x) { return x.re * x.re + x.im * x.im; }
+  friend Real abs(Z x) { return hypot(x.re, x.im); }
+  friend Z exp(Z x) { return Z(::exp(x.re)) * Z(::cos(x.im), ::sin(x.im)); }
+
+  // By the divisor's size twice, since its square may be out of range.
+  friend Z operator/(Z x, Z y) {
+    const Real size = hypot(y.re, y.im);
+    const Z turned = x * Z(y.re / size, -y.im / size);
+    return {turned.re / size, turned.im / size};
+  }
 };
 
 template <IsComplex Scalar>

@@ -30,6 +30,8 @@ namespace std {
 
 using ::int8_t, ::uint8_t, ::int16_t, ::uint16_t, ::int32_t, ::uint32_t, ::int64_t, ::uint64_t, ::uintptr_t, ::size_t;
 using ::abs, ::copysign, ::fabs, ::fma, ::fmax, ::fmin, ::ilogb, ::isfinite, ::isinf, ::isnan, ::ldexp, ::log, ::memcpy, ::rint, ::scalbn, ::signbit, ::sqrt;
+// For a user's functor.
+using ::acos, ::asin, ::atan, ::atan2, ::cbrt, ::ceil, ::cos, ::cosh, ::erf, ::erfc, ::exp, ::exp2, ::expm1, ::floor, ::fmod, ::hypot, ::log10, ::log1p, ::log2, ::pow, ::round, ::sin, ::sinh, ::tan, ::tanh, ::trunc;
 
 template <class T> struct type_identity { using type = T; };
 template <class T, T Value> struct integral_constant {

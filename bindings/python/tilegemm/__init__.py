@@ -1,1 +1,6 @@
-"""Faster matrix products for programs that call cuBLAS. `tilegemm --help` describes the command."""
+"""Matrix products and triangular solves on the GPU arrays of CuPy, JAX and PyTorch. docs/python.md is the manual."""
+
+from .epilogue import Epilogue
+from .operators import matmul, solve_triangular
+
+__all__ = ["Epilogue", "matmul", "solve_triangular"]

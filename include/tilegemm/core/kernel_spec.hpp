@@ -45,6 +45,7 @@ namespace tilegemm::detail {
   row(tiny_leaf, "algorithm/tiny_leaf.cuh")                \
   row(vector_solve, "algorithm/vector_solve.cuh")          \
   row(entrywise, "algorithm/entrywise.cuh")                \
+  row(past_groups, "algorithm/past_groups.cuh")            \
   row(delay, "algorithm/delay.cuh")                        \
   row(probe, "engine/entry.cuh")
 // clang-format on

@@ -43,12 +43,6 @@ struct LeanPanelKernel {
     arch::wait_for_previous_kernel();
     if (count == 0) return;
 
-    Out* const column = sink.c.of_batch(batch) + first.row * sink.c.ld + first.col;
-    Array<Out, 1> old[rows] = {};
-    TILEGEMM_UNROLL
-    for (int i = 0; i < rows; ++i) {
-      if (sink.beta != 0 && i < count) old[i][0] = column[i * sink.c.ld];
-    }
     Array<Sum, 1> sums[rows] = {};
     TILEGEMM_NO_UNROLL
     for (int k = 0; k < a.cols; ++k) {
@@ -60,6 +54,12 @@ struct LeanPanelKernel {
         const In entry = i < count ? x[input_offset<OperandA::major>(i, 0, a.ld)] : In{};
         sums[i][0] = arch::multiply_add(conjugate_if(a.conjugated, convert<Sum>(entry)), y, sums[i][0]);
       }
+    }
+    Out* const column = sink.c.of_batch(batch) + first.row * sink.c.ld + first.col;
+    Array<Out, 1> old[rows] = {};
+    TILEGEMM_UNROLL
+    for (int i = 0; i < rows; ++i) {
+      if (sink.beta != 0 && i < count) old[i][0] = column[i * sink.c.ld];
     }
     TILEGEMM_UNROLL
     for (int i = 0; i < rows; ++i) {

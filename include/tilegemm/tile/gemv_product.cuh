@@ -111,7 +111,7 @@ class GemvProduct {
     const int done = whole * width;
     const Term term{matrix.conjugated, vector.conjugated};
     return dot<width, 4>(term, x, width, y, width, lane, lanes, whole) +
-           dot<1, sizeof(In) <= 4 ? 16 : in_flight>(term, x + done, matrix.k_stride, y + done, vector.k_stride, lane,
+           dot<1, sizeof(In) <= 4 ? 12 : in_flight>(term, x + done, matrix.k_stride, y + done, vector.k_stride, lane,
                                                     lanes, k - done);
   }
 
@@ -147,14 +147,8 @@ class GemvProduct {
     const int64_t x_stride = step * matrix.k_stride;
     const int64_t y_stride = step * vector.k_stride;
     const Term term{matrix.conjugated, vector.conjugated};
-    if (count >= width && rows_aligned(x, x_stride, vector_bytes)) {
-      constexpr int together = width == 4 ? 8 : 4;
-      // A short product would otherwise wait for memory once for each round of loads.
-      const int ahead = k <= 4 * together * step ? k - first : 0;
-      TILEGEMM_NO_UNROLL
-      for (int i = together; i * step < ahead; ++i) arch::prefetch_line(x + i * x_stride);
-      return combine<width, true, together>(term, x, x_stride, width, y, y_stride, step, k - first);
-    }
+    if (count >= width && rows_aligned(x, x_stride, vector_bytes))
+      return combine<width, true, width == 4 ? 8 : 4>(term, x, x_stride, width, y, y_stride, step, k - first);
     const int left = count > 0 ? k - first : 0;
     // With few lines, more values of k must be in flight.
     if constexpr (width > 4) {

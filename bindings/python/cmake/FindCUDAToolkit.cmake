@@ -1,0 +1,20 @@
+# Takes the place of CMake's module while the wheel is built. It finds as much of a toolkit as that needs in NVIDIA's wheels.
+find_package(Threads REQUIRED)
+find_path(CUDAToolkit_INCLUDE_DIRS cuda_runtime_api.h PATH_SUFFIXES nvidia/cu13/include REQUIRED)
+find_library(cudart_static cudart_static HINTS ${CUDAToolkit_INCLUDE_DIRS}/../lib ${CUDAToolkit_INCLUDE_DIRS}/../lib64 REQUIRED)
+get_filename_component(CUDAToolkit_LIBRARY_DIR ${cudart_static} DIRECTORY)
+
+file(STRINGS ${CUDAToolkit_INCLUDE_DIRS}/cuda_runtime_api.h cudart_version REGEX "define CUDART_VERSION +[0-9]+")
+string(REGEX MATCH "[0-9]+" cudart_version "${cudart_version}")
+math(EXPR CUDAToolkit_VERSION_MAJOR "${cudart_version} / 1000")
+math(EXPR CUDAToolkit_VERSION_MINOR "${cudart_version} % 1000 / 10")
+if(NOT CUDAToolkit_VERSION_MAJOR EQUAL 13)
+  message(FATAL_ERROR "The wheel depends on NVRTC 13, but ${CUDAToolkit_INCLUDE_DIRS} has the headers of CUDA ${CUDAToolkit_VERSION_MAJOR}")
+endif()
+
+if(NOT TARGET CUDA::cudart_static)
+  add_library(CUDA::cudart_static INTERFACE IMPORTED)
+  target_include_directories(CUDA::cudart_static INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS}/cccl)
+  target_link_libraries(CUDA::cudart_static INTERFACE ${cudart_static} Threads::Threads ${CMAKE_DL_LIBS} rt)
+endif()
+set(CUDAToolkit_FOUND TRUE)

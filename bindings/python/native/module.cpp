@@ -1,0 +1,128 @@
+// tilegemm._native, which both packages call. _native.pyi describes it for Python.
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "launch.hpp"
+#include "router.hpp"
+
+namespace native {
+namespace {
+
+using Stream = std::optional<uintptr_t>;
+
+void gemm(const Matrix& a, const Matrix& b, const Matrix& c, nb::handle allocate, tilegemm_math math, nb::handle links,
+          std::complex<double> alpha, std::complex<double> beta, Stream stream) {
+  Launch launch(c, stream, allocate);
+  std::vector<tilegemm_link> all;
+  for (const nb::handle each : links) {
+    const auto& link = nb::cast<const Link&>(each);
+    require_one_gpu(c.gpu, link.gpu.value_or(c.gpu));
+    if (link.columns.value_or(c.view.cols) != c.view.cols)
+      refuse("the bias must be a vector of " + std::to_string(c.view.cols) + " entries");
+    all.push_back(link.get());
+  }
+  tilegemm_options& options = launch.options;
+  options.links = all.data();
+  options.link_count = static_cast<int32_t>(all.size());
+  options.math = math;
+  options.alpha = alpha.real();
+  options.alpha_imag = alpha.imag();
+  options.beta = beta.real();
+  options.beta_imag = beta.imag();
+  launch.run(tilegemm_gemm, launch.read(a), launch.read(b), &c.view);
+}
+
+Matrix rows_of(const nb::object& tensor, int dimensions) {
+  std::optional<Matrix> matrix = Matrix::of(tensor, dimensions, 1);
+  return matrix ? std::move(*matrix) : rows_of(tensor.attr("contiguous")(), dimensions);
+}
+
+// All of a PyTorch tensor's dimensions but the last are rows. Returns a new one like it.
+nb::object apply_layer(const nb::object& x, const Matrix& weights, nb::handle allocate, tilegemm_math math,
+                       nb::handle links) {
+  static const nb::handle new_empty = interned("new_empty");
+  const Array array(x);
+  const int rows = array.dimensions() - 1;
+  nb::list shape;
+  for (int i = 0; i < rows; ++i) shape.append(array.size(i));
+  shape.append(weights.view.cols);
+  nb::object out = x.attr(new_empty)(*shape);
+  gemm(rows_of(x, rows), weights, rows_of(out, rows), allocate, math, links, 1, 0, {});
+  return out;
+}
+
+void solve(const Matrix& a, const Matrix& b, nb::handle allocate, tilegemm_math math, Stream stream) {
+  Launch launch(b, stream, allocate);
+  launch.options.math = math;
+  launch.run(tilegemm_solve, launch.read(a), &b.view);
+}
+
+void clear_past_groups(const Matrix& c) { Launch(c, {}, nb::none()).run(tilegemm_clear_past_groups, &c.view); }
+
+void synchronize(int gpu, uintptr_t stream) {
+  const OnGpu on_gpu(gpu);
+  require(cudaStreamSynchronize(reinterpret_cast<cudaStream_t>(stream)));  // NOLINT(performance-no-int-to-ptr)
+}
+
+void add_enumerations(nb::module_& module) {
+  nb::enum_<tilegemm_math>(module, "Math")
+      .value("native", TILEGEMM_NATIVE)
+      .value("tf32", TILEGEMM_TF32)
+      .value("emulated", TILEGEMM_EMULATED);
+  nb::enum_<tilegemm_structure>(module, "Structure")
+      .value("dense", TILEGEMM_DENSE)
+      .value("lower", TILEGEMM_LOWER)
+      .value("upper", TILEGEMM_UPPER);
+  nb::enum_<tilegemm_mask_option>(module, "MaskOption")
+      .value("none", TILEGEMM_NO_MASK_OPTION)
+      .value("unit_diagonal", TILEGEMM_UNIT_DIAGONAL)
+      .value("zero_rest", TILEGEMM_ZERO_REST);
+  nb::enum_<tilegemm_link_kind>(module, "LinkKind")
+      .value("relu", TILEGEMM_RELU)
+      .value("gelu", TILEGEMM_GELU)
+      .value("gelu_tanh", TILEGEMM_GELU_TANH)
+      .value("silu", TILEGEMM_SILU)
+      .value("swiglu", TILEGEMM_SWIGLU);
+}
+
+void define(nb::module_& module) {
+  using namespace nb::literals;
+  constexpr auto itself = nb::rv_policy::none;
+  // The packages keep some links for as long as the interpreter runs.
+  nb::set_leak_warnings(false);
+  add_enumerations(module);
+  nb::class_<Matrix>(module, "Matrix")
+      .def("transposed", &Matrix::transposed, itself)
+      .def("masked", &Matrix::masked, itself)
+      .def("grouped", &Matrix::grouped, itself)
+      .def("as_four_bits", &Matrix::as_four_bits, itself)
+      .def("scaled", &Matrix::scaled, "block_rows"_a, "block_cols"_a, "scales"_a, "zeros"_a = nb::none(), itself)
+      .def("interleaved", &Matrix::interleaved, itself);
+  nb::class_<Link>(module, "Link")
+      .def(nb::init<tilegemm_link_kind>())
+      .def_static("bias", &Link::bias)
+      .def_static("store", &Link::store)
+      .def_static("source", &Link::source);
+  nb::class_<Router>(module, "Router")
+      .def(nb::init<nb::object, nb::object, nb::tuple, nb::object>())
+      .def("is_observed", &Router::is_observed)
+      .def("is_plain", &Router::is_plain, "x"_a.none())
+      .def("route",
+           [](const Router& router, const nb::tuple& inputs) { return static_cast<int>(router.route(inputs)); });
+  module.attr("DIRECT") = static_cast<int>(Route::direct);
+  module.attr("WITH_GRADIENT") = static_cast<int>(Route::with_gradient);
+  module.def("matrix_of", &Matrix::of)
+      .def("element_of", [](nb::handle array) { return Array(array).element().name; })
+      .def("gemm", gemm, "a"_a, "b"_a, "c"_a, "allocate"_a.none(), "math"_a = TILEGEMM_NATIVE, "links"_a = nb::tuple(),
+           "alpha"_a = 1.0, "beta"_a = 0.0, "stream"_a = nb::none())
+      .def("apply_layer", apply_layer)
+      .def("solve", solve, "a"_a, "b"_a, "allocate"_a.none(), "math"_a, "stream"_a = nb::none())
+      .def("clear_past_groups", clear_past_groups)
+      .def("synchronize", synchronize, nb::call_guard<nb::gil_scoped_release>());
+}
+
+}  // namespace
+}  // namespace native
+
+NB_MODULE(_native, module) { native::define(module); }
