@@ -1,9 +1,8 @@
 """Unmodified programs, plain and under `tilegemm run`. It needs the wheel, PyTorch, transformers, CuPy and JAX.
 
-Each way runs in a process of its own. The status is 1 if a target is missed. Arguments keep the rows that contain one.
+Each way has a process of its own. The status is 1 if a target is missed. Arguments keep the rows that contain one.
 """
 
-import json
 import os
 import statistics
 import subprocess
@@ -115,7 +114,7 @@ ROWS = {
     "double 8192": Row(lambda: product(8192, torch.float64), 0, 1.4),
     "complex float 4096": Row(lambda: product(4096, torch.complex64), 0, 4.8),
     "complex double 4096": Row(lambda: product(4096, torch.complex128), 0, 2.2),
-    "2000 products of 64": Row(small_products, 0.98, 0.98, runs=61),
+    "2000 products of 64": Row(small_products, 0.98, 0.98, runs=31),
     "float LU": Row(
         lambda: partial(torch.linalg.lu_factor, square(16384, torch.float32)),
         0,
@@ -149,47 +148,85 @@ ROWS = {
         lambda: training_step(model_of("GPT2LMHeadModel", "GPT2Config", torch.bfloat16), 8, 1024), 1.3
     ),
     "bf16 Llama step": Row(lambda: training_step(llama(), 4, 2048), 0.98, 0.98),
-    "bf16 Llama generate": Row(generation, 0.98, 0.98, runs=15),
+    "bf16 Llama generate": Row(generation, 0.98, 0.98, runs=11),
     "CuPy float 8192": Row(cupy_product, 0, 3.9),
     "JAX float 8192": Row(jax_product, 0, 3.9),
 }
 
 
-def measure(row: Row) -> tuple[float, float]:
-    """The median milliseconds, after two runs that may compile, and the residual or 0."""
-    program = row.make()
-    times = []
-    for _ in range(2 + row.runs):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        program()
-        torch.cuda.synchronize()
-        times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times[2:]), row.residual() if row.residual else 0
+def serve() -> None:
+    """Answers each line of standard input with a number: for a row's name 0, and then "time" or "residual"."""
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    cores = os.sched_getaffinity(0)
+    for line in sys.stdin:
+        request, start = line.strip(), time.perf_counter()
+        if request in ROWS:
+            os.sched_setaffinity(0, cores)
+            row, program = ROWS[request], ROWS[request].make()
+            # These may compile.
+            program()
+            program()
+            torch.cuda.synchronize()
+            torch.cuda.empty_cache()
+            # Cores differ in speed by more than the ways do.
+            os.sched_setaffinity(0, {max(cores)})
+            answer = 0.0
+        elif request == "time":
+            program()
+            torch.cuda.synchronize()
+            answer = 1e3 * (time.perf_counter() - start)
+        else:
+            answer = row.residual() if row.residual else 0
+        print(answer, file=answers)
 
 
-def measured(prefix: list[str], names: list[str]) -> dict[str, list[float]]:
-    command = [*prefix, sys.executable, __file__, "--measure", *names]
-    environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return dict(zip(names, json.loads(output.splitlines()[-1]), strict=True))
+class Way:
+    """A process that runs the rows in one way."""
+
+    def __init__(self, *prefix: str) -> None:
+        command = [*prefix, sys.executable, __file__, "--serve"]
+        variables = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        self.process: Any = subprocess.Popen(
+            command, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+
+    def send(self, request: str) -> None:
+        print(request, file=self.process.stdin, flush=True)
+
+    def answer(self) -> float:
+        return float(self.process.stdout.readline())
+
+    def ask(self, request: str) -> float:
+        self.send(request)
+        return self.answer()
+
+
+def race(name: str, ways: list[Way]) -> list[tuple[float, float]]:
+    """Each way's median milliseconds and its residual. They get ready together, and then take turns."""
+    for way in ways:
+        way.send(name)
+    for way in ways:
+        way.answer()
+    rounds = [[way.ask("time") for way in ways] for _ in range(1 + ROWS[name].runs)]
+    medians = [statistics.median(times[1:]) for times in zip(*rounds, strict=True)]
+    return [(ms, way.ask("residual")) for ms, way in zip(medians, ways, strict=True)]
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["--measure"]:
-        print(json.dumps([measure(ROWS[name]) for name in sys.argv[2:]]))
-        return
-    names = [name for name in ROWS if any(word in name for word in sys.argv[1:] or [""])]
-    plain = measured([], names)
+    if sys.argv[1:] == ["--serve"]:
+        return serve()
+    plain = Way()
+    ways = {"by_default": Way("tilegemm", "run", "--"), "emulated": Way("tilegemm", "run", "--emulate", "--")}
     misses = 0
-    for way, options in [("emulated", ["--emulate"]), ("by_default", [])]:
-        targets = {name: target for name in names if (target := getattr(ROWS[name], way))}
-        for name, (ms, error) in measured(["tilegemm", "run", *options, "--"], list(targets)).items():
-            plain_ms, plain_error = plain[name]
+    for name in (name for name in ROWS if any(word in name for word in sys.argv[1:] or [""])):
+        targets = {way: target for way in ways if (target := getattr(ROWS[name], way))}
+        (plain_ms, plain_error), *results = race(name, [plain, *(ways[way] for way in targets)])
+        for (way, target), (ms, error) in zip(targets.items(), results, strict=True):
             # Another order of sums gives other roundings, and in an LU other pivots.
-            is_missed = plain_ms / ms < targets[name] or error > 1.04 * plain_error
+            is_missed = plain_ms / ms < target or error > 1.04 * plain_error
             misses += is_missed
-            line = f"{name:22} {way:10} {ms:8.2f} ms, plain {plain_ms:8.2f}: {plain_ms / ms:.3f} (must {targets[name]})"
+            line = f"{name:22} {way:10} {ms:8.2f} ms, plain {plain_ms:8.2f}: {plain_ms / ms:.3f} (must {target})"
             line += f", residual {error:.2e}, plain {plain_error:.2e}" if error else ""
             print(line + "  MISS" * is_missed, flush=True)
     sys.exit(1 if misses else 0)
