@@ -29,6 +29,12 @@ class Model {
     for (const Sample& sample : samples) {
       if (index_of(sample.key) == kernels_.size()) kernels_.push_back({sample.key, {}});
     }
+    // A GPU with tensor cores may never run a simt kernel that older ones need, so that keeps its numbers.
+    const Calibration& before = calibration_for(facts.sm);
+    for (const TimedKernel& kernel : std::span(before.kernels, before.count)) {
+      if (kernel.key.engine == tilegemm::Engine::simt && index_of(kernel.key) == kernels_.size())
+        kernels_.push_back(kernel);
+    }
     std::ranges::sort(kernels_, {}, [](const TimedKernel& kernel) {
       const KernelKey& key = kernel.key;
       return std::tuple(key.inputs, key.math, key.engine, key.lean, key.block.m, key.block.n, key.block.k, key.threads,

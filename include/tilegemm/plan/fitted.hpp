@@ -7,6 +7,7 @@ namespace tilegemm::detail {
 
 // clang-format off
 inline constexpr TimedKernel sm_90_kernels[] = {
+    {{Inputs::bits16, Engine::simt, Math::native, {64, 64, 16}, 256, 2, false, 0}, {0.3888, 0.322, 979.9, 3922, 0.06139, 0.1193, 0.9384}},
     {{Inputs::bits16, Engine::simt, Math::native, {16, 16, 64}, 256, 2, true, 0}, {0.2371, 1, 30.45, 1013, 0.03943, 0.3, 0.1632}},
     {{Inputs::bits16, Engine::mma, Math::native, {16, 16, 16}, 32, 2, false, 0}, {1, 0.4718, 154.1, 2814, 0.01241, 0.07484, 1.083}},
     {{Inputs::bits16, Engine::mma, Math::native, {32, 32, 64}, 128, 3, false, 0}, {0.3243, 0.07567, 147.4, 3959, 0.4017, 0.09108, 0.8588}},
@@ -211,7 +212,7 @@ inline constexpr Calibration calibrations[] = {
         .bandwidth = 0.9234,
         .overlap = 0.2233,
         .memory_overlap = 0.2684,
-    }, sm_90_kernels, 148},
+    }, sm_90_kernels, 149},
 };
 // clang-format on
 
