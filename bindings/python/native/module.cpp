@@ -52,6 +52,29 @@ nb::object apply_layer(const nb::object& x, const Matrix& weights, nb::handle al
   return out;
 }
 
+// The codes are outputs x inputs / 2 bytes, low half first. The scales and zero points are blocks x outputs, and a
+// block of 0 has all the inputs. On one row the kernel is as short as the host's work, so Python does none of that.
+nb::object apply_four_bit_layer(const nb::object& x, const nb::object& codes, const nb::object& scales,
+                                const nb::object& zeros, int block, nb::handle allocate, nb::handle links) {
+  const Array bytes(codes);
+  if (bytes.dimensions() != 2 || bytes.element().code != kDLUInt || bytes.element().bits != 8)
+    refuse("the codes must be a matrix of bytes");
+  Matrix weights = rows_of(bytes.side(0, 2).is_contiguous() ? codes : codes.attr("contiguous")(), 1);
+  const Matrix of_scales = rows_of(scales, 1);
+  const Matrix of_zeros = rows_of(zeros, 1);
+  require_one_gpu(weights.gpu, of_scales.gpu);
+  require_one_gpu(weights.gpu, of_zeros.gpu);
+  tilegemm_matrix& view = weights.transposed().view;
+  view.type = TILEGEMM_U4;
+  view.rows *= 2;
+  view.ld *= 2;
+  view.block_rows = block == 0 ? TILEGEMM_WHOLE : block;
+  view.block_cols = 1;
+  view.scales = &of_scales.view;
+  view.zeros = &of_zeros.view;
+  return apply_layer(x, weights, allocate, TILEGEMM_NATIVE, links);
+}
+
 void solve(const Matrix& a, const Matrix& b, nb::handle allocate, tilegemm_math math, Stream stream) {
   Launch launch(b, stream, allocate);
   launch.options.math = math;
@@ -96,8 +119,7 @@ void define(nb::module_& module) {
       .def("transposed", &Matrix::transposed, itself)
       .def("masked", &Matrix::masked, itself)
       .def("grouped", &Matrix::grouped, itself)
-      .def("as_four_bits", &Matrix::as_four_bits, itself)
-      .def("scaled", &Matrix::scaled, "block_rows"_a, "block_cols"_a, "scales"_a, "zeros"_a = nb::none(), itself)
+      .def("scaled", &Matrix::scaled, itself)
       .def("interleaved", &Matrix::interleaved, itself);
   nb::class_<Link>(module, "Link")
       .def(nb::init<tilegemm_link_kind>())
@@ -117,6 +139,7 @@ void define(nb::module_& module) {
       .def("gemm", gemm, "a"_a, "b"_a, "c"_a, "allocate"_a.none(), "math"_a = TILEGEMM_NATIVE, "links"_a = nb::tuple(),
            "alpha"_a = 1.0, "beta"_a = 0.0, "stream"_a = nb::none())
       .def("apply_layer", apply_layer)
+      .def("apply_four_bit_layer", apply_four_bit_layer)
       .def("solve", solve, "a"_a, "b"_a, "allocate"_a.none(), "math"_a, "stream"_a = nb::none())
       .def("clear_past_groups", clear_past_groups)
       .def("synchronize", synchronize, nb::call_guard<nb::gil_scoped_release>());

@@ -62,21 +62,11 @@ class Matrix {
     return *this;
   }
 
-  // Each of its bytes is two unsigned codes, the low half first.
-  Matrix& as_four_bits() {
-    view.type = TILEGEMM_U4;
-    (view.layout == TILEGEMM_ROW_MAJOR ? view.cols : view.rows) *= 2;
-    view.ld *= 2;
-    view.batch_stride *= 2;
-    return *this;
-  }
-
   // A block's side of 0 is the whole side.
-  Matrix& scaled(int block_rows, int block_cols, const Matrix& scales, const Matrix* zeros) {
+  Matrix& scaled(int block_rows, int block_cols, const Matrix& scales) {
     view.block_rows = block_rows == 0 ? TILEGEMM_WHOLE : block_rows;
     view.block_cols = block_cols == 0 ? TILEGEMM_WHOLE : block_cols;
     view.scales = keep(scales);
-    if (zeros != nullptr) view.zeros = keep(*zeros);
     return *this;
   }
 

@@ -5,15 +5,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tilegemm._native import Link, apply_layer
-from tilegemm.words import MATHS, require
+from tilegemm._native import Link, apply_four_bit_layer
+from tilegemm.words import require
 
 from .dispatch import by_rows, define
 from .layers import as_matrix, empty_output, linear_op
 from .packing import AWQ_NIBBLES, BLOCKS, checked_group_size, in_whole_blocks, nibbles, zero_points_of_version_1
 from .products import product
 from .scaled import block_sums, spread
-from .tensors import HALVES, allocate, autocast, check_types, matrix, require_tensors
+from .tensors import HALVES, allocate, autocast, check_types, require_tensors
 
 
 def empty_result(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: Tensor | None, block: int) -> Tensor:
@@ -21,15 +21,9 @@ def empty_result(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: 
 
 
 def multiply(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: Tensor | None, block: int) -> Tensor:
-    """The codes are outputs x inputs / 2, low half first. The scales and zero points are blocks x outputs.
-
-    A block of 0 has all the inputs.
-    """
     check_types(HALVES, x)
-    require(codes.dim() == 2 and codes.dtype == torch.uint8, "the codes must be a matrix of bytes")
-    weights = matrix(codes.contiguous()).as_four_bits().transposed().scaled(block, 1, matrix(scales), matrix(zeros))
     links = () if bias is None else (Link.bias(bias.contiguous()),)
-    return apply_layer(x, weights, allocate, MATHS["native"], links)
+    return apply_four_bit_layer(x, codes, scales, zeros, block, allocate, links)
 
 
 def centred_and_factors(codes: Tensor, scales: Tensor, zeros: Tensor, block: int) -> tuple[Tensor, Tensor]:
