@@ -93,6 +93,16 @@ def test_a_layer_is_served_and_takes_keywords(device, calls):
     assert not calls
 
 
+@pytest.mark.gpu
+def test_a_resized_layer_is_served_after_another_conversion(calls):
+    layer, x = (each.to(bf16) for each in layer_on("cuda"))
+    layer.weight, layer.bias = torch.nn.Parameter(layer.weight[:7]), None
+    assert_close(layer(x), plainly(layer, x))
+    assert not calls and "its size has changed" in tg.explain(layer)[""]
+    assert_near(tg.convert(layer)(x), plainly(layer, x), 2**-7)
+    assert calls and tg.explain(layer)[""].startswith("converted")
+
+
 def shallow(layer):
     other = object.__new__(type(layer))
     other.__dict__ = vars(layer).copy()

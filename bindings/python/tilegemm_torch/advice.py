@@ -6,14 +6,14 @@ import re
 import torch
 
 from .dispatch import constant_when_compiled
-from .tensors import HALVES
+from .tensors import HALVES, REAL
 
 # Under this, a few microseconds on the host or in a pass over an input would outweigh the gain.
 LEAST_SECONDS = 50e-6
 LEAST_SIDE = 256
 LEAST_ROWS = 128
-# Of a gate's input. With fewer, PyTorch's two small kernels cost the host less than our one.
-LEAST_GATED_ENTRIES = 1 << 22
+# Of a gate's input. With fewer, our one kernel costs the host more time than it saves the GPU.
+LEAST_GATED_ENTRIES = 1 << 25
 # Of rows that go to experts.
 LEAST_ROUTED_ROWS = 2048
 UNKNOWN_GPU = "tilegemm has been timed only on the H100 and the H200"
@@ -33,6 +33,10 @@ def math_for(dtype: torch.dtype, wanted: str) -> str:
 def is_aligned(*sides: int) -> bool:
     """Whether cuBLAS runs a 16-bit layer of these two sides at full speed."""
     return (sides[0] | sides[1]) % 4 == 0
+
+
+def types_that_never_gain(*sides: int) -> tuple[torch.dtype, ...]:
+    return REAL if min(sides) < LEAST_SIDE else HALVES if is_aligned(*sides) else ()
 
 
 @constant_when_compiled

@@ -45,7 +45,11 @@ def explain_layer(layer: Any, is_transposed: bool = False) -> str:
     math = advice.math_for(dtype, layer._tilegemm.math)
     outputs, inputs = weight.shape[::-1] if is_transposed else weight.shape
     least = advice.least_rows(outputs, inputs, dtype, math, weight.device.index)
-    return f"left alone: {least}" if isinstance(least, str) else f"converted: {math} math, from {least} rows on"
+    if isinstance(least, str):
+        return f"left alone: {least}"
+    if dtype in layer._tilegemm.left_types:
+        return "left alone: its size has changed, so it must go through `convert` again"
+    return f"converted: {math} math, from {least} rows on"
 
 
 def why_not_fused(weight: Any, activation: Any, classes: tuple[str, ...]) -> str:
@@ -58,14 +62,15 @@ def explain_gpt2_mlp(mlp: Any) -> str:
     if not is_bare(mlp.c_fc, forwards.CONV1D):
         return "left alone: its first layer is hooked or replaced"
     cause = why_not_fused(stored(mlp.c_fc, "weight"), mlp.act, forwards.SLOW_GELUS)
-    return f"left alone: {cause}" if cause else "converted: its first layer and its activation are one kernel"
+    fused = "converted: its activation is one kernel, and without a gradient its first layer is in it"
+    return f"left alone: {cause}" if cause else fused
 
 
 def explain_gated_mlp(mlp: Any) -> str:
     if not is_bare(mlp.act_fn, *forwards.SILUS):
         return "left alone: its activation is hooked, or is not SiLU"
     gate = "converted: a large gate is one kernel"
-    if not all(is_bare(layer, forwards.LINEAR) and layer.bias is None for layer in (mlp.gate_proj, mlp.up_proj)):
+    if any(forwards.weight_if_fusable(layer) is None for layer in (mlp.gate_proj, mlp.up_proj)):
         return f"{gate}. Its layers stay apart, since they have a bias, or are hooked or replaced"
     cause = why_not_fused(stored(mlp.gate_proj, "weight"), mlp.act_fn, forwards.SILUS)
     return (
@@ -97,7 +102,7 @@ def in_transformers(folder: str, name: str) -> str:
 
 
 RECIPES = {
-    forwards.LINEAR: Recipe(forwards.plain_linear, explain_layer),
+    forwards.LINEAR: Recipe(forwards.dense_layer, explain_layer),
     forwards.CONV1D: Recipe(forwards.conv1d, functools.partial(explain_layer, is_transposed=True)),
     in_transformers("gpt2", "GPT2MLP"): Recipe(forwards.gpt2_mlp, explain_gpt2_mlp),
     in_transformers("mixtral", "MixtralExperts"): Recipe(forwards.experts, explain_experts, 3),
@@ -130,12 +135,12 @@ def wrap_forward(kind: Any) -> None:
 class Mark:
     """A pickled one wraps its class again in the process that loads it."""
 
-    def __init__(self, kind: type, math: str) -> None:
+    def __init__(self, kind: type, math: str, left_types: tuple[torch.dtype, ...]) -> None:
         wrap_forward(kind)
-        self.kind, self.math = kind, math
+        self.kind, self.math, self.left_types = kind, math, left_types
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Mark, (self.kind, self.math)
+        return Mark, (self.kind, self.math, self.left_types)
 
 
 def owner_of_forward(module: torch.nn.Module) -> Any:
@@ -154,7 +159,9 @@ def convert(model: Model, math: str = "native") -> Model:
         if name_of(kind) not in RECIPES:
             continue
         attributes = vars(module)
-        attributes["_tilegemm"] = Mark(kind, math)
+        weight = stored(module, "weight")
+        is_matrix = type(weight) in PLAIN_TYPES and weight.dim() == 2
+        attributes["_tilegemm"] = Mark(kind, math, advice.types_that_never_gain(*weight.shape) if is_matrix else ())
         for name in BOUND_FORWARDS:
             bound = attributes.get(name)
             if isinstance(bound, types.MethodType) and bound.__func__ is kind.forward.__wrapped__:

@@ -5,21 +5,24 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.compiler import is_compiling
+from torch.nn.functional import gelu
 from torch.nn.modules import module as modules
 from torch.utils._device import DeviceContext
 
+from tilegemm._native import DIRECT
+
 from . import advice
-from .dispatch import PLAIN_TYPES, is_exporting, is_observed, is_plain
+from .dispatch import PLAIN_TYPES, is_exporting, is_observed, is_plain, route
 from .experts import mixture
-from .gating import gate_op, swiglu
+from .gating import gate_op, run_swiglu
 from .layers import linear
-from .tensors import HALVES, REAL, autocast_type, needs_gradient
+from .tensors import HALVES, REAL, autocast, autocast_type, needs_gradient
 
 # Classes go by name, so that Hugging Face's transformers need not be installed.
 LINEAR = "torch.nn.modules.linear.Linear"
 CONV1D = "transformers.pytorch_utils.Conv1D"
 SILUS = ("torch.nn.modules.activation.SiLU", "transformers.activations.SiLUActivation")
-# These take eight kernels. Fusing an activation that takes one gains nothing in training.
+# These take eight kernels.
 SLOW_GELUS = ("transformers.activations.NewGELUActivation",)
 OWN_EXPERTS = (None, "auto", "eager", "batched_mm", "grouped_mm")
 
@@ -39,18 +42,20 @@ def may_take(*tensors: Any) -> bool:
     if is_compiling():
         is_seen = is_exporting() or torch._C._are_functorch_transforms_active()
         return not is_seen and all(type(t) in PLAIN_TYPES and t.is_cuda and not t.is_nested for t in tensors)
-    if is_observed() or not all(
+    if torch._C._len_torch_function_stack() and not all(
         isinstance(mode, DeviceContext) for mode in torch.overrides._get_current_function_mode_stack()
     ):
         return False
-    return all(map(is_plain, tensors))
+    return not is_observed() and all(map(is_plain, tensors))
 
 
 def type_of(x: Tensor, *weights: Tensor) -> torch.dtype | None:
     """In which they multiply, or None if PyTorch is to refuse them."""
-    dtype = autocast_type(x.dtype)
-    fit = all(autocast_type(weight.dtype) == dtype and weight.device == x.device for weight in weights)
-    return dtype if fit else None
+    dtype, device = autocast_type(x.dtype), x.device
+    for weight in weights:
+        if weight.device != device or (weight.dtype != dtype and autocast_type(weight.dtype) != dtype):
+            return None
+    return dtype
 
 
 def is_bare(module: Any, *classes: str) -> bool:
@@ -79,14 +84,14 @@ def parameters_of(layer: Any, x: Tensor, is_transposed: bool) -> tuple[Tensor, T
     return weight.mT if is_transposed else weight, bias, dtype
 
 
-def dense_layer(layer: Any, x: Tensor, is_transposed: bool) -> Tensor | None:
-    if type(x) not in PLAIN_TYPES:
+def dense_layer(layer: Any, x: Tensor, is_transposed: bool = False) -> Tensor | None:
+    # Most calls leave here, so that a model which waits for its host loses nothing.
+    if type(x) not in PLAIN_TYPES or x.dtype in layer._tilegemm.left_types:
         return None
     if is_compiling():
         # The compiler pads unaligned matrices itself. A look at a size would make a graph depend on it.
         if autocast_type(x.dtype) in HALVES or not may_take(x):
             return None
-    # A small call leaves as quickly as it can.
     elif torch._C._is_tracing() or x.numel() < advice.LEAST_ROWS * advice.LEAST_SIDE:
         return None
     weight = stored(layer, "weight")
@@ -104,10 +109,6 @@ def dense_layer(layer: Any, x: Tensor, is_transposed: bool) -> Tensor | None:
     return None if found is None else linear(x, found[0], found[1], math=math)
 
 
-def plain_linear(layer: Any, x: Tensor) -> Tensor | None:
-    return dense_layer(layer, x, False)
-
-
 def conv1d(layer: Any, x: Tensor) -> Tensor | None:
     """GPT-2's layer, whose weight is inputs x outputs."""
     return dense_layer(layer, x, True)
@@ -123,30 +124,37 @@ def gpt2_mlp(mlp: Any, x: Tensor) -> Tensor | None:
     found = parameters_of(mlp.c_fc, x, True)
     if found is None or not fuses_on(found[2], x):
         return None
-    out: Tensor = mlp.dropout(mlp.c_proj(linear(x, found[0], found[1], "gelu_tanh")))
+    weight, bias, _ = found
+    # A gradient needs the activation's input. Storing that from the product's epilogue costs more than one more kernel.
+    is_trained = needs_gradient(x, weight, bias)
+    inner = gelu(mlp.c_fc(x), approximate="tanh") if is_trained else linear(x, weight, bias, "gelu_tanh")
+    out: Tensor = mlp.dropout(mlp.c_proj(inner))
     return out
 
 
+def weight_if_fusable(layer: Any) -> Any:
+    own = layer._parameters if is_bare(layer, LINEAR) else {}
+    return own.get("weight") if own.get("bias", False) is None else None
+
+
 def gated_mlp(mlp: Any, x: Tensor) -> Tensor | None:
-    if is_compiling() or not is_bare(mlp.act_fn, *SILUS) or not may_take(x):
+    # A module's attributes are slow to find, unlike the entries of its own tables.
+    parts = mlp._modules
+    if is_compiling() or not is_bare(parts.get("act_fn"), *SILUS) or not may_take(x):
         return None
-    gate, up = mlp.gate_proj, mlp.up_proj
-    weights = stored(gate, "weight"), stored(up, "weight")
+    gate, up = weight_if_fusable(parts.get("gate_proj")), weight_if_fusable(parts.get("up_proj"))
     if (
-        is_bare(gate, LINEAR)
-        and is_bare(up, LINEAR)
-        and gate.bias is None
-        and up.bias is None
-        and all(map(is_plain, weights))
-        and not needs_gradient(x, *weights)
-        and fuses_on(type_of(x, *weights), x)
-        and weights[0].shape == weights[1].shape
-        and weights[0].shape[1:] == x.shape[-1:]
+        gate is not None
+        and up is not None
+        and route((x, gate, up)) == DIRECT
+        and fuses_on(type_of(x, gate, up), x)
+        and gate.shape == up.shape
+        and gate.shape[1:] == x.shape[-1:]
     ):
-        inner = swiglu(x, *weights)
+        inner = run_swiglu(autocast(x), autocast(gate), autocast(up))
     else:
-        gated, raised = gate(x), up(x)
-        is_large = is_plain(gated) and is_plain(raised) and gated.numel() >= advice.LEAST_GATED_ENTRIES
+        gated, raised = mlp.gate_proj(x), mlp.up_proj(x)
+        is_large = is_plain(gated) and gated.numel() >= advice.LEAST_GATED_ENTRIES and is_plain(raised)
         fits = is_large and gated.dtype in REAL and gated.dtype == raised.dtype and gated.shape == raised.shape
         inner = gate_op(gated, raised) if fits else mlp.act_fn(gated) * raised
     out: Tensor = mlp.down_proj(inner)
