@@ -1,6 +1,7 @@
 """Draws docs/speed.svg and rewrites the tables in docs/performance.md from bench/results.json.
 
 Given the file that the benchmark's --benchmark_out wrote, it first keeps that file's figures in bench/results.json.
+Given a regular expression too, it replaces only the rows that match, and marks them if they are from another GPU.
 """
 
 import json
@@ -11,6 +12,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "bench/results.json"
@@ -44,19 +46,38 @@ class Result:
         return self.apart_ratio or self.ratio
 
 
-def keep_results(output: Path) -> None:
+def figures_of(run: dict[str, Any]) -> list[Any]:
+    name = run["name"].split("/iterations")[0]
+    keys = ["ratio", "apart_ratio"]
+    if name.count("/") == 1:
+        keys += ["real_time", "apart_ms", "cublaslt_ms", "floor_ms", "workspace_bytes"]
+    if name.startswith("emulated/"):
+        keys += ["recomputed"]
+    return [name, *(float(f"{run.get(key, 0):.4g}") for key in keys)]
+
+
+def replaced(old: list[list[Any]], new: list[list[Any]], mark: str) -> list[list[Any]]:
+    """A row, a sweep or a row's neighbours are replaced whole, and keep their place."""
+    rows: dict[str, list[list[Any]]] = {}
+    fresh: dict[str, list[list[Any]]] = {}
+    for path, *figures in old:
+        group, name, *_ = path.split("/")
+        rows.setdefault(f"{group}/{name.partition(' [')[0]}", []).append([path, *figures])
+    for path, *figures in new:
+        group, name, *case = path.split("/")
+        fresh.setdefault(f"{group}/{name}", []).append(["/".join([group, name + mark, *case]), *figures])
+    return [line for row in (rows | fresh).values() for line in row]
+
+
+def keep_results(output: Path, only: str | None = None) -> None:
     report = json.loads(output.read_text())
-    lines = []
-    for run in report["benchmarks"]:
-        name = run["name"].split("/iterations")[0]
-        keys = ["ratio", "apart_ratio"]
-        if name.count("/") == 1:
-            keys += ["real_time", "apart_ms", "cublaslt_ms", "floor_ms", "workspace_bytes"]
-        if name.startswith("emulated/"):
-            keys += ["recomputed"]
-        lines.append(json.dumps([name, *(float(f"{run.get(key, 0):.4g}") for key in keys)]))
-    context = f'"gpu": {json.dumps(report["context"]["gpu"])}, "seed": {report["context"]["seed"]}'
-    RESULTS.write_text("{" + context + ', "results": [\n' + ",\n".join(lines) + "\n]}\n")
+    context, lines = report["context"], [figures_of(run) for run in report["benchmarks"]]
+    if only is not None:
+        gpu, context = context["gpu"], json.loads(RESULTS.read_text())
+        mark = "" if gpu == context["gpu"] else f" [{gpu.removeprefix('NVIDIA ').partition(',')[0]}]"
+        lines = replaced(context["results"], [line for line in lines if re.search(only, line[0])], mark)
+    head = f'"gpu": {json.dumps(context["gpu"])}, "seed": {context["seed"]}'
+    RESULTS.write_text("{" + head + ', "results": [\n' + ",\n".join(map(json.dumps, lines)) + "\n]}\n")
 
 
 def read_results() -> tuple[str, list[Result]]:
@@ -210,7 +231,7 @@ def tables(results: list[Result]) -> dict[str, str]:
 
 def main() -> None:
     if len(sys.argv) > 1:
-        keep_results(Path(sys.argv[1]))
+        keep_results(Path(sys.argv[1]), *sys.argv[2:3])
     gpu, results = read_results()
     (ROOT / "docs/speed.svg").write_text(chart(gpu, results))
     page = ROOT / "docs/performance.md"
