@@ -25,7 +25,12 @@ struct PreciseSum {
   }
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE double value() const { return std::isfinite(sum) ? sum + lost : sum; }
-  // What rounding took from that.
+  TILEGEMM_HOST_DEVICE void add(PreciseSum other) {
+    add(other.sum, 1);
+    lost += other.lost;
+  }
+
+  // What rounding took from the value.
   [[nodiscard]] TILEGEMM_HOST_DEVICE double rest() const { return (sum - value()) + lost; }
 };
 
@@ -35,6 +40,12 @@ struct Dot {
   double magnitude = 0;  // the same sum over absolute values
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE Number value() const { return {re.value(), im.value()}; }
+
+  TILEGEMM_HOST_DEVICE void add(const Dot& other) {
+    re.add(other.re);
+    im.add(other.im);
+    magnitude += other.magnitude;
+  }
 };
 
 TILEGEMM_HOST_DEVICE Number right_entry(const Product& p, tg::Coord at) {
@@ -44,12 +55,12 @@ TILEGEMM_HOST_DEVICE Number right_entry(const Product& p, tg::Coord at) {
   return entry(at.col % 2 == 0 ? p.b : p.odd, {at.row, at.col / 2, at.batch});
 }
 
-// Of a solve, with the solution that it found.
-TILEGEMM_HOST_DEVICE Dot exact_dot(const Product& p, tg::Coord at) {
+// Of a solve, with the solution that it found. A part is every so many-th term.
+TILEGEMM_HOST_DEVICE Dot exact_dot(const Product& p, tg::Coord at, int64_t part = 0, int64_t parts = 1) {
   const bool is_cut = p.cut() == Cut::k;
   const int64_t end = alpha_of(p.options) == 0 ? 0 : is_cut ? p.group_bounds[at.batch + 1] : p.a.width();
   Dot dot;
-  for (int64_t k = is_cut ? p.group_bounds[at.batch] : 0; k < end; ++k) {
+  for (int64_t k = part + (is_cut ? p.group_bounds[at.batch] : 0); k < end; k += parts) {
     if (!is_term(p.a, at.row, k) || !is_term(p.b, k, at.col)) continue;
     const Number x = entry(p.a, {at.row, k, at.batch});
     const Number y = right_entry(p, {k, at.col, at.batch});
@@ -82,9 +93,7 @@ TILEGEMM_HOST_DEVICE double rounding_of(const Product& p) {
 }
 
 // alpha * A * B + beta * C.
-TILEGEMM_HOST_DEVICE Expectation expected_sum(const Product& p, tg::Coord at) {
-  if (p.operation == Operation::quantize) return {entry(p.a, at)};
-  const Dot dot = exact_dot(p, at);
+TILEGEMM_HOST_DEVICE Expectation expected_sum(const Product& p, tg::Coord at, const Dot& dot) {
   const Number product = alpha_of(p.options) * dot.value();
   Number old = 0;
   if (const int64_t index = beta_of(p.options) == 0 ? -1 : locate(p.c, at); index >= 0) {
@@ -94,6 +103,10 @@ TILEGEMM_HOST_DEVICE Expectation expected_sum(const Product& p, tg::Coord at) {
   if (p.integers) return {product + old};
   return {product + old, relative_bound(p) * magnitude(alpha_of(p.options)) * dot.magnitude +
                              rounding_of(p) * (magnitude(product) + magnitude(old))};
+}
+
+TILEGEMM_HOST_DEVICE Expectation expected_sum(const Product& p, tg::Coord at) {
+  return p.operation == Operation::quantize ? Expectation{entry(p.a, at)} : expected_sum(p, at, exact_dot(p, at));
 }
 
 // Through the links from `first` up to `end`, none of which takes pairs.

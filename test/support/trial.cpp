@@ -113,6 +113,29 @@ struct JudgeOutput {
   }
 };
 
+// One thread would take seconds over a sum of millions of terms, so many take a part each.
+struct LongSums {
+  static constexpr int64_t parts = 2048;
+
+  Judge judge;
+  Dot* dots;
+  bool adds_up;
+
+  static bool suit(const Product& p, int64_t entries) { return entries <= 1024 && p.sizes().k > 64 * parts; }
+
+  TILEGEMM_HOST_DEVICE void operator()(int64_t i) const {
+    tg::Coord at;
+    if (!judge.find_entry(adds_up ? i : i / parts, at)) return;
+    if (!adds_up) {
+      dots[i] = exact_dot(judge.p, at, i % parts, parts);
+      return;
+    }
+    Dot total;
+    for (int64_t part = 0; part < parts; ++part) total.add(dots[i * parts + part]);
+    judge.sums[i] = expected_sum(judge.p, at, total);
+  }
+};
+
 struct FindError {
   Product product;
   int64_t step;
@@ -318,12 +341,20 @@ std::string Trial::faults(double max_terms) const {
   const Product& p = product_;
   const int64_t entries = p.probe.slot({-1, 0, 0});
   const double terms = static_cast<double>(entries) * static_cast<double>(p.sizes().k);
-  const Buffer sums = p.is_fused() ? allocate(entries * tg::detail::bytes_of<Expectation>, 0) : nullptr;
+  const bool has_long_sums = p.operation == Operation::multiply && LongSums::suit(p, entries);
+  const Buffer sums =
+      p.is_fused() || has_long_sums ? allocate(entries * tg::detail::bytes_of<Expectation>, 0) : nullptr;
   const Judge judge{{p, static_cast<Expectation*>(sums.get())}, static_cast<uint64_t>(terms / max_terms) + 1};
   const Buffer memory = allocate(sizeof(Report), 0);
   auto* const shared_report = static_cast<Report*>(memory.get());
   const auto judge_all = [&](int output, int64_t count) { for_each(count, JudgeOutput{judge, output, shared_report}); };
-  if (sums != nullptr) judge_all(sums_for_the_others, entries);
+  if (has_long_sums) {
+    const Buffer dots = allocate(entries * LongSums::parts * tg::detail::bytes_of<Dot>, 0);
+    for_each(entries * LongSums::parts, LongSums{judge, static_cast<Dot*>(dots.get()), false});
+    for_each(entries, LongSums{judge, static_cast<Dot*>(dots.get()), true});
+  } else if (sums != nullptr) {
+    judge_all(sums_for_the_others, entries);
+  }
   if (p.probed) judge_all(calls_of_probe, entries);
   for (int i = 0; i < p.link_count; ++i) {
     if (p.links[i].writes()) judge_all(i, p.links[i].matrix.buffer_size());
