@@ -21,16 +21,15 @@ add_executable(bench bench.cpp simt_policy.cu ${more_rows})
 mark_gpu_program(bench)
 target_link_libraries(bench PRIVATE algebra_rows narrow_calls race workloads gpu_support headline_kernels automatic_kernels benchmark::benchmark)
 
-# The mma engine is timed on the code that an Ampere build holds.
+# The portable kernels are timed on the code that an Ampere build holds. It is assembled ahead, as the driver would.
+add_library(ampere OBJECT ampere.cu)
 if(CMAKE_CUDA_ARCHITECTURES STREQUAL 90a-real)
-  set(ampere_architectures 80)
-else()
-  set(ampere_architectures ${CMAKE_CUDA_ARCHITECTURES})
+  set_target_properties(ampere PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(ampere PRIVATE -gencode=arch=compute_80,code=sm_90)
 endif()
-add_library(ampere_policy OBJECT ampere_policy.cu)
-set_target_properties(ampere_policy PROPERTIES CUDA_ARCHITECTURES "${ampere_architectures}")
-target_link_libraries(ampere_policy PRIVATE support)
-target_link_libraries(bench PRIVATE ampere_policy)
+target_link_libraries(ampere PRIVATE support)
+mark_gpu_program(ampere)
+target_link_libraries(bench PRIVATE ampere)
 
 add_executable(first_call first_call.cpp)
 target_link_libraries(first_call PRIVATE strict tilegemm::runtime CUDA::cudart_static)

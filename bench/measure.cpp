@@ -6,6 +6,7 @@
 #include <chrono>
 #include <tuple>
 
+#include "ampere.hpp"
 #include "support/cases.hpp"
 #include "support/families.hpp"
 
@@ -15,6 +16,14 @@ namespace {
 using namespace support;
 
 const Runner& runner_for(const Workload& workload) {
+  if (workload.is_for_ampere) {
+    for (const Runner& runner : ampere_runners()) {
+      if (runner.blank.a.element == workload.element && runner.form == workload.form &&
+          runner.blank.math == workload.math)
+        return runner;
+    }
+    throw std::runtime_error("no code for sm_80 is registered for " + workload.name);
+  }
   if (!workload.engine) return automatic_runner(workload.element, workload.form, workload.math, workload.float_output);
   for (const Runner& runner : runners()) {
     if (!runner.automatic && runner.policy.engine == *workload.engine) return runner;
@@ -33,6 +42,13 @@ Trial checked_trial(const Workload& workload, const Runner& runner) {
   if (workload.b_is_a_transposed) trial.share_inputs();
   if (workload.family != nullptr) fill(trial.product(), family_named(workload.family));
   if (workload.prepared_b) trial.keep(runner.prepare(trial.product(), false));
+  if (workload.has_workspace) {
+    tg::Workspace& workspace = trial.product().options.workspace = {nullptr, INT64_MAX};
+    const auto bytes = static_cast<int64_t>(runner.plan(trial.product()).workspace_bytes);
+    const Buffer memory = allocate(bytes, 0);
+    trial.keep(memory);
+    workspace = {memory.get(), bytes};
+  }
   if (workload.unbalanced) trial.unbalance_inputs();
   if (const std::string fault = run_and_judge(runner, trial, 1e9); !fault.empty()) throw std::runtime_error(fault);
   return trial;

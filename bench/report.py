@@ -176,11 +176,12 @@ def tables(results: list[Result]) -> dict[str, str]:
     header = "workload | ms | cuBLAS ms | ratio | its neighbours' mean | floor ms"
 
     def with_neighbours(r: Result) -> list[str]:
-        mean = f"{mean_ratio(neighbours[r.name]):.2f}" if r.name in neighbours else ""
+        name = f"{r.group} {r.name}" if r.group in ("emulated", "sm_80") else r.name
+        mean = f"{mean_ratio(neighbours[name]):.2f}" if name in neighbours else ""
         return [r.name, figure(r.ms), figure(r.ms * r.ratio), f"{r.ratio:.2f}", mean, figure(r.floor_ms)]
 
     found["cliffs"] = table(header, [with_neighbours(r) for r in results if r.group == "cliffs"])
-    for group in ("fused", "narrow", "grouped", "algebra"):
+    for group in ("fused", "narrow", "grouped", "algebra", "sm_80"):
         rows = [with_neighbours(r)[:-1] for r in results if r.group == group]
         found[group] = table("workload | ms | peer's ms | ratio | its neighbours' mean", rows)
     found["emulated"] = table(

@@ -4,7 +4,7 @@
 namespace support {
 namespace {
 
-constexpr tg::Policy best{.engine = simt, .block = {64, 128, 16}, .threads = {8, 16}, .stages = 3};
+constexpr tg::Policy best{.engine = simt, .block = {128, 128, 16}, .threads = {8, 16}, .stages = 2};
 const Register paths{runner<best, float, "NNN"_form>()};
 
 }  // namespace

@@ -49,13 +49,13 @@ std::vector<Workload> core() {
        .must = 1.1,
        .peer = Peer::syrk,
        .b_is_a_transposed = true},
-      {"core/f64 square", f64, nn, cube(4096), 0.95},
+      {"core/f64 square", f64, nn, cube(4096), 1},
       {"core/f64 lower x lower", f64, lower_lower, cube(4096), 4.4},
       {.name = "core/f32 simt policy",
        .element = f32,
        .form = nn,
        .sizes = cube(4096),
-       .must = 0.8,
+       .must = 0.98,
        .engine = tg::Engine::simt},
   };
 }
@@ -91,18 +91,19 @@ std::vector<Workload> tensor() {
                              .form = nn,
                              .sizes = cube(4096),
                              .must = 0.5,
-                             .engine = tg::Engine::mma},
+                             .is_for_ampere = true},
                         });
   return all;
 }
 
 std::vector<Workload> uniform_emulation() {
   return {
-      {"emulated/f32 square", f32, nn, cube(4096), 4.3, emulated},
-      {"emulated/f32 square 1536", f32, nn, cube(1536), 2.2, emulated},
+      {"emulated/f32 square", f32, nn, cube(4096), 4.2, emulated},
+      {"emulated/f32 square 1536", f32, nn, cube(1536), 2.9, emulated},
+      {"emulated/f32 narrow", f32, nn, {8192, 1024, 8192}, 3.9, emulated},
       {"emulated/f32 tall-skinny", f32, nn, tall_skinny, 1.7, emulated},
-      {"emulated/f32 batched, shared B", f32, nn, tensor_times_matrix, 3.4, emulated, Peer::gemm, true},
-      {"emulated/f32 lower x lower", f32, lower_lower, cube(4096), 11, emulated},
+      {"emulated/f32 batched, shared B", f32, nn, tensor_times_matrix, 3.9, emulated, Peer::gemm, true},
+      {"emulated/f32 lower x lower", f32, lower_lower, cube(4096), 13.5, emulated},
       {"emulated/f32 lower x lower 3584", f32, lower_lower, cube(3584), 11, emulated},
       {"emulated/f32 lower x lower 4097", f32, lower_lower, cube(4097), 11, emulated},
       {"emulated/f32 lower x lower 5000", f32, lower_lower, cube(5000), 11, emulated},
@@ -116,8 +117,9 @@ std::vector<Workload> uniform_emulation() {
 std::vector<Workload> emulation() {
   std::vector<Workload> all = uniform_emulation();
   all.push_back({"emulated/f64 square 16384", f64, nn, cube(16384), 1.35, emulated});
-  for (const char* family : {"log-normal", "decay", "softmax"})
-    all.emplace_back(std::string("emulated/f32 ") + family, f32, nn, cube(4096), 1.6, emulated).family = family;
+  all.emplace_back("emulated/f64 square 16384, workspace", f64, nn, cube(16384), 1.6, emulated).has_workspace = true;
+  for (const auto& [family, must] : {std::pair{"log-normal", 3.0}, {"decay", 3.0}, {"softmax", 1.6}})
+    all.emplace_back(std::string("emulated/f32 ") + family, f32, nn, cube(4096), must, emulated).family = family;
   for (const Element element : {f32, f64}) {
     all.emplace_back("emulated/" + type_name(element) + " 1024 rows", element, nn, Sizes{1024, 8192, 8192}, 0,
                      emulated);
@@ -125,6 +127,17 @@ std::vector<Workload> emulation() {
     all.back().name += ", prepared B";
     all.back().prepared_b = true;
   }
+  return all;
+}
+
+std::vector<Workload> portable() {
+  std::vector<Workload> all{
+      {"sm_80/f32 square", f32, nn, cube(4096), 0.92},
+      {"sm_80/emulated f32 square", f32, nn, cube(4096), 2, emulated},
+      {"sm_80/emulated f32 lower x lower", f32, lower_lower, cube(4096), 7.5, emulated},
+      {"sm_80/emulated f64 square 8192, policy", f64, nn, cube(8192), 0.7, emulated},
+  };
+  for (Workload& workload : all) workload.is_for_ampere = true;
   return all;
 }
 
@@ -269,12 +282,16 @@ std::vector<Sizes> products_of(const Workload& workload) {
 std::vector<Workload> cliff_workloads() { return cliffs(); }
 
 std::vector<Workload> neighbours_of(const Workload& row, Random& random) {
+  // These groups repeat the names of others' rows.
+  const size_t slash = row.name.find('/');
+  const std::string group = row.name.substr(0, slash);
+  const std::string name = (group == "emulated" || group == "sm_80" ? group + " " : "") + row.name.substr(slash + 1);
   std::vector<Workload> three(3, row);
   for (Workload& neighbour : three) {
     Sizes& s = neighbour.sizes;
     s = {neighbour_of(s.m, random), neighbour_of(s.n, random), neighbour_of(s.k, random), s.batches};
     if (row.form == lower_lower || row.family != nullptr) s = cube(s.m);
-    neighbour.name = "neighbours" + row.name.substr(row.name.find('/')) + "/" + size_name(s);
+    neighbour.name = "neighbours/" + name + "/" + size_name(s);
   }
   return three;
 }
@@ -283,6 +300,8 @@ std::vector<Workload> neighbour_workloads(uint64_t seed) {
   Random random(seed);
   std::vector<Workload> rows = cliffs();
   std::ranges::copy_if(emulation(), std::back_inserter(rows), [](const Workload& row) { return row.must > 0; });
+  std::ranges::copy(portable(), std::back_inserter(rows));
+  std::ranges::copy_if(core(), std::back_inserter(rows), [](const Workload& row) { return row.engine.has_value(); });
   std::vector<Workload> all;
   for (const Workload& row : rows) std::ranges::copy(neighbours_of(row, random), std::back_inserter(all));
   return all;
@@ -290,7 +309,7 @@ std::vector<Workload> neighbour_workloads(uint64_t seed) {
 
 std::vector<Workload> fixed_workloads() {
   std::vector<Workload> all;
-  for (const auto& group : {core(), tensor(), emulation(), rejection(), shapes(), scaling()})
+  for (const auto& group : {core(), tensor(), emulation(), portable(), rejection(), shapes(), scaling()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

@@ -30,10 +30,12 @@ struct Workload {
   double beta = 0;
   bool float_output = false;
   bool pointer_arrays = false;
-  bool warm = false;          // in L2, where it fits
-  bool decode_chain = false;  // four layers of a language model, for sizes.m tokens
-  double must_apart = 0;      // with an empty kernel after each call
-  double roofline_must = 0;   // the floor's time over ours
+  bool is_for_ampere = false;  // the code is
+  bool has_workspace = false;  // that holds the whole product, in place of the pool
+  bool warm = false;           // in L2, where it fits
+  bool decode_chain = false;   // four layers of a language model, for sizes.m tokens
+  double must_apart = 0;       // with an empty kernel after each call
+  double roofline_must = 0;    // the floor's time over ours
 };
 
 inline constexpr int decode_layers = 4;
@@ -51,7 +53,7 @@ std::vector<Workload> cliff_workloads();
 // Three, whose sizes differ by up to 15%.
 std::vector<Workload> neighbours_of(const Workload& row, support::Random& random);
 
-// Of those, and of the emulated ones.
+// Of those, and of the emulated and the portable ones.
 std::vector<Workload> neighbour_workloads(std::uint64_t seed);
 
 // What a sweep's shapes must reach together: their geometric mean, and the most that may be under 0.95.

@@ -1,4 +1,5 @@
-// Times the planner's options on random products, for solve.cpp. Takes the file to write, a count and a seed.
+// Times the planner's options on random products, for solve.cpp. Takes the file to write, a count, a seed and
+// optionally "emulated".
 #include "sample.hpp"
 
 #include <cuda_runtime_api.h>
@@ -68,9 +69,13 @@ struct Kinds {
   std::vector<size_t> lots;
 
   // Both 16-bit types run the same kernels, and have the most options.
-  Kinds() {
+  explicit Kinds(bool only_emulated) {
     using enum tg::detail::ElementType;
     using enum tg::Math;
+    for (const Element element : {f32, f64, c32, c64}) add(6, path(emulated, element, "NNN"_form));
+    add(12, path(emulated, f32, "NTN"_form));
+    add(3, path(emulated, f32, "NNN lld"_form));
+    if (only_emulated) return;
     for (const Form form : {"NNN"_form, "NTN"_form, "TNN"_form, "TTN"_form}) {
       add(115, path(native, bf16, form));
       add(35, path(native, f32, form));
@@ -82,7 +87,6 @@ struct Kinds {
     for (const Element element : {c32, c64}) {
       for (const Form form : {"NNN"_form, "NTN"_form}) add(16, path(native, element, form));
     }
-    for (const Element element : {f32, f64, c32, c64}) add(8, path(emulated, element, "NNN"_form));
     add(16, path(tf32, f32, "NTN"_form));
     add(25, path(native, product(rows(e4m3).scaled(1, tg::whole, rows(f32)), cols(e4m3).scaled(tg::whole, 1, rows(f32)),
                                  rows(bf16))));
@@ -151,7 +155,8 @@ bool sample_product(std::ofstream& out, int index, const Runner& runner, Random&
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throw std::runtime_error("expected FILE PRODUCTS SEED");
+  const bool only_emulated = argc == 5 && std::string_view(argv[4]) == "emulated";
+  if (argc != 4 && !only_emulated) throw std::runtime_error("expected FILE PRODUCTS SEED [emulated]");
   const int count = std::stoi(argv[2]);
   Random random(std::stoull(argv[3]));
   if (const char* reason = why_unavailable()) {
@@ -165,10 +170,10 @@ int main(int argc, char** argv) try {
 
   std::ofstream out(argv[1], std::ios::binary);
   out.exceptions(std::ios::failbit | std::ios::badbit);
-  const Kinds kinds;
+  const Kinds kinds(only_emulated);
   // A short run needs too few of the kernels for this to pay.
   if (count >= 200) precompile(kinds.all);
-  bench::SampleHeader header{kinds.all[0].plan(kinds.all[0].product({1, 1, 1})).decision.facts, ""};
+  bench::SampleHeader header{kinds.all[0].plan(kinds.all[0].product({1, 1, 1})).decision.facts, "", only_emulated};
   device_name().copy(header.gpu, sizeof header.gpu - 1);
   out.write(reinterpret_cast<const char*>(&header), sizeof header);
   for (int done = 0; done < count;) {

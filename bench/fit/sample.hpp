@@ -10,6 +10,7 @@ namespace bench {
 struct SampleHeader {
   tilegemm::detail::DeviceFacts facts;
   char gpu[128];
+  bool only_emulated;  // so the numbers of other kernels, and the costs that all share, are to stay
 };
 
 // One option's time on one product. A product's samples follow each other, in the planner's order of preference.

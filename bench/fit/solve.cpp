@@ -25,14 +25,17 @@ using Product = std::span<const Sample>;
 // The numbers to find: the costs, and then each kernel's timing.
 class Model {
  public:
-  Model(const DeviceFacts& facts, const std::vector<Sample>& samples) : facts_(facts) {
+  Model(const SampleHeader& header, const std::vector<Sample>& samples)
+      : facts_(header.facts), only_emulated_(header.only_emulated) {
+    const Calibration& before = calibration_for(facts_.sm);
+    if (only_emulated_) costs_ = before.costs;
     for (const Sample& sample : samples) {
-      if (index_of(sample.key) == kernels_.size()) kernels_.push_back({sample.key, {}});
+      if (is_fitted(sample.key) && index_of(sample.key) == kernels_.size()) kernels_.push_back({sample.key, {}});
     }
     // A GPU with tensor cores may never run a simt kernel that older ones need, so that keeps its numbers.
-    const Calibration& before = calibration_for(facts.sm);
     for (const TimedKernel& kernel : std::span(before.kernels, before.count)) {
-      if (kernel.key.engine == tilegemm::Engine::simt && index_of(kernel.key) == kernels_.size())
+      if ((kernel.key.engine == tilegemm::Engine::simt || !is_fitted(kernel.key)) &&
+          index_of(kernel.key) == kernels_.size())
         kernels_.push_back(kernel);
     }
     std::ranges::sort(kernels_, {}, [](const TimedKernel& kernel) {
@@ -43,7 +46,8 @@ class Model {
   }
 
   [[nodiscard]] Calibration calibration(const char* gpu) const {
-    return {facts_.sm, gpu, costs_, kernels_.data(), static_cast<int>(kernels_.size())};
+    return {facts_.sm, only_emulated_ ? calibration_for(facts_.sm).gpu : gpu, costs_, kernels_.data(),
+            static_cast<int>(kernels_.size())};
   }
 
   [[nodiscard]] size_t size() const { return std::size(cost_fields) + kernels_.size() * std::size(timing_fields); }
@@ -85,7 +89,9 @@ class Model {
     const double estimate = clocks(sample, kernel);
     Residual residual{std::log(estimate / sample.clocks), {}};
     const size_t own = std::size(cost_fields) + kernel * std::size(timing_fields);
-    for (size_t i = 0; i < std::size(cost_fields) + std::size(timing_fields); ++i) {
+    if (!is_fitted(sample.key)) return residual;
+    for (size_t i = only_emulated_ ? std::size(cost_fields) : 0; i < std::size(cost_fields) + std::size(timing_fields);
+         ++i) {
       constexpr double nudge = 1.01;
       const size_t index = i < std::size(cost_fields) ? i : own + i - std::size(cost_fields);
       const double old = std::exchange(number(index), number(index) * nudge);
@@ -97,11 +103,16 @@ class Model {
   }
 
  private:
+  [[nodiscard]] bool is_fitted(const KernelKey& key) const {
+    return !only_emulated_ || key.math == tilegemm::Math::emulated;
+  }
+
   [[nodiscard]] size_t index_of(const KernelKey& key) const {
     return std::ranges::find(kernels_, key, &TimedKernel::key) - kernels_.begin();
   }
 
   DeviceFacts facts_;
+  bool only_emulated_;
   Costs costs_;
   std::vector<TimedKernel> kernels_;
 };
@@ -221,7 +232,7 @@ void solve(const char* samples_path, const char* header_path) {
   if (held_out.empty()) throw std::runtime_error(std::string(samples_path) + " has too few products");
 
   report("The table in this build", all, [](const Sample& /*sample*/) { return 0; });
-  Model model(header.facts, samples);
+  Model model(header, samples);
   fit(model, fitted);
   report("The new table, held out", held_out, [&](const Sample& sample) { return model.clocks(sample); });
   write_fitted_header(header_path, model.calibration(header.gpu));

@@ -2,6 +2,9 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
+#include <map>
+
 #include "check.hpp"
 #include "environment.hpp"
 #include "peer.hpp"
@@ -18,6 +21,23 @@ bool is_short_of_memory() {
   return cudaMemGetInfo(&free, &total) != cudaSuccess || free < size_t{2} << 30U;
 }
 
+// What this thread's calls have taken from a GPU's pool since it was last released. Asking how much memory is free
+// takes up to 100 µs, so a call that needs no more than this asks only after its kernels have started.
+int64_t& pooled_bytes() {
+  thread_local std::map<int, int64_t> of_gpu;
+  int gpu = 0;
+  cudaGetDevice(&gpu);
+  return of_gpu[gpu];
+}
+
+// False if memory is short, and the pool has given back what it could.
+bool keep_pool(int64_t bytes) {
+  const bool is_short = is_short_of_memory();
+  if (is_short) tilegemm_release_scratch();
+  pooled_bytes() = is_short ? 0 : std::max(pooled_bytes(), bytes);
+  return !is_short;
+}
+
 bool is_capturing(const Call& call) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   return cudaStreamIsCapturing(static_cast<cudaStream_t>(call.setting.stream), &status) != cudaSuccess ||
@@ -31,9 +51,8 @@ Verdict plan(const Call& call, Means& means, Estimate& estimate) {
   means.keeps_to_workspace = true;
   if (estimate.scratch_bytes <= call.setting.workspace_bytes) return verdict;
   if (!is_capturing(call)) {
-    means.keeps_to_workspace = is_short_of_memory();
+    means.keeps_to_workspace = estimate.scratch_bytes > pooled_bytes() && !keep_pool(estimate.scratch_bytes);
     if (!means.keeps_to_workspace) return verdict;
-    tilegemm_release_scratch();
   }
   return plan_steps(call, means, estimate);
 }
@@ -67,6 +86,7 @@ cublasStatus_t serve_or_pass_on(const char* routine, const Call& call, PassOn pa
   if (verdict == Verdict::served) {
     const auto serve = [&] { return run_steps(call, means); };
     verdict = Environment::get().checks && !is_capturing(call) ? run_both(routine, call, serve, pass_on) : serve();
+    if (!means.keeps_to_workspace) keep_pool(0);
   }
   if (Environment::get().reports) count_call(routine, verdict, work_of(call));
   if (verdict == Verdict::served) return CUBLAS_STATUS_SUCCESS;

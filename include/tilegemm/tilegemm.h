@@ -196,6 +196,7 @@ typedef struct tilegemm_policy {
   int32_t split_k, split_tiles;
   int32_t pack_a, pack_b;
   int32_t cluster_k, ping_pong, lean;
+  int32_t split_a_in_registers, split_b_in_registers;
 } tilegemm_policy;
 
 static inline tilegemm_policy tilegemm_policy_of(int32_t engine) {

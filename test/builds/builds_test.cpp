@@ -14,7 +14,7 @@ void paths_90a(std::vector<Runner>& paths);
 TEST_CASE("every build is right, and the plan says what holds it back") {
   if (device_name().find("sm_90") == std::string::npos) return skip_test("only a Hopper GPU runs all these builds");
   // How many of the paths each build can run.
-  for (const auto& [get, expected] : {std::pair{&paths_75, 3}, {&paths_90a, 8}, {&paths_80, 7}, {&paths_90, 7}}) {
+  for (const auto& [get, expected] : {std::pair{&paths_75, 3}, {&paths_90a, 10}, {&paths_80, 9}, {&paths_90, 9}}) {
     std::vector<Runner> paths;
     get(paths);
     const Runner& automatic = paths[0];

@@ -14,5 +14,7 @@ extern "C" void PATHS(std::vector<Runner>& paths) {
       runner<tg::Policy{.engine = mma, .math = tf32, .block = {32, 32, 16}}, float, "TNN"_form>(),
       runner<tg::Policy{.engine = small_k}, float, "NNN"_form>(),
       runner<tg::Policy{.engine = wgmma, .math = emulated}, float, "NNN"_form>(),
+      runner<tg::Policy{.engine = mma, .math = emulated}, float, "NNN"_form>(),
+      runner<tg::Policy{.engine = mma, .math = emulated}, double, "NNN"_form>(),
   };
 }

@@ -115,8 +115,8 @@ int main() {
   planned<tg::Policy{.engine = wgmma, .block = {128, 128, 32}}>();  // says block.k must be 64
   planned<tg::Policy{.engine = wgmma, .block = {256, 256}}>();  // says at most 192 outputs
   planned<tg::Policy{.engine = wgmma, .cluster = {3, 1}}>();  // says cluster.m * cluster.n must be
-  planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 256}}, float>();  // says must be 64 x 128
-  planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 128}}, double>();  // says or complex has one tile
+  planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 256}}, float>();  // says 64 or 128 by 128 for float
+  planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 128}}, double>();  // says otherwise 128 by 256
   dense<tg::Policy{.engine = small_k, .threads = {8, 16}}>();  // says threads.m must be 4
   dense<tg::Policy{.engine = small_k, .block = {64, 0, 128}}>();  // says block.k at most 64
   planned<tg::Policy{.engine = small_k}>(tg::row_major<float>(nullptr, 0, 0).lower());  // says dense views only
@@ -129,7 +129,11 @@ int main() {
   dense<legal, float, float, float, Owning>();  // says an epilogue must be trivially copyable
   dense<legal, float, float, float, Silent>();  // says must return the new value of x
   dense<legal, float, float, float, Placeless>();  // says must be callable as f(x, tg::Coord)
-  dense<tg::Policy{.engine = mma, .math = emulated}>();  // says needs the wgmma engine
+  dense<tg::Policy{.engine = simt, .math = emulated}>();  // says needs the wgmma or the mma engine
+  dense<tg::Policy{.engine = mma, .math = emulated, .block = {64, 64}}>();  // says an mma block is 64 or 128 by 128
+  dense<tg::Policy{.engine = mma, .math = emulated, .split_in_registers = {true}}>();  // says is for the wgmma engine
+  dense<tg::Policy{.engine = wgmma, .math = emulated, .split_in_registers = {true, true}}>();  // says takes one input
+  dense<tg::Policy{.engine = wgmma, .split_in_registers = {true}}, half>();  // says is for float inputs that are multiplied as halves
   dense<tg::Policy{.engine = small_k, .math = tf32}>();  // says has only Math::native
   dense<tg::Policy{.engine = mma, .stages = 9}>();  // says 1...8 on mma
   planned<tg::Policy{.engine = wgmma, .stages = 1}>();  // says 2...12 on wgmma

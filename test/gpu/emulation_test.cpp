@@ -27,7 +27,7 @@ void compare_with_cublas(const Runner& runner, const Family& family, int64_t k, 
   const Errors ours = errors_of(product, step);
   cublas_gemm(product);
   const Errors theirs = errors_of(product, step);
-  CAPTURE(family.name, k, product.a.element_bytes(), ours.frobenius / theirs.frobenius);
+  CAPTURE(tg::to_string(runner.policy), family.name, k, product.a.element_bytes(), ours.frobenius / theirs.frobenius);
   REQUIRE(std::isfinite(theirs.largest));
   CHECK(ours.largest <= std::max(2 * theirs.largest, 12.0));
   if (in_norm_too) CHECK(ours.frobenius < theirs.frobenius);

@@ -18,9 +18,18 @@ constexpr int kib = 1024;
 constexpr DeviceFacts h100{.code = {90, true}};
 constexpr DeviceFacts t4{75, 40, 64 * kib, 64 * kib, 200, {75}, false};
 constexpr DeviceFacts a100{80, 108, 163 * kib, 164 * kib, 1400, {80}};
-constexpr DeviceFacts rtx3090{86, 82, 99 * kib, 100 * kib, 550, {86}, false};
-constexpr DeviceFacts rtx4090{89, 128, 99 * kib, 100 * kib, 400, {89}, false};
-constexpr DeviceFacts rtx5090{120, 170, 99 * kib, 100 * kib, 740, {120}, false};
+constexpr DeviceFacts l40s{89, 142, 99 * kib, 100 * kib, 340, {89}, false};
+constexpr DeviceFacts b200{100, 148, 227 * kib, 228 * kib, 4000, {100}};
+
+constexpr DeviceFacts geforce(int sm, int multiprocessors, double bytes_per_clock) {
+  DeviceFacts facts{sm, multiprocessors, 99 * kib, 100 * kib, bytes_per_clock, {sm}, false};
+  facts.is_geforce = true;
+  return facts;
+}
+
+constexpr DeviceFacts rtx3090 = geforce(86, 82, 550);
+constexpr DeviceFacts rtx4090 = geforce(89, 128, 400);
+constexpr DeviceFacts rtx5090 = geforce(120, 170, 740);
 
 template <class T, class Selector = Automatic<native>>
 tg::Plan plan_on(const DeviceFacts& facts, Sizes s, const tg::Options& options = {}) {
@@ -168,7 +177,7 @@ TEST_CASE("emulation runs only where it pays, and the plan says so") {
   using Emulated = Automatic<emulated>;
   const tg::Plan plan = plan_on<float, Emulated>(h100, large);
   CHECK(plan.policy.math == emulated);
-  CHECK(plan.workspace_bytes < 1.001 * 2 * 4096 * 4096 * 4);
+  CHECK(plan.workspace_bytes < 1.01 * 2 * 4096 * 4096 * 4);
   for (const Sizes sizes : {odd, Sizes{2048, 2048, 2048}, Sizes{16384, 768, 2048}, Sizes{512, 2048, 1024, 128},
                             Sizes{2049, 2047, 2051, 80}}) {
     CHECK(plan_on<float, Emulated>(h100, sizes).policy.math == emulated);
@@ -180,7 +189,7 @@ TEST_CASE("emulation runs only where it pays, and the plan says so") {
               .policy.math == emulated);
   }
   Simulator::facts() = {};
-  for (const tg::Plan& other : {plan_on<float, Emulated>(h100, {64, 64, 64}), plan_on<float, Emulated>(a100, large),
+  for (const tg::Plan& other : {plan_on<float, Emulated>(h100, {64, 64, 64}), plan_on<float, Emulated>(t4, large),
                                 plan_on<float, Emulated>(h100, large, no_workspace)}) {
     CHECK((other.policy.math == native && says(other, "native math")));
   }
@@ -197,8 +206,44 @@ TEST_CASE("double is emulated where that pays, within bounded scratch memory") {
   }
   for (const tg::Plan& other :
        {plan_on<double, Emulated>(h100, {512, 512, 512}), plan_on<double, Emulated>(h100, {8192, 8192, 128}),
-        plan_on<double, Emulated>(a100, large), plan_on<double, Emulated>(h100, large, no_workspace)}) {
+        plan_on<double, Emulated>(t4, large), plan_on<double, Emulated>(h100, large, no_workspace)}) {
     CHECK((other.policy.math == native && says(other, "native math")));
+  }
+}
+
+TEST_CASE("other GPUs emulate where their own rates make that pay") {
+  using Emulated = Automatic<emulated>;
+  const auto emulates = [](const tg::Plan& plan) { return plan.policy.math == emulated && plan.policy.engine == mma; };
+  for (const DeviceFacts& facts : {a100, l40s, b200, rtx4090, rtx5090}) {
+    CAPTURE(facts.sm, facts.is_geforce);
+    // A GeForce takes longer over three products of halves than over one of floats.
+    CHECK(emulates(plan_on<float, Emulated>(facts, large)) == !facts.is_geforce);
+    // An A100's 15 products of bytes and their passes take about as long as one product of doubles.
+    if (facts != a100) CHECK(emulates(plan_on<double, Emulated>(facts, {8192, 8192, 8192})));
+    CHECK(emulates(plan_on<double, Emulated>(facts, {768, 768, 768})) == !facts.fast_fp64);
+    // Rebuilding a sum takes more FP64 instructions than these products do.
+    CHECK(!emulates(plan_on<double, Emulated>(facts, {8192, 8192, 32})));
+    CHECK(!emulates(plan_on<float, Emulated>(facts, {128, 128, 128})));
+  }
+}
+
+TEST_CASE("code for sm_80 leaves the H100's FP64 tensor cores alone") {
+  CHECK(uses_fmas(plan_on<float>({.code = {80}}, large)));
+}
+
+TEST_CASE("the kernel splits the input that a pass would take longest over") {
+  using Emulated = Automatic<emulated>;
+  CHECK(plan_on<float, Emulated>(h100, {16384, 768, 2048}).policy.split_in_registers.a);
+  CHECK(plan_on<float, Emulated>(h100, {512, 8192, 8192}).policy.split_in_registers.b);
+  CHECK(plan_on<float, Emulated>(h100, {8192, 8192, 8192}).policy.split_in_registers == tg::Policy::Inputs{});
+}
+
+TEST_CASE("a workspace that holds one input's planes has each input converted once") {
+  for (const Sizes sizes : {Sizes{16384, 16384, 16384}, Sizes{12000, 30000, 16384}}) {
+    const tg::Plan plan = plan_on<double, Automatic<emulated>>(h100, sizes, {.workspace = {nullptr, 5'000'000'000}});
+    const ScratchLayout& scratch = plan.decision.choice.best.scratch;
+    CHECK((plan.policy.math == emulated && scratch.windows(plan.decision.request.shape) > 1));
+    CHECK((scratch.piece_rows == sizes.m || scratch.piece_cols == sizes.n));
   }
 }
 

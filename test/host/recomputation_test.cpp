@@ -16,7 +16,7 @@ constexpr Signature signature{{ElementType::f32}, {ElementType::f32}, Major::k, 
                               ElementType::f32,   Cut::none,          true};
 
 struct FallbackKernels {
-  static constexpr KernelList list{{PlainMethod::packing(signature), recomputation_for(signature).spec}, 2};
+  static constexpr KernelList list{{PlainMethod::packing(signature), recomputation_for(signature, true).spec}, 2};
 };
 
 // Returns whether the memory of each input's halves was overwritten.

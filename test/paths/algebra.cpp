@@ -8,6 +8,7 @@ constexpr tg::Policy tensor{.engine = mma, .block = {32, 32, 8}, .stages = 2};
 constexpr tg::Policy split{.engine = mma, .block = {16, 16, 8}, .threads = {8, 4}, .split_k = 3};
 constexpr tg::Policy scalar{.engine = simt, .block = {16, 32, 4}, .threads = {4, 8}};
 constexpr tg::Policy modular{.engine = wgmma, .math = emulated};
+constexpr tg::Policy modular_by_warps{.engine = mma, .math = emulated};
 constexpr tg::Policy updates{.block = {32, 16, 8}, .threads = {4, 8}};
 
 // clang-format off
@@ -21,7 +22,7 @@ const Register all{
     path(modular, product(rows(c32), rows(c32), rows(c32))),
     path(modular, product(cols(c64), cols(c64), cols(c64))),
     path(modular, product(rows(c64).lower(), cols(c64), rows(c64).upper())),
-    path(modular, product(rows(c32).symmetric(), rows(c32), rows(c32))),
+    path(modular_by_warps, product(rows(c32).symmetric(), rows(c32), rows(c32))),
     path(updates, operation(Operation::solve, rows(f32).lower(), rows(f32))),
     path(updates, operation(Operation::solve, rows(f32).upper(), rows(f32))),
     path(updates, operation(Operation::solve, cols(c64).lower(), cols(c64))),

@@ -20,6 +20,8 @@ constexpr tg::Policy swapped{.engine = wgmma, .block = {24, 128}, .cluster = {1,
 constexpr tg::Policy turns{.engine = wgmma, .cluster = {1, 2}, .ping_pong = true};
 constexpr tg::Policy staggered{.engine = wgmma, .cluster = {2, 1}};
 constexpr tg::Policy emulating{.engine = wgmma, .math = emulated};
+constexpr tg::Policy splitting{.engine = wgmma, .math = emulated, .split_in_registers = {true}};
+constexpr tg::Policy emulating_by_warps{.engine = mma, .math = emulated};
 
 using Chain = std::vector<Link>;
 
@@ -52,7 +54,8 @@ const Register all{
     path(swapped, product(rows(bf16), Interleaved{cols(bf16)}, cols(bf16), rotating(bf16))),
     path(turns, product(rows(f16), cols(f16), discarded(), nearest(f16))),
     path(staggered, product(cols(bf16), rows(bf16), discarded().lower(), nearest(bf16))),
-    path(emulating, product(rows(f32).lower(), rows(f32), discarded().lower(), only_reducing())),
+    path(emulating_by_warps, product(rows(f32), Interleaved{cols(f32)}, rows(f32), gating(f32))),
+    path(splitting, product(rows(f32).lower(), rows(f32), discarded().lower(), only_reducing())),
     path(emulating, product(rows(f64), Interleaved{cols(f64)}, rows(f64), gating(f64))),
 };
 // clang-format on

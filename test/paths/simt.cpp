@@ -9,6 +9,7 @@ constexpr tg::Policy shallow{.engine = simt, .block = {16, 16, 4}, .threads = {8
 constexpr tg::Policy tall{.engine = simt, .block = {32, 16, 4}, .threads = {32, 8}, .vector = 4, .stages = 4};
 constexpr tg::Policy uneven{.engine = simt, .block = {21, 15, 6}, .threads = {7, 5}, .stages = 3, .split_k = 3};
 constexpr tg::Policy wide{.engine = simt, .block = {64, 128, 16}, .threads = {16, 16}, .vector = 4, .stages = 2};
+constexpr tg::Policy transposing{.engine = simt, .block = {32, 64, 8}, .threads = {4, 8}, .stages = 3};
 constexpr tg::Policy lean{.engine = simt, .lean = true};
 
 // clang-format off
@@ -18,6 +19,7 @@ const Register all{
     path(tall, f32, "NTN dul+"_form),
     path(uneven, f32, "TTN udl+"_form),
     path(wide, f32, "TNN ddd+"_form),
+    path(transposing, f32, "NTN uld+"_form),
     path(tall, bf16, "NNT ddd+"_form, f32),
     path(lean, f32, "NNN ddd+"_form),
     path(lean, bf16, "TTT dddr"_form),

@@ -26,6 +26,8 @@ int main(int argc, char** argv) try {
                                p.pack.a || p.pack.b,
                                p.ping_pong,
                                p.lean,
+                               p.split_in_registers.a,
+                               p.split_in_registers.b,
                                p.math != tg::Math::native,
                                p.block.m % 64 != 0,
                                p.block.n % 64 != 0};

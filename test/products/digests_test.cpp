@@ -1,8 +1,9 @@
-// What the simulator and the GPU are compared by: one line for each product of small integers on wgmma.
+// What the simulator and the GPU are compared by: one line for each product of small integers on wgmma, and for each
+// emulated one of floats, which holds the model of Hopper's rounding against the GPU.
 #include <iostream>
+#include <tilegemm/testing/simulator/tensor_core.hpp>
 
-#include "support/cases.hpp"
-#include "support/catch.hpp"
+#include "emulating.hpp"
 
 using namespace support;
 
@@ -16,4 +17,13 @@ TEST_CASE("the outputs of every wgmma path have these digests", "[.digests]") {
     REQUIRE(run_and_judge(runner, trial) == "");
     std::cout << trial.output_digest() << ' ' << tg::to_string(runner.policy) << '\n';
   }
+  tg::detail::sim::half_rounding() = tg::testing::hopper_rounding;
+  for (const Runner& runner : emulating_runners()) {
+    if (runner.is_header_only || runner.blank.a.element != Element::f32) continue;
+    Trial trial(real_product(runner, {40, 40, 200}));
+    fill(trial.product(), log_normal(2));
+    REQUIRE(run_and_judge(runner, trial) == "");
+    std::cout << trial.output_digest() << " floats " << tg::to_string(runner.policy) << '\n';
+  }
+  tg::detail::sim::half_rounding() = {};
 }

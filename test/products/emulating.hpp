@@ -14,7 +14,7 @@ inline std::vector<Runner> emulating_runners(bool (Product::*kind)() const = &Pr
     if (!runner.automatic && runner.policy.math == tg::Math::emulated && (runner.blank.*kind)())
       found.push_back(runner);
   }
-  if (found.empty()) skip_test("emulation needs an sm_90a build and a Hopper GPU");
+  if (found.empty()) skip_test("emulation needs a build and a GPU from sm_80 on");
   return found;
 }
 

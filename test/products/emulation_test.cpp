@@ -1,6 +1,5 @@
 // Math::emulated on inputs that are hard for it.
 #include <cfloat>
-#include <tilegemm/method/guarded/guard.hpp>
 
 #include "emulating.hpp"
 
@@ -57,35 +56,41 @@ TEST_CASE("only the tiles that the guard rejects are recomputed, and each once",
       trial.reset_output();
       const tg::FallbackCounts counts = count_fallbacks(runner, trial.product());
       CHECK(static_cast<int64_t>(counts.tiles) == rows / 64 * across);
-      CHECK(static_cast<int64_t>(counts.recomputed) == (end - first) / 64 * across);
+      // These kernels of halves give all of a block's rows one verdict.
+      const bool is_shared = runner.policy.engine == tg::Engine::mma || runner.policy.split_in_registers.b;
+      const int64_t team = is_shared && product.a.element == Element::f32 ? runner.policy.block.m : 64;
+      CHECK(static_cast<int64_t>(counts.recomputed) == (end - first / team * team) / 64 * across);
       CHECK(trial.output_digest() == digest);
     }
   }
 }
 
-TEST_CASE("lines that are split during the product are there when it reads them", "[.emulation][sanitize]") {
-  Random random(5);
-  int64_t claims[2] = {};
+TEST_CASE("entries that change smoothly along k, or a few doubtful sums, reject no tile", "[.emulation][sanitize]") {
   for (const Runner& runner : emulating_runners()) {
-    if (runner.is_masked() || runner.blank.a.element != Element::f32) continue;
-    // Deferring takes many waves of long tiles, so the simulator has only the path that defers both inputs.
-    if (!on_gpu() && runner.form != "NTN ddd+"_form) continue;
-    for (const Sizes sizes : on_gpu() ? std::vector<Sizes>{{6004, 380, 1132}, {250, 9100, 1100}, {260, 388, 600, 19}}
-                                      : std::vector<Sizes>{{4, 4, 1604, 10}}) {
-      Product product = real_product(runner, sizes);
-      product.options.max_sms = on_gpu() ? random.pick({2, 6, 16}) : 2;
-      const size_t bytes = runner.plan(product).workspace_bytes;
-      const Buffer stale = allocate(static_cast<int64_t>(bytes), 0x3C);
-      product.options.workspace = {stale.get(), bytes};
-      Trial trial(product);
-      REQUIRE(run_and_judge(runner, trial, on_gpu() ? 1e8 : 1e6) == "");
-      const int64_t state = runner.plan(product).decision.choice.best.scratch.offset_of(tg::detail::guard_tally);
-      const auto tally =
-          fetch(reinterpret_cast<const tg::detail::Tally*>(static_cast<const char*>(stale.get()) + state), 1)[0];
-      for (int i = 0; i < 2; ++i) claims[i] += tally.bundles_claimed[i];
-    }
+    if (runner.blank.a.element != Element::f32) continue;
+    Trial trial(real_product(runner, on_gpu() ? Sizes{300, 300, 700} : Sizes{20, 24, 200}));
+    const Product& product = trial.product();
+    const auto falling = [](int64_t line, int64_t k) {
+      return std::ldexp(uniform(line * 1000 + k), -static_cast<int>(k / 64 % 4 * 15));
+    };
+    const auto rising = [&](int64_t k, int64_t line) {
+      return std::ldexp(uniform(line * 999 + k), static_cast<int>(k / 64 % 4 * 15));
+    };
+    assign(product.a, falling);
+    assign(product.b, rising);
+    REQUIRE(run_and_judge(runner, trial) == "");
+    CHECK(rejected_share(runner, product) == 0);
+
+    // Rows 3 and 19 lose all their other entries beside an outlier, which meets a zero in columns 5 and 14.
+    assign(product.a,
+           [](int64_t row, int64_t k) { return k == 9 && (row == 3 || row == 19) ? 1e12 : uniform(row * 1000 + k); });
+    assign(product.b, [](int64_t k, int64_t col) {
+      return k == 9 && (col == 5 || col == 14) ? 0 : 1 + uniform(col * 999 + k) / 2;
+    });
+    trial.reset_output();
+    REQUIRE(run_and_judge(runner, trial) == "");
+    if (!runner.is_masked()) CHECK(rejected_share(runner, product) == 0);
   }
-  CHECK((emulating_runners().empty() || (claims[0] > 0 && claims[1] > 0)));
 }
 
 TEST_CASE("prepared inputs give right results, from less scratch memory", "[.emulation]") {
@@ -100,11 +105,11 @@ TEST_CASE("prepared inputs give right results, from less scratch memory", "[.emu
       const Buffer planes[] = {i % 3 != 0 ? runner.prepare(product, true) : nullptr,
                                i % 3 != 1 ? runner.prepare(product, false) : nullptr};
       REQUIRE(run_and_judge(runner, trial) == "");
-      if (product.a.cols > 0 && product.options.alpha != 0 && product.c.batches == 1)
+      const tg::Policy::Inputs as_floats = runner.policy.split_in_registers;
+      const bool uses_planes = (planes[0] != nullptr && !as_floats.a) || (planes[1] != nullptr && !as_floats.b);
+      if (uses_planes && product.a.cols > 0 && product.options.alpha != 0 && product.c.batches == 1)
         CHECK(runner.plan(product).workspace_bytes < workspace_bytes);
-      // A dense float product has two kernels, and which one runs depends on what is left to split.
-      const bool has_one_kernel = runner.is_masked() || product.a.element == Element::f64;
-      if (i % 4 == 0 || product.c.batches > 1 || !has_one_kernel) continue;
+      if (i % 4 == 0 || product.c.batches > 1) continue;
       REQUIRE(runner.run(plain.product()).ok());
       CHECK(plain.output_digest() == trial.output_digest());
     }

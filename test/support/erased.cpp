@@ -116,7 +116,7 @@ void list_kernels(const Runner& path, detail::Target target, detail::KernelList&
   list = kernels_of(*call.program, target);
   for (const ViewSpec& input : {call.spec.a, call.spec.b}) {
     const detail::KernelList preparing = preparing_kernels(input, p.math);
-    if (p.is_plain() && target.hopper_only && preparing.count > 0) list.add(preparing.specs[0]);
+    if (p.is_plain() && target.includes(detail::planes_need) && preparing.count > 0) list.add(preparing.specs[0]);
   }
   links = owned(call.link_types);
 }

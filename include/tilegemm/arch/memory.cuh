@@ -79,21 +79,6 @@ TILEGEMM_DEVICE Array<float, 4> load_for_last_time(const float* global) {
   return values;
 }
 
-// Of 8 bytes. A branch around each store would keep the compiler from interleaving what leads up to them.
-template <bool Streaming, class T>
-TILEGEMM_DEVICE void store_if(bool wanted, void* global, const T& value) {
-#define TILEGEMM_STORE_IF(cache)                                                                          \
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %2, 0; @p st.global" cache ".u64 [%0], %1;}" ::"l"(global), \
-               "l"(bit_cast<uint64_t>(value)), "r"(wanted ? 1 : 0)                                        \
-               : "memory")
-  if constexpr (Streaming) {
-    TILEGEMM_STORE_IF(".cs");
-  } else {
-    TILEGEMM_STORE_IF("");
-  }
-#undef TILEGEMM_STORE_IF
-}
-
 // For 8 bytes through which running blocks talk. They move whole, and past L1.
 template <class T>
 TILEGEMM_DEVICE T load_relaxed(const T* global) {
@@ -106,9 +91,6 @@ template <class T>
 TILEGEMM_DEVICE void store_relaxed(T* global, const T& value) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(global), "l"(bit_cast<uint64_t>(value)) : "memory");
 }
-
-// Makes a relaxed store after it a release, and a relaxed load before it an acquire.
-TILEGEMM_DEVICE void fence_device() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
 TILEGEMM_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
@@ -185,7 +167,6 @@ template <class T>
 T load_relaxed(const T* global);
 template <class T>
 void store_relaxed(T* global, const T& value);
-inline void fence_device() {}
 inline uint32_t shared_address(const void* pointer);
 inline void* shared_pointer(uint32_t address);
 inline bool is_shared(const void* pointer);
@@ -196,10 +177,6 @@ bool is_aligned_in_shared(const void* pointer, int bytes) {
 template <class T>
 Array<T, 4> load_for_last_time(const T* global) {
   return bit_cast<Array<T, 4>>(load_word<vector_bytes>(global));
-}
-template <bool Streaming, class T>
-void store_if(bool wanted, void* global, const T& value) {
-  if (wanted) store_word<8, Streaming>(global, bit_cast<Word<8>>(value));
 }
 template <class W>
 void store_word_if(bool wanted, void* global, W word) {

@@ -122,6 +122,21 @@ struct MmaBf16 : MmaShape<uint32_t, float, 16, 2> {
 #endif
 };
 
+// Its depth counts pairs of unsigned bytes, which move as 16-bit elements do.
+struct MmaU8 : MmaShape<uint32_t, uint32_t, 16, 2> {
+  using ElementA = std::uint8_t;
+  using ElementB = std::uint8_t;
+
+#ifdef __CUDACC__
+  static TILEGEMM_DEVICE void multiply_add(Sums& sums, const A& a, const B& b) {
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
+        "%3};"
+        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+  }
+#endif
+};
+
 #ifdef __CUDACC__
 
 template <class Mma>

@@ -87,6 +87,20 @@ TILEGEMM_DEVICE float add_rounding_up(float x, float y) { return __fadd_ru(x, y)
 
 TILEGEMM_DEVICE float reciprocal_root(float x) { return rsqrtf(x); }
 
+// Both halves of a word.
+TILEGEMM_DEVICE uint32_t scale_halves(uint32_t pair, float factor) {
+  return bit_cast<uint32_t>(__hmul2(bit_cast<__half2>(pair), __float2half2_rn(factor)));
+}
+
+// The lesser and the greater magnitude in each half of the words. The greater is NaN if either is.
+TILEGEMM_DEVICE uint32_t least_halves(uint32_t x, uint32_t y) {
+  return bit_cast<uint32_t>(__hmin2(__habs2(bit_cast<__half2>(x)), __habs2(bit_cast<__half2>(y))));
+}
+
+TILEGEMM_DEVICE uint32_t greatest_halves(uint32_t x, uint32_t y) {
+  return bit_cast<uint32_t>(__hmax2_nan(__habs2(bit_cast<__half2>(x)), __habs2(bit_cast<__half2>(y))));
+}
+
 // Rounds towards zero. Unlike a cast, it is defined for every x.
 template <class Integer>
 TILEGEMM_DEVICE Integer saturated(double x) {
@@ -110,6 +124,7 @@ TILEGEMM_DEVICE uint32_t pack_bytes(const uint32_t* words) {
 }
 
 TILEGEMM_DEVICE int lowest_set_bit(uint64_t bits) { return __ffsll(static_cast<long long>(bits)) - 1; }
+TILEGEMM_DEVICE int count_set_bits(uint64_t bits) { return __popcll(bits); }
 TILEGEMM_DEVICE int highest_set_bit(uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }
 
 // Returns the old value.
@@ -129,6 +144,10 @@ TILEGEMM_DEVICE uint32_t warp_max(uint32_t x) {
 
 TILEGEMM_DEVICE bool any_in_warp(bool vote) { return __any_sync(~0U, static_cast<int>(vote)) != 0; }
 TILEGEMM_DEVICE uint32_t from_lane(uint32_t x, int lane) { return __shfl_sync(~0U, x, lane); }
+
+// Tells the compiler that x is the same in every lane. What follows from it can then live in the warp's uniform
+// registers, where wgmma needs its descriptors.
+TILEGEMM_DEVICE int uniform(int x) { return __shfl_sync(~0U, x, 0); }
 
 // The x of the lane whose number differs in the bits of `distance`.
 template <class T>
@@ -152,6 +171,7 @@ inline void atomic_max(uint32_t* peak, uint32_t x) { *peak = max(*peak, x); }
 inline uint32_t warp_max(uint32_t x);
 inline bool any_in_warp(bool vote);
 inline uint32_t from_lane(uint32_t x, int lane);
+inline int uniform(int x);
 
 template <class T>
 T swap_lanes(T x, int distance);
@@ -162,6 +182,20 @@ float from_neighbour(float x, int lane);
 inline float max_or_nan(float x, float y) { return std::isnan(x) || x > y ? x : y; }
 
 inline float reciprocal_root(float x) { return 1 / std::sqrt(x); }
+
+inline uint32_t scale_halves(uint32_t pair, float factor) {
+  auto halves = bit_cast<Array<__half, 2> >(pair);
+  for (__half& half : halves.values) half = convert<__half>(convert<float>(half) * factor);
+  return bit_cast<uint32_t>(halves);
+}
+
+inline uint32_t least_halves(uint32_t x, uint32_t y) {
+  return min(x & 0x7FFF0000U, y & 0x7FFF0000U) | min(x & 0x7FFFU, y & 0x7FFFU);
+}
+
+inline uint32_t greatest_halves(uint32_t x, uint32_t y) {
+  return max(x & 0x7FFF0000U, y & 0x7FFF0000U) | max(x & 0x7FFFU, y & 0x7FFFU);
+}
 
 inline float add_rounding_up(float x, float y) {
   const float sum = x + y;
@@ -181,6 +215,7 @@ inline uint32_t pack_bytes(const uint32_t* words) {
 }
 
 inline int lowest_set_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+inline int count_set_bits(uint64_t bits) { return __builtin_popcountll(bits); }
 inline int highest_set_bit(uint32_t bits) { return 31 - __builtin_clz(bits); }
 
 inline uint32_t multiply_high(uint32_t x, uint32_t y) { return static_cast<uint32_t>(uint64_t{x} * y >> 32U); }

@@ -89,4 +89,10 @@ inline void wait_for_previous_kernel(bool /*lets_next_start*/ = true) {}
 
 #endif
 
+// For rare work in a main loop. As a loop itself, it cannot become hundreds of predicated instructions in every step.
+TILEGEMM_DEVICE void in_own_branch(const auto& body) {
+  TILEGEMM_NO_UNROLL
+  for (int i = opaque(0); i < 1; ++i) body();
+}
+
 }  // namespace tilegemm::detail::arch

@@ -89,9 +89,6 @@ TILEGEMM_DEVICE bool any_in_group(int barrier, bool vote) {
   return any != 0;
 }
 
-// Orders ordinary accesses to global memory with the TMA's.
-TILEGEMM_DEVICE void order_global_memory_with_tma() { asm volatile("fence.proxy.async.global;" ::: "memory"); }
-
 TILEGEMM_DEVICE void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
 // Writes a map to global memory, for another matrix of the same size and strides.
@@ -162,7 +159,6 @@ template <int Threads>
 void pass_group(int barrier);
 template <int Threads>
 bool any_in_group(int barrier, bool vote);
-inline void order_global_memory_with_tma() {}
 inline void prefetch(const TensorMap& /*map*/) {}
 inline void write_map(TensorMap& to, const TensorMap& like, const void* matrix);
 inline void acquire_map(const TensorMap& /*map*/) {}

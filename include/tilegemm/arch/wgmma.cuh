@@ -4,6 +4,7 @@
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
+#include "tilegemm/arch/scalar.cuh"
 
 namespace tilegemm::detail::arch {
 
@@ -109,15 +110,15 @@ TILEGEMM_DEVICE void wgmma([[maybe_unused]] float (&sums)[Count], [[maybe_unused
 #endif
 }
 
-// Starts sums += a * b for halves, with the warp's 16 x 16 of A in registers. They must not change until it is over.
-template <bool TransposeB>
+// The same for halves, with the warp's 16 x 16 of A in registers. They must not change until it is over.
+template <bool TransposeB, bool Accumulate>
 TILEGEMM_DEVICE void wgmma([[maybe_unused]] float (&sums)[64], [[maybe_unused]] const Array<uint32_t, 4>& a,
                            [[maybe_unused]] uint64_t b) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" TILEGEMM_GROUP_2(
-                   TILEGEMM_FIRST_8) "}, {%64, %65, %66, %67}, %68, 1, 1, 1, %69;"
+                   TILEGEMM_FIRST_8) "}, {%64, %65, %66, %67}, %68, %70, 1, 1, %69;"
                : TILEGEMM_SUMS_2("+f")
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(int{TransposeB}));
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(int{TransposeB}), "n"(int{Accumulate}));
 #endif
 }
 
@@ -191,15 +192,11 @@ TILEGEMM_DEVICE void store_matrices(uint32_t row, const Array<uint32_t, 4>& word
 #undef TILEGEMM_STORE_MATRICES
 }
 
-// Tells the compiler that x is the same in every lane. What follows from it can then live in the warp's uniform
-// registers, where wgmma needs its descriptors.
-TILEGEMM_DEVICE int uniform(int x) { return __shfl_sync(~0U, x, 0); }
-
 #else
 
 template <class Wgmma, int N, bool TransposeA, bool TransposeB, bool Accumulate = true, class Sum, int Count>
 void wgmma(Sum (&sums)[Count], uint64_t a, uint64_t b);
-template <bool TransposeB>
+template <bool TransposeB, bool Accumulate>
 void wgmma(float (&sums)[64], const Array<uint32_t, 4>& a, uint64_t b);
 inline void publish_shared_writes();
 inline void begin_wgmma_group();
@@ -214,7 +211,6 @@ template <int Registers>
 void grow_registers() {}
 template <bool Transposed>
 void store_matrices(uint32_t row, const Array<uint32_t, 4>& words);
-inline int uniform(int x);
 
 #endif
 

@@ -53,6 +53,8 @@ void for_each_field(Ours& p, Theirs& c, const Visit& visit) {
   visit(p.cluster_k, c.cluster_k);
   visit(p.ping_pong, c.ping_pong);
   visit(p.lean, c.lean);
+  visit(p.split_in_registers.a, c.split_a_in_registers);
+  visit(p.split_in_registers.b, c.split_b_in_registers);
 }
 
 inline Policy from_c(const tilegemm_policy& given) {

@@ -12,7 +12,7 @@ struct BlockOf;
 
 template <class Shape, Signature S>
 struct BlockOf<Engine::simt, Shape, S>
-    : std::type_identity<MultistageBlock<Shape, SimtProduct<Shape, GlobalA<S>, GlobalB<S>>>> {};
+    : std::type_identity<MultistageBlock<Shape, SimtProductOf<Shape, GlobalA<S>, GlobalB<S>, /*Transposes=*/false>>> {};
 
 template <class Shape, Signature S>
 struct BlockOf<Engine::mma, Shape, S>

@@ -23,11 +23,14 @@ namespace tilegemm::detail {
   row(pack, "method/plain/pack.cuh")                       \
   row(reduce, "method/plain/reduce.cuh")                   \
   row(split, "method/split_half/splitter.cuh")             \
-  row(split_half, "method/split_half/product.cuh")         \
+  row(halves_wgmma, "method/split_half/kernels.cuh")       \
+  row(halves_mma, "method/split_half/kernels.cuh")         \
   row(residues, "method/modular/residues.cuh")             \
-  row(modular, "method/modular/product.cuh")               \
+  row(modular_wgmma, "method/modular/product.cuh")         \
+  row(modular_mma, "method/modular/product.cuh")           \
   row(rebuild, "method/modular/rebuild.cuh")               \
-  row(recompute, "method/guarded/recompute.cuh")           \
+  row(recompute_simt, "method/guarded/recompute.cuh")      \
+  row(recompute_mma, "method/guarded/recompute.cuh")       \
   row(byte_mma, "method/narrow/byte_mma.cuh")              \
   row(byte_wgmma, "method/narrow/byte_wgmma.cuh")          \
   row(decoding_simt, "method/narrow/decoding_loader.cuh")  \

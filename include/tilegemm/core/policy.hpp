@@ -49,6 +49,7 @@ struct Policy {
   int cluster_k = 0;       // blocks of a cluster that each take a part of k, and add their sums in shared memory
   bool ping_pong = false;  // two sets of `threads` take tiles by turns, so that an epilogue overlaps the next tile
   bool lean = false;       // a block computes one tile and ends, which makes it quick to start
+  Inputs split_in_registers = {};  // read as floats by a kernel that multiplies halves, with no pass over it first
 
   friend constexpr bool operator==(const Policy&, const Policy&) = default;
 };
@@ -70,6 +71,7 @@ constexpr Policy transposed(Policy policy) {
   swap_values(policy.threads.m, policy.threads.n);
   swap_values(policy.cluster.m, policy.cluster.n);
   swap_values(policy.pack.a, policy.pack.b);
+  swap_values(policy.split_in_registers.a, policy.split_in_registers.b);
   return policy;
 }
 

@@ -17,9 +17,9 @@ struct Target {
   }
 };
 
-// The part of a multiprocessor that multiplies. The 16-bit tensor cores count twice: as a warp and as a warpgroup
-// drives them.
-enum class Unit { fp32, fp64, fp64_tensor, warp_tensor, warpgroup_tensor, byte_tensor };
+// The part of a multiprocessor that multiplies. The tensor cores count twice for 16 and for 8 bits: as a warp and as a
+// warpgroup drives them.
+enum class Unit { fp32, fp64, fp64_tensor, warp_tensor, warpgroup_tensor, byte_tensor, warp_byte_tensor };
 
 // An instruction's speed: a unit's, divided by the turns that it takes there.
 struct Throughput {

@@ -50,6 +50,8 @@ inline void add_policy(Text& text, const Policy& p) {
   if (p.cluster_k != 0) text.add(", .cluster_k = %d", p.cluster_k);
   if (p.ping_pong) text.add(", .ping_pong = true");
   if (p.lean) text.add(", .lean = true");
+  if (p.split_in_registers.a || p.split_in_registers.b)
+    text.add(", .split_in_registers = {%s}", p.split_in_registers.a ? "true, false" : "false, true");
   text.add("}");
 }
 

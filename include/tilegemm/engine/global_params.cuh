@@ -24,6 +24,33 @@ struct GlobalParams {
   Sink sink;
 };
 
+// Those of a product of planes, whose block product has parameters of its own.
+template <IsScheduler Scheduler, class BlockProduct, IsSink Sink>
+struct PlaneParams {
+  static constexpr int cluster_k = 1;
+
+  Scheduler scheduler;
+  typename BlockProduct::Params product;
+  typename BlockProduct::A a;
+  typename BlockProduct::B b;
+  Sink sink;
+
+  struct OfWork {
+    typename BlockProduct::A a;
+    typename BlockProduct::B b;
+    const Sink& sink;
+  };
+};
+
+// A work's inputs begin with its first plane.
+template <class Scheduler, class BlockProduct, class Sink>
+TILEGEMM_DEVICE auto seen_by(const Work& work, const PlaneParams<Scheduler, BlockProduct, Sink>& all) {
+  typename PlaneParams<Scheduler, BlockProduct, Sink>::OfWork own{all.a, all.b, all.sink};
+  own.a.data += BlockProduct::plane_of(work) * all.a.plane_stride;
+  own.b.data += BlockProduct::plane_of(work) * all.b.plane_stride;
+  return own;
+}
+
 // A kernel's parameters as one work sees them: C and the inputs end with its group, and along k they begin with it too.
 template <class Params>
 TILEGEMM_DEVICE decltype(auto) seen_by(const Work& work, const Params& all) {

@@ -36,9 +36,10 @@ struct MultistageLayout {
         sums_in_clusters(tile.thread_count() > warp_size && staged_rows % cluster_share_rows == 0) {}
 };
 
-template <class Tile, IsPipelinedProduct BlockProduct, class Scheduler, class A, class B, class Sink>
+template <class Tile, IsPipelinedProduct BlockProduct, class Scheduler, class A, class B, class Sink,
+          class ParamsType = GlobalParams<Scheduler, A, B, Sink>>
 struct MultistageKernel {
-  using Params = GlobalParams<Scheduler, A, B, Sink>;
+  using Params = ParamsType;
   using Sum = typename Sink::Scalar;
   using Workers = Team<Tile::threads>;
   using Stages = Pipeline<Tile, BlockProduct, Workers>;
@@ -50,6 +51,8 @@ struct MultistageKernel {
   static constexpr int team_bytes = layout.team_bytes;
   static constexpr int teams = layout.teams;
   static constexpr bool parks_work = layout.parks_work;
+  // A product of planes has no register for it in the main loop, and the others none in the epilogue.
+  static constexpr bool parks_worker = parks_work && requires(Params params) { params.product; };
   static constexpr bool sums_in_clusters = layout.sums_in_clusters;
   using Staging = StagingTile<Sum, layout.staged_rows, Tile::n>;
   static_assert(Stages::shared_bytes <= team_bytes);
@@ -62,9 +65,10 @@ struct MultistageKernel {
     const int team = teams > 1 ? arch::thread_index() / warp_size : 0;
     const int blocks = sums_in_clusters ? params.cluster_k : 1;
     shared += team * team_bytes;
+    int worker = 0;
     // No memory holds 2^32 tiles for each worker, and a second register would spill.
     for (uint32_t round = 0;; ++round) {
-      const int worker = ClusterSum::among(blocks).cluster_index() * teams + team;
+      if (!parks_worker || round == 0) worker = ClusterSum::among(blocks).cluster_index() * teams + team;
       if (worker >= params.scheduler.workers()) break;
       Work work = params.scheduler.template next<Workers>(worker, round, shared);
       if (work.steps == Work::no_more) break;
@@ -77,15 +81,31 @@ struct MultistageKernel {
       if (work.steps > 0) {
         if constexpr (requires { product.start(own.a, own.b, work); }) product.start(own.a, own.b, work);
         Parked& parked = *reinterpret_cast<Parked*>(shared + team_bytes);
-        if (parks_work && Workers::member_afresh() == 0) parked = {work, round};
+        if (parks_work && Workers::member_afresh() == 0) {
+          parked.work = work;
+          parked.round = round;
+          if constexpr (parks_worker) parked.worker = worker;
+        }
+        if constexpr (requires { params.product; }) {
+          Workers::sync();
+          product.start(params.product, parks_work ? parked.work : work);
+        }
         Stages::accumulate(own.a, own.b, work, product, shared, prefetch);
         if constexpr (parks_work) {
           work = parked.work;
           round = parked.round;
+          if constexpr (parks_worker) worker = parked.worker;
         }
         finish(own, work, product);
       }
-      write_out(own.sink, work, product, blocks, shared);
+      if constexpr (requires { params.product; }) {
+        if (!product.finish(params.product, work)) {
+          // All threads have read the parked work before the next takes its place.
+          Workers::sync();
+          continue;
+        }
+      }
+      if constexpr (Sink::stores) write_out(own.sink, work, product, blocks, shared);
     }
   }
 
@@ -93,9 +113,10 @@ struct MultistageKernel {
   struct Parked {
     Work work;
     uint32_t round;
+    int worker;
   };
 
-  static TILEGEMM_DEVICE void finish(const Params& params, const Work& work, BlockProduct& product) {
+  static TILEGEMM_DEVICE void finish(const auto& params, const Work& work, BlockProduct& product) {
     if constexpr (requires { product.finish(params.a, params.b, work); }) product.finish(params.a, params.b, work);
     if constexpr ((A::needs_repair || B::needs_repair) && !std::is_integral_v<Sum>) {
       const Repair<decltype(params.a.entries()), decltype(params.b.entries())> repair{params.a.entries(),
@@ -143,6 +164,11 @@ template <template <class, class, class> class Product, KernelSpec S, class Link
           class B = GlobalB<S.signature>>
 using MultistageOf =
     MultistageKernel<Tile, Conjugating<Product<Tile, A, B>>, Scheduler, A, B, SinkOf<S.signature, Links>>;
+
+// On planes. The block product derives from MmaPlaneProduct, and its `finish` says whether the sums are to be stored.
+template <class Product, class Scheduler, class Sink>
+using PlaneKernel = MultistageKernel<typename Product::Tile, Product, Scheduler, typename Product::A,
+                                     typename Product::B, Sink, PlaneParams<Scheduler, Product, Sink>>;
 
 template <>
 struct KernelFamily<Family::simt> {

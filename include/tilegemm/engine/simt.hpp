@@ -33,7 +33,8 @@ struct SimtEngine : ScheduledEngine {
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& /*policy*/) {
     const Signature& s = spec.signature;
-    return multistage_traits(spec, simt_facts(spec.tile, s.a.element, s.a_major, s.b_major, s.masked));
+    return multistage_traits(spec, simt_facts(spec.tile, s.a.element, s.a_major, s.b_major, s.masked,
+                                              simt_transposes(spec.tile, s.a.element)));
   }
 };
 

@@ -8,6 +8,7 @@ namespace tilegemm::detail {
 
 struct NullSink {
   using Out = float;
+  using Scalar = float;
   using Operands = EpilogueOperands<epilogue::Identity, Out>;
   static constexpr bool stores = false;
   static constexpr bool is_mapped = false;

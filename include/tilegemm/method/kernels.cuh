@@ -4,4 +4,5 @@
 #include "tilegemm/engine/wgmma/kernel.cuh"
 #include "tilegemm/method/modular/product.cuh"
 #include "tilegemm/method/modular/residues.cuh"
-#include "tilegemm/method/split_half/product.cuh"
+#include "tilegemm/method/split_half/kernels.cuh"
+#include "tilegemm/method/split_half/splitter.cuh"

@@ -12,6 +12,7 @@ namespace tilegemm::detail {
 // A method is a way to compute a product on some engines. Like an engine, it completes, judges and describes a policy.
 // It also adds its entries to automatic choice's table, and lists every kernel that its model's `enqueue` may launch
 // for a candidate. One with planes names the kernel that makes them: `planes_kernel(masked)`.
+// One that has a member `splits_in_registers` takes that field of a policy.
 template <class M>
 concept IsMethod =
     requires(Table table, Policy policy, Signature signature, KernelSpec spec, KernelList list, Candidate candidate) {

@@ -50,4 +50,16 @@ inline Timing timing_of(const KernelKey& key, const Calibration& calibration) {
   return {};
 }
 
+// On an architecture whose unit is slower than the fitted one's, a step loses the same clocks to everything else, so it
+// comes nearer to its peak rate.
+inline Timing timing_on(const DeviceFacts& facts, const Candidate& entry, const Calibration& calibration) {
+  Timing timing = timing_of(key_of(entry), calibration);
+  if (facts.sm == calibration.sm) return timing;
+  const DeviceFacts fitted{.sm = calibration.sm, .code = {calibration.sm}};
+  const double slowness =
+      max(fitted.peak_rate(entry.kernel.throughput) / facts.peak_rate(entry.kernel.throughput), 1.0);
+  for (double* share : {&timing.busy, &timing.alone}) *share = 1 / (1 + (1 / *share - 1) / slowness);
+  return timing;
+}
+
 }  // namespace tilegemm::detail

@@ -83,10 +83,14 @@ struct MethodModel {
   double (*copy_traffic)(const MatrixFacts& input, const Mask& mask, int k) = nullptr;
   void (*enqueue)(const Piece& piece, Device& device) = nullptr;
   // The rest is for a method with planes.
-  int64_t (*side_bytes)(int lines) = nullptr;  // that go with one matrix's planes
+  int64_t (*side_bytes)(int lines, int k) = nullptr;  // that go with one matrix's planes
   AddBuffers add_buffers = nullptr;
   void (*enqueue_planes)(const PieceInput& input, Device& device) = nullptr;  // for `prepare`
+  // The FP64 instructions for each entry, which count only where that unit is slow.
+  int fp64_per_input = 0;
+  int fp64_per_output = 0;
   const char* description = nullptr;
+  const MethodModel* in_registers = nullptr;  // stands in for this one where a policy has the kernel split an input
 };
 
 inline constexpr int max_passes = 3;
@@ -98,6 +102,11 @@ struct Candidate {
   int entry = -1;  // in the call's table; -1 if its kernel is left out
   KernelSpec spec = {};
   const Pass* passes[max_passes] = {};  // the outermost first
+
+  // What says how that input is copied.
+  [[nodiscard]] const MethodModel& method_for(const MatrixFacts& input) const {
+    return (input.is_b ? policy.split_in_registers.b : policy.split_in_registers.a) ? *method->in_registers : *method;
+  }
 };
 
 }  // namespace tilegemm::detail

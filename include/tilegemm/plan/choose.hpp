@@ -38,7 +38,7 @@ class Search {
 
   TILEGEMM_OUTLINE void try_entry(const Candidate& entry) {
     if (entry.entry < 0 || request_.shape.k > entry.kernel.max_k) return;
-    timing_ = timing_of(key_of(entry), calibration_);
+    timing_ = timing_on(facts_, entry, calibration_);
     Candidate shapes[max_shapes] = {entry};
     const int count = entry.kernel.shapes == nullptr ? 1
                                                      : entry.kernel.shapes(entry, with_typical_groups(request_, {}),

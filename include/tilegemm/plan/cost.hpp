@@ -64,6 +64,7 @@ class CostModel {
     model_tiles(timing);
     model_memory(timing, facts);
     model_power(facts);
+    slow_fp64_clocks_ = facts.fast_fp64 ? 0 : 1 / facts.peak_rate({Unit::fp64}) / usable_sms(request, facts);
   }
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
@@ -113,8 +114,9 @@ class CostModel {
     const auto traffic = [&](bool packed, const MatrixFacts& input, const Mask& mask, int lines) {
       if (has_planes_already(input, candidate_)) return 0.0;
       // A copying block has threads for at least so many lines.
-      return is_copied(input, packed) ? input_bytes(input, max(lines, 32)) * method.copy_traffic(input, mask, shape.k)
-                                      : 0;
+      return is_copied(input, packed)
+                 ? input_bytes(input, max(lines, 32)) * candidate_.method_for(input).copy_traffic(input, mask, shape.k)
+                 : 0;
     };
     // A is copied again for each column of pieces.
     const int a_copies = scratch.pieces_down(shape) > 1 ? scratch.pieces_across(shape) : 1;
@@ -127,8 +129,11 @@ class CostModel {
     // A window may have too few tiles to fill the GPU.
     const double waves = static_cast<double>(schedule_.tiles()) * method.passes / pieces / places_;
     const double idle = scratch.windows(shape) > 1 ? std::ceil(waves) / waves - 1 : 0;
-    return costs_.copy_traffic * bytes / bytes_per_clock_ + launches * costs_.launch + idle * product_clocks +
-           (pieces - 1) * (mean_steps_ * busy_.step / 2 / method.passes + alone_.tile);
+    const double entries = a_copies * input_bytes(request_.a, shape.m) + input_bytes(request_.b, shape.n);
+    const double fp64 = method.fp64_per_input * entries / request_.a.element_bytes +
+                        1.0 * method.fp64_per_output * shape.m * shape.n * shape.batches;
+    return costs_.copy_traffic * bytes / bytes_per_clock_ + fp64 * slow_fp64_clocks_ + launches * costs_.launch +
+           idle * product_clocks + (pieces - 1) * (mean_steps_ * busy_.step / 2 / method.passes + alone_.tile);
   }
 
  private:
@@ -294,7 +299,7 @@ class CostModel {
 
   // For each element of an input.
   [[nodiscard]] double loaded_bytes(const MatrixFacts& input) const {
-    const MethodModel& method = *candidate_.method;
+    const MethodModel& method = candidate_.method_for(input);
     return method.planes > 0 ? method.planes * method.plane_element_bytes : 1.0 * input.element_bytes / input.packed;
   }
 
@@ -443,6 +448,7 @@ class CostModel {
   double bytes_ = 0;    // to and from memory
   double bytes_per_clock_ = 0;
   double throttled_ = 0;
+  double slow_fp64_clocks_ = 0;  // for each instruction
   double mean_steps_ = 0;
   double longest_steps_ = 0;
 };

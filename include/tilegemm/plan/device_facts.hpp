@@ -24,23 +24,26 @@ struct DeviceFacts {
   // By their size, the clusters that run at once with a multiprocessor for each block.
   int resident_clusters[max_cluster_size + 1] = {0, 132, 66, 39, 30, 22, 17, 15, 15};
   int l2_bytes = 50 << 20;
+  bool is_geforce = false;  // whose tensor cores run at half their rate if the sums are floats
 
   friend bool operator==(const DeviceFacts&, const DeviceFacts&) = default;
 
   // The fastest code that this GPU could run.
   [[nodiscard]] Target best_code() const { return {sm, sm == 90}; }
 
-  // Multiply-adds per clock of one multiprocessor.
+  // Multiply-adds per clock of one multiprocessor. The H100's are measured, and the others from NVIDIA's data sheets.
   [[nodiscard]] double peak_rate(Throughput throughput) const {
     const double fp64 = !fast_fp64 ? 2 : sm == 80 ? 32 : 64;
+    // Hopper takes Ampere's FP64 instruction at half its rate.
+    const bool has_fast_fp64_tensor = fast_fp64 && (sm == 80 || (sm == 90 && code.sm >= 90));
+    const double halves = sm == 90 || sm == 100 ? 1280 : sm == 80 ? 1024 : 512;
     const double by_unit[] = {sm <= 80 ? 64.0 : 128.0,
                               fp64,
-                              fast_fp64 && sm <= 90 ? 2 * fp64 : fp64,
-                              sm == 90 || sm == 100 ? 1280.0
-                              : sm == 80            ? 1024.0
-                                                    : 512.0,
+                              has_fast_fp64_tensor ? 2 * fp64 : fp64,
+                              is_geforce ? halves / 2 : halves,
                               2048,
-                              4096};
+                              4096,
+                              2 * halves};
     return by_unit[static_cast<int>(throughput.unit)] / throughput.turns;
   }
 };

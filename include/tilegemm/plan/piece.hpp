@@ -12,6 +12,7 @@ struct PieceInput {
   ErasedView source;
   ErasedView copy;  // its first plane, if `copied`; the others follow within each batch
   char* side_data;
+  int64_t side_bytes;  // of each matrix
   int first_line;
   bool copied;
   bool standby;     // the copy has only the matrices that are not aligned
@@ -35,13 +36,14 @@ class PreparedLayout {
                       method)),
         matrices_(input.is_shared() ? 1 : input.geometry.batch_count),
         copy_bytes_(copy_bytes(copy_, method)),
-        side_bytes_(method.side_bytes(static_cast<int>(input.geometry.rows))) {}
+        side_bytes_(method.side_bytes(static_cast<int>(input.geometry.rows), static_cast<int>(input.geometry.cols))) {}
 
   [[nodiscard]] const ErasedView& copy() const { return copy_; }
   [[nodiscard]] int64_t copy_offset(int64_t matrix) const { return matrix * copy_bytes_; }
   [[nodiscard]] int64_t side_offset(int64_t matrix) const {
     return round_up(copy_offset(matrices_), scratch_alignment) + matrix * side_bytes_;
   }
+  [[nodiscard]] int64_t side_bytes() const { return side_bytes_; }
   [[nodiscard]] int64_t bytes() const { return side_offset(matrices_); }
 
  private:
@@ -71,6 +73,7 @@ TILEGEMM_OUTLINE inline PieceInput prepared_input(ErasedView input, const Method
   return {input,
           copy_at(memory + layout.copy_offset(first), layout.copy(), input, method),
           memory + layout.side_offset(first),
+          layout.side_bytes(),
           0,
           true,
           false,
@@ -104,20 +107,22 @@ class Piece {
 
     const auto input = [&](const ErasedView& view, const MatrixFacts& facts, Range Window::* lines, int side,
                            bool copied, bool packed) {
-      const MethodModel& method = *candidate.method;
+      const MethodModel& method = candidate.method_for(facts);
       if (has_planes_already(facts, candidate)) return prepared_input(view, method, batches);
       const auto differs = [&](const Place& other) {
         return other.batches.count <= 0 || other.window.*lines != window.*lines ||
                (!facts.shared && other.batches != batches);
       };
-      PieceInput result{view,
-                        {},
-                        at(side_data[side]),
-                        (window.*lines).first,
-                        copied,
-                        copied && has_standby_copy(facts, packed, candidate),
-                        differs(before),
-                        differs(after)};
+      PieceInput result{
+          view,
+          {},
+          at(side_data[side]),
+          method.side_bytes == nullptr ? 0 : method.side_bytes((window.*lines).count, decision.request.shape.k),
+          (window.*lines).first,
+          copied,
+          copied && has_standby_copy(facts, packed, candidate),
+          differs(before),
+          differs(after)};
       result.source.keep_batches(batches);
       result.source.keep_rows(window.*lines);
       result.copy =

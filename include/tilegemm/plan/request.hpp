@@ -27,6 +27,7 @@ struct MatrixFacts {
   bool rearranged = false;  // it is gathered or must be transposed, and these facts are its copy's
   int64_t gathered_scale_bytes = 0;
   bool assembled = false;  // it is symmetric or goes both ways, and these facts are its full copy's
+  bool is_b = false;
 
   [[nodiscard]] bool aligned() const { return alignment >= vector_bytes; }
   friend bool operator==(const MatrixFacts&, const MatrixFacts&) = default;
@@ -124,9 +125,11 @@ inline Request request_of(const Product& product, const Options& options, const 
   const bool pooled = !options.workspace.given();
   const int64_t pool_limit = facts.has_memory_pools ? facts.pool_limit : 0;
   const Fusion* const fusion = product.fusion;
+  MatrixFacts b = fusion != nullptr && fusion->interleaved ? facts_of(*fusion) : facts_of_input(product.b);
+  b.is_b = true;
   return {product.shape(),
           facts_of_input(product.a),
-          fusion != nullptr && fusion->interleaved ? facts_of(*fusion) : facts_of_input(product.b),
+          b,
           facts_of_output(product),
           element_bytes(product.signature.scalar()),
           product.beta != 0,

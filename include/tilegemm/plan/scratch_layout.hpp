@@ -16,6 +16,10 @@ inline constexpr int64_t max_batch_bytes = int64_t{512} << 20U;
 // Small pieces copy their inputs many times, so only a full device has a single product cut to fit less than this.
 inline constexpr int64_t min_window_bytes = int64_t{64} << 20U;
 
+// A window that spans C is no thinner and no smaller than this, or it would leave the GPU idle.
+inline constexpr int min_strip_lines = 512;
+inline constexpr int min_strip_entries = 2048 * 2048;
+
 constexpr int64_t workspace_for(int64_t scratch_bytes) {
   return scratch_bytes == 0 ? 0 : scratch_bytes + scratch_alignment - 1;
 }
@@ -67,7 +71,7 @@ struct ScratchLayout {
 };
 
 inline bool must_copy(const MatrixFacts& input, const Candidate& candidate) {
-  return candidate.method->planes > 0 || input.rearranged || (candidate.kernel.uses_tma && !input.mappable) ||
+  return candidate.method_for(input).planes > 0 || input.rearranged || (candidate.kernel.uses_tma && !input.mappable) ||
          (candidate.kernel.k_major_only && input.major != Major::k);
 }
 
@@ -77,7 +81,7 @@ inline bool has_standby_copy(const MatrixFacts& input, bool packed, const Candid
 }
 
 inline bool has_planes_already(const MatrixFacts& input, const Candidate& candidate) {
-  return input.prepared && candidate.method->planes > 0;
+  return input.prepared && candidate.method_for(input).planes > 0;
 }
 
 // To the call's scratch memory.
@@ -106,7 +110,7 @@ TILEGEMM_OUTLINE inline ErasedView copy_of(const MatrixFacts& input, int lines, 
 }
 
 inline ErasedView copy_of(const MatrixFacts& input, int lines, int k, const Candidate& candidate) {
-  return copy_of(input, lines, k, *candidate.method, candidate.kernel.k_major_only);
+  return copy_of(input, lines, k, candidate.method_for(input), candidate.kernel.k_major_only);
 }
 
 // Of all planes of one matrix. The input's extent has been checked, so this cannot overflow.
@@ -116,16 +120,16 @@ inline int64_t copy_bytes(const ErasedView& copy, const MethodModel& method) {
 
 inline void add_input_buffers(Buffers& buffers, const PieceSize& piece, Policy::Inputs copies) {
   const auto& [candidate, request, rows, cols] = piece;
-  const MethodModel& method = *candidate.method;
   for (const bool of_a : {true, false}) {
     const MatrixFacts& input = of_a ? request.a : request.b;
+    const MethodModel& method = candidate.method_for(input);
     const int lines = of_a ? rows : cols;
     if (of_a ? copies.a : copies.b) {
       const int64_t bytes = copy_bytes(copy_of(input, lines, request.shape.k, candidate), method);
       buffers.add(buffer_of(input_copies[of_a ? 0 : 1], bytes, input.shared, {of_a, !of_a}));
     }
-    if (method.side_bytes != nullptr && !input.prepared)
-      buffers.add(buffer_of(side_data[of_a ? 0 : 1], method.side_bytes(lines), input.shared));
+    if (method.side_bytes != nullptr && !has_planes_already(input, candidate))
+      buffers.add(buffer_of(side_data[of_a ? 0 : 1], method.side_bytes(lines, request.shape.k), input.shared));
   }
 }
 
@@ -181,7 +185,8 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const PieceSize& piece) {
   return layout;
 }
 
-// Cuts C into more and more windows, along the side that saves more, until one fits or is a single tile.
+// Cuts C into more and more windows until one fits or is a single tile. A is copied again for each column of them, so
+// one side of C stays whole if the windows are then large enough. Otherwise the side that saves more is cut.
 TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate, const Request& request,
                                                       const DeviceFacts& facts) {
   const Shape& shape = request.shape;
@@ -195,6 +200,17 @@ TILEGEMM_OUTLINE inline ScratchLayout lay_out_scratch(const Candidate& candidate
     return static_cast<int>(min<int64_t>(even, (side - 1) / tile_side * tile_side));
   };
   ScratchLayout layout = lay_out_window({candidate, request, shape.m, shape.n});
+  if (workspace_for(layout.bytes) > limit && layout.copies.a && layout.shrinks.a && layout.shrinks.b) {
+    const bool cuts_rows = shape.m >= shape.n;
+    const int size = cuts_rows ? shape.m : shape.n;
+    const int unit = cuts_rows ? tile.m : tile.n;
+    const int least = max(max(min_strip_lines, unit), min_strip_entries / min(shape.m, shape.n));
+    for (int side = size; side > unit && (side = shorter(side, size, unit)) >= least;) {
+      const ScratchLayout strips =
+          lay_out_window({candidate, request, cuts_rows ? side : shape.m, cuts_rows ? shape.n : side});
+      if (workspace_for(strips.bytes) <= limit) return strips;
+    }
+  }
   while (workspace_for(layout.bytes) > limit) {
     int rows = layout.piece_rows;
     int cols = layout.piece_cols;

@@ -7,7 +7,7 @@
 
 namespace tilegemm::detail {
 
-inline constexpr int max_entries = 26;
+inline constexpr int max_entries = 28;
 
 struct Table {
   struct Entry {

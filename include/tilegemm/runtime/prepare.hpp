@@ -37,7 +37,7 @@ TILEGEMM_OUTLINE inline Status make_planes(const ErasedView& view, const MethodM
   if (bytes == 0) return {};
   DeviceFacts facts;
   TILEGEMM_TRY(device.open(facts));
-  if (!facts.code.hopper_only) return {};
+  if (!facts.code.includes(planes_need)) return {};
   ErasedView input = as_lines_by_k(view);
   input.geometry.planes = {align_scratch(memory.data()), input.major() == Major::k};
   PieceInput all = prepared_input(input, method, {0, static_cast<int>(input.geometry.batch_count)});

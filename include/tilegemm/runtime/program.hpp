@@ -36,6 +36,9 @@ constexpr Flaw check_policy(const Policy& p, const Signature& s) {
                             (p.math == Math::native || p.math == Math::tf32 || p.math == Math::fp8_fast_sum) &&
                             !p.ping_pong && p.split_k <= 1 && s.is_simple()),
                 "lean is for the wgmma, simt, panel and gemv engines, on inputs as they are, without ping_pong, split_k, masks, groups or a fused epilogue");
+  TILEGEMM_RULE(p.split_in_registers == Policy::Inputs{} ||
+                    (with_method(s, p.math, [](IsMethod auto method) { return requires { method.splits_in_registers; }; }) && !(p.split_in_registers.b && s.is_fused)),
+                "split_in_registers is for float inputs that are multiplied as halves, and for B only without a fused epilogue");
   TILEGEMM_RULES(with_method(s, p.math, [&](IsMethod auto method) {
     return method.template check<Report>(method.with_defaults(p, s), s.is_fused ? s.bare() : s);
   }));

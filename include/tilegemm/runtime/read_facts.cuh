@@ -26,6 +26,7 @@ inline Status read_device_facts(DeviceFacts& facts, int device) {
   char name[128] = "";
   Driver::get().device_name(name, sizeof name, device);
   facts.fast_fp64 = has_fast_fp64(name, read(cudaDevAttrSingleToDoublePrecisionPerfRatio));
+  facts.is_geforce = std::strstr(name, "GeForce") != nullptr;
   return cuda_status(error, "reading the device's attributes");
 }
 

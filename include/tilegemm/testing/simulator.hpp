@@ -15,6 +15,9 @@ namespace tilegemm::testing {
 // For this thread's later calls: the order in which blocks and warps run, and asynchronous work lands. It begins as 0.
 inline void set_seed(std::uint64_t seed) { detail::Simulator::seed() = seed; }
 
+// For this thread's later calls: ampere_rounding, hopper_rounding, or {} for exact sums, as at first.
+inline void set_half_rounding(HalfRounding rounding) { detail::sim::half_rounding() = rounding; }
+
 // tilegemm::gemm on the host. The result is there when the call returns.
 template <Math M = Math::native, detail::AnyView A, detail::AnyView B, detail::AnyView C,
           class Epilogue = epilogue::Identity>

@@ -14,6 +14,7 @@ struct AlternateRows {
   static constexpr int depth = Tile::depth;
   static constexpr int rows = lines;
   static constexpr int cols = depth;
+  static constexpr int max_vector = Tile::max_vector;
 
   static TILEGEMM_DEVICE Element* stored_at(Element* tile, unsigned row, unsigned col, unsigned down = 0,
                                             unsigned across = 0) {

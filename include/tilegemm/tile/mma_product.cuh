@@ -16,14 +16,15 @@ struct MmaReader {
   using Word = std::conditional_t<packed, uint32_t, T>;
   using Fragment = Array<Array<Word, Mma::words>, Groups>;
 
-  // The warp's lines begin at `first`, and pairs of groups are PairStride lines apart. The instruction's left operand
-  // wants its registers ordered by k, and its right one by group.
+  // The warp's lines begin at `first`, plus a constant that is `skipped`, and pairs of groups are PairStride lines
+  // apart. The instruction's left operand wants its registers ordered by k, and its right one by group.
   template <int PairStride, bool Left = false>
-  static TILEGEMM_DEVICE void read(Fragment& fragment, const T* tile, int first, unsigned lane, int k) {
+  static TILEGEMM_DEVICE void read(Fragment& fragment, const T* tile, int first, unsigned lane, int k,
+                                   int skipped = 0) {
     constexpr int together = packed && Groups % 2 == 0 ? 2 : 1;
     TILEGEMM_UNROLL
     for (int g = 0; g < Groups; g += together) {
-      const int line = g / 2 * PairStride + g % 2 * 8;
+      const int line = skipped + g / 2 * PairStride + g % 2 * 8;
       if constexpr (packed) {
         const auto row = static_cast<int>(lane % 8);
         const int my_line = first + static_cast<int>(lane / (Left ? 8 : 16) % together * 8) + (M == Major::k ? row : 0);
@@ -48,15 +49,16 @@ struct MmaReader {
   }
 };
 
-template <class Tile, class OperandA, class OperandB>
-class MmaProduct {
+template <class Mma, class Tile, class OperandA, class OperandB>
+class MmaProductOf {
   using In = typename OperandA::Element;
-  using Mma = arch::MmaFor<In, Tile::math>;
   static constexpr int warps_m = Tile::threads_m / warp_lanes.m;
   static constexpr int warps_n = Tile::threads_n / warp_lanes.n;
   static constexpr int tiles_m = Tile::m / (16 * warps_m);
   static constexpr int tiles_n = Tile::n / (8 * warps_n);
-  using A = MmaReader<In, Mma, OperandA::major, Tile::m, Tile::k, 2 * tiles_m>;
+  template <int Rows>
+  using RowsOfA = MmaReader<In, Mma, OperandA::major, Tile::m, Tile::k, 2 * Rows>;
+  using A = RowsOfA<tiles_m>;
   using B = MmaReader<In, Mma, OperandB::major, Tile::n, Tile::k, tiles_n>;
 
  public:
@@ -70,30 +72,34 @@ class MmaProduct {
   };
 
   // Pairs of bytes take the room of halves.
-  static constexpr ProductFacts facts =
-      mma_facts(Tile::spec(), is_wide(element_type_of<In>) ? element_type_of<In> : ElementType::f16, OperandA::masked);
+  static constexpr ProductFacts facts = [] {
+    ProductFacts own = mma_facts(Tile::spec(), is_wide(element_type_of<In>) ? element_type_of<In> : ElementType::f16,
+                                 OperandA::masked);
+    // It pays in double's largest tile, which has the registers for it unless both inputs are transposed.
+    own.loops_tightly = std::is_same_v<In, double> && tiles_m * tiles_n == 16 && !OperandA::masked &&
+                        !OperandB::masked && (OperandA::major == Major::k || OperandB::major == Major::mn);
+    return own;
+  }();
   static constexpr int parts = Tile::k / Mma::k;
   static constexpr int slab_rows = facts.slab_rows;
 
-  TILEGEMM_DEVICE explicit MmaProduct(unsigned thread)
+  TILEGEMM_DEVICE explicit MmaProductOf(unsigned thread)
       : lane_(static_cast<int>(thread % warp_size)),
         row_(static_cast<int>(thread / warp_size / warps_n * 16)),
         col_(static_cast<int>(thread / warp_size % warps_n * 8 * tiles_n)) {}
 
   TILEGEMM_DEVICE void read(Fragments& fragments, const In* a, const In* b, int part) const {
-    A::template read<slab_rows, true>(fragments.a, a, row_, lane_, part * Mma::k);
-    B::template read<16>(fragments.b, b, col_, lane_, part * Mma::k);
+    read_a<tiles_m>(fragments.a, a, 0, part * Mma::k);
+    read_b(fragments.b, b, part * Mma::k);
   }
 
   TILEGEMM_DEVICE void multiply(const Fragments& fragments, int /*part*/) {
     typename Mma::B b[tiles_n];
     TILEGEMM_UNROLL
-    for (int j = 0; j < tiles_n; ++j) b[j] = B::operands(fragments.b[j]);
+    for (int j = 0; j < tiles_n; ++j) b[j] = right(fragments.b, j);
     TILEGEMM_UNROLL
     for (int i = 0; i < tiles_m; ++i) {
-      typename Mma::A a;
-      TILEGEMM_UNROLL
-      for (int w = 0; w < 2 * Mma::words; ++w) a[w] = Mma::operand(fragments.a[2 * i + w % 2][w / 2]);
+      const typename Mma::A a = left(fragments.a, i);
       TILEGEMM_UNROLL
       for (int j = 0; j < tiles_n; ++j) arch::mma<Mma>(sums_[i][j], a, b[j]);
     }
@@ -120,11 +126,40 @@ class MmaProduct {
     }
   }
 
+ protected:
+  template <int Rows>
+  using FragmentA = typename RowsOfA<Rows>::Fragment;
+  using FragmentB = typename B::Fragment;
+
+  // For so many rows of the warp's grid, from `first` on.
+  template <int Rows>
+  TILEGEMM_DEVICE void read_a(FragmentA<Rows>& fragment, const In* a, int first, int k) const {
+    RowsOfA<Rows>::template read<slab_rows, true>(fragment, a, row_, lane_, k, first * slab_rows);
+  }
+
+  TILEGEMM_DEVICE void read_b(FragmentB& fragment, const In* b, int k) const {
+    B::template read<16>(fragment, b, col_, lane_, k);
+  }
+
+  // The operands of the instructions in row i and in column j of the warp's grid.
+  static TILEGEMM_DEVICE typename Mma::A left(const auto& fragment, int i) {
+    typename Mma::A a;
+    TILEGEMM_UNROLL
+    for (int w = 0; w < 2 * Mma::words; ++w) a[w] = Mma::operand(fragment[2 * i + w % 2][w / 2]);
+    return a;
+  }
+
+  static TILEGEMM_DEVICE typename Mma::B right(const auto& fragment, int j) { return B::operands(fragment[j]); }
+
  private:
   typename Mma::Sums sums_[tiles_m][tiles_n] = {};
   int lane_;
   int row_;
   int col_;
 };
+
+// With the instruction that the table has for its inputs.
+template <class Tile, class A, class B>
+using MmaProduct = MmaProductOf<arch::MmaFor<typename A::Element, Tile::math>, Tile, A, B>;
 
 }  // namespace tilegemm::detail

@@ -37,8 +37,10 @@ class Pipeline {
   static constexpr int depth = Tile::k;
   static constexpr int parts = BlockProduct::parts;
   static constexpr int stage_bytes = TileA::bytes + TileB::bytes;
+  // Each run of copies costs three more instructions.
+  static constexpr int max_copying_parts = 3;
   // With two stages the copies are needed at the end of the same step, so they all start at once.
-  static constexpr int copying_parts = stages > 2 ? max(parts - 1, 1) : 1;
+  static constexpr int copying_parts = stages > 2 ? min(max(parts - 1, 1), max_copying_parts) : 1;
 
  public:
   static constexpr int shared_bytes = stages * stage_bytes;
@@ -56,10 +58,13 @@ class Pipeline {
     bool plain_b = false;
 
     // A stage is filled in three moves. Past the end its group of copies is empty, so that counting stays valid.
-    const auto begin_fill = [&](char* stage) {
+    const auto are_plain = [&] {
       plain_a = a_loader.is_plain(a.mask, k, k_left);
       plain_b = b_loader.is_plain(b.mask, k, k_left);
-      if (k_left <= 0 || (plain_a && plain_b)) return;
+      return plain_a && plain_b;
+    };
+    const auto begin_fill = [&](char* stage) {
+      if (are_plain() || k_left <= 0) return;
       if (!plain_a) a_loader.copy_carefully(a_of(stage), a.ld, a.mask, k, k_left);
       if (!plain_b) b_loader.copy_carefully(b_of(stage), b.ld, b.mask, k, k_left);
     };
@@ -94,28 +99,32 @@ class Pipeline {
     TILEGEMM_NO_UNROLL
     while (k_left > -max(stages - 1, 1) * depth) {
       if constexpr (stages > 1) begin_fill(shared + filling);
-      TILEGEMM_UNROLL
-      for (int part = 0; part < parts; ++part) {
-        const typename BlockProduct::Fragments now = next;
-        if (stages > 1 && part < copying_parts) continue_fill(shared + filling, part, copying_parts);
-        if (part == parts - 1) {
-          if constexpr (stages > 1) {
-            end_fill();
-          } else {
+      // Nothing multiplies between two steps, so a run of plain ones may have no branch but this loop's.
+      TILEGEMM_NO_UNROLL
+      do {
+        TILEGEMM_UNROLL
+        for (int part = 0; part < parts; ++part) {
+          const typename BlockProduct::Fragments now = next;
+          if (stages > 1 && part < copying_parts) continue_fill(shared + filling, part, copying_parts);
+          if (part == parts - 1) {
+            if constexpr (stages > 1) {
+              end_fill();
+            } else {
+              Team::sync();
+              fill(shared);
+            }
+            // One barrier says both that this stage has been read and that the next has arrived.
+            arch::wait_for_copies<max(stages - 2, 0)>();
             Team::sync();
-            fill(shared);
+            filling = reading;
+            reading = reading == (stages - 1) * stage_bytes ? 0 : reading + stage_bytes;
+            ++step;
           }
-          // One barrier says both that this stage has been read and that the next has arrived.
-          arch::wait_for_copies<max(stages - 2, 0)>();
-          Team::sync();
-          filling = reading;
-          reading = reading == (stages - 1) * stage_bytes ? 0 : reading + stage_bytes;
-          ++step;
+          product.read(next, tile_of_step(a, a_of(shared + reading), step),
+                       tile_of_step(b, b_of(shared + reading), step), (part + 1) % parts);
+          product.multiply(now, part);
         }
-        product.read(next, tile_of_step(a, a_of(shared + reading), step), tile_of_step(b, b_of(shared + reading), step),
-                     (part + 1) % parts);
-        product.multiply(now, part);
-      }
+      } while (BlockProduct::facts.loops_tightly && stages > 1 && k_left > 0 && are_plain());
     }
     Team::sync();
   }

@@ -17,6 +17,8 @@ struct ProductFacts {
   int stage_bytes;
   int slab_rows;  // its sums leave in slabs of so many rows of the tile
   int registers;
+  // Plain steps get a loop of their own. That takes a few registers, and pays where a kernel nearly saturates its unit.
+  bool loops_tightly = false;
 };
 
 constexpr int stage_bytes_of(const TileSpec& tile, ElementType in) {
@@ -36,15 +38,27 @@ constexpr SimtReads simt_reads(int bytes, Major major, int lines, int depth, int
   return {lines / threads, gcd(lines / threads, widest), major == Major::k ? gcd(depth, widest) : 1};
 }
 
-constexpr ProductFacts simt_facts(const TileSpec& tile, ElementType in, Major a_major, Major b_major, bool masked) {
-  const SimtReads a = simt_reads(element_bytes(in), a_major, tile.block.m, tile.block.k, tile.threads.m);
-  const SimtReads b = simt_reads(element_bytes(in), b_major, tile.block.n, tile.block.k, tile.threads.n);
+// A thread that reads several k of a line at once needs many registers for them, and they lie in both banks, so that a
+// third of its FMAs wait for an operand. A thread with many sums is better off if the copies transpose the tile.
+constexpr bool simt_transposes(const TileSpec& tile, ElementType in) {
+  return in == ElementType::f32 && tile.block.m / tile.threads.m % 8 == 0 && tile.block.n / tile.threads.n % 8 == 0;
+}
+
+constexpr ProductFacts simt_facts(const TileSpec& tile, ElementType in, Major a_major, Major b_major, bool masked,
+                                  bool transposes) {
+  const int bytes = element_bytes(in);
+  const SimtReads a = simt_reads(bytes, transposes ? Major::mn : a_major, tile.block.m, tile.block.k, tile.threads.m);
+  const SimtReads b = simt_reads(bytes, transposes ? Major::mn : b_major, tile.block.n, tile.block.k, tile.threads.n);
+  const auto tile_bytes = [&](Major major, int lines) {
+    return shared_tile_bytes(transposes && major == Major::k ? transposed_tile_ld(lines) : lines, tile.block.k, bytes);
+  };
   const int sums = a.count * b.count + a.count * (a.depth + 1) + b.count * (b.depth + 1);
   return {{75},
           fma_throughput(in),
-          stage_bytes_of(tile, in),
+          tile_bytes(a_major, tile.block.m) + tile_bytes(b_major, tile.block.n),
           a.width * tile.threads.m,
-          sums * element_bytes(scalar_of(in)) / 4 + 48 + (masked ? 16 : 0)};
+          sums * element_bytes(scalar_of(in)) / 4 + 48 + (masked ? 16 : 0),
+          transposes && !masked};
 }
 
 // How lanes are laid over a tensor-core accumulator.

@@ -22,6 +22,7 @@ struct SharedTile {
   static constexpr int rows = M == Major::k ? Lines : Depth;
   static constexpr int cols = M == Major::k ? Depth : Lines;
   static constexpr int bytes = shared_tile_bytes(Lines, Depth, bytes_of<T>);
+  static constexpr int max_vector = cols;  // of a copy to it
 
   // The element at (row + down, col + across). With constants for `down` and `across`, addresses share a register.
   template <class Pointer>
@@ -44,6 +45,33 @@ struct SharedTile {
 
  private:
   static constexpr int span_bytes = gcd(cols * bytes_of<T>, 128);
+};
+
+// The padding puts the entries that a warp copies in different banks.
+constexpr int transposed_tile_ld(int lines) { return lines + 4; }
+
+// The same members for a k-major input that is stored MN-major, and so is copied one element at a time.
+template <class T, int Lines, int Depth>
+struct TransposedTile {
+  using Element = T;
+  static constexpr Major major = Major::k;
+  static constexpr int lines = Lines;
+  static constexpr int depth = Depth;
+  static constexpr int rows = Lines;
+  static constexpr int cols = Depth;
+  static constexpr int ld = transposed_tile_ld(Lines);
+  static constexpr int bytes = shared_tile_bytes(ld, Depth, bytes_of<T>);
+  static constexpr int max_vector = 1;
+
+  template <class Pointer>
+  static TILEGEMM_DEVICE Pointer stored_at(Pointer tile, unsigned row, unsigned col, unsigned down = 0,
+                                           unsigned across = 0) {
+    return arch::offset_in_shared(tile, static_cast<int>(col * ld + row)) + static_cast<int>(across * ld + down);
+  }
+
+  static TILEGEMM_DEVICE const T* at(const T* tile, int line, int k, int more_lines, int more_k) {
+    return stored_at(tile, line, k, more_lines, more_k);
+  }
 };
 
 }  // namespace tilegemm::detail

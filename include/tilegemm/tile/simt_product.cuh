@@ -7,22 +7,25 @@
 namespace tilegemm::detail {
 
 // One input as a thread sees it: Lines / Threads of the tile's lines.
-template <class T, Major M, int Lines, int Depth, int Threads>
+template <class T, Major Given, int Lines, int Depth, int Threads, bool Transposes>
 struct SimtReader {
-  static constexpr SimtReads reads = simt_reads(bytes_of<T>, M, Lines, Depth, Threads);
+  static constexpr Major major = Transposes ? Major::mn : Given;
+  static constexpr SimtReads reads = simt_reads(bytes_of<T>, major, Lines, Depth, Threads);
   static constexpr int count = reads.count;
   static constexpr int width = reads.width;
   static constexpr int depth = reads.depth;
-  using Tile = SharedTile<T, M, Lines, Depth, M == Major::k ? vector_bytes : 128>;
+  using Tile =
+      std::conditional_t<major == Given, SharedTile<T, major, Lines, Depth, major == Major::k ? vector_bytes : 128>,
+                         TransposedTile<T, Lines, Depth>>;
   using Fragment = Array<Array<ScalarOf<T>, depth>, count>;
 
   // Neighbouring threads read neighbouring rows or vectors of shared memory, which avoids bank conflicts.
   static TILEGEMM_DEVICE int line(int thread, int i) {
-    return M == Major::k ? i * Threads + thread : (i / width * Threads + thread) * width + i % width;
+    return major == Major::k ? i * Threads + thread : (i / width * Threads + thread) * width + i % width;
   }
 
   static TILEGEMM_DEVICE void read(Fragment& fragment, const T* tile, int thread, int k) {
-    if constexpr (M == Major::k) {
+    if constexpr (major == Major::k) {
       if (k % depth != 0) return;
       TILEGEMM_UNROLL
       for (int i = 0; i < count; ++i) {
@@ -40,13 +43,13 @@ struct SimtReader {
   }
 };
 
-template <class Tile, class OperandA, class OperandB>
-class SimtProduct {
+template <class Tile, class OperandA, class OperandB, bool Transposes>
+class SimtProductOf {
   using In = typename OperandA::Element;
   static constexpr int threads_m = Tile::threads_m;
   static constexpr int threads_n = Tile::threads_n;
-  using A = SimtReader<In, OperandA::major, Tile::m, Tile::k, threads_m>;
-  using B = SimtReader<In, OperandB::major, Tile::n, Tile::k, threads_n>;
+  using A = SimtReader<In, OperandA::major, Tile::m, Tile::k, threads_m, Transposes>;
+  using B = SimtReader<In, OperandB::major, Tile::n, Tile::k, threads_n, Transposes>;
 
  public:
   using Sum = ScalarOf<In>;
@@ -59,10 +62,10 @@ class SimtProduct {
   };
 
   static constexpr ProductFacts facts =
-      simt_facts(Tile::spec(), element_type_of<In>, OperandA::major, OperandB::major, OperandA::masked);
+      simt_facts(Tile::spec(), element_type_of<In>, OperandA::major, OperandB::major, OperandA::masked, Transposes);
   static constexpr int parts = Tile::k;
 
-  TILEGEMM_DEVICE explicit SimtProduct(unsigned thread) {
+  TILEGEMM_DEVICE explicit SimtProductOf(unsigned thread) {
     if constexpr (threads_m % 4 == 0 && threads_n % 8 == 0) {
       // A warp covers 4 x 8 threads in a zigzag, in which shared memory serves a 16-byte read in half the time.
       const unsigned warp = thread / warp_size;
@@ -116,5 +119,8 @@ class SimtProduct {
   int m_;
   int n_;
 };
+
+template <class Tile, class A, class B>
+using SimtProduct = SimtProductOf<Tile, A, B, simt_transposes(Tile::spec(), element_type_of<typename A::Element>)>;
 
 }  // namespace tilegemm::detail

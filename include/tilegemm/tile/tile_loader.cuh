@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/arch/memory.cuh"
+#include "tilegemm/arch/scalar.cuh"
 #include "tilegemm/core/device_matrix.hpp"
 #include "tilegemm/tile/repair.cuh"
 #include "tilegemm/tile/shared_tile.hpp"
@@ -33,7 +34,8 @@ struct VectorLayout {
 
 // Most tiles are plain: aligned, full depth and clear of any diagonal. Their copies are free of branches, so the
 // compiler can spread them between the multiplications. All other tiles take the careful path.
-template <class Tile, class Team, int Vector, bool Masked>
+template <class Tile, class Team, int WantedVector, bool Masked, bool KnownAligned = false,
+          int Vector = min(WantedVector, Tile::max_vector)>
 class TileLoader {
   using T = typename Tile::Element;
   template <int Width>
@@ -46,7 +48,7 @@ class TileLoader {
   static constexpr bool regular = Layout<Width>::keeps_column;
   // Two 16-bit elements are the least that an asynchronous copy moves.
   static constexpr int pair = Vector == 8 ? 2 : 1;
-  static constexpr bool can_shift = Vector == 8 && regular<Vector> && Vectors::row_step % Vector == 0;
+  static constexpr bool can_shift = !KnownAligned && Vector == 8 && regular<Vector> && Vectors::row_step % Vector == 0;
 
  public:
   // The first tile is at (line, k).
@@ -54,14 +56,14 @@ class TileLoader {
       : line_(static_cast<int>(line)), lines_(static_cast<int>(min<int64_t>(Tile::lines, input.rows - line))) {
     const T* const first = input.of_batch(batch) + input_offset<Tile::major>(line, k, input.ld);
     mine_ = first + own_offset(input.ld);
-    aligned_ = rows_aligned(first, input.ld, arch::word_bytes<T, Vector>);
+    aligned_ = KnownAligned || arch::uniform(rows_aligned(first, input.ld, arch::word_bytes<T, Vector>)) != 0;
     starts_aligned_ = rows_aligned(first, 0, vector_bytes);
   }
 
   // Of the next tile, which begins at `k` with `k_left` to go.
   [[nodiscard]] TILEGEMM_DEVICE bool is_plain(const Mask& mask, int k, int k_left) const {
-    // A vector may run into a row's padding, but the last row need not have any.
-    const int rows_after = k_major || lines_ % Vector == 0 ? 0 : 1;
+    // A vector may run into a row's padding, but the last row of a user's matrix need not have any.
+    const int rows_after = KnownAligned || k_major || lines_ % Vector == 0 ? 0 : 1;
     return regular<Vector> && aligned_ && k_left >= Tile::depth + rows_after && !meets_diagonal(mask, k);
   }
 
@@ -72,12 +74,14 @@ class TileLoader {
       const int row = Vectors::row(Team::member(), 0);
       const int col = Vectors::col(Team::member(), 0);
       const int rows_left = wanted ? rows_from(row, col) : 0;
+      const T* from = mine_;
       TILEGEMM_UNROLL
-      for (int pass = 0; pass < Vectors::passes; ++pass) {
+      for (int pass = 0; pass < Vectors::passes; ++pass, from += Vectors::row_step * ld) {
         if (pass * shares / Vectors::passes != share) continue;
         const int down = pass * Vectors::row_step;
         const bool in_range = (!k_major && Tile::rows % Vectors::row_step == 0 ? 0 : down) < rows_left;
-        copy_vector<Vector, arch::Otherwise::skip>(shared, row, col, down, mine_ + down * ld, in_range);
+        from = arch::opaque(from);  // or each row's offset would hold registers of its own
+        copy_vector<Vector, arch::Otherwise::skip>(shared, row, col, down, from, in_range);
       }
     }
   }
@@ -117,6 +121,13 @@ class TileLoader {
 
   TILEGEMM_DEVICE void advance(int64_t ld) { mine_ += input_offset<Tile::major>(0, Tile::depth, ld); }
 
+  // The same for a matrix that lies so many elements further on, and is aligned alike.
+  [[nodiscard]] TILEGEMM_DEVICE TileLoader moved_by(int64_t elements) const {
+    TileLoader moved = *this;
+    moved.mine_ += elements;
+    return moved;
+  }
+
  private:
   static TILEGEMM_DEVICE int64_t own_offset(int64_t ld) {
     const int member = Team::member_afresh();
@@ -128,7 +139,7 @@ class TileLoader {
     return k_major ? lines_ - row : col < lines_ ? Tile::rows - row : 0;
   }
 
-  [[nodiscard]] TILEGEMM_DEVICE bool has_pairs(int64_t ld) const { return rows_aligned(mine_, ld, 4); }
+  [[nodiscard]] TILEGEMM_DEVICE bool has_pairs(int64_t ld) const { return KnownAligned || rows_aligned(mine_, ld, 4); }
 
   [[nodiscard]] TILEGEMM_DEVICE bool meets_diagonal(const Mask& mask, int k) const {
     if (!Masked || mask.side == Structure::dense) return false;

@@ -42,12 +42,13 @@ class TmaLoader {
   // Of one plane, from all sharers together.
   [[nodiscard]] TILEGEMM_DEVICE int arriving_rows() const { return lines_; }
 
-  // One lane calls this.
-  TILEGEMM_DEVICE void load(uint32_t tile, int k, int plane, uint32_t barrier) const {
+  // One lane calls this. The boxes may be `shifted` along the rows of memory.
+  TILEGEMM_DEVICE void load(uint32_t tile, int k, int plane, uint32_t barrier, int shifted = 0) const {
     constexpr bool k_major = M == Major::k;
     TILEGEMM_NO_UNROLL
     for (int offset = k_major ? first_row_ : 0; offset < lines_; offset += k_major ? row_stride_ : box_side) {
       arch::BoxCorner corner{k_major ? k : line_ + offset, k_major ? line_ + offset : k + first_row_, plane_ + plane};
+      corner.col += shifted;
       if constexpr (Interleaved) corner = {k, 0, corner.plane + (corner.row >> 1)};
       if constexpr (Ragged) corner = in_ragged_map(corner.col, k, first_row_, terms_);
       arch::load_box(tile + (offset + (k_major ? 0 : first_row_)) * swizzle_bytes, map_, corner, barrier, blocks_);

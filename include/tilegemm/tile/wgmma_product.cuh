@@ -1,6 +1,7 @@
 // The wgmma engine's arithmetic on inputs that the tensor cores take as they are.
 #pragma once
 
+#include "tilegemm/arch/tma.cuh"
 #include "tilegemm/core/work.hpp"
 #include "tilegemm/tile/repair.cuh"
 #include "tilegemm/tile/team.cuh"
@@ -63,6 +64,14 @@ struct PlacedSums {
   }
   [[nodiscard]] TILEGEMM_DEVICE int col(int j) const { return Tile::col_of(warp) + j / 2 * 8 + lane % 4 * 2 + j % 2; }
 
+  // The thread's team is its warpgroup, which holds so many rows and columns of the tile.
+  static constexpr Policy::Grid team{Tile::rows_per_warpgroup, Tile::cols_per_warpgroup};
+  [[nodiscard]] TILEGEMM_DEVICE int team_row() const { return Tile::row_of(warp); }
+  [[nodiscard]] TILEGEMM_DEVICE bool leads_team() const { return warp % 4 == 0 && lane == 0; }
+  [[nodiscard]] TILEGEMM_DEVICE bool any_in_team(bool vote) const {
+    return arch::any_in_group<arch::warpgroup_size>(block_product_barriers + warp / 4, vote);
+  }
+
   TILEGEMM_DEVICE void repair(const auto& inputs, const Round& work) {
     inputs(*this, work, Tile::depth, {work.used_rows, work.used_cols});
     TILEGEMM_UNROLL
@@ -89,12 +98,10 @@ struct WgmmaProductDefaults {
   static constexpr bool overlaps_steps = true;
   // Whether sums over parts of k may be added up afterwards.
   static constexpr bool is_additive = true;
+  // Whether its own instructions leave a step no time for the kernel's.
+  static constexpr bool has_busy_steps = false;
   // If not 0, the sums would overflow after more steps than this. `make_room` follows each such run, and the last.
   static constexpr int max_steps = 0;
-  // What the producers' warpgroup keeps beyond its own needs, for its two spare warps.
-  static constexpr int spare_warp_registers = 0;
-
-  static TILEGEMM_DEVICE void run_spare_warp(const auto& /*params*/, int /*warp*/) {}
 
   // Before a consumer's first tile, and after its last.
   static TILEGEMM_DEVICE void open(int /*warp*/) {}
@@ -109,6 +116,10 @@ struct WgmmaProductDefaults {
 
   // For each step. The compiler moves a load that is inside a step to its end, but not one that is here.
   static TILEGEMM_DEVICE void before_waiting() {}
+
+  // For each step of the persistent kernel, once its stage has arrived. The step before may still be running.
+  static TILEGEMM_DEVICE void look_at_stage(const auto& /*params*/, const Work& /*work*/, uint32_t /*a*/,
+                                            int /*warp*/) {}
 
   // Whether the sums, now complete, are to be stored.
   static TILEGEMM_DEVICE bool finish(const auto& /*params*/, const Work& /*work*/, int /*warp*/) { return true; }

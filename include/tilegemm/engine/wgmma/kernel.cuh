@@ -71,18 +71,15 @@ struct WgmmaKernel {
     if (stages.sharers > 1) arch::arrive_in_cluster();
 
     if (warp >= layout.consumer_warps) {
-      if constexpr (layout.trades_registers) arch::shrink_registers<layout.producer_registers + spare_registers>();
+      if constexpr (layout.trades_registers) arch::shrink_registers<layout.producer_registers>();
       if (warp == layout.consumer_warps) {
         produce<true>(params, place, shared, stages, works, wait_for_barriers);
       } else {
         wait_for_barriers();
         if (warp == layout.consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
-        if (warp > layout.consumer_warps + 1)
-          BlockProduct::run_spare_warp(params.product, warp - layout.consumer_warps - 2);
       }
     } else {
-      if constexpr (layout.trades_registers)
-        arch::grow_registers<layout.consumer_registers - spare_registers / layout.warpgroups>();
+      if constexpr (layout.trades_registers) arch::grow_registers<layout.consumer_registers>();
       wait_for_barriers();
       consume(params, place, shared, stages, works, warp);
     }
@@ -96,7 +93,6 @@ struct WgmmaKernel {
   static constexpr bool staggers = Sink::stores && !Sink::is_mapped && Tile::warpgroups == 2 &&
                                    BlockProduct::overlaps_steps && !A::masked && !B::masked;
   using Turns = std::conditional_t<Tile::teams == 2, PingPong, std::conditional_t<staggers, Stagger, NoTurns>>;
-  static constexpr int spare_registers = BlockProduct::spare_warp_registers;
 
   // What a sink reads is prefetched this many steps before the end: soon enough to arrive, and late enough to stay.
   static constexpr int prefetch_steps = 12;
@@ -328,6 +324,8 @@ struct WgmmaKernel {
     TILEGEMM_DEVICE typename Writer::Target run() {
       if constexpr (Tile::is_light || Tile::teams > 1) {
         run_at_one_width();
+      } else if constexpr (BlockProduct::has_busy_steps) {
+        run_with_one_pause();
       } else if constexpr (BlockProduct::max_steps > 0) {
         run_in_parts();
       } else {
@@ -352,6 +350,19 @@ struct WgmmaKernel {
         product_.fence_accumulators();
       });
       if constexpr (!Tile::is_light) prepare_to_store();
+    }
+
+    TILEGEMM_DEVICE void run_with_one_pause() {
+      writer_.send_held(params_.output);
+      const int pause = max(first_, end_ - prefetch_steps / 3);
+      TILEGEMM_NO_UNROLL
+      for (int part = 0; part < 2; ++part) {
+        run_steps<narrowest, Tile::cols_per_warpgroup>(part == 0 ? first_ : pause, part == 0 ? pause : end_,
+                                                       [](int /*step*/) {});
+        product_.fence_accumulators();
+        if (part == 0) prefetch();
+      }
+      find_target();
     }
 
     // For accumulators that would overflow in a long k.
@@ -390,9 +401,11 @@ struct WgmmaKernel {
             mask_stage<Tile>(stages_.stage(), params_.a, params_.b, work_, step * Tile::depth);
         }
         const uint32_t tiles = arch::shared_address(stages_.stage());
+        const uint32_t a = tiles + Tile::row_of(warp_) * swizzle_bytes;
+        product_.look_at_stage(params_.product, work_, a, warp_);
         if constexpr (!BlockProduct::overlaps_steps) release_when_read<0>(previous, step > from);
         with_width<Tile, Low, High>(width_, [&]<int Width>() {
-          product_.template begin_step<Width>(params_.product, work_, tiles + Tile::row_of(warp_) * swizzle_bytes,
+          product_.template begin_step<Width>(params_.product, work_, a,
                                               tiles + Tile::a_bytes + Tile::col_of(warp_) * swizzle_bytes,
                                               plane_bytes_of<Tile>(params_.plane_bytes), warp_);
         });

@@ -17,16 +17,19 @@ TILEGEMM_OUTLINE inline void launch_wgmma(const Piece& piece, const KernelSpec& 
   const Policy policy = tile.swapped ? transposed(piece.candidate.policy) : piece.candidate.policy;
   const bool is_mapped = !signature.is_fused && signature.out != ElementType::none;
   const bool has_addend = is_mapped && piece.product.has_addend;
-  const int planes = max(piece.candidate.method->planes, 1);
+  const Request& request = piece.decision.request;
+  const auto planes = [&](bool of_a) {
+    return max(piece.candidate.method_for(of_a ? request.a : request.b).planes, 1);
+  };
   const bool rounds_floats = tile.element_bytes == 4;
 
   Mapper mapper(piece, device);
   TmaSource a;
   TmaSource b;
   mapper.map_input(a, tile.swapped ? piece.b : piece.a, tile.rows, policy.cluster.n,
-                   {planes, rounds_floats, whole_tiles, tile.a_row_bytes(), policy.lean});
+                   {planes(!tile.swapped), rounds_floats, whole_tiles, tile.a_row_bytes(), policy.lean});
   mapper.map_input(b, tile.swapped ? piece.a : piece.b, policy.block.n, policy.cluster.m,
-                   {planes, rounds_floats, whole_tiles, swizzle_bytes, policy.lean});
+                   {planes(tile.swapped), rounds_floats, whole_tiles, swizzle_bytes, policy.lean});
   if (policy.lean) {
     mapper.enqueue_map_arrays();
     return LeanLauncher(piece, tile, a, b).enqueue(add_middle, device);

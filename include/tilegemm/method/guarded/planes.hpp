@@ -17,11 +17,9 @@ struct LineScales {
   int first_line = 0;
 
   // `line` counts from the matrix's first.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t index_of(int batch, int64_t line) const {
-    return batch * stride + (line - first_line);
+  [[nodiscard]] TILEGEMM_HOST_DEVICE Scale* at(int batch, int64_t line) const {
+    return data + (batch * stride + (line - first_line));
   }
-
-  [[nodiscard]] TILEGEMM_HOST_DEVICE Scale* at(int batch, int64_t line) const { return data + index_of(batch, line); }
 };
 
 // The making of one input's planes. It goes in bundles of whole lines, counted through the batches.

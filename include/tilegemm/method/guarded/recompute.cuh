@@ -12,6 +12,7 @@ template <bool Masked>
 struct RejectedTileScheduler {
   Schedule schedule;
   Verdicts verdicts;
+  bool are_transposed;
 
   [[nodiscard]] TILEGEMM_DEVICE int workers() const { return schedule.workers(); }
 
@@ -26,13 +27,20 @@ struct RejectedTileScheduler {
     Team::sync();
     if (position >= schedule.size()) return {.steps = Work::no_more};
     Work work = schedule.whole_tile<Masked>(position);
-    work.exists = work.exists && verdicts.rejected_at(work.batch, work.row, work.col);
+    work.exists = work.exists && verdicts.rejected_at(work.batch, are_transposed ? work.col : work.row,
+                                                      are_transposed ? work.row : work.col);
     return work;
   }
 };
 
 template <>
-struct KernelFamily<Family::recompute> {
+struct KernelFamily<Family::recompute_simt> {
+  template <KernelSpec S, class Links>
+  using Kernel = MultistageOf<SimtProduct, S, Links, RejectedTileScheduler<S.signature.masked>>;
+};
+
+template <>
+struct KernelFamily<Family::recompute_mma> {
   template <KernelSpec S, class Links>
   using Kernel = MultistageOf<MmaProduct, S, Links, RejectedTileScheduler<S.signature.masked>>;
 };

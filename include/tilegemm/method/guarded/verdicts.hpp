@@ -13,8 +13,7 @@ inline constexpr int guard_cols = 128;
 // The kernel that makes the planes clears it.
 struct Tally {
   bool any_rejected = false;
-  uint32_t tiles_claimed = 0;        // by the native kernel's blocks
-  uint32_t bundles_claimed[2] = {};  // of each input, by warps that make planes during the product
+  uint32_t tiles_claimed = 0;  // by the native kernel's blocks
 };
 
 struct Verdicts {

@@ -12,16 +12,6 @@ namespace tilegemm::detail {
 
 inline constexpr BufferName residue_patches;
 
-template <int Report>
-constexpr Flaw check_modular_policy(const Policy& p, ElementType in) {
-  TILEGEMM_RULE((p.engine == Engine::wgmma && p.block == Policy::Block{128, 256, 128} &&
-                 p.threads == Policy::Grid{64, 4} && p.split_k <= 1),
-                "Math::emulated on double or complex has one tile, on wgmma: block {128, 256, 128}, threads {64, 4} "
-                "and split_k 1");
-  TILEGEMM_RULES(WgmmaEngine::check_tile<Report>(p, 1));
-  return check_vector<Report>(p, in);
-}
-
 template <class T>
 class ModularMethod {
   using Job = ResidueJob<T>;
@@ -34,7 +24,7 @@ class ModularMethod {
     return (1.5 + 1.0 * planes / sizeof(T)) * (mask.side == Structure::dense ? 1 : 0.6);
   }
 
-  static int64_t side_bytes(int lines) { return scales_for(lines) * bytes_of<IntegerScale>; }
+  static int64_t side_bytes(int lines, int /*k*/) { return scales_for(lines) * bytes_of<IntegerScale>; }
 
   static void add_buffers(Buffers& buffers, const PieceSize& piece) {
     add_guard_buffers(buffers, piece);
@@ -69,32 +59,32 @@ class ModularMethod {
       .side_bytes = side_bytes,
       .add_buffers = add_buffers,
       .enqueue_planes = enqueue_planes,
+      .fp64_per_input = 12 * parts_of<T>,
+      .fp64_per_output = 4 * residues + 12 * parts_of<T>,
       .description = planes == 15 ? "emulated with 15 products of bytes" : "emulated with 31 products of bytes"};
 
   // The native kernels too, for where emulation would not pay.
   static constexpr void add_entries(Table& table, const Signature& s, Math math) {
-    table.add({wgmma_tile(128, 256, math)});
+    add_plane_entries(table, math);
     PlainMethod::add_entries(table, s, Math::native);
   }
 
   static constexpr Policy with_defaults(Policy policy, const Signature& /*signature*/) {
-    WgmmaEngine::fill_defaults(policy, ElementType::s8);
-    fill_common_defaults(policy, bytes_of<T>);
-    return policy;
+    return with_plane_defaults(policy, residue_product, element_type_of<T>);
   }
 
   template <int Report>
   static constexpr Flaw check(const Policy& p, const Signature& s) {
-    return check_modular_policy<Report>(p, s.a.element);
+    return check_plane_policy<Report>(p, residue_product, s.a.element);
   }
 
   // The signature is for the kernels that store.
   static constexpr KernelSpec kernel(const Policy& p, const Signature& s, bool /*narrows*/) {
-    return product_kernel(Family::modular, s, WgmmaEngine::tile(p));
+    return with_plane_engine(p, [&](auto engine) { return engine.kernel(p, s, residue_product); });
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& p) {
-    return guarded(WgmmaEngine::traits_of(residues_tile(spec), p), planes);
+    return guarded_traits(spec, p, residue_product, planes);
   }
 
   static constexpr KernelSpec planes_kernel(bool masked) { return {Family::residues, inputs(masked)}; }
@@ -103,16 +93,16 @@ class ModularMethod {
     const Signature& signature = candidate.spec.signature;
     list.add(planes_kernel(signature.masked));
     list.add(with_no_sink(candidate.spec));
-    if (needs.map_arrays) list.add({Family::map_arrays});
+    if (needs.map_arrays && candidate.kernel.uses_tma) list.add({Family::map_arrays});
     list.add(sink_kernel(Family::rebuild, signature));
-    list.add(recomputation_for(signature).spec);
+    list_recomputation(list, signature);
   }
 
  private:
   static constexpr Signature inputs(bool masked) { return {.a = {element_type_of<T>}, .masked = masked}; }
 
   static constexpr KernelSpec with_no_sink(const KernelSpec& spec) {
-    return {spec.family, inputs(spec.signature.masked), spec.tile};
+    return {spec.family, inputs(spec.signature.masked), spec.tile, 0, 0, spec.yields_to_hopper};
   }
 
   static Job job_for(const PieceInput& input, int reach) { return planes_job<T, uint8_t, IntegerScale>(input, reach); }
@@ -155,7 +145,9 @@ class ModularMethod {
     const auto add_middle = [&](Params& params) {
       params.add(PlaneScheduler<residues, false>{piece.schedule, verdicts_of(piece), of_residues}, product);
     };
-    launch_wgmma(piece, with_no_sink(piece.candidate.spec), residues_tile(piece.candidate.spec), add_middle, device);
+    with_plane_engine(piece.candidate.policy, [&](auto engine) {
+      engine.launch(piece, with_no_sink(piece.candidate.spec), residue_product, add_middle, device);
+    });
   }
 
   static void enqueue_rebuilding(const Piece& piece, Device& device) {

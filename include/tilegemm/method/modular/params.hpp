@@ -2,13 +2,11 @@
 #pragma once
 
 #include "tilegemm/method/modular/scale.hpp"
-#include "tilegemm/tile/wgmma_tile.hpp"
+#include "tilegemm/tile/plane_product.hpp"
 
 namespace tilegemm::detail {
 
-constexpr WgmmaTileSpec residues_tile(const KernelSpec& spec) {
-  return wgmma_tile_of(spec.tile, 1, Major::k, Major::k);
-}
+inline constexpr PlaneProduct residue_product{Family::modular_wgmma, Family::modular_mma, ElementType::s8, 1, 128, 1};
 
 // A sum of squares that neither overflows nor underflows.
 struct ScaledSquares {

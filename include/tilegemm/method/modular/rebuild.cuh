@@ -4,7 +4,7 @@
 
 #include "tilegemm/core/kernel_spec.hpp"
 #include "tilegemm/epilogue/sinks.cuh"
-#include "tilegemm/method/modular/scale.hpp"
+#include "tilegemm/method/modular/params.hpp"
 
 namespace tilegemm::detail {
 
@@ -16,7 +16,7 @@ struct RebuildKernel {
   using Staging = StagingTile<Sum, Patches::rows, Patches::cols>;
   using Warp = Team<warp_size>;
 
-  static constexpr Target needs{90, true};
+  static constexpr Target needs = planes_need;
   static constexpr int threads = Patches::per_tile * warp_size;
   static constexpr int blocks_per_sm = 1;
 

@@ -11,7 +11,7 @@ struct ResidueKernel {
   using Real = RealOf<In>;
   using Weights = ResidueWeights<In>;
 
-  static constexpr Target needs{90, true};
+  static constexpr Target needs = planes_need;
   static constexpr int threads = ResidueBundle::threads;
   static constexpr int blocks_per_sm = sizeof(In) <= 8 ? 2 : 1;
 

@@ -1,15 +1,13 @@
-// Math::emulated for float: each input is split into high and low halves, three half-precision products run on the
-// wgmma engine, and a native kernel recomputes the tiles that the guard rejects.
+// Math::emulated for float: each input is split into high and low halves, the tensor cores take three half-precision
+// products, and a native kernel recomputes the tiles that the guard rejects.
 #pragma once
 
 #include "tilegemm/method/guarded/guard.hpp"
-#include "tilegemm/method/split_half/deferral.hpp"
+#include "tilegemm/method/split_half/params.hpp"
 
 namespace tilegemm::detail {
 
 class SplitHalfMethod {
-  static constexpr int planes = 2;
-
   // Splitting skips most of a masked half, but that saves no time where rows straddle cache lines. Its threads walk
   // along k in leaps of a power of two, and some idle in the last.
   static double copy_traffic(const MatrixFacts& input, const Mask& mask, int k) {
@@ -20,19 +18,24 @@ class SplitHalfMethod {
     return traffic * (1 + 0.4 * (covered / k - 1));
   }
 
-  static int64_t side_bytes(int lines) { return scales_for(lines) * bytes_of<HalvesScale>; }
+  // The lines' scales, and then their spans'.
+  static int64_t side_bytes(int lines, int k) {
+    return scales_for(lines) * (bytes_of<HalvesScale> + int64_t{ceil_div(k, span_depth)} * bytes_of<SpanScale>);
+  }
 
   static void enqueue(const Piece& piece, Device& device) {
-    KernelSpec spec = piece.candidate.spec;
-    SplitJob a = job_for(piece.a, piece.schedule.tile().m);
-    SplitJob b = job_for(piece.b, piece.schedule.tile().n);
-    spec.variant = may_defer(spec) && defer_lines(a, b, piece) ? 1 : 0;
-    enqueue_splitting(a, b, spec.signature.masked, verdicts_of(piece).tally, piece.limit(), device);
-    const auto add_middle = [&](Params& params) {
-      params.add(piece.schedule,
-                 SplitHalfParams{guard_of<HalvesScale>(piece), HalvesScale::threshold_for(a.from.cols), {a, b}});
-    };
-    launch_wgmma(piece, spec, halves_tile(spec), add_middle, device, /*whole_tiles=*/true);
+    const Policy& policy = piece.candidate.policy;
+    const Policy::Inputs as_floats = policy.split_in_registers;
+    Piece floats = piece;
+    floats.a.copied = floats.a.copied && as_floats.a;
+    floats.b.copied = floats.b.copied && as_floats.b;
+    enqueue_packing(floats, PlainMethod::packing(piece.product.signature), device);
+    enqueue_splitting(as_floats.a ? SplitJob{} : job_for(piece.a, piece.schedule.tile().m),
+                      as_floats.b ? SplitJob{} : job_for(piece.b, piece.schedule.tile().n),
+                      piece.candidate.spec.signature.masked, verdicts_of(piece).tally, piece.limit(), device);
+    const auto add_middle = [&](Params& params) { params.add(piece.schedule, product_params(piece)); };
+    with_plane_engine(
+        policy, [&](auto engine) { engine.launch(piece, piece.candidate.spec, halves_product, add_middle, device); });
     enqueue_fallback(piece, device);
   }
 
@@ -40,8 +43,12 @@ class SplitHalfMethod {
     enqueue_splitting(job_for(input, any_reach), {}, input.source.structure != Structure::dense, nullptr, {}, device);
   }
 
+  // An input that the kernel splits is packed like any other, and has scales all the same.
+  static constexpr MethodModel floats_model{.copy_traffic = PlainMethod::copy_traffic, .side_bytes = side_bytes};
+
  public:
-  static constexpr MethodModel model{.planes = planes,
+  static constexpr bool splits_in_registers = true;
+  static constexpr MethodModel model{.planes = halves_product.planes,
                                      .plane_element_bytes = bytes_of<__half>,
                                      .launches = 3,
                                      .copy_traffic = copy_traffic,
@@ -49,88 +56,101 @@ class SplitHalfMethod {
                                      .side_bytes = side_bytes,
                                      .add_buffers = add_guard_buffers,
                                      .enqueue_planes = enqueue_planes,
-                                     .description = "emulated with three half-precision products"};
+                                     .description = "emulated with three half-precision products",
+                                     .in_registers = &floats_model};
 
   // The native kernels too, for where emulation would not pay.
   static constexpr void add_entries(Table& table, const Signature& s, Math math) {
-    table.add({wgmma_tile(128, 128, math)});
+    add_plane_entries(table, math);
+    table.add_dense({{.engine = Engine::wgmma, .math = math, .split_in_registers = {.a = true}}});
+    if (table.is_simple) table.add({{.engine = Engine::wgmma, .math = math, .split_in_registers = {.b = true}}});
     PlainMethod::add_entries(table, s, Math::native);
   }
 
   static constexpr Policy with_defaults(Policy policy, const Signature& /*signature*/) {
-    fill(policy.block.n, guard_cols);
-    WgmmaEngine::fill_defaults(policy, ElementType::f16, planes);
-    fill_common_defaults(policy, bytes_of<float>);
-    return policy;
+    return with_plane_defaults(policy, halves_product, ElementType::f32);
   }
 
   template <int Report>
-  static constexpr Flaw check(const Policy& p, const Signature& /*signature*/) {
-    TILEGEMM_RULE(p.engine == Engine::wgmma, "Math::emulated needs the wgmma engine");
-    TILEGEMM_RULE(p.block.n == guard_cols && p.block.m == 2 * p.threads.m && p.threads.m <= 64 && p.threads.n == 4 &&
-                      p.split_k <= 1,
-                  "with Math::emulated each of one or two warpgroups' tiles must be 64 x 128, and split_k 1");
-    TILEGEMM_RULES(WgmmaEngine::check_tile<Report>(p, bytes_of<__half>));
-    return check_vector<Report>(p, ElementType::f32);
+  static constexpr Flaw check(const Policy& p, const Signature& s) {
+    const Policy::Inputs splits = p.split_in_registers;
+    TILEGEMM_RULE(p.engine == Engine::wgmma || (!splits.a && !splits.b), "split_in_registers is for the wgmma engine");
+    TILEGEMM_RULE(!splits.b || (!splits.a && p.block.m == 128 && !s.masked),
+                  "split_in_registers takes one input, and B only with a block of 128 x 128 and no masks");
+    return check_plane_policy<Report>(p, halves_product, ElementType::f32);
   }
 
   static constexpr KernelSpec kernel(const Policy& p, const Signature& s, bool /*narrows*/) {
-    return product_kernel(Family::split_half, s, WgmmaEngine::tile(p));
+    return with_plane_engine(p, [&](auto engine) { return engine.kernel(p, s, halves_product); });
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& p) {
-    return guarded(WgmmaEngine::traits_of(halves_tile(spec), p), 3);
+    return guarded_traits(spec, p, halves_product, 3);
   }
 
   static constexpr KernelSpec planes_kernel(bool masked) { return {Family::split, {.masked = masked}}; }
 
   static constexpr void list_kernels(KernelList& list, const Candidate& candidate, Needs needs) {
-    KernelSpec spec = candidate.spec;
-    list.add(planes_kernel(spec.signature.masked));
+    list.add(planes_kernel(candidate.spec.signature.masked));
     list_product(list, candidate, needs);
-    list.add(recomputation_for(spec.signature).spec);
-    if (needs.packing) list.add(PlainMethod::packing(spec.signature));
-    spec.variant = 1;
-    if (may_defer(spec)) list.add(spec);
+    list_recomputation(list, candidate.spec.signature);
+    if (needs.packing) list.add(PlainMethod::packing(candidate.spec.signature));
   }
 
   // An input's halves are dead once the last piece has read them, and their memory is just the size of an aligned copy.
   static void enqueue_fallback(Piece piece, Device& device) {
-    const auto copy_over_halves = [](PieceInput& input, const MatrixFacts& facts) {
+    const auto copy_over_halves = [](PieceInput& input, const MatrixFacts& facts, bool has_halves) {
+      input.first_use = has_halves;
+      if (!has_halves) return;
       input.copied = input.copied && input.last_use && !facts.aligned();
-      input.first_use = true;
       input.copy.element_bytes = bytes_of<float>;
-      input.copy.geometry.batch_stride /= planes;
+      input.copy.geometry.batch_stride /= halves_product.planes;
     };
-    copy_over_halves(piece.a, piece.decision.request.a);
-    copy_over_halves(piece.b, piece.decision.request.b);
+    const Policy::Inputs as_floats = piece.candidate.policy.split_in_registers;
+    copy_over_halves(piece.a, piece.decision.request.a, !as_floats.a);
+    copy_over_halves(piece.b, piece.decision.request.b, !as_floats.b);
     enqueue_packing(piece, PlainMethod::packing(piece.product.signature), device,
                     &verdicts_of(piece).tally->any_rejected);
     enqueue_recomputation(piece, device);
   }
 
  private:
-  // A triangle's first tiles need most of its entries, and only a kernel that trades registers has spare warps.
-  static constexpr bool may_defer(const KernelSpec& spec) {
-    const Signature& s = spec.signature;
-    return !s.masked && WgmmaLayout(halves_tile(spec)).trades_registers &&
-           (s.a_major == Major::k || s.b_major == Major::k);
+  static SpanScales spans_of(const PieceInput& input) {
+    const auto lines = line_scales_of<SpanScale>(input);
+    return {{lines.data + lines.count * (bytes_of<HalvesScale> / bytes_of<SpanScale>), lines.count, lines.stride,
+             lines.first_line}};
+  }
+
+  static HalvesParams<Major::k, Major::k> product_params(const Piece& piece) {
+    const auto original = [](PieceInput input) {
+      input.source.start_at_row(-int64_t{input.first_line});
+      return Entries<float, Major::k>{device_matrix<const float>(input.source)};
+    };
+    const bool swapped = piece.candidate.kernel.swapped;
+    const PieceInput& a = swapped ? piece.b : piece.a;
+    const PieceInput& b = swapped ? piece.a : piece.b;
+    return {guard_of<HalvesScale>(piece),
+            spans_of(a),
+            spans_of(b),
+            original(a),
+            original(b),
+            HalvesScale::threshold_for(piece.decision.request.shape.k)};
   }
 
   static SplitJob job_for(const PieceInput& input, int reach) {
-    const auto job = planes_job<float, __half, HalvesScale>(input, reach);
-    return {job, job.lines()};
+    return {planes_job<float, __half, HalvesScale>(input, reach), spans_of(input)};
   }
 
   // Along k a row of memory gets the most threads that a line keeps busy. A triangle has narrow bundles, since they
   // are unequal.
-  static BundledSplitJob bundled(const SplitJob& job, bool masked) {
+  static SplitJob bundled(SplitJob job, bool masked) {
     const bool k_major = job.major == Major::k;
     const int threads = split_threads(masked);
-    int count = k_major ? warp_size : masked ? 4 : 8;
+    int& count = job.row_threads = k_major ? warp_size : masked ? 4 : 8;
     while (k_major && count < threads && 2 * split_width * split_loads * count <= job.from.cols) count *= 2;
-    const int lines = k_major ? threads / count : split_width * count;
-    return {job, count, lines, job.first_deferred / lines};
+    job.bundle_lines = k_major ? threads / count : split_width * count;
+    job.bundles = job.lines() / job.bundle_lines;
+    return job;
   }
 
   static void enqueue_splitting(const SplitJob& a, const SplitJob& b, bool masked, Tally* tally, SmLimit limit,

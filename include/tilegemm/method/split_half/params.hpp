@@ -2,14 +2,13 @@
 #pragma once
 
 #include "tilegemm/method/split_half/scale.hpp"
-#include "tilegemm/tile/wgmma_tile.hpp"
+#include "tilegemm/tile/plane_product.hpp"
+#include "tilegemm/tile/repair.cuh"
 
 namespace tilegemm::detail {
 
-// Two outputs take two sums, two sums of one step, and two of their small terms.
-constexpr WgmmaTileSpec halves_tile(const KernelSpec& spec) {
-  return wgmma_tile_of(spec.tile, 2, spec.signature.a_major, spec.signature.b_major, /*planes=*/2, 6);
-}
+// The planes are the high and the low halves. An output takes a sum, the sum of one step, and that of its small terms.
+inline constexpr PlaneProduct halves_product{Family::halves_wgmma, Family::halves_mma, ElementType::f16, 2, 64, 3};
 
 // Larger blocks keep fewer bundles in L2 at once, and smaller ones even out the unequal bundles of a triangle.
 constexpr int split_threads(bool masked) { return masked ? 512 : 1024; }
@@ -18,35 +17,36 @@ constexpr int split_threads(bool masked) { return masked ? 512 : 1024; }
 inline constexpr int split_loads = 4;
 inline constexpr int split_width = 4;
 
-// The lines that a spare warp splits at once. They share the wait for claiming and publishing them.
-inline constexpr int warp_bundle_lines = 4;
-
 // Where a block's warps combine what they know of each line.
 struct BundleTotals {
-  uint32_t peaks[32];  // the bits of a magnitude, which order NaN above Inf above every number
-  uint32_t lossy[32];
-  uint32_t norms[32];
+  uint32_t peaks[warp_size];
+  uint32_t negated_least[warp_size];
+  uint32_t lossy_factors[warp_size];
+  uint32_t norms[warp_size];
+  uint32_t have_factors[warp_size];
 };
 
 struct SplitJob : PlanesJob<float, __half, HalvesScale> {
-  int64_t first_deferred = 0;  // the lines from here on are left to the product's kernel
-};
-
-struct BundledSplitJob : SplitJob {
-  int row_threads;  // along a row of memory
-  int bundle_lines;
-  int64_t bundles;
+  SpanScales spans;
+  int row_threads = 0;  // along a row of memory
+  int bundle_lines = 0;
+  int64_t bundles = 0;
 };
 
 struct SplitParams {
-  BundledSplitJob jobs[2];
+  SplitJob jobs[2];
   Tally* tally;  // to clear, if there is one
 };
 
-struct SplitHalfParams {
+// A and B are the instruction's, so for a swapped tile all of this describes the transposed product.
+template <Major A, Major B>
+struct HalvesParams {
   Guard<HalvesScale> guard;
+  SpanScales a_spans;
+  SpanScales b_spans;
+  Entries<float, A> a;  // as the caller gave them
+  Entries<float, B> b;
   float threshold;
-  SplitJob jobs[2];
 };
 
 }  // namespace tilegemm::detail

@@ -1,28 +1,20 @@
-// Scales lines of float entries, and splits each entry into a high and a low half. A team, which is a block or a warp,
-// owns a bundle of whole lines: it reads them once for their largest entries, and again, from cache where it can, to
-// split them.
+// Scales lines of float entries, and splits each entry into a high and a low half. A block owns a bundle of whole
+// lines: it reads them once for their magnitudes, and again, from cache where it can, to split them.
 #pragma once
 
-#include "tilegemm/arch/scalar.cuh"
-#include "tilegemm/arch/tma.cuh"
-#include "tilegemm/method/split_half/params.hpp"
+#include "tilegemm/method/split_half/lines.cuh"
 #include "tilegemm/tile/team.cuh"
 
 namespace tilegemm::detail {
 
-// One thread's walk along k, a vector of four neighbours at a time.
 template <Major M, bool Masked, int Threads>
 class Splitter {
   using Workers = Team<Threads>;
-  static constexpr bool is_warp = Threads == warp_size;
-  static constexpr bool k_major = M == Major::k;
-  static constexpr int width = split_width;
-  static constexpr int together = is_warp ? 16 : split_loads;  // loads in flight for each thread
-  static constexpr int own_lines = k_major ? 1 : width;
-  static constexpr int warp_row_threads = warp_size / warp_bundle_lines;
-  static_assert(k_major || !is_warp);
-  using Values = Array<float, width>;
-  using Totals = uint32_t[own_lines];
+  using Lines = SplitLines<M, Masked>;
+  using Values = typename Lines::Values;
+  static constexpr bool k_major = Lines::k_major;
+  static constexpr int width = Lines::width;
+  static constexpr int own_lines = Lines::count;
 
   // Norms are added as integers, so that their order makes no difference. Up to this k they cannot overflow.
   static constexpr float norm_unit = 16;
@@ -30,240 +22,234 @@ class Splitter {
 
  public:
   // `first` is an index into the job's lines.
-  TILEGEMM_DEVICE Splitter(const SplitJob& job, int64_t first, int count = warp_row_threads)
-      : job_(job), row_threads_(count) {
-    const int along = (Workers::member() & (count - 1)) * width;
-    const int down = Workers::member() >> arch::highest_set_bit(count);
-    const Cell place = job.batch_and_line(first);
-    batch_ = place.row;
-    slot_ = k_major ? down : along;
-    line_ = place.col + slot_;
-    leads_ = (k_major ? along : down) == 0;
-    stride_ = k_major ? width * count : Threads >> arch::highest_set_bit(count);
-    const Terms terms = job.terms_of<Masked>(line_);
-    begin_ = static_cast<unsigned>(terms.begin) + (k_major ? along : down);
-    end_ = static_cast<int>(terms.end);
-    from_ = job.from.of_batch(batch_) + input_offset<M>(line_, 0, job.from.ld);
-    vectors_ = rows_aligned(from_, job.from.ld, vector_bytes) && job.from.rows - line_ >= own_lines;
-  }
+  TILEGEMM_DEVICE Splitter(const SplitJob& job, int64_t first, BundleTotals& totals)
+      : job_(job), totals_(totals), place_(job.batch_and_line(first)) {}
 
-  // A warp needs no shared totals.
-  TILEGEMM_DEVICE void split(BundleTotals* shared) const {
-    if constexpr (!is_warp) {
-      if (Workers::member() < 32) {
-        const int i = Workers::member();
-        shared->peaks[i] = shared->lossy[i] = shared->norms[i] = 0;
-      }
-      Workers::sync();
-    }
-    Values largest = {};
-    for_each_vector<false>([&](int64_t /*k*/, const Values& values, bool /*wanted*/) {
-      TILEGEMM_UNROLL
-      for (int i = 0; i < width; ++i) largest[i] = arch::max_or_nan(largest[i], fabsf(values[i]));
-    });
-    Totals peaks = {};
-    TILEGEMM_UNROLL
-    for (int i = 0; i < width; ++i)
-      peaks[i % own_lines] = max(peaks[i % own_lines], arch::bit_cast<uint32_t>(largest[i]));
-    combine<true>(peaks, shared, &BundleTotals::peaks);
-    int exponents[own_lines];
-    TILEGEMM_UNROLL
-    for (int i = 0; i < own_lines; ++i) exponents[i] = exponent_for(peaks[i]);
-
-    Totals lossy = {};
-    Totals norms;
-    write_halves(exponents, lossy, norms);
-    combine<false>(lossy, shared, &BundleTotals::lossy);
-    combine<false>(norms, shared, &BundleTotals::norms);
+  TILEGEMM_DEVICE void split() const {
+    const int member = Workers::member();
+    if (member < bytes_of<BundleTotals> / 4) reinterpret_cast<uint32_t*>(&totals_)[member] = 0;
     Workers::sync();
-    if (!leads_) return;
-    // A product that is already running takes a line's scale as the sign that its halves are there.
-    if constexpr (is_warp) arch::fence_device();
-    HalvesScale* const scales = job_.scales.at(batch_, job_.scales.first_line + int64_t{line_});
-    TILEGEMM_UNROLL
-    for (int i = 0; i < own_lines; ++i) {
-      const float norm = job_.from.cols > max_norm_k ? INFINITY : static_cast<float>(norms[i]) * norm_unit;
-      arch::store_relaxed(scales + i, HalvesScale::of(exponents[i], lossy[i], norm));
-    }
+    const Walker walker(*this);
+    walker.measure();
+    Workers::sync();
+    const bool by_spans = arch::any_in_warp(is_wide(member % warp_size));
+    by_spans ? split_by_spans() : walker.split();
+    Workers::sync();
+    write_scales(by_spans);
+    Workers::sync();
   }
 
  private:
-  static TILEGEMM_DEVICE int exponent_for(uint32_t peak) {
-    if (peak == 0) return 0;
-    if (peak >= 0x7F800000U) return HalvesScale::not_finite;
-    const int leading_bit = peak >= 1U << 23U ? static_cast<int>(peak >> 23U) - 127 : arch::highest_set_bit(peak) - 149;
-    return leading_bit - HalvesScale::peak_exponent;
+  // One thread's walk along k, a vector of four neighbours at a time.
+  class Walker {
+   public:
+    TILEGEMM_DEVICE explicit Walker(const Splitter& bundle)
+        : bundle_(bundle),
+          along_((Workers::member() & (bundle.job_.row_threads - 1)) * width),
+          down_(Workers::member() >> arch::highest_set_bit(bundle.job_.row_threads)),
+          lines_(bundle.job_, bundle.place_.row, bundle.place_.col + slot()) {}
+
+    TILEGEMM_DEVICE void measure() const {
+      Magnitudes own[own_lines];
+      for_each_vector<false>([&](int /*k*/, const Values& values) {
+        TILEGEMM_UNROLL
+        for (int i = 0; i < width; ++i) own[i % own_lines].add(values[i]);
+      });
+      TILEGEMM_UNROLL
+      for (int i = 0; i < own_lines; ++i) {
+        combine<true>(own[i].peak, bundle_.totals_.peaks + slot() + i);
+        combine<true>(own[i].negated_least, bundle_.totals_.negated_least + slot() + i);
+      }
+    }
+
+    TILEGEMM_DEVICE void split() const {
+      int exponents[own_lines];
+      TILEGEMM_UNROLL
+      for (int i = 0; i < own_lines; ++i) exponents[i] = bundle_.exponent_of(slot() + i);
+      float norms[own_lines] = {};
+      for_each_vector<true>([&](int k, const Values& values) { lines_.write_halves(k, values, exponents, norms); });
+      TILEGEMM_UNROLL
+      for (int i = 0; i < own_lines; ++i) combine<false>(in_units(norms[i]), bundle_.totals_.norms + slot() + i);
+    }
+
+   private:
+    // Of its first line, in the bundle.
+    [[nodiscard]] TILEGEMM_DEVICE int slot() const { return k_major ? down_ : along_; }
+
+    // Leaves the largest value, or else the sum, of all the threads that share a line.
+    template <bool Largest>
+    TILEGEMM_DEVICE void combine(uint32_t value, uint32_t* total) const {
+      const int spacing = k_major ? 1 : bundle_.job_.row_threads;
+      TILEGEMM_UNROLL
+      for (int distance = 1; distance < warp_size; distance *= 2) {
+        if (distance < spacing) continue;
+        const uint32_t other = arch::swap_lanes(value, distance);
+        value = Largest ? max(value, other) : value + other;
+      }
+      if (Workers::member() % warp_size >= spacing || value == 0) return;
+      if constexpr (Largest) {
+        arch::atomic_max(total, value);
+      } else {
+        arch::atomic_add(total, value);
+      }
+    }
+
+    // Walking back meets what the caches still hold, and lets it go.
+    template <bool Backward, class Use>
+    TILEGEMM_DEVICE void for_each_vector(const Use& use) const {
+      const SplitJob& job = bundle_.job_;
+      const Terms terms = job.terms_of<Masked>(bundle_.place_.col + slot());
+      const int stride = k_major ? width * job.row_threads : Threads >> arch::highest_set_bit(job.row_threads);
+      const int leap = split_loads * stride;
+      const unsigned begin = static_cast<unsigned>(terms.begin) + (k_major ? along_ : down_);
+      const auto end = static_cast<unsigned>(terms.end);
+      if (begin >= end) return;
+      // The leap is a power of two. Walking back past 0 wraps round to beyond the end.
+      const unsigned last = begin + ((end - 1 - begin) & ~(leap - 1U));
+      TILEGEMM_NO_UNROLL
+      for (unsigned k = Backward ? last : begin; k >= begin && k < end; k += Backward ? -leap : leap) {
+        Values values[split_loads];
+        lines_.template load<Backward>(values, static_cast<int>(k), stride, static_cast<int>(end));
+        TILEGEMM_UNROLL
+        for (int j = 0; j < split_loads; ++j) {
+          if (static_cast<unsigned>(j * stride) < end - k) use(static_cast<int>(k) + j * stride, values[j]);
+        }
+      }
+    }
+
+    const Splitter& bundle_;
+    int along_;
+    int down_;
+    Lines lines_;
+  };
+
+  static TILEGEMM_DEVICE uint32_t in_units(float norm) {
+    return static_cast<uint32_t>(ceilf(fminf(norm * (1 / norm_unit), 0x1p31F)));
   }
 
-  // Gives each thread the largest value, or else the sum, over all that share its lines.
-  template <bool Largest>
-  TILEGEMM_DEVICE void combine(Totals& values, BundleTotals* shared, uint32_t (BundleTotals::*totals)[32]) const {
-    const int spacing = k_major ? 1 : row_threads_;
-    constexpr int span = is_warp ? warp_row_threads : warp_size;
+  [[nodiscard]] TILEGEMM_DEVICE int exponent_of(int slot) const {
+    const uint32_t peak = totals_.peaks[slot];
+    return peak == 0 ? 0 : peak >= 0x7F800000U ? HalvesScale::not_finite : leading_exponent(peak) - peak_exponent;
+  }
+
+  // Whether the line's own scale would leave it lossy entries.
+  [[nodiscard]] TILEGEMM_DEVICE bool is_wide(int slot) const {
+    const int exponent = exponent_of(slot);
+    return exponent != HalvesScale::not_finite && Magnitudes{0, totals_.negated_least[slot]}.has_lossy(exponent);
+  }
+
+  // So many lanes of a warp share a span of a thread's lines. Neighbouring lanes read neighbours in memory.
+  static constexpr int span_lanes = 8;
+  static constexpr int lane_spacing = k_major ? 1 : warp_size / span_lanes;
+
+  TILEGEMM_DEVICE void split_by_spans() const {
+    constexpr int per_warp = warp_size / span_lanes;
+    const int lane = Workers::member_afresh() % warp_size;
+    const Terms terms = job_.terms_of<Masked>(place_.col);
+    const auto first = static_cast<int>(terms.begin / span_depth);
+    const auto end = static_cast<int>(ceil_div<int64_t>(terms.end, span_depth));
+    const int shift = arch::highest_set_bit(job_.bundle_lines / own_lines);
+    TILEGEMM_NO_UNROLL
+    for (int i = Workers::member() / warp_size * per_warp; first + (i >> shift) < end; i += Threads / span_lanes) {
+      const int own = i + (k_major ? lane / span_lanes : lane % per_warp);
+      const int span = first + (own >> shift);
+      split_span((own & ((1 << shift) - 1)) * own_lines, min(span, end - 1), lane / lane_spacing % span_lanes,
+                 span < end);
+    }
+  }
+
+  // A whole warp calls this. A line that does not need factors keeps its own scale, whatever its neighbours need.
+  TILEGEMM_DEVICE void split_span(int slot, int span, int share, bool exists) const {
+    constexpr int stride = span_lanes * width / own_lines;
+    constexpr int vectors = span_depth / stride;
+    const auto over_lanes = [](auto value, const auto& combine) {
+      TILEGEMM_UNROLL
+      for (int i = 1; i < span_lanes; i *= 2) value = combine(value, arch::swap_lanes(value, i * lane_spacing));
+      return value;
+    };
+    const int line = place_.col + slot;
+    const Lines lines(job_, place_.row, line);
+    const int k = span * span_depth + share * (width / own_lines);
+    const auto end = static_cast<int>(exists ? job_.terms_of<Masked>(line).end : 0);
+    Values values[vectors];
+    lines.template load<true>(values, k, stride, end);
+
+    int exponents[own_lines];
+    uint32_t lossy = 0;
     TILEGEMM_UNROLL
     for (int i = 0; i < own_lines; ++i) {
+      Magnitudes own;
       TILEGEMM_UNROLL
-      for (int distance = 1; distance < span; distance *= 2) {
-        if (distance < spacing) continue;
-        const uint32_t other = arch::swap_lanes(values[i], distance);
-        values[i] = Largest ? max(values[i], other) : values[i] + other;
-      }
-      if (is_warp || Workers::member() % warp_size >= spacing || values[i] == 0) continue;
-      if constexpr (Largest) {
-        arch::atomic_max(&(shared->*totals)[slot_ + i], values[i]);
-      } else {
-        arch::atomic_add(&(shared->*totals)[slot_ + i], values[i]);
-      }
+      for (int j = i; j < vectors * width; j += own_lines) own.add(values[j / width][j % width]);
+      const uint32_t peak = over_lanes(own.peak, [](uint32_t x, uint32_t y) { return max(x, y); });
+      exponents[i] = exponent_of(slot + i);
+      if (peak != 0 && is_wide(slot + i) && leading_exponent(peak) - peak_exponent <= exponents[i] - min_span_gain)
+        exponents[i] = max(leading_exponent(peak) - peak_exponent, exponents[i] - max_span_gain);
+      lossy |= (own.has_lossy(exponents[i]) ? 1U : 0U) << i;
     }
-    if constexpr (!is_warp) {
-      Workers::sync();
-      TILEGEMM_UNROLL
-      for (int i = 0; i < own_lines; ++i) values[i] = (shared->*totals)[slot_ + i];
-    }
-  }
+    lossy = over_lanes(lossy, [](uint32_t x, uint32_t y) { return x | y; });
 
-  // Calls use(k, values, wanted) for each of this thread's vectors, and with zeros for the rest of the last leap.
-  // Walking back meets what the caches still hold, and lets it go.
-  template <bool Backward, class Use>
-  TILEGEMM_DEVICE void for_each_vector(const Use& use) const {
-    const int leap = together * stride_;
-    const auto end = static_cast<unsigned>(end_);
-    if (begin_ >= end) return;
-    // The leap is a power of two. Walking back past 0 wraps round to beyond the end.
-    const unsigned last = begin_ + ((end - 1 - begin_) & ~(leap - 1U));
-    // A warp has few loads in flight, so it asks L2 for them two leaps ahead.
-    if (is_warp && !Backward) prefetch_leap(begin_ + leap);
-    TILEGEMM_NO_UNROLL
-    for (unsigned next = Backward ? last : begin_; next >= begin_ && next < end; next += Backward ? -leap : leap) {
-      const auto k = static_cast<int>(next);
-      const auto load = [&](int j) {
-        return Backward ? arch::load_for_last_time(at(k + j * stride_)) : arch::load_array<width>(at(k + j * stride_));
-      };
-      Values values[together];
-      if constexpr (is_warp) {
-        if (!Backward) prefetch_leap(next + 2 * leap);
-        // It is given only dense, aligned inputs in whole vectors.
-        TILEGEMM_UNROLL
-        for (int j = 0; j < together; ++j) values[j] = j * stride_ < end_ - k ? load(j) : Values{};
-      } else if (is_plain(k)) {
-        TILEGEMM_UNROLL
-        for (int j = 0; j < together; ++j) values[j] = load(j);
-      } else {
-        TILEGEMM_UNROLL
-        for (int j = 0; j < together; ++j)
-          values[j] = load_carefully(k + min(j * stride_, end_ - k), j * stride_ < end_ - k);
-      }
-      TILEGEMM_UNROLL
-      for (int j = 0; j < together; ++j) {
-        // A lone warp needs its vectors' work interleaved, and a block has no registers for that.
-        const bool wanted = j * stride_ < end_ - k;
-        if (is_warp || wanted) use(is_warp ? int64_t{k} + j * stride_ : k + j * stride_, values[j], wanted);
-      }
-    }
-  }
-
-  // The threads along a row of memory each ask for another of the leap's vectors.
-  TILEGEMM_DEVICE void prefetch_leap(unsigned first) const {
+    float norms[own_lines] = {};
     TILEGEMM_UNROLL
-    for (int j = 0; j < together; j += warp_row_threads) {
-      const unsigned k = first + (j + Workers::member() % warp_row_threads) * stride_;
-      if (k < static_cast<unsigned>(end_)) arch::prefetch_line(at(static_cast<int>(k)));
+    for (int j = 0; j < vectors; ++j) {
+      if (j * stride < end - k) lines.write_halves(k + j * stride, values[j], exponents, norms);
+    }
+    TILEGEMM_UNROLL
+    for (int i = 0; i < own_lines; ++i) {
+      const float norm = over_lanes(norms[i], [](float x, float y) { return arch::add_rounding_up(x, y); });
+      if (share != i || !exists) continue;
+      const bool is_lossy = (lossy >> i & 1U) != 0;
+      const SpanScale scale = SpanScale::of(power_of_two(exponents[i] - exponent_of(slot + i)), norm, is_lossy);
+      *job_.spans.at(place_.row, job_.spans.first_line + int64_t{line} + i, span) = scale;
+      arch::atomic_add(totals_.norms + slot + i, in_units(norm * scale.factor()));
+      if (scale.factor() != 1) arch::atomic_max(totals_.have_factors + slot + i, 1);
+      if (is_lossy) arch::atomic_max(totals_.lossy_factors + slot + i, arch::bit_cast<uint32_t>(scale.factor()));
     }
   }
 
-  [[nodiscard]] TILEGEMM_DEVICE Mask mask() const { return Masked ? job_.from.mask : Mask{}; }
-  [[nodiscard]] TILEGEMM_DEVICE const float* at(int k) const { return from_ + input_offset<M>(0, k, job_.from.ld); }
-
-  // Whether all vectors of the leap from k are whole, aligned and stored.
-  [[nodiscard]] TILEGEMM_DEVICE bool is_plain(int k) const {
-    const int span = (together - 1) * stride_ + width / own_lines;
-    return vectors_ && span <= end_ - k && mask().stores_all(job_.distance_to_diagonal(line_, k), own_lines, span);
-  }
-
-  // Masked entries and those out of range are not read.
-  [[nodiscard]] TILEGEMM_DEVICE Values load_carefully(int k, bool wanted) const {
-    const int left = !wanted ? 0 : k_major ? job_.from.cols - k : job_.from.rows - line_;
-    const int corner = job_.distance_to_diagonal(line_, k);
-    Values values;
-    TILEGEMM_UNROLL
-    for (int i = 0; i < width; ++i) {
-      const int distance = k_major ? corner - i : corner + i;
-      values[i] = Masked && i < left && distance == 0 ? 1.0F : 0.0F;
-      if (i < left && mask().stores(distance)) values[i] = at(k)[i];
+  // A product reads the spans' scales of all the lines in a tile, or of none.
+  TILEGEMM_DEVICE void write_scales(bool has_spans_already) const {
+    const int member = Workers::member_afresh();
+    const int slot = member & (job_.bundle_lines - 1);
+    const int64_t line = job_.scales.first_line + int64_t{place_.col} + slot;
+    const float norm = job_.from.cols > max_norm_k ? INFINITY : static_cast<float>(totals_.norms[slot]) * norm_unit;
+    if (member == slot) {
+      *job_.scales.at(place_.row, line) = HalvesScale::of(
+          exponent_of(slot), arch::bit_cast<float>(totals_.lossy_factors[slot]), norm, totals_.have_factors[slot] != 0);
     }
-    return values;
-  }
-
-  TILEGEMM_DEVICE void write_halves(const int (&exponents)[own_lines], Totals& lossy, Totals& norms) const {
-    __half* const high = job_.to.data + batch_ * job_.to.stride + input_offset<M>(line_, 0, job_.to.ld);
-    Values sums = {};
-    for_each_vector<true>([&](int64_t k, const Values& values, bool wanted) {
-      Values rest;
-      TILEGEMM_UNROLL
-      for (int i = 0; i < width; ++i) {
-        rest[i] = arch::PowerOfTwo::of(-min(exponents[i % own_lines], 127)).scale(values[i]);
-        lossy[i % own_lines] +=
-            static_cast<uint32_t>(fabsf(rest[i]) < HalvesScale::lossy_limit) & static_cast<uint32_t>(values[i] != 0);
-        sums[i] = arch::add_rounding_up(sums[i], fabsf(rest[i]));
-      }
-      __half* const to = high + input_offset<M>(0, k, job_.to.ld);
-      const Array<__half, width> first = convert_array<__half>(rest);
-      TILEGEMM_UNROLL
-      for (int i = 0; i < width; ++i) rest[i] = (rest[i] - convert<float>(first[i])) * HalvesScale::low_factor;
-      arch::store_if<!is_warp>(wanted, to, first);
-      arch::store_if<!is_warp>(wanted, to + job_.plane_stride, convert_array<__half>(rest));
-    });
-    TILEGEMM_UNROLL
-    for (int i = own_lines; i < width; ++i) sums[0] = arch::add_rounding_up(sums[0], sums[i]);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < own_lines; ++i)
-      norms[i] = static_cast<uint32_t>(ceilf(fminf(sums[i] * (1 / norm_unit), 0x1p31F)));
+    if (has_spans_already) return;
+    const int shift = arch::highest_set_bit(job_.bundle_lines);
+    for (int span = member >> shift; span < ceil_div(job_.from.cols, span_depth); span += Threads >> shift)
+      *job_.spans.at(place_.row, line, span) = SpanScale::of(1, norm, false);
   }
 
   const SplitJob& job_;
-  int row_threads_;
-  const float* from_;  // this thread's first line
-  unsigned begin_;
-  int end_;
-  int stride_;
-  int batch_;
-  int line_;
-  int slot_;    // of that line, in the bundle
-  bool leads_;  // it writes its lines' scales
-  bool vectors_;
+  BundleTotals& totals_;
+  Cell place_;  // the batch, and the bundle's first line
 };
 
-// Splits the lines that the product needs first, and marks the rest as pending.
 template <bool Masked>
 struct SplitKernel {
-  static constexpr Target needs{90, true};
+  static constexpr Target needs = planes_need;
   static constexpr int threads = split_threads(Masked);
   static constexpr int blocks_per_sm = 1024 / threads;
 
-  using Job = BundledSplitJob;
   using Params = SplitParams;
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
-    auto* const totals = reinterpret_cast<BundleTotals*>(shared);
+    auto& totals = *reinterpret_cast<BundleTotals*>(shared);
     const int64_t first_bundles = params.jobs[0].bundles;
-    const int64_t thread = int64_t{arch::block_index()} * threads + arch::thread_index();
     arch::wait_for_previous_kernel();
-    if (thread == 0 && params.tally != nullptr) *params.tally = {};
-    if constexpr (!Masked) {
-      for (const Job& job : params.jobs) {
-        for (int64_t i = job.first_deferred + thread; i < job.lines(); i += int64_t{arch::block_count()} * threads)
-          job.scales.data[i] = {HalvesScale::pending, 0};
-      }
-    }
+    if (arch::block_index() == 0 && arch::thread_index() == 0 && params.tally != nullptr) *params.tally = {};
     for (int64_t index = arch::block_index(); index < first_bundles + params.jobs[1].bundles;
          index += arch::block_count()) {
       const bool second = index >= first_bundles;
-      const Job& job = params.jobs[second ? 1 : 0];
+      const SplitJob& job = params.jobs[second ? 1 : 0];
       const int64_t first = (second ? index - first_bundles : index) * job.bundle_lines;
       if (job.major == Major::k) {
-        Splitter<Major::k, Masked, threads>(job, first, job.row_threads).split(totals);
+        Splitter<Major::k, Masked, threads>(job, first, totals).split();
       } else {
-        Splitter<Major::mn, Masked, threads>(job, first, job.row_threads).split(totals);
+        Splitter<Major::mn, Masked, threads>(job, first, totals).split();
       }
     }
   }

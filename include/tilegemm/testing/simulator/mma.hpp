@@ -20,6 +20,7 @@ inline void multiply_fragments(MmaLane own, const Elements& a, const Elements& b
     const int each = word_bytes / a.bytes;
     Operands& operands = scratch_operands();
     operands.n = 8;
+    operands.are_halves = a.are_halves;
     operands.k = 4 * words * each;
     void* sums[warp_size];
     for (int lane = 0; lane < warp_size; ++lane) {

@@ -1,8 +1,26 @@
-// The arithmetic of the tensor cores: exact products, which one instruction adds up in double and then rounds once.
+// The arithmetic of the tensor cores: exact products, which one instruction adds up in double and then rounds once, or
+// else as a model of some GPU's does.
 #pragma once
+
+#include <cmath>
 
 #include "tilegemm/core/element.hpp"
 #include "tilegemm/testing/simulator/fiber.hpp"
+
+namespace tilegemm::testing {
+
+// How the tensor cores add products of halves. They take so many `terms` and the accumulator at once, align them to the
+// largest exponent, and cut each off so many bits below that. Their sum is cut off to a float.
+struct HalfRounding {
+  int terms = 0;  // 0 for an exact sum
+  int fraction_bits = 0;
+};
+
+// As Microsoft's MMA-Sim has them. Ada has Ampere's, and both kinds of Blackwell have Hopper's.
+inline constexpr HalfRounding ampere_rounding{8, 24};
+inline constexpr HalfRounding hopper_rounding{16, 25};
+
+}  // namespace tilegemm::testing
 
 namespace tilegemm::detail {
 
@@ -16,6 +34,7 @@ namespace sim {
 struct Elements {
   int bytes;
   const double* values = nullptr;  // of each code, if they are smaller
+  bool are_halves = false;
 };
 
 template <class T>
@@ -41,7 +60,7 @@ Elements elements_of() {
       for (int code = 0; code < 1 << 8 * sizeof(T); ++code) all[code] = value_of_code<T>(code);
       return all;
     }();
-    return {sizeof(T), values.get()};
+    return {sizeof(T), values.get(), std::is_same_v<T, __half>};
   }
 }
 
@@ -52,6 +71,7 @@ struct Operands {
 
   int n;
   int k;
+  bool are_halves;
   double a[16][max_k];
   double b[max_k][max_n];
 };
@@ -90,8 +110,31 @@ inline constexpr Sums sums_of = std::is_integral_v<Sum> ? Sums::integers
                                 : sizeof(Sum) == 4      ? Sums::floats
                                                         : Sums::doubles;
 
+inline testing::HalfRounding& half_rounding() {
+  thread_local testing::HalfRounding chosen;
+  return chosen;
+}
+
+// Adds the finite terms from `first` on. A subnormal half is aligned by its type's least exponent.
+TILEGEMM_INNER_LOOP inline float add_as_modelled(const Operands& operands, int row, int col, int first, float sum) {
+  const auto [terms, fraction_bits] = half_rounding();
+  int top = sum == 0 ? -126 : max(std::ilogb(sum), -126);
+  for (int k = first; k < first + terms; ++k) {
+    const double a = operands.a[row][k];
+    const double b = operands.b[k][col];
+    if (a != 0 && b != 0) top = max(top, max(std::ilogb(a), -14) + max(std::ilogb(b), -14));
+  }
+  const double scale = std::ldexp(1.0, fraction_bits - top);
+  double total = std::trunc(sum * scale);
+  for (int k = first; k < first + terms; ++k) total += std::trunc(operands.a[row][k] * operands.b[k][col] * scale);
+  total /= scale;
+  const auto nearest = static_cast<float>(total);
+  return std::fabs(nearest) > std::fabs(total) ? std::nextafter(nearest, 0.0F) : nearest;
+}
+
 // Adds a * b to each lane's sums, which lie as arch/wgmma.cuh says. Integers wrap.
 TILEGEMM_INNER_LOOP inline void multiply(const Operands& operands, Sums type, void* const* lanes) {
+  const int terms = operands.are_halves ? half_rounding().terms : 0;
   for (int row = 0; row < 16; ++row) {
     double totals[Operands::max_n];
     for (int col = 0; col < operands.n; ++col) totals[col] = 0;
@@ -105,7 +148,12 @@ TILEGEMM_INNER_LOOP inline void multiply(const Operands& operands, Sums type, vo
       if (type == Sums::integers) {
         static_cast<uint32_t*>(sums)[i] += static_cast<uint32_t>(static_cast<int64_t>(totals[col]));
       } else if (type == Sums::floats) {
-        static_cast<float*>(sums)[i] = static_cast<float>(static_cast<float*>(sums)[i] + totals[col]);
+        float& sum = static_cast<float*>(sums)[i];
+        if (terms == 0 || !std::isfinite(sum + totals[col])) {
+          sum = static_cast<float>(sum + totals[col]);
+          continue;
+        }
+        for (int first = 0; first < operands.k; first += terms) sum = add_as_modelled(operands, row, col, first, sum);
       } else {
         static_cast<double*>(sums)[i] += totals[col];
       }

@@ -92,6 +92,7 @@ inline uint32_t warp_max(uint32_t x) {
 
 inline bool any_in_warp(bool vote) { return warp_max(vote ? 1 : 0) != 0; }
 inline uint32_t from_lane(uint32_t x, int lane) { return sim::shuffle(x, lane); }
+inline int uniform(int x) { return static_cast<int>(from_lane(x, 0)); }
 
 template <class T>
 T swap_lanes(T x, int distance) {

@@ -99,6 +99,7 @@ inline void start_wgmma(WgmmaLane own) {
 
     Operands& operands = scratch_operands();
     operands.n = own.width;
+    operands.are_halves = own.b.elements.are_halves;
     operands.k = 32 / own.b.elements.bytes;
     own.a.decode_lines(reading.bytes.get(), a_lines, operands.a[0], Operands::max_k, 1);
     own.b.decode_lines(reading.bytes.get() + 32 * a_lines, own.width, operands.b[0], 1, Operands::max_n);
@@ -135,10 +136,10 @@ void wgmma(Sum (&sums)[Count], uint64_t a, uint64_t b) {
   sim::start_wgmma({sums, sim::sums_of<Sum>, N, Accumulate, {elements, a, TransposeA}, {elements, b, TransposeB}});
 }
 
-template <bool TransposeB>
+template <bool TransposeB, bool Accumulate>
 void wgmma(float (&sums)[64], const Array<uint32_t, 4>& a, uint64_t b) {
   const sim::Elements halves = sim::elements_of<__half>();
-  sim::start_wgmma({sums, sim::Sums::floats, 128, true, {halves}, {halves, b, TransposeB}, &a});
+  sim::start_wgmma({sums, sim::Sums::floats, 128, Accumulate, {halves}, {halves, b, TransposeB}, &a});
 }
 
 template <class A, class B, bool Accumulate, class Sum, int Count>
@@ -169,8 +170,6 @@ template <int InFlight>
 void wait_for_wgmma_groups() {
   sim::wait_for_wgmmas(InFlight);
 }
-
-inline int uniform(int x) { return static_cast<int>(sim::shuffle_word(x, 0)); }
 
 }  // namespace arch
 }  // namespace tilegemm::detail
