@@ -36,6 +36,7 @@ Trial checked_trial(const Workload& workload, const Runner& runner) {
   product.poisoned = false;
   product.c.option = workload.rest;
   product.options.beta = workload.beta;
+  product.options.batch_invariant = workload.batch_invariant;
   product.a.indirect = product.b.indirect = product.c.indirect = workload.pointer_arrays;
   if (workload.shared_b) product.b.batches = 1;
   Trial trial(product);

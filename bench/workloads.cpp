@@ -235,6 +235,7 @@ bool is_tuned() {
   return setting != nullptr && std::string_view(setting) == "1";
 }
 
+constexpr const char* invariant_name = "sweep/bf16 NT, batch_invariant";
 constexpr const char* mid_sizes_name = "sweep/bf16 NT, warm, 2 to 110 us";
 
 // Twelve shapes that once lost, and sixty from a fixed seed.
@@ -325,6 +326,7 @@ Sizes sweep_sizes(Random& random, int64_t multiple) {
 
 SweepTargets targets_of_sweep(const std::string& name) {
   if (is_tuned()) return {{0, INT32_MAX}, {1, INT32_MAX}};
+  if (name == invariant_name) return {{0, INT32_MAX}, {0.92, INT32_MAX}};
   if (name == mid_sizes_name) return {{1.18, 5}, {1, 18}};
   return name.starts_with("sweep/bf16, multiples") ? SweepTargets{{1.15, 20}, {1, 50}}
                                                    : SweepTargets{{1.1, 20}, {1.1, 50}};
@@ -356,6 +358,14 @@ std::vector<Workload> sweep_workloads(uint64_t seed) {
       workload.name = std::string("sweep/") + sweep.name + "/" + layout_name(form) + " " + size_name(workload.sizes) +
                       (workload.beta != 0 ? " beta 1" : "") + (workload.warm ? " warm" : "");
       all.push_back(workload);
+    }
+  }
+  // The four weights of the decode chain's layer.
+  for (int64_t m = 1; m <= 8192; m *= 2) {
+    for (const Sizes s : {Sizes{m, 6144, 4096}, Sizes{m, 4096, 4096}, Sizes{m, 28672, 4096}, Sizes{m, 4096, 14336}}) {
+      Workload& workload = all.emplace_back(invariant_name + ("/" + size_name(s)), bf16, nt, s);
+      workload.batch_invariant = true;
+      workload.must_apart = 0.72;
     }
   }
   if (is_tuned()) {

@@ -32,10 +32,11 @@ struct Workload {
   bool pointer_arrays = false;
   bool is_for_ampere = false;  // the code is
   bool has_workspace = false;  // that holds the whole product, in place of the pool
-  bool warm = false;           // in L2, where it fits
-  bool decode_chain = false;   // four layers of a language model, for sizes.m tokens
-  double must_apart = 0;       // with an empty kernel after each call
-  double roofline_must = 0;    // the floor's time over ours
+  bool batch_invariant = false;
+  bool warm = false;          // in L2, where it fits
+  bool decode_chain = false;  // four layers of a language model, for sizes.m tokens
+  double must_apart = 0;      // with an empty kernel after each call
+  double roofline_must = 0;   // the floor's time over ours
 };
 
 inline constexpr int decode_layers = 4;

@@ -151,7 +151,8 @@ Status read_options(const tilegemm_options* given, Options& options, Selection& 
                o.max_sms,
                static_cast<FallbackCounts*>(o.fallback),
                o.alpha_imag,
-               o.beta_imag};
+               o.beta_imag,
+               o.batch_invariant != 0};
     selection = {{.math = static_cast<Math>(o.math)}};
     if (o.policy != nullptr) {
       TILEGEMM_TRY(check_struct("the policy", o.policy, sizeof *o.policy));

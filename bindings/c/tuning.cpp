@@ -33,7 +33,7 @@ struct Question {
     const auto add = [&](auto... numbers) { ((words += " " + std::to_string(static_cast<int64_t>(numbers))), ...); };
     const Shape& s = request.shape;
     add(program->selection.policy.math, s.m, s.n, s.k, s.batches, request.reads_c, request.workspace_limit,
-        request.max_sms);
+        request.max_sms, request.batch_invariant);
     for (const Mask& mask : {s.a, s.b, s.c}) add(mask.side, mask.option);
     for (const MatrixFacts& x : {request.a, request.b, request.c})
       add(x.alignment, x.shared, x.indirect, x.prepared, x.interleaving);

@@ -20,7 +20,8 @@ struct Environment {
   bool emulates = says("TILEGEMM_MATH", "emulated");
   bool checks = says("TILEGEMM_CHECK", "1");
   bool reports = checks || says("TILEGEMM_REPORT", "1");
-  bool serves_all = says("TILEGEMM_SERVE", "all");  // that it can, however slowly
+  bool is_batch_invariant = says("TILEGEMM_BATCH_INVARIANT", "1");
+  bool serves_all = is_batch_invariant || says("TILEGEMM_SERVE", "all");  // that it can, however slowly
 };
 
 }  // namespace drop_in

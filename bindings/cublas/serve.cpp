@@ -64,6 +64,7 @@ Verdict decide(const Call& call, Means& means) {
   if (step.alpha.is(0)) return Verdict::no_faster;
   const bool emulates = environment.emulates && !is_16_bit(step.a.type);
   means.math = emulates ? TILEGEMM_EMULATED : TILEGEMM_NATIVE;
+  means.is_batch_invariant = environment.is_batch_invariant;
   if (!environment.serves_all) {
     if (!may_be_faster(call, emulates)) return Verdict::no_faster;
     if (!is_gpu_known()) return Verdict::unknown_gpu;

@@ -17,6 +17,7 @@ class StepOptions {
     options_.stream = setting.stream;
     options_.max_sms = setting.max_sms;
     options_.math = means.math;
+    options_.batch_invariant = means.is_batch_invariant ? 1 : 0;
     if (means.keeps_to_workspace) {
       options_.has_workspace = 1;
       options_.workspace = setting.workspace;

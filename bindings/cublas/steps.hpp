@@ -13,6 +13,7 @@ struct Estimate {
 
 struct Means {
   int32_t math = TILEGEMM_NATIVE;
+  bool is_batch_invariant = false;
   bool keeps_to_workspace = false;  // or else scratch memory comes from the library's pool
 };
 

@@ -232,6 +232,7 @@ typedef struct tilegemm_options {
   int32_t math;
   const tilegemm_policy* policy;       /* in place of automatic choice and of `math` */
   const tilegemm_allocator* allocator; /* used if there is no workspace */
+  int32_t batch_invariant;
 } tilegemm_options;
 
 static inline tilegemm_options tilegemm_default_options(void) {

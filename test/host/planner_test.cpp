@@ -227,6 +227,47 @@ TEST_CASE("other GPUs emulate where their own rates make that pay") {
   }
 }
 
+TEST_CASE("a batch-invariant plan sums in one way, whatever the rows, the columns and max_sms") {
+  Random random(11);
+  for (const DeviceFacts& facts : {h100, t4, a100, rtx4090}) {
+    for (const auto plan_for : {plan_on<bf16>, plan_on<float>, plan_on<float, Automatic<emulated>>, plan_on<double>}) {
+      const KernelTraits usual =
+          plan_for(facts, large, {.batch_invariant = true}).decision.choice.best.candidate.kernel;
+      for (int i = 0; i < 40; ++i) {
+        const Sizes sizes{random.log_uniform(1, 9000), random.log_uniform(1, 9000), random.log_uniform(1, 50000)};
+        const tg::Plan plan = plan_for(facts, sizes, {.max_sms = random.pick({0, 3}), .batch_invariant = true});
+        CAPTURE(facts.sm, plan.describe());
+        REQUIRE(plan.status.ok());
+        const Candidate& chosen = plan.decision.choice.best.candidate;
+        CHECK((chosen.sums_in_order() && chosen.kernel.throughput == usual.throughput));
+        CHECK((plan.policy.split_k <= 1 && plan.policy.cluster_k <= 1 && plan.policy.math == native));
+      }
+    }
+  }
+}
+
+TEST_CASE("a call that could not be batch-invariant is refused") {
+  const auto dense = tg::row_major<float>(nullptr, 64, 64);
+  const auto bias = tg::epilogue::col_bias<float>(nullptr);
+  const auto takes = [&](const auto& a, double alpha, double beta, const auto& functor) {
+    const tg::Options options{.alpha = alpha, .beta = beta, .batch_invariant = true};
+    const tg::Plan plan = call<Automatic<native>, Simulator, Purpose::plan>(a, dense, dense, options, functor);
+    CHECK((plan.status.ok() || says(plan, "batch_invariant")));
+    return plan.status.ok();
+  };
+  constexpr tg::epilogue::Identity none;
+  CHECK(takes(dense, 0.3, 0, none));
+  CHECK(takes(dense, -1, 1, tg::epilogue::chain(bias, tg::epilogue::Gelu{})));
+  CHECK(!takes(dense, 0.3, 1, none));
+  CHECK(!takes(dense, 1, 0.3, none));
+  CHECK(!takes(dense, 0.3, 0, bias));
+  CHECK(!takes(dense, 1, 0, tg::epilogue::chain(tg::epilogue::Gelu{}, bias)));
+  CHECK(!takes(dense, 1, 0, [](float x, tg::Coord) { return x; }));
+  CHECK(!takes(dense.lower(), 1, 0, none));
+  constexpr tg::Policy split{.engine = mma, .split_k = 2};
+  CHECK(says(plan_on<bf16, Explicit<split>>(h100, large, {.batch_invariant = true}), "in the order of k"));
+}
+
 TEST_CASE("code for sm_80 leaves the H100's FP64 tensor cores alone") {
   CHECK(uses_fmas(plan_on<float>({.code = {80}}, large)));
 }

@@ -30,6 +30,9 @@ class OnGpu {
   int before_ = 0;
 };
 
+// Python has one word for both the math and batch invariance, which is native.
+enum class Math { native = TILEGEMM_NATIVE, tf32 = TILEGEMM_TF32, emulated = TILEGEMM_EMULATED, batch_invariant = 100 };
+
 class Launch {
  public:
   // With no stream, the output's library says which is current. allocate(bytes, gpu) returns an array; without that,
@@ -46,6 +49,11 @@ class Launch {
 
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
+
+  void use(Math math) {
+    options.batch_invariant = math == Math::batch_invariant ? 1 : 0;
+    options.math = static_cast<int32_t>(math == Math::batch_invariant ? Math::native : math);
+  }
 
   const tilegemm_matrix* read(const Matrix& input) const {
     require_one_gpu(gpu_, input.gpu);

@@ -11,7 +11,7 @@ namespace {
 
 using Stream = std::optional<uintptr_t>;
 
-void gemm(const Matrix& a, const Matrix& b, const Matrix& c, nb::handle allocate, tilegemm_math math, nb::handle links,
+void gemm(const Matrix& a, const Matrix& b, const Matrix& c, nb::handle allocate, Math math, nb::handle links,
           std::complex<double> alpha, std::complex<double> beta, Stream stream) {
   Launch launch(c, stream, allocate);
   std::vector<tilegemm_link> all;
@@ -25,7 +25,7 @@ void gemm(const Matrix& a, const Matrix& b, const Matrix& c, nb::handle allocate
   tilegemm_options& options = launch.options;
   options.links = all.data();
   options.link_count = static_cast<int32_t>(all.size());
-  options.math = math;
+  launch.use(math);
   options.alpha = alpha.real();
   options.alpha_imag = alpha.imag();
   options.beta = beta.real();
@@ -39,8 +39,7 @@ Matrix rows_of(const nb::object& tensor, int dimensions) {
 }
 
 // All of a PyTorch tensor's dimensions but the last are rows. Returns a new one like it.
-nb::object apply_layer(const nb::object& x, const Matrix& weights, nb::handle allocate, tilegemm_math math,
-                       nb::handle links) {
+nb::object apply_layer(const nb::object& x, const Matrix& weights, nb::handle allocate, Math math, nb::handle links) {
   static const nb::handle new_empty = interned("new_empty");
   const Array array(x);
   const int rows = array.dimensions() - 1;
@@ -72,12 +71,12 @@ nb::object apply_four_bit_layer(const nb::object& x, const nb::object& codes, co
   view.block_cols = 1;
   view.scales = &of_scales.view;
   view.zeros = &of_zeros.view;
-  return apply_layer(x, weights, allocate, TILEGEMM_NATIVE, links);
+  return apply_layer(x, weights, allocate, Math::native, links);
 }
 
-void solve(const Matrix& a, const Matrix& b, nb::handle allocate, tilegemm_math math, Stream stream) {
+void solve(const Matrix& a, const Matrix& b, nb::handle allocate, Math math, Stream stream) {
   Launch launch(b, stream, allocate);
-  launch.options.math = math;
+  launch.use(math);
   launch.run(tilegemm_solve, launch.read(a), &b.view);
 }
 
@@ -89,10 +88,11 @@ void synchronize(int gpu, uintptr_t stream) {
 }
 
 void add_enumerations(nb::module_& module) {
-  nb::enum_<tilegemm_math>(module, "Math")
-      .value("native", TILEGEMM_NATIVE)
-      .value("tf32", TILEGEMM_TF32)
-      .value("emulated", TILEGEMM_EMULATED);
+  nb::enum_<Math>(module, "Math")
+      .value("native", Math::native)
+      .value("tf32", Math::tf32)
+      .value("emulated", Math::emulated)
+      .value("batch_invariant", Math::batch_invariant);
   nb::enum_<tilegemm_structure>(module, "Structure")
       .value("dense", TILEGEMM_DENSE)
       .value("lower", TILEGEMM_LOWER)
@@ -136,7 +136,7 @@ void define(nb::module_& module) {
   module.attr("WITH_GRADIENT") = static_cast<int>(Route::with_gradient);
   module.def("matrix_of", &Matrix::of)
       .def("element_of", [](nb::handle array) { return Array(array).element().name; })
-      .def("gemm", gemm, "a"_a, "b"_a, "c"_a, "allocate"_a.none(), "math"_a = TILEGEMM_NATIVE, "links"_a = nb::tuple(),
+      .def("gemm", gemm, "a"_a, "b"_a, "c"_a, "allocate"_a.none(), "math"_a = Math::native, "links"_a = nb::tuple(),
            "alpha"_a = 1.0, "beta"_a = 0.0, "stream"_a = nb::none())
       .def("apply_layer", apply_layer)
       .def("apply_four_bit_layer", apply_four_bit_layer)

@@ -31,12 +31,13 @@ def add_libraries(environment: dict[bytes, bytes]) -> None:
         environment[name] = b":".join(entries if entry in entries else [*entries, entry])
 
 
-def become(program: list[str], *, emulate: bool, report: bool, check: bool) -> NoReturn:
+def become(program: list[str], *, emulate: bool, batch_invariant: bool, report: bool, check: bool) -> NoReturn:
     """The program takes this process's place, and so gets its signals and gives its exit status."""
     environment = inherited_environment()
     add_libraries(environment)
     for wanted, name, value in [
         (emulate, b"TILEGEMM_MATH", b"emulated"),
+        (batch_invariant, b"TILEGEMM_BATCH_INVARIANT", b"1"),
         (report, b"TILEGEMM_REPORT", b"1"),
         (check, b"TILEGEMM_CHECK", b"1"),
     ]:

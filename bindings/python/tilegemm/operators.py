@@ -49,7 +49,7 @@ def matmul(
         alpha, beta: numbers. A beta other than 0 needs `out`.
         a_mask, b_mask: "lower" or "upper" if the other half counts as zeros. It is then not read.
         out_mask: the same, and the result's other half is set to zeros.
-        math: "native", "tf32" or "emulated".
+        math: "native", "tf32", "emulated" or "batch_invariant".
         bias: a vector with an entry for each column of the result.
         activation: "relu", "gelu", "gelu_tanh" or "silu".
         epilogue: a C++ expression of each entry `x` and its place `at`.

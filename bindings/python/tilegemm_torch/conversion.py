@@ -39,7 +39,10 @@ def why_not_a(weight: Any) -> str:
 
 def explain_layer(layer: Any, is_transposed: bool = False) -> str:
     weight = stored(layer, "weight")
-    if cause := why_not_a(weight):
+    cause = why_not_a(weight)
+    if layer._tilegemm.math == "batch_invariant" and cause in ("", advice.UNKNOWN_GPU):
+        return "converted: batch-invariant, in every call"
+    if cause:
         return f"left alone: {cause}"
     dtype = autocast_type(weight.dtype)
     math = advice.math_for(dtype, layer._tilegemm.math)
@@ -151,7 +154,8 @@ def convert(model: Model, math: str = "native") -> Model:
     """Changes the model in place, and returns it. Its classes, parameters and their names stay as they are.
 
     Each call of a layer then runs on tilegemm if that is faster, and otherwise as it did. `math` is what float layers
-    may use: "native", "tf32" or "emulated", which double layers may use too.
+    may use: "native", "tf32" or "emulated", which double layers may use too. With "batch_invariant", every call of
+    every linear layer runs on tilegemm, however slowly, and nothing is fused.
     """
     MATHS[math]
     for module in model.modules():
@@ -160,8 +164,13 @@ def convert(model: Model, math: str = "native") -> Model:
             continue
         attributes = vars(module)
         weight = stored(module, "weight")
-        is_matrix = type(weight) in PLAIN_TYPES and weight.dim() == 2
-        attributes["_tilegemm"] = Mark(kind, math, advice.types_that_never_gain(*weight.shape) if is_matrix else ())
+        is_invariant = math == "batch_invariant"
+        if is_invariant and name_of(kind) not in (forwards.LINEAR, forwards.CONV1D):
+            # Whether these fuse depends on the number of rows.
+            attributes["_tilegemm"] = None
+            continue
+        may_leave = not is_invariant and type(weight) in PLAIN_TYPES and weight.dim() == 2
+        attributes["_tilegemm"] = Mark(kind, math, advice.types_that_never_gain(*weight.shape) if may_leave else ())
         for name in BOUND_FORWARDS:
             bound = attributes.get(name)
             if isinstance(bound, types.MethodType) and bound.__func__ is kind.forward.__wrapped__:
@@ -181,7 +190,10 @@ def explanation_of(module: Any) -> str:
             return f"left alone: {kind.__name__} has a forward that tilegemm does not know"
         return ""
     if attributes.get("_tilegemm") is None:
-        return "left alone: it has not been through `convert`"
+        is_unfused = "_tilegemm" in attributes
+        return "left alone: " + (
+            "batch invariance fuses nothing" if is_unfused else "it has not been through `convert`"
+        )
     bound = [getattr(attributes[name], "__func__", None) for name in BOUND_FORWARDS if name in attributes]
     if bound and kind.forward not in bound:
         return "left alone, unless that calls the class's forward: other code has replaced its own"

@@ -88,6 +88,9 @@ def dense_layer(layer: Any, x: Tensor, is_transposed: bool = False) -> Tensor | 
     # Most calls leave here, so that a model which waits for its host loses nothing.
     if type(x) not in PLAIN_TYPES or x.dtype in layer._tilegemm.left_types:
         return None
+    if layer._tilegemm.math == "batch_invariant":
+        found = parameters_of(layer, x, is_transposed)
+        return None if found is None or found[2] not in REAL else linear(x, found[0], found[1], math="batch_invariant")
     if is_compiling():
         # The compiler pads unaligned matrices itself. A look at a size would make a graph depend on it.
         if autocast_type(x.dtype) in HALVES or not may_take(x):

@@ -12,7 +12,7 @@ HALVES = (torch.bfloat16, torch.float16)
 REAL = (*HALVES, torch.float32, torch.float64)
 NUMBERS = (*REAL, torch.complex64, torch.complex128)
 # The types that each math takes, other than "native", which takes all.
-TYPES_OF_MATH = {"tf32": (torch.float32,), "emulated": NUMBERS[2:]}
+TYPES_OF_MATH = {"tf32": (torch.float32,), "emulated": NUMBERS[2:], "batch_invariant": REAL}
 
 
 def require_tensors(*arguments: object) -> None:

@@ -157,7 +157,9 @@ inline tilegemm_link to_c(const Link& link, tilegemm_matrix& matrix, Status& sta
           nullptr,
           0,
           static_cast<int32_t>(math),
-          nullptr};
+          nullptr,
+          nullptr,
+          options.batch_invariant ? 1 : 0};
 }
 
 }  // namespace tilegemm::detail

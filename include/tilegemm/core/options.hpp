@@ -48,6 +48,7 @@ struct Options {
   FallbackCounts* fallback = nullptr;
   double alpha_imag = 0;  // real products refuse any other value
   double beta_imag = 0;
+  bool batch_invariant = false;  // the bits of a row of C then depend on no other row, and not on the plan
 };
 
 namespace detail {

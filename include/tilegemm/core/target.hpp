@@ -25,6 +25,7 @@ enum class Unit { fp32, fp64, fp64_tensor, warp_tensor, warpgroup_tensor, byte_t
 struct Throughput {
   Unit unit = Unit::fp32;
   int turns = 1;
+  friend constexpr bool operator==(const Throughput&, const Throughput&) = default;
 };
 
 // Larger clusters are not portable.

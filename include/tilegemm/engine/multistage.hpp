@@ -17,6 +17,7 @@ constexpr KernelTraits multistage_traits(const KernelSpec& spec, const ProductFa
           .shared_bytes = layout.shared_bytes,
           .blocks_per_sm = layout.blocks_per_sm,
           .teams = layout.teams,
+          .sum_order = 1,
           .sums_in_clusters = layout.sums_in_clusters,
           .reads_interleaved = makes_strips,
           .strips = {makes_strips ? gcd(layout.staged_rows, chunk_rows) : 0, chunk_cols}};

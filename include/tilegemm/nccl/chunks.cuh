@@ -122,6 +122,7 @@ Status check_local(std::initializer_list<ErasedView> inputs, const ErasedView& c
                    const Epilogue& functor) {
   TILEGEMM_TRY(check_geometry(c));
   TILEGEMM_TRY(check_options(options, c.is_complex));
+  TILEGEMM_TRY(refuse_invariance(options));
   if (!c.empty()) {
     TILEGEMM_TRY(check_output(c, false));
     Link links[chain_facts<Epilogue>.links + 1];

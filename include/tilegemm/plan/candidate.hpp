@@ -34,6 +34,9 @@ struct KernelTraits {
   int teams = 1;  // the tiles that a block works on at once
   int max_k = INT32_MAX;
   int variant = 0;  // tells apart the kernels of one policy whose speeds differ
+  // Not 0 if each sum takes its terms in the order of k. Kernels with the same number and throughput then give the same
+  // bits, whatever their tiles.
+  int sum_order = 0;
   bool splits_k = true;
   bool sums_in_clusters = true;
   bool persistent = false;          // its blocks stay, and load their next tile while they store this one
@@ -102,6 +105,8 @@ struct Candidate {
   int entry = -1;  // in the call's table; -1 if its kernel is left out
   KernelSpec spec = {};
   const Pass* passes[max_passes] = {};  // the outermost first
+
+  [[nodiscard]] bool sums_in_order() const { return kernel.sum_order != 0 && method->planes == 0; }
 
   // What says how that input is copied.
   [[nodiscard]] const MethodModel& method_for(const MatrixFacts& input) const {

@@ -24,6 +24,20 @@ enum class Latitude {
 
 inline constexpr Latitude latitudes[] = {Latitude::usual, Latitude::padding, Latitude::any_size};
 
+// Under batch_invariant, only kernels that sum as this one does may run. It is the first on the fastest unit, so it
+// does not depend on the rows or the columns.
+inline const KernelTraits* invariant_model(const Candidates& candidates, const Request& request,
+                                           const DeviceFacts& facts) {
+  const KernelTraits* best = nullptr;
+  for (int i = 0; i < candidates.count; ++i) {
+    const Candidate& entry = candidates.list[i];
+    if (entry.entry < 0 || !entry.sums_in_order() || obstacle_to(entry, request, facts) != Obstacle::none) continue;
+    if (best == nullptr || facts.peak_rate(entry.kernel.throughput) > facts.peak_rate(best->throughput))
+      best = &entry.kernel;
+  }
+  return best;
+}
+
 // Tries each candidate with the values of its policy's run-time fields that might pay.
 class Search {
  public:
@@ -34,8 +48,21 @@ class Search {
         listener_(listener),
         calibration_(calibration_for(facts.sm)) {}
 
-  [[nodiscard]] const Choice& choice() const { return choice_; }
+  // Tries so many of the candidates, from `first` on.
+  const Choice& try_entries(const Candidates& candidates, int first, int count) {
+    const KernelTraits* const model =
+        request_.batch_invariant ? invariant_model(candidates, request_, facts_) : nullptr;
+    for (int i = first; i < first + count; ++i) {
+      const Candidate& entry = candidates.list[i];
+      if (!request_.batch_invariant ||
+          (model != nullptr && entry.sums_in_order() && entry.kernel.sum_order == model->sum_order &&
+           entry.kernel.throughput == model->throughput))
+        try_entry(entry);
+    }
+    return choice_;
+  }
 
+ private:
   TILEGEMM_OUTLINE void try_entry(const Candidate& entry) {
     if (entry.entry < 0 || request_.shape.k > entry.kernel.max_k) return;
     timing_ = timing_on(facts_, entry, calibration_);
@@ -46,7 +73,6 @@ class Search {
     for (int i = 0; i < count; ++i) try_shape(shapes[i]);
   }
 
- private:
   // Sharing loads is not tried for a tile that is further behind than this.
   static constexpr double max_sharing_gain = 1.4;
   static constexpr double skew_odds = 0.1;
@@ -114,6 +140,7 @@ class Search {
       if (shape.cut != Cut::none) timed_ = with_typical_groups(request_, cluster_tile(policy));
       const CostModel model = model_of_option();
       consider(model, {});
+      if (request_.batch_invariant) continue;
       const KernelTraits& kernel = option_.candidate.kernel;
       if (kernel.splits_k && floor + calibration_.costs.reduction < limit())
         shape.cut == Cut::k ? try_group_splits(model) : try_splits(model);
@@ -226,9 +253,7 @@ TILEGEMM_OUTLINE inline Choice choose_cheapest(const Candidates& candidates, con
   if (is_known) return memo.choice;
   memo = {candidates.list, request, facts, {}};
   for (const Latitude latitude : latitudes) {
-    Search search(request, facts, latitude);
-    for (int i = 0; i < candidates.count; ++i) search.try_entry(candidates.list[i]);
-    memo.choice = search.choice();
+    memo.choice = Search(request, facts, latitude).try_entries(candidates, 0, candidates.count);
     if (memo.choice.best.candidate.entry >= 0) break;
   }
   return memo.choice;

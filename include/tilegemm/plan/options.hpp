@@ -17,7 +17,7 @@ inline std::vector<Option> ranked_options(const Decision& decision, double slack
   };
   for (const Latitude latitude : latitudes) {
     for (int i = 0; i < decision.candidates.count; ++i)
-      Search(decision.request, decision.facts, latitude, {keep, &all, slack}).try_entry(decision.candidates.list[i]);
+      Search(decision.request, decision.facts, latitude, {keep, &all, slack}).try_entries(decision.candidates, i, 1);
     if (!all.empty()) break;
   }
   std::sort(all.begin(), all.end(), [](const Option& x, const Option& y) { return x.clocks < y.clocks; });

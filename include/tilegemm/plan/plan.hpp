@@ -113,6 +113,7 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
   if (!request.c.aligned()) text.add("; slower because C's rows are not aligned to 16 bytes");
   if (policy.math != decision.candidates.wanted)
     text.add("; native math, because %s math would not pay or cannot run here", name_of(decision.candidates.wanted));
+  if (request.batch_invariant) text.add("; batch_invariant, so k is not split");
   if (decision.choice.excluded.clocks < option.clocks)
     text.add("; a faster kernel is ruled out: %s", explain_exclusion(decision).message());
   return text;

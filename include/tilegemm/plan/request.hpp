@@ -53,6 +53,7 @@ struct Request {
   int64_t workspace_limit = 0;
   int max_sms = 0;
   FusionFacts fusion = {};
+  bool batch_invariant = false;
   bool is_device_full = false;  // so even very small pieces are better than none
 
   friend bool operator==(const Request&, const Request&) = default;
@@ -137,7 +138,8 @@ inline Request request_of(const Product& product, const Options& options, const 
           pooled,
           pooled ? pool_limit : options.workspace.bytes(),
           options.max_sms,
-          fusion != nullptr ? fusion->facts : FusionFacts{}};
+          fusion != nullptr ? fusion->facts : FusionFacts{},
+          options.batch_invariant};
 }
 
 }  // namespace tilegemm::detail

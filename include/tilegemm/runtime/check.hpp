@@ -134,6 +134,12 @@ inline Status check_options(const Options& options, bool is_complex = false) {
   return {};
 }
 
+// For what is more than one product.
+inline Status refuse_invariance(const Options& options) {
+  if (!options.batch_invariant) return {};
+  return TILEGEMM_REFUSAL(unsupported, "batch_invariant is only for gemm on one GPU");
+}
+
 inline Status check_entry_count(const ErasedView& output) {
   const Geometry& g = output.geometry;
   TILEGEMM_REQUIRE(real(g.rows) * real(g.cols) * real(g.batch_count) * output.element_bytes <= max_extent_bytes,

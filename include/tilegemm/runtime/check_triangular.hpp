@@ -41,6 +41,7 @@ TILEGEMM_OUTLINE inline Status check_in_place(const InPlaceArguments& arguments,
     return TILEGEMM_REFUSAL(invalid_argument, "A has mirror_rest, which is for a product's output only");
   if (beta_of(options) != 0) return TILEGEMM_REFUSAL(invalid_argument, "beta must be 0, since B is overwritten");
   TILEGEMM_TRY(check_options(options, b.is_complex));
+  TILEGEMM_TRY(refuse_invariance(options));
   if (b.empty()) return {};
   TILEGEMM_TRY(check_output(b, planning));
   if (!planning && options.workspace.bytes() > 0 && options.workspace.data() == nullptr)

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "tilegemm/runtime/check_invariance.hpp"
 #include "tilegemm/runtime/check_scaled.hpp"
 #include "tilegemm/runtime/program.hpp"
 
@@ -109,7 +110,10 @@ inline Status plan_and_run(Plan& plan, Arguments& arguments, const Program& prog
 TILEGEMM_OUTLINE inline Plan multiply(const CallSpec& spec, WithArguments check, const Call& call,
                                       const Program& program, Device& device, Action action) {
   Plan plan;
-  plan.status = check(spec, call, [&](Arguments& arguments) { return action(plan, arguments, program, device); });
+  plan.status = check(spec, call, [&](Arguments& arguments) {
+    TILEGEMM_TRY(check_invariance(arguments, program));
+    return action(plan, arguments, program, device);
+  });
   log_plan(plan);
   return plan;
 }

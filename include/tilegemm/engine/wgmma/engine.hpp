@@ -103,6 +103,7 @@ class WgmmaEngine {
             .threads = layout.threads,
             .shared_bytes = layout.stages_at + bytes,
             .blocks_per_sm = layout.blocks_per_sm,
+            .sum_order = 1,
             .sums_in_clusters = tile.teams == 1 && (policy.cluster_k > 1 || fits_any_inbox),
             .persistent = true,
             .staggers = tile.warpgroups() == 2 && tile.planes == 1,

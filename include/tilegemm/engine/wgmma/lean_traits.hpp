@@ -21,6 +21,7 @@ constexpr KernelTraits lean_traits(const WgmmaTileSpec& tile, const Policy& poli
           .threads = layout.threads,
           .shared_bytes = lean_shared_bytes(tile, tile.swapped ? policy.block.m : policy.block.n, policy.stages),
           .blocks_per_sm = layout.blocks_per_sm,
+          .sum_order = 1,
           .splits_k = false,
           .uses_tma = true,
           .shares_loads = true,

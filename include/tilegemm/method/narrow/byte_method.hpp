@@ -87,6 +87,7 @@ class ByteMethod {
     KernelTraits traits = WgmmaEngine::traits_of(bytes_tile(spec), p);
     if (p.lean) traits.shapes = lean_shapes<bytes_tile>;
     traits.variant = promotes_sums(spec) ? 1 : 0;
+    traits.sum_order += traits.variant;
     traits.sums_in_clusters &= !is_exact;
     traits.staggers &= !promotes_sums(spec);
     if (!is_exact && s.a.element == ElementType::s8 && !promotes_sums(spec)) traits.max_k = INT32_MAX / (128 * 128);

@@ -87,9 +87,10 @@ struct DecodingWgmma {
     return k_major_kernel(Family::decoding_wgmma, s, WgmmaEngine::tile(p));
   }
 
-  // One instruction's worth of activations is the gemv kernels' job.
+  // One instruction's worth of activations is the gemv kernels' job, if they may run.
   static int shapes(const Candidate& entry, const Request& request, int multiprocessors, Candidate* shapes) {
-    if ((entry.kernel.swapped ? request.shape.m : request.shape.n) <= few_rows_tokens) return 0;
+    if (!request.batch_invariant && (entry.kernel.swapped ? request.shape.m : request.shape.n) <= few_rows_tokens)
+      return 0;
     return entry.policy.lean ? lean_shapes<decoding_tile>(entry, request, multiprocessors, shapes) : 1;
   }
 
