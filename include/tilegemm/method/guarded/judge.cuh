@@ -35,9 +35,7 @@ class Judge {
   }
 
   // Sum i, and its place in C.
-  [[nodiscard]] TILEGEMM_DEVICE auto& sum(int i) const {
-    return sums_.sum(first_.row + i / own.n, first_.col + i % own.n);
-  }
+  TILEGEMM_DEVICE auto& sum(int i) const { return sums_.sum(first_.row + i / own.n, first_.col + i % own.n); }
   [[nodiscard]] TILEGEMM_DEVICE int64_t row(int i) const { return tile_.row + sums_.row(first_.row + i / own.n); }
   [[nodiscard]] TILEGEMM_DEVICE int64_t col(int i) const { return tile_.col + sums_.col(first_.col + i % own.n); }
 
