@@ -131,7 +131,7 @@ int main() {
   dense<legal, float, float, float, Placeless>();  // says must be callable as f(x, tg::Coord)
   dense<tg::Policy{.engine = simt, .math = emulated}>();  // says needs the wgmma or the mma engine
   dense<tg::Policy{.engine = mma, .math = emulated, .block = {64, 64}}>();  // says an mma block is 64 or 128 by 128
-  dense<tg::Policy{.engine = mma, .math = emulated, .split_in_registers = {true}}>();  // says is for the wgmma engine
+  dense<tg::Policy{.engine = mma, .math = emulated, .split_in_registers = {true}}>();  // says registers is for the wgmma
   dense<tg::Policy{.engine = wgmma, .math = emulated, .split_in_registers = {true, true}}>();  // says takes one input
   dense<tg::Policy{.engine = wgmma, .split_in_registers = {true}}, half>();  // says is for float inputs that are multiplied as halves
   dense<tg::Policy{.engine = small_k, .math = tf32}>();  // says has only Math::native

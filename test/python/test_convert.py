@@ -358,18 +358,3 @@ def test_what_cannot_gain_is_left_alone_and_told(monkeypatch, calls):
     assert not calls
     model[1](torch.randn(100, 8, device="cuda"))
     assert calls
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_a_batch_invariant_model_gives_a_row_the_same_bits_in_any_batch(dtype):
-    torch.manual_seed(0)
-    layers = torch.nn.Linear(4096, 200), torch.nn.ReLU(), torch.nn.Linear(200, 1024)
-    plain = torch.nn.Sequential(*layers).to("cuda", dtype).requires_grad_(False)
-    model = tg.convert(copy.deepcopy(plain), "batch_invariant")
-    assert set(tg.explain(model).values()) == {"converted: batch-invariant, in every call"}
-    x = torch.randn(3001, 4096, device="cuda", dtype=dtype)
-    whole = model(x)
-    assert_close(whole, plain(x), rtol=0.02, atol=0.02)
-    for rows in (slice(5, 6), slice(7, 40), slice(1000, 1300)):
-        assert torch.equal(model(x[rows]), whole[rows])

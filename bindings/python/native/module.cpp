@@ -54,7 +54,7 @@ nb::object apply_layer(const nb::object& x, const Matrix& weights, nb::handle al
 // The codes are outputs x inputs / 2 bytes, low half first. The scales and zero points are blocks x outputs, and a
 // block of 0 has all the inputs. On one row the kernel is as short as the host's work, so Python does none of that.
 nb::object apply_four_bit_layer(const nb::object& x, const nb::object& codes, const nb::object& scales,
-                                const nb::object& zeros, int block, nb::handle allocate, nb::handle links) {
+                                const nb::object& zeros, int block, nb::handle allocate, Math math, nb::handle links) {
   const Array bytes(codes);
   if (bytes.dimensions() != 2 || bytes.element().code != kDLUInt || bytes.element().bits != 8)
     refuse("the codes must be a matrix of bytes");
@@ -71,7 +71,7 @@ nb::object apply_four_bit_layer(const nb::object& x, const nb::object& codes, co
   view.block_cols = 1;
   view.scales = &of_scales.view;
   view.zeros = &of_zeros.view;
-  return apply_layer(x, weights, allocate, Math::native, links);
+  return apply_layer(x, weights, allocate, math, links);
 }
 
 void solve(const Matrix& a, const Matrix& b, nb::handle allocate, Math math, Stream stream) {

@@ -76,7 +76,15 @@ def gemm(
 ) -> None: ...
 def apply_layer(x: _Tensor, weights: Matrix, allocate: _Allocate, math: Math, links: Iterable[Link], /) -> _Tensor: ...
 def apply_four_bit_layer(
-    x: _Tensor, codes: object, scales: object, zeros: object, block: int, allocate: _Allocate, links: Iterable[Link], /
+    x: _Tensor,
+    codes: object,
+    scales: object,
+    zeros: object,
+    block: int,
+    allocate: _Allocate,
+    math: Math,
+    links: Iterable[Link],
+    /,
 ) -> _Tensor: ...
 def solve(a: Matrix, b: Matrix, allocate: _Allocate, math: Math, stream: int | None = None) -> None: ...
 def clear_past_groups(c: Matrix, /) -> None: ...

@@ -158,13 +158,15 @@ def convert(model: Model, math: str = "native") -> Model:
     every linear layer runs on tilegemm, however slowly, and nothing is fused.
     """
     MATHS[math]
+    is_invariant = math == "batch_invariant"
     for module in model.modules():
+        if isinstance(module, QuantizedLinear):
+            module.batch_invariant = is_invariant
         kind = owner_of_forward(module)
         if name_of(kind) not in RECIPES:
             continue
         attributes = vars(module)
         weight = stored(module, "weight")
-        is_invariant = math == "batch_invariant"
         if is_invariant and name_of(kind) not in (forwards.LINEAR, forwards.CONV1D):
             # Whether these fuse depends on the number of rows.
             attributes["_tilegemm"] = None
@@ -182,7 +184,7 @@ def explanation_of(module: Any) -> str:
     """Nothing for a module that has no product for tilegemm to take."""
     kind, attributes = owner_of_forward(module), vars(module)
     if isinstance(module, QuantizedLinear):
-        return "converted: four-bit weights"
+        return "converted: four-bit weights" + ", batch-invariant" * module.batch_invariant
     if name_of(kind) not in RECIPES:
         is_related = any(name_of(base) in RECIPES for base in kind.__mro__)
         has_matrices = any(parameter.dim() > 1 for parameter in module.parameters(recurse=False))

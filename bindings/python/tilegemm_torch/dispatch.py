@@ -5,6 +5,7 @@
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import torch
@@ -12,7 +13,8 @@ from torch import Tensor
 from torch.autograd import Function, forward_ad
 from torch.compiler import is_compiling
 
-from tilegemm._native import DIRECT, WITH_GRADIENT, Router
+from tilegemm._native import DIRECT, WITH_GRADIENT, Math, Router
+from tilegemm.words import require
 
 Result = TypeVar("Result")
 Plain = TypeVar("Plain", bound=Callable[..., Any])
@@ -128,3 +130,17 @@ def define(
         return with_gradient(*gathered(inputs))
 
     return call
+
+
+def define_pair(schema: str, compute: Callable[..., Result], *rest: Any) -> tuple[Callable[..., Result], ...]:
+    """An operator without a math among its arguments, and its batch-invariant twin. `compute` takes the math first."""
+    return (
+        define(schema, partial(compute, Math.native), *rest),
+        define(f"invariant_{schema}", partial(compute, Math.batch_invariant), *rest),
+    )
+
+
+def is_invariant(math: str) -> bool:
+    """Which of such a pair runs."""
+    require(math in ("native", "batch_invariant"), f"the math is 'native' or 'batch_invariant' here, and not {math!r}")
+    return math != "native"

@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tilegemm._native import Link, apply_four_bit_layer
+from tilegemm._native import Link, Math, apply_four_bit_layer
 from tilegemm.words import require
 
-from .dispatch import by_rows, define
+from .dispatch import by_rows, define_pair
 from .layers import as_matrix, empty_output, linear_op
 from .packing import AWQ_NIBBLES, BLOCKS, checked_group_size, in_whole_blocks, nibbles, zero_points_of_version_1
 from .products import product
@@ -20,10 +20,12 @@ def empty_result(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: 
     return empty_output(x, 2 * codes.shape[1], codes.shape[0], bias)
 
 
-def multiply(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: Tensor | None, block: int) -> Tensor:
+def multiply(
+    math: Math, x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bias: Tensor | None, block: int
+) -> Tensor:
     check_types(HALVES, x)
     links = () if bias is None else (Link.bias(bias.contiguous()),)
-    return apply_four_bit_layer(x, codes, scales, zeros, block, allocate, links)
+    return apply_four_bit_layer(x, codes, scales, zeros, block, allocate, math, links)
 
 
 def centred_and_factors(codes: Tensor, scales: Tensor, zeros: Tensor, block: int) -> tuple[Tensor, Tensor]:
@@ -51,7 +53,7 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return of_x, None, of_scales, of_zeros, as_matrix(grad).sum(0) if needs[4] else None, None
 
 
-linear_4bit_op = define(
+linear_4bit_op, invariant_op = define_pair(
     "linear_4bit(Tensor x, Tensor codes, Tensor scales, Tensor zeros, Tensor? bias, int block) -> Tensor",
     multiply,
     empty_result,
@@ -69,6 +71,7 @@ class QuantizedLinear(torch.nn.Module):
     zeros: Tensor
     bias: Tensor | None
     order: Tensor | None
+    batch_invariant = False  # `convert` sets it
 
     def __init__(
         self,
@@ -188,4 +191,4 @@ class QuantizedLinear(torch.nn.Module):
             tensors = own["codes"], own["scales"], own["zeros"], own["bias"]
         except KeyError:
             tensors = self.codes, self.scales, self.zeros, self.bias
-        return linear_4bit_op(x, *tensors, self.block)
+        return (invariant_op if self.batch_invariant else linear_4bit_op)(x, *tensors, self.block)

@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tilegemm._native import clear_past_groups, gemm
+from tilegemm._native import Math, clear_past_groups, gemm
 from tilegemm.operators import check_inner
 from tilegemm.words import require
 
-from .dispatch import define
+from .dispatch import define_pair, is_invariant
 from .tensors import REAL, allocate, autocast, check_types, matrix, require_tensors
 
 
@@ -21,16 +21,16 @@ def empty_result(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
     return a.new_empty((*(ends.shape if b.dim() == 2 else ()), a.shape[0], b.shape[-1]))
 
 
-def multiply(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
+def multiply(math: Math, a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
     check_types(REAL, a, b)
     out = empty_result(a, b, ends)
     ends = ends.contiguous()
     if b.dim() == 3:
         result = matrix(out).grouped(ends, False)
-        gemm(matrix(a).grouped(ends, False), matrix(b), result, allocate)
+        gemm(matrix(a).grouped(ends, False), matrix(b), result, allocate, math)
         clear_past_groups(result)
     else:
-        gemm(matrix(a).grouped(ends, True), matrix(b).grouped(ends, False), matrix(out), allocate)
+        gemm(matrix(a).grouped(ends, True), matrix(b).grouped(ends, False), matrix(out), allocate, math)
     return out
 
 
@@ -50,10 +50,12 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return of_a, of_b, None
 
 
-grouped_op = define("grouped_matmul(Tensor a, Tensor b, Tensor ends) -> Tensor", multiply, empty_result, save, backward)
+grouped_op, invariant_op = define_pair(
+    "grouped_matmul(Tensor a, Tensor b, Tensor ends) -> Tensor", multiply, empty_result, save, backward
+)
 
 
-def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
+def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor, *, math: str = "native") -> Tensor:
     """Group i runs from ends[i - 1] to ends[i], and what lies past the last end is zero.
 
     The groups cut A's rows if B is a batch, B's columns if A is, and otherwise the inner size.
@@ -61,4 +63,5 @@ def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
     require_tensors(a, b, ends)
     require(a.dim() >= 2 and b.dim() >= 2, "the operands must be two matrices, or a matrix and a batch")
     a, b = autocast(a), autocast(b)
-    return grouped_op(b.mT, a.mT, ends).mT if a.dim() == 3 else grouped_op(a, b, ends)
+    operator = invariant_op if is_invariant(math) else grouped_op
+    return operator(b.mT, a.mT, ends).mT if a.dim() == 3 else operator(a, b, ends)

@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tilegemm._native import gemm
+from tilegemm._native import Math, gemm
 from tilegemm.operators import check_inner
 from tilegemm.words import require
 
-from .dispatch import define
+from .dispatch import define_pair, is_invariant
 from .products import product
 from .tensors import REAL, allocate, check_types, matrix, require_tensors
 
@@ -54,7 +54,7 @@ def empty_result(a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor, dtype
     return a.new_empty((a.shape[0], b.shape[1]), dtype=dtype)
 
 
-def multiply(a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor, dtype: torch.dtype) -> Tensor:
+def multiply(math: Math, a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor, dtype: torch.dtype) -> Tensor:
     out = empty_result(a, b, a_scales, b_scales, dtype)
     require((a.dtype == torch.int8) == (b.dtype == torch.int8), "the codes must both be FP8, or both int8")
     views = []
@@ -64,7 +64,7 @@ def multiply(a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor, dtype: to
         block = block_of(codes, scales)
         require(block[inner] != 1, "along the inner size there is one scale, or one for each 128")
         views.append(matrix(codes).scaled(*block, matrix(scales)))
-    gemm(views[0], views[1], matrix(out), allocate)
+    gemm(views[0], views[1], matrix(out), allocate, math)
     return out
 
 
@@ -91,7 +91,7 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return tuple(gradients)
 
 
-scaled_op = define(
+scaled_op, invariant_op = define_pair(
     "scaled_matmul(Tensor a, Tensor b, Tensor a_scales, Tensor b_scales, ScalarType dtype) -> Tensor",
     multiply,
     empty_result,
@@ -101,7 +101,13 @@ scaled_op = define(
 
 
 def scaled_matmul(
-    a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor, dtype: torch.dtype = torch.bfloat16
+    a: Tensor,
+    b: Tensor,
+    a_scales: Tensor,
+    b_scales: Tensor,
+    dtype: torch.dtype = torch.bfloat16,
+    *,
+    math: str = "native",
 ) -> Tensor:
     """The product of a * a_scales and b * b_scales.
 
@@ -109,4 +115,4 @@ def scaled_matmul(
     """
     require_tensors(a, b, a_scales, b_scales)
     a_scales, b_scales = (s.reshape(1, 1) if s.dim() == 0 else s for s in (a_scales, b_scales))
-    return scaled_op(a, b, a_scales, b_scales, dtype)
+    return (invariant_op if is_invariant(math) else scaled_op)(a, b, a_scales, b_scales, dtype)

@@ -46,7 +46,7 @@ inline Status check_invariance(const Arguments& arguments, const Program& progra
       (!first.sums_in_order() || first.policy.split_k > 1 || first.policy.cluster_k > 1))
     return TILEGEMM_REFUSAL(unsupported,
                             "with batch_invariant a policy must add its terms in the order of k: on simt, mma or "
-                            "wgmma, with no split_k, cluster_k or emulation");
+                            "wgmma, with no split_k or cluster_k, and on the inputs as they are");
   return check_roundings(arguments);
 }
 
