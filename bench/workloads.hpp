@@ -30,7 +30,7 @@ struct Workload {
   double beta = 0;
   bool float_output = false;
   bool pointer_arrays = false;
-  bool is_for_ampere = false;  // the code is
+  bool is_for_ampere = false;  // it runs code that was built for sm_80
   bool has_workspace = false;  // that holds the whole product, in place of the pool
   bool batch_invariant = false;
   bool warm = false;          // in L2, where it fits

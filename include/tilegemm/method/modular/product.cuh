@@ -99,8 +99,9 @@ class MmaModularProduct : public Base {
 
   TILEGEMM_DEVICE void multiply(const typename Base::Fragments& fragments, int part) {
     Base::multiply(fragments, part);
-    if (part == Base::parts - 1 && (place_ += step_unit) < step_unit)
-      arch::in_own_branch([&] { reduce_sums(*this, moduli_[place_]); });
+    if (part != Base::parts - 1) return;
+    place_ += step_unit;
+    if (place_ < step_unit) arch::in_own_branch([&] { reduce_sums(*this, moduli_[place_]); });
   }
   // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
