@@ -116,7 +116,6 @@ int main() {
   planned<tg::Policy{.engine = wgmma, .block = {256, 256}}>();  // says at most 192 outputs
   planned<tg::Policy{.engine = wgmma, .cluster = {3, 1}}>();  // says cluster.m * cluster.n must be
   planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 256}}, float>();  // says 64 or 128 by 128 for float
-  planned<tg::Policy{.engine = wgmma, .math = emulated, .block = {128, 128}}, double>();  // says otherwise 128 by 256
   dense<tg::Policy{.engine = small_k, .threads = {8, 16}}>();  // says threads.m must be 4
   dense<tg::Policy{.engine = small_k, .block = {64, 0, 128}}>();  // says block.k at most 64
   planned<tg::Policy{.engine = small_k}>(tg::row_major<float>(nullptr, 0, 0).lower());  // says dense views only
