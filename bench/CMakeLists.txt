@@ -11,7 +11,7 @@ target_link_libraries(narrow_calls PUBLIC gpu_support)
 mark_gpu_program(narrow_calls)
 
 file(GLOB algebra_calls CONFIGURE_DEPENDS algebra/*.cu)
-add_library(algebra_rows OBJECT ${algebra_calls} algebra/rows.cpp)
+add_library(algebra_rows OBJECT ${algebra_calls} algebra/rows.cpp algebra/lists.cpp)
 target_include_directories(algebra_rows PUBLIC .)
 target_link_libraries(algebra_rows PUBLIC gpu_support CUDA::cusolver PRIVATE $<$<NOT:$<BOOL:${BENCH_ON_RUNTIME}>>:tilegemm::compiled>)
 mark_gpu_program(algebra_rows)

@@ -191,6 +191,7 @@ int main(int argc, char** argv) try {
   for (const bench::GroupedRow& row : bench::grouped_rows(seed)) bench::add_row(row);
   for (const bench::NarrowRow& row : bench::narrow_rows(seed)) bench::add_narrow(row);
   for (const bench::AlgebraRow& row : bench::algebra_rows(seed)) bench::add_row(row);
+  for (const bench::AlgebraRow& row : bench::list_rows(seed)) bench::add_row(row);
   bench::add_host_times();
   for (const bench::Workload& workload : bench::sweep_workloads(seed)) bench::add_workload(workload, false);
   bench::RatioTable table;

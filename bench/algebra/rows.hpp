@@ -1,4 +1,4 @@
-// The benchmark's rows for complex products, symmetric ones, solves and Cholesky.
+// The benchmark's rows for complex products, symmetric ones, solves, Cholesky and lists.
 #pragma once
 
 #include "measure.hpp"
@@ -12,6 +12,7 @@ struct AlgebraRow {
 
 // Each row, and its neighbours.
 std::vector<AlgebraRow> algebra_rows(std::uint64_t seed);
+std::vector<AlgebraRow> list_rows(std::uint64_t seed);
 
 inline Measurement measure(const AlgebraRow& row) { return row.measure(row.workload.sizes); }
 

@@ -77,7 +77,7 @@ inline constexpr double Timing::* timing_fields[] = {
 static_assert(std::size(cost_fields) * sizeof(double) == sizeof(Costs) &&
               std::size(timing_fields) * sizeof(double) == sizeof(Timing));
 
-inline constexpr const char* input_names[] = {"bits16", "f32", "f64", "c32", "c64", "bytes", "weights"};
+inline constexpr const char* input_names[] = {"bits16", "f32", "f64", "c32", "c64", "bytes", "weights", "widened"};
 
 inline void write_fitted_header(const char* path, const Calibration& fresh) {
   using namespace tilegemm::detail;

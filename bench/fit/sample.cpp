@@ -1,5 +1,5 @@
 // Times the planner's options on random products, for solve.cpp. Takes the file to write, a count, a seed and
-// optionally "emulated".
+// optionally "emulated" or "widened".
 #include "sample.hpp"
 
 #include <cuda_runtime_api.h>
@@ -63,19 +63,25 @@ Sizes any_sizes(Random& random, const Runner& runner) {
   }
 }
 
-// The kinds of product, each with as many lots as it is to be drawn in a thousand.
+// The kinds of product, each with as many lots as it is to be drawn in about a thousand.
 struct Kinds {
   std::vector<Runner> all;
   std::vector<size_t> lots;
 
   // Both 16-bit types run the same kernels, and have the most options.
-  explicit Kinds(bool only_emulated) {
+  explicit Kinds(bench::Refitted refitted) {
     using enum tg::detail::ElementType;
     using enum tg::Math;
+    if (refitted != bench::Refitted::emulated) {
+      const support::Operand tokens = rows(e4m3).scaled(1, tg::whole, rows(f32));
+      add(20, path(native, product(tokens, cols(s4).scaled(128, 1, rows(bf16)), rows(bf16))));
+      add(10, path(native, product(tokens, cols(u4).scaled(128, 1, rows(bf16)).with_zeros(), rows(bf16))));
+    }
+    if (refitted == bench::Refitted::widened) return;
     for (const Element element : {f32, f64, c32, c64}) add(6, path(emulated, element, "NNN"_form));
     add(12, path(emulated, f32, "NTN"_form));
     add(3, path(emulated, f32, "NNN lld"_form));
-    if (only_emulated) return;
+    if (refitted == bench::Refitted::emulated) return;
     for (const Form form : {"NNN"_form, "NTN"_form, "TNN"_form, "TTN"_form}) {
       add(115, path(native, bf16, form));
       add(35, path(native, f32, form));
@@ -155,8 +161,10 @@ bool sample_product(std::ofstream& out, int index, const Runner& runner, Random&
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const bool only_emulated = argc == 5 && std::string_view(argv[4]) == "emulated";
-  if (argc != 4 && !only_emulated) throw std::runtime_error("expected FILE PRODUCTS SEED [emulated]");
+  using enum bench::Refitted;
+  const std::string_view kind = argc == 5 ? argv[4] : "";
+  const bench::Refitted refitted = kind == "emulated" ? emulated : kind == "widened" ? widened : all;
+  if (argc != 4 && refitted == all) throw std::runtime_error("expected FILE PRODUCTS SEED [emulated|widened]");
   const int count = std::stoi(argv[2]);
   Random random(std::stoull(argv[3]));
   if (const char* reason = why_unavailable()) {
@@ -170,10 +178,10 @@ int main(int argc, char** argv) try {
 
   std::ofstream out(argv[1], std::ios::binary);
   out.exceptions(std::ios::failbit | std::ios::badbit);
-  const Kinds kinds(only_emulated);
+  const Kinds kinds(refitted);
   // A short run needs too few of the kernels for this to pay.
   if (count >= 200) precompile(kinds.all);
-  bench::SampleHeader header{kinds.all[0].plan(kinds.all[0].product({1, 1, 1})).decision.facts, "", only_emulated};
+  bench::SampleHeader header{kinds.all[0].plan(kinds.all[0].product({1, 1, 1})).decision.facts, "", refitted};
   device_name().copy(header.gpu, sizeof header.gpu - 1);
   out.write(reinterpret_cast<const char*>(&header), sizeof header);
   for (int done = 0; done < count;) {

@@ -7,10 +7,13 @@
 
 namespace bench {
 
+// Unless it is all of them, the numbers of other kernels stay, and so do the costs that all share.
+enum class Refitted { all, emulated, widened };
+
 struct SampleHeader {
   tilegemm::detail::DeviceFacts facts;
   char gpu[128];
-  bool only_emulated;  // so the numbers of other kernels, and the costs that all share, are to stay
+  Refitted refitted;
 };
 
 // One option's time on one product. A product's samples follow each other, in the planner's order of preference.

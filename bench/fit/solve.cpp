@@ -26,9 +26,9 @@ using Product = std::span<const Sample>;
 class Model {
  public:
   Model(const SampleHeader& header, const std::vector<Sample>& samples)
-      : facts_(header.facts), only_emulated_(header.only_emulated) {
+      : facts_(header.facts), refitted_(header.refitted) {
     const Calibration& before = calibration_for(facts_.sm);
-    if (only_emulated_) costs_ = before.costs;
+    if (!fits_all()) costs_ = before.costs;
     for (const Sample& sample : samples) {
       if (is_fitted(sample.key) && index_of(sample.key) == kernels_.size()) kernels_.push_back({sample.key, {}});
     }
@@ -46,7 +46,7 @@ class Model {
   }
 
   [[nodiscard]] Calibration calibration(const char* gpu) const {
-    return {facts_.sm, only_emulated_ ? calibration_for(facts_.sm).gpu : gpu, costs_, kernels_.data(),
+    return {facts_.sm, fits_all() ? gpu : calibration_for(facts_.sm).gpu, costs_, kernels_.data(),
             static_cast<int>(kernels_.size())};
   }
 
@@ -90,7 +90,7 @@ class Model {
     Residual residual{std::log(estimate / sample.clocks), {}};
     const size_t own = std::size(cost_fields) + kernel * std::size(timing_fields);
     if (!is_fitted(sample.key)) return residual;
-    for (size_t i = only_emulated_ ? std::size(cost_fields) : 0; i < std::size(cost_fields) + std::size(timing_fields);
+    for (size_t i = fits_all() ? 0 : std::size(cost_fields); i < std::size(cost_fields) + std::size(timing_fields);
          ++i) {
       constexpr double nudge = 1.01;
       const size_t index = i < std::size(cost_fields) ? i : own + i - std::size(cost_fields);
@@ -104,15 +104,18 @@ class Model {
 
  private:
   [[nodiscard]] bool is_fitted(const KernelKey& key) const {
-    return !only_emulated_ || key.math == tilegemm::Math::emulated;
+    return fits_all() ||
+           (refitted_ == Refitted::emulated ? key.math == tilegemm::Math::emulated : key.inputs == Inputs::widened);
   }
+
+  [[nodiscard]] bool fits_all() const { return refitted_ == Refitted::all; }
 
   [[nodiscard]] size_t index_of(const KernelKey& key) const {
     return std::ranges::find(kernels_, key, &TimedKernel::key) - kernels_.begin();
   }
 
   DeviceFacts facts_;
-  bool only_emulated_;
+  Refitted refitted_;
   Costs costs_;
   std::vector<TimedKernel> kernels_;
 };

@@ -20,6 +20,8 @@ tilegemm::Status swiglu(const support::Product& bare, const FusedOutputs& output
 // The bias of this and the next is the first n elements of B.
 tilegemm::Status gelu_and_its_input(const support::Product& bare, const FusedOutputs& outputs);
 tilegemm::Status arg_min(const support::Product& bare, const FusedOutputs& outputs);
+// `saved` gets a scale for each 128 entries of a row.
+tilegemm::Status gelu_to_fp8(const support::Product& bare, const FusedOutputs& outputs);
 tilegemm::Status log_sum_exp(const support::Product& bare, const FusedOutputs& outputs);
 // These two are on BlockGemm. Both layers have B for their weights, and a ReLU lies between them.
 tilegemm::Status own_kernel(const support::Product& bare, const FusedOutputs& outputs);

@@ -1,5 +1,7 @@
 #include "rows.hpp"
 
+#include <cuda_fp8.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -41,12 +43,22 @@ void check_row(FusedCall call, const Product& bare, const FusedOutputs& outputs,
     for (const double value : x) sum += std::exp(value);
     return expect(fetch_values<float>(outputs.result, row, 1), {std::log(sum)}, 0x1p-12);
   }
+  const auto gelu = [](double value) { return value * std::erfc(-value / std::sqrt(2)) / 2; };
+  if (call == gelu_to_fp8) {
+    const int64_t blocks = (n + 127) / 128;
+    const Values scales = fetch_values<float>(outputs.saved, row * blocks, blocks);
+    Values found;
+    for (const __nv_fp8_e4m3 code : fetch(static_cast<const __nv_fp8_e4m3*>(outputs.result) + row * n, n))
+      found.push_back(static_cast<float>(code) * scales[found.size() / 128]);
+    std::ranges::transform(x, x.begin(), gelu);
+    return expect(found, x, 0x1p-4);
+  }
   if (call == swiglu) {
     for (int64_t j = 0; j < n / 2; ++j) x[j] *= x[n / 2 + j] / (1 + std::exp(-x[j]));
     x.resize(n / 2);
   } else if (call == gelu_and_its_input) {
     expect(fetch_values(outputs.saved, row * n, n), x);
-    for (double& value : x) value *= std::erfc(-value / std::sqrt(2)) / 2;
+    std::ranges::transform(x, x.begin(), gelu);
   } else if (call == both_layers) {
     const Values hidden = std::exchange(x, Values(n));
     const Values weights = fetch_values(bare.b.buffer, 0, n * n);
@@ -65,6 +77,7 @@ std::vector<FusedRow> fused_rows(uint64_t seed) {
       row("SwiGLU, large", {8192, 28672, 4096}, 0.96, swiglu),
       row("SwiGLU, small", {16384, 4096, 1024}, 0.96, swiglu),
       row("bias + GELU, storing its input", {8192, 14336, 4096}, 0.92, gelu_and_its_input),
+      row("GELU to FP8, computing its scales", {8192, 14336, 4096}, 0.92, gelu_to_fp8),
       row("ArgMin of rows", {1048576, 4096, 128}, 1.5, arg_min),
       row("LogSumExp of rows", {8192, 128256, 4096}, 0.95, log_sum_exp),
       row("a kernel on BlockGemm", {4096, 4096, 4096}, 0.65, own_kernel),

@@ -99,7 +99,7 @@ std::vector<GroupedRow> grouped_rows(uint64_t seed) {
     add("forward", s, forwards, forward);
     add("weight gradient", s, backwards, weight_gradient);
   }
-  add("gathered", up, 0.62, gathered_forward);
+  add("gathered", up, 0.75, gathered_forward);
   add("FP8 in blocks", up, 1.05, fp8_forward);
   add("decode", {512, up.n, up.k, 128}, 0.88, forward, 1);
   add("skewed, forward", {8192, 4096, 2048, 32}, 0.75, forward, 8, true);

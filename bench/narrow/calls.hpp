@@ -89,6 +89,12 @@ struct FourBits : Bfloat16Output {
   }
 };
 
+// With a scale for each token.
+struct Fp8TimesFourBits : FourBits<false> {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): schemes are template arguments
+  static auto a(const NarrowProduct& p) { return LineScales<Code>::a(p); }
+};
+
 // These are spread over several files.
 template <class Scheme>
 tilegemm::Status multiply(const NarrowProduct& p);

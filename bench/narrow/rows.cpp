@@ -15,16 +15,21 @@ void require(const tg::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }
 
+template <class T>
+constexpr Draw draw_for = sizeof(T) == 2                     ? Draw::bfloat16
+                          : std::is_same_v<T, __nv_fp8_e4m3> ? Draw::fp8
+                                                             : Draw::bytes;
+
 // One product's memory, with room for any scheme.
 class Layer {
  public:
   template <class Scheme>
   Layer(Scheme /*scheme*/, Sizes s) : product{s.m, s.n, s.k} {
+    using A = tg::detail::ValueOf<decltype(Scheme::a(product))>;
     using B = tg::detail::ValueOf<decltype(Scheme::b(product))>;
     constexpr bool four_bits = tg::detail::packed_elements<B> == 2;
-    const Draw codes = std::is_same_v<B, __nv_fp8_e4m3> ? Draw::fp8 : Draw::bytes;
-    add(&NarrowProduct::a, s.m * s.k * (four_bits ? 2 : 1), four_bits ? Draw::bfloat16 : codes);
-    add(&NarrowProduct::b, s.n * s.k / (four_bits ? 2 : 1), codes);
+    add(&NarrowProduct::a, s.m * s.k * tg::detail::bytes_of<A>, draw_for<A>);
+    add(&NarrowProduct::b, s.n * s.k / (four_bits ? 2 : 1), draw_for<B>);
     add(&NarrowProduct::c, 4 * s.m * (s.n == 0 ? s.k / 2 : s.n), Draw::bfloat16);
     add(&NarrowProduct::a_scales, 4 * s.m * product.blocks(), Draw::float_scales);
     add(&NarrowProduct::b_scales, 4 * s.n * product.padded_blocks(),
@@ -191,6 +196,8 @@ std::vector<NarrowRow> narrow_rows(uint64_t seed) {
     add("FP8, one scale", sizes, 0.95, one_scale, measure_product<OneScale>);
   for (const Sizes sizes : {Sizes{65536, 32, 128}, Sizes{8192, 8192, 128}, Sizes{1024, 1024, 1024}})
     add("s4", sizes, 0.8, bfloat16, symmetric);
+  add("FP8 x s4", {4096, 8192, 8192}, 1.2, bfloat16, measure_product<Fp8TimesFourBits>);
+  add("FP8 x s4", {64, 28672, 8192}, 2.4, bfloat16, measure_product<Fp8TimesFourBits>);
   add("quantize", {16384, 1, 8192}, 0.8, roofline, measure_quantizing);
   return all;
 }

@@ -203,6 +203,32 @@ Status read_matrix(char name, const tilegemm_matrix* given, ErasedMatrix& matrix
   return {};
 }
 
+Status read_products(const tilegemm_product* given, int64_t count, std::vector<ListedProduct>& products) {
+  TILEGEMM_REQUIRE(count >= 0, "the list has %" PRId64 " products: its length must not be negative", count);
+  products.reserve(count);
+  for (int64_t i = 0; i < count; ++i) {
+    TILEGEMM_TRY(check_struct("a product of the list", given, sizeof *given));
+    const tilegemm_product& p = *given;
+    TILEGEMM_REQUIRE(is_up_to(p.a_layout | p.b_layout | p.c_layout, TILEGEMM_COL_MAJOR),
+                     "in product %" PRId64 " of the list, a layout is unknown", i);
+    TILEGEMM_REQUIRE(p.has_pointer_arrays != 0 || p.batch_count == 1,
+                     "product %" PRId64 " of the list has no pointer arrays, so its batch count must be 1", i);
+    products.push_back({p.m,
+                        p.n,
+                        p.k,
+                        {p.a, p.lda, static_cast<Layout>(p.a_layout)},
+                        {p.b, p.ldb, static_cast<Layout>(p.b_layout)},
+                        {p.c, p.ldc, static_cast<Layout>(p.c_layout)},
+                        p.alpha,
+                        p.beta,
+                        p.has_pointer_arrays != 0,
+                        p.batch_count});
+    // The caller's struct may be longer than ours.
+    given = reinterpret_cast<const tilegemm_product*>(reinterpret_cast<const char*>(given) + p.size);
+  }
+  return {};
+}
+
 const Program& kept_program(const Signature& signature, const Selection& selection) {
   static Registry<std::pair<Signature, Selection>, Program> programs;
   const Policy& policy = selection.policy;

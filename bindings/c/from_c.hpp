@@ -21,6 +21,8 @@ Status read_matrix(char name, const tilegemm_matrix* given, ErasedMatrix& matrix
 // With no scales, and not interleaved.
 Status read_view(char name, const tilegemm_matrix* given, ErasedView& view, ViewSpec& spec);
 
+Status read_products(const tilegemm_product* given, int64_t count, std::vector<ListedProduct>& products);
+
 // The same object for the same arguments.
 const Program& kept_program(const Signature& signature, const Selection& selection);
 

@@ -3,6 +3,7 @@
 #include "kernels.hpp"
 #include "tilegemm/algorithm/entrywise.hpp"
 #include "tilegemm/algorithm/in_place.hpp"
+#include "tilegemm/algorithm/list.hpp"
 #include "tilegemm/algorithm/past_groups.cuh"
 #include "tilegemm/runtime/prepare.hpp"
 #include "tilegemm/runtime/quantize.hpp"
@@ -140,6 +141,32 @@ tilegemm_status tilegemm_precompile(const tilegemm_matrix* a, const tilegemm_mat
     CCall given;
     TILEGEMM_TRY(given.read(a, b, c, options));
     return precompile(kernels_of(*given.program, target), interned(given.link_types), target);
+  });
+}
+
+tilegemm_status tilegemm_gemm_list(const tilegemm_product* products, int64_t count, int32_t input_type,
+                                   int32_t output_type, const tilegemm_options* options) {
+  return guarded([&] {
+    Options plain;
+    Math math = {};
+    std::vector<ListedProduct> members;
+    TILEGEMM_TRY(read_plain_options(options, plain, math));
+    TILEGEMM_TRY(read_products(products, count, members));
+    if (alpha_of(plain) != 1 || beta_of(plain) != 0)
+      return TILEGEMM_REFUSAL(invalid_argument,
+                              "each product of a list has its own alpha and beta, so the options' must be 1 and 0");
+    const ProductList list{members.data(), count, static_cast<ElementType>(clamp<int32_t>(input_type, 0, TILEGEMM_S64)),
+                           static_cast<ElementType>(clamp<int32_t>(output_type, 0, TILEGEMM_S64))};
+    TILEGEMM_TRY(status_of(check_list<0>(list.in, list.out, math)));
+    RuntimeDevice device(plain, interned({}), allocator_of(options));
+    return run_list(list, plain, device, [&](int64_t i) {
+      const ListedProduct& p = members[i];
+      const Signature signature =
+          signature_of({{{list.in}, p.a.layout}, {{list.in}, p.b.layout}, {{list.out}, p.c.layout}});
+      return multiply(arguments_of(list, i, plain), false, kept_program(signature, {{.math = math}}), device,
+                      plan_and_run)
+          .status;
+    });
   });
 }
 

@@ -28,8 +28,8 @@ string spell(const Format& format) {
 }
 
 string spell(const Destination& destination) {
-  const auto& [format, layout, scatter, computes_scales, is_added] = destination;
-  return braced(spell(format), layout, scatter, computes_scales, is_added);
+  const auto& [format, layout, scatter, computes_scales, is_added, scales_in_sink] = destination;
+  return braced(spell(format), layout, scatter, computes_scales, is_added, scales_in_sink);
 }
 
 string spell(const ChainFacts& facts) {
@@ -38,10 +38,10 @@ string spell(const ChainFacts& facts) {
 }
 
 string spell(const Signature& signature) {
-  const auto& [a, b, a_major, b_major, out, cut, masked, interleaved, indexed, assembled, fused, transposes, c,
-               epilogue] = signature;
-  return braced(spell(a), spell(b), a_major, b_major, out, cut, masked, interleaved, indexed, assembled, fused,
-                transposes, spell(c), spell(epilogue));
+  const auto& [a, b, a_major, b_major, out, cut, masked, interleaved, indexed, assembled, gathers_a, gathers_b, fused,
+               transposes, c, epilogue] = signature;
+  return braced(spell(a), spell(b), a_major, b_major, out, cut, masked, interleaved, indexed, assembled, gathers_a,
+                gathers_b, fused, transposes, spell(c), spell(epilogue));
 }
 
 string spell(const TileSpec& tile) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <vector>
 
 #include "tilegemm/tilegemm.h"
 
@@ -59,12 +60,20 @@ struct Setting {
   int max_sms = 0;
 };
 
+// What a grouped routine has in place of steps.
+struct List {
+  std::vector<tilegemm_product> products;
+  int32_t input_type = TILEGEMM_NONE;
+  int32_t output_type = TILEGEMM_NONE;
+};
+
 struct Call {
   Verdict verdict = Verdict::served;  // as far as the arguments go
   Setting setting = {};
   Epilogue epilogue = {};
   int step_count = 0;
   std::array<Step, 3> steps;
+  List list = {};
 
   void add(const Step& step) { steps.at(step_count++) = step; }
   void require(bool holds, Verdict otherwise = Verdict::unknown_arguments) {
@@ -81,6 +90,11 @@ constexpr bool is_16_bit(int32_t type) { return type == TILEGEMM_F16 || type == 
 constexpr int bytes_of(int32_t type) {
   return is_16_bit(type) ? 2 : type == TILEGEMM_F32 ? 4 : type == TILEGEMM_C64 ? 16 : 8;
 }
+
+double terms_in(const tilegemm_product& product);
+
+// The call itself, or a call for each product of its list.
+std::vector<Call> parts_of(const Call& call);
 
 // One element in host memory.
 std::complex<double> number_at(const void* element, int32_t type);

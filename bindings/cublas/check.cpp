@@ -143,19 +143,29 @@ double bound_at(const Call& call, Place at, const HostCopy& before, const HostCo
 
 Verdict run_both(const char* routine, const Call& call, tilegemm::detail::FunctionRef<Verdict()> serve,
                  PassOn pass_on) {
-  const Step& step = call.main_step();
   Mover mover{static_cast<cudaStream_t>(call.setting.stream)};
-  const HostCopy before(step.c, mover);
+  const std::vector<Call> parts = parts_of(call);
+  const auto copy_outputs = [&] {
+    std::vector<HostCopy> copies;
+    copies.reserve(parts.size());
+    for (const Call& part : parts) copies.emplace_back(part.main_step().c, mover);
+    return copies;
+  };
+  const std::vector<HostCopy> before = copy_outputs();
   if (mover.has_failed || pass_on() != CUBLAS_STATUS_SUCCESS) return Verdict::unknown_arguments;
-  const HostCopy theirs(step.c, mover);
-  before.put_back(mover);
+  const std::vector<HostCopy> theirs = copy_outputs();
+  for (const HostCopy& copy : before) copy.put_back(mover);
   if (mover.has_failed) return Verdict::failed;
   if (const Verdict verdict = serve(); verdict != Verdict::served) return verdict;
-  Difference difference;
-  const Place worst = compare(step.c, HostCopy(step.c, mover), theirs, difference);
-  if (step.kind != Step::Kind::solve) difference.bound = bound_at(call, worst, before, theirs, mover);
-  if (mover.has_failed) return Verdict::failed;
-  count_difference(routine, difference);
+  const std::vector<HostCopy> ours = copy_outputs();
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Step& step = parts[i].main_step();
+    Difference difference;
+    const Place worst = compare(step.c, ours[i], theirs[i], difference);
+    if (step.kind != Step::Kind::solve) difference.bound = bound_at(parts[i], worst, before[i], theirs[i], mover);
+    if (mover.has_failed) return Verdict::failed;
+    count_difference(routine, difference);
+  }
   return Verdict::served;
 }
 

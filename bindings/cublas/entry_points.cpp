@@ -24,6 +24,23 @@ Given given(T* const* matrices, int64_t ld) {
   return {static_cast<const void*>(matrices), type_for<std::remove_const_t<T>>, ld, 0, true};
 }
 
+// A grouped routine's arrays, each with an entry for each group.
+template <class I>
+struct Groups {
+  const cublasOperation_t* op_a;
+  const cublasOperation_t* op_b;
+  const I* m;
+  const I* n;
+  const I* k;
+  const void* alphas;
+  const I* lda;
+  const I* ldb;
+  const void* betas;
+  const I* ldc;
+  I count;
+  const I* sizes;
+};
+
 struct HandleCall : Call {
   HandleCall(cublasHandle_t handle, int32_t input_type) : has_device_factors(read_handle(*this, handle, input_type)) {}
 
@@ -40,6 +57,31 @@ struct HandleCall : Call {
     const int32_t type = factor_type_for(*this, compute, a.type, b.type, c.type);
     add_gemm(*this, op_a, op_b, sizes, factor_at(*this, alpha, type, has_device_factors), a, b,
              factor_at(*this, beta, type, has_device_factors), c);
+  }
+
+  // All but the matrices' pointers are on the host, so cuBLAS takes no factors on the device here.
+  template <class I>
+  void add_groups(const Groups<I>& groups, Given a, Given b, Given c, int compute) {
+    const auto& [op_a, op_b, m, n, k, alphas, lda, ldb, betas, ldc, count, sizes] = groups;
+    const int32_t type = factor_type_for(*this, compute, a.type, b.type, c.type);
+    require(!has_device_factors && !is_complex(a.type) && count > 0);
+    for (const void* array : std::initializer_list<const void*>{op_a, op_b, m, n, k, alphas, lda, ldb, betas, ldc,
+                                                                sizes, a.data, b.data, c.data})
+      require(array != nullptr);
+    if (verdict != Verdict::served) return;
+    list.input_type = a.type;
+    list.output_type = c.type;
+    list.products.reserve(count);
+    for (int64_t i = 0, first = 0; i < count && verdict == Verdict::served; first += sizes[i++]) {
+      const auto of_group = [&](Given x, int64_t ld) {
+        return Given{static_cast<const void*>(static_cast<const void* const*>(x.data) + first), x.type, ld};
+      };
+      const auto factor = [&](const void* all) {
+        return number_at(static_cast<const char*>(all) + i * bytes_of(type), type).real();
+      };
+      add_to_list(*this, op_a[i], op_b[i], {m[i], n[i], k[i], sizes[i]}, factor(alphas), of_group(a, lda[i]),
+                  of_group(b, ldb[i]), factor(betas), of_group(c, ldc[i]));
+    }
   }
 
   bool has_device_factors;
@@ -137,6 +179,25 @@ using namespace drop_in;
                                {static_cast<const T*>(b), type_of(bt), ldb, 0, true}, beta,                            \
                                {static_cast<const T*>(c), type_of(ct), ldc, 0, true}, compute, algorithm))
 
+#define GEMM_GROUPED(name, I, T)                                                                                  \
+  ENTRY(name, type_for<T>,                                                                                        \
+        (const Op* ta, const Op* tb, const I* m, const I* n, const I* k, const T* alpha, const T* const* a,       \
+         const I* lda, const T* const* b, const I* ldb, const T* beta, T* const* c, const I* ldc, I count,        \
+         const I* sizes),                                                                                         \
+        (ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, count, sizes),                                     \
+        call.add_groups<I>({ta, tb, m, n, k, alpha, lda, ldb, beta, ldc, count, sizes}, given(a, 0), given(b, 0), \
+                           given(c, 0), sizeof(T) == 4 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F))
+
+#define GEMM_GROUPED_EX(name, I, T)                                                                                  \
+  ENTRY(name, type_of(at),                                                                                           \
+        (const Op* ta, const Op* tb, const I* m, const I* n, const I* k, const T* alpha, const T* const* a, Type at, \
+         const I* lda, const T* const* b, Type bt, const I* ldb, const T* beta, T* const* c, Type ct, const I* ldc,  \
+         I count, const I* sizes, cublasComputeType_t compute),                                                      \
+        (ta, tb, m, n, k, alpha, a, at, lda, b, bt, ldb, beta, c, ct, ldc, count, sizes, compute),                   \
+        call.add_groups<I>({ta, tb, m, n, k, alpha, lda, ldb, beta, ldc, count, sizes},                              \
+                           {static_cast<const T*>(a), type_of(at), 0}, {static_cast<const T*>(b), type_of(bt), 0},   \
+                           {static_cast<const T*>(c), type_of(ct), 0}, compute))
+
 #define SYMM(name, I, T, hermitian)                                                                                 \
   ENTRY(name, type_for<T>,                                                                                          \
         (Side side, Fill fill, I m, I n, const T* alpha, const T* a, I lda, const T* b, I ldb, const T* beta, T* c, \
@@ -219,3 +280,8 @@ BOTH_SIZES(GEMM_TYPED_EX, cublasCgemmEx, cuComplex)
 BOTH_SIZES(GEMM_EX, cublasGemmEx, void)
 BOTH_SIZES(GEMM_STRIDED_EX, cublasGemmStridedBatchedEx, void)
 BOTH_SIZES(GEMM_BATCHED_EX, cublasGemmBatchedEx, void)
+BOTH_SIZES(GEMM_GROUPED, cublasSgemmGroupedBatched, float)
+BOTH_SIZES(GEMM_GROUPED, cublasDgemmGroupedBatched, double)
+#if CUBLAS_VERSION >= 120500
+BOTH_SIZES(GEMM_GROUPED_EX, cublasGemmGroupedBatchedEx, void)
+#endif

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -74,6 +75,15 @@ void count_call(const char* routine, Verdict verdict, double work) {
   Total& total = report.totals[{routine, verdict}];
   ++total.calls;
   total.work += work;
+}
+
+void warn_of_variance(const char* routine, Verdict verdict) {
+  static std::mutex mutex;
+  static auto* const said = new std::set<std::pair<std::string_view, Verdict>>;
+  const std::scoped_lock lock(mutex);
+  if (said->emplace(routine, verdict).second)
+    std::fprintf(stderr, "tilegemm: a call of %s is not batch-invariant, since it was %s\n", routine,
+                 verdict_names[static_cast<int>(verdict)]);
 }
 
 void count_difference(const char* routine, const Difference& difference) {

@@ -1,5 +1,6 @@
 #include "routines.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace drop_in {
@@ -117,6 +118,20 @@ void add_gemm(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Sizes 
   const auto [m, n, k, batches] = sizes;
   call.add({Step::Kind::product, operand_of(call, op_a, a, m, k, batches), operand_of(call, op_b, b, k, n, batches),
             matrix_of(call, c, m, n, batches), alpha, beta});
+}
+
+void add_to_list(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Sizes sizes, double alpha, Given a,
+                 Given b, double beta, Given c) {
+  const auto [m, n, k, batches] = sizes;
+  const auto layout_of = [&](cublasOperation_t op, Given x, int64_t rows, int64_t cols) -> int32_t {
+    call.require((op == CUBLAS_OP_N || op == CUBLAS_OP_T || op == CUBLAS_OP_C) &&
+                 x.ld >= std::max<int64_t>(op == CUBLAS_OP_N ? rows : cols, 1));
+    return op == CUBLAS_OP_N ? TILEGEMM_COL_MAJOR : TILEGEMM_ROW_MAJOR;
+  };
+  call.require(m >= 0 && n >= 0 && k >= 0 && batches >= 0);
+  call.list.products.push_back({sizeof(tilegemm_product), m, n, k, a.data, b.data, const_cast<void*>(c.data), a.ld,
+                                b.ld, c.ld, layout_of(op_a, a, m, k), layout_of(op_b, b, k, n),
+                                layout_of(CUBLAS_OP_N, c, m, n), 1, batches, alpha, beta});
 }
 
 void add_symm(Call& call, bool hermitian, cublasSideMode_t side, cublasFillMode_t fill, Sizes sizes,

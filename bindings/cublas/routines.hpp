@@ -51,6 +51,9 @@ tilegemm_matrix with_op(Call& call, cublasOperation_t op, const tilegemm_matrix&
 
 void add_gemm(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Sizes sizes, const Factor& alpha, Given a,
               Given b, const Factor& beta, Given c);
+// The matrices are pointer arrays.
+void add_to_list(Call& call, cublasOperation_t op_a, cublasOperation_t op_b, Sizes sizes, double alpha, Given a,
+                 Given b, double beta, Given c);
 void add_symm(Call& call, bool hermitian, cublasSideMode_t side, cublasFillMode_t fill, Sizes sizes,
               const Factor& alpha, Given a, Given b, const Factor& beta, Given c);
 void add_update(Call& call, Update update, cublasFillMode_t fill, cublasOperation_t op, Sizes sizes,

@@ -57,9 +57,21 @@ Verdict plan(const Call& call, Means& means, Estimate& estimate) {
   return plan_steps(call, means, estimate);
 }
 
+// A list has no plan. Only a large product in it can use scratch memory.
+Verdict decide_on_list(const Call& call, Means& means) {
+  const Environment& environment = Environment::get();
+  if (environment.is_batch_invariant) return Verdict::refused;
+  if (!environment.serves_all && !is_gpu_known()) return Verdict::unknown_gpu;
+  means.math = environment.emulates && !is_16_bit(call.list.input_type) ? TILEGEMM_EMULATED : TILEGEMM_NATIVE;
+  const auto is_small = [](const tilegemm_product& product) { return terms_in(product) < 0x1p30; };
+  means.keeps_to_workspace = std::ranges::all_of(call.list.products, is_small) || is_capturing(call) || !keep_pool(0);
+  return Verdict::served;
+}
+
 Verdict decide(const Call& call, Means& means) {
   const Environment& environment = Environment::get();
   if (call.verdict != Verdict::served) return call.verdict;
+  if (call.step_count == 0) return decide_on_list(call, means);
   const Step& step = call.main_step();
   if (step.alpha.is(0)) return Verdict::no_faster;
   const bool emulates = environment.emulates && !is_16_bit(step.a.type);
@@ -91,6 +103,7 @@ cublasStatus_t serve_or_pass_on(const char* routine, const Call& call, PassOn pa
   }
   if (Environment::get().reports) count_call(routine, verdict, work_of(call));
   if (verdict == Verdict::served) return CUBLAS_STATUS_SUCCESS;
+  if (Environment::get().is_batch_invariant && verdict != Verdict::failed) warn_of_variance(routine, verdict);
   return verdict == Verdict::failed ? CUBLAS_STATUS_EXECUTION_FAILED : pass_on();
 }
 

@@ -88,6 +88,11 @@ Verdict verdict_of(const tilegemm_status& status) {
   return lacks_memory ? Verdict::no_memory : Verdict::refused;
 }
 
+Verdict failure(const tilegemm_status& status) {
+  std::fprintf(stderr, "tilegemm: a call of cuBLAS failed: %s\n", status.message);
+  return Verdict::failed;
+}
+
 }  // namespace
 
 Verdict plan_steps(const Call& call, Means means, Estimate& estimate) {
@@ -110,6 +115,13 @@ Verdict plan_steps(const Call& call, Means means, Estimate& estimate) {
 }
 
 Verdict run_steps(const Call& call, Means means) {
+  if (const List& list = call.list; call.step_count == 0) {
+    const tilegemm_status status = tilegemm_gemm_list(list.products.data(), std::ssize(list.products), list.input_type,
+                                                      list.output_type, StepOptions(call, {}, means).get());
+    // Only what is refused at once has launched nothing.
+    return status.code == TILEGEMM_OK || status.code == TILEGEMM_INVALID_ARGUMENT ? verdict_of(status)
+                                                                                  : failure(status);
+  }
   for (int i = 0; i < call.step_count; ++i) {
     const Step& step = call.steps.at(i);
     const tilegemm_status status = run(step, StepOptions(call, step, means).get());
@@ -118,8 +130,7 @@ Verdict run_steps(const Call& call, Means means) {
     const bool is_untouched =
         status.code == TILEGEMM_INVALID_ARGUMENT || (step.kind == Kind::product && status.code != TILEGEMM_CUDA_ERROR);
     if (i == 0 && is_untouched) return verdict_of(status);
-    std::fprintf(stderr, "tilegemm: a call of cuBLAS failed: %s\n", status.message);
-    return Verdict::failed;
+    return failure(status);
   }
   return Verdict::served;
 }

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "tilegemm/blas/general.cuh"
+#include "tilegemm/blas/grouped.cuh"
 #include "tilegemm/blas/symmetric.cuh"
 #include "tilegemm/blas/triangular.cuh"

@@ -258,6 +258,37 @@ static inline tilegemm_plan tilegemm_empty_plan(void) {
   return plan;
 }
 
+/* One member of a list: C = alpha * A * B + beta * C, where C is m x n. */
+typedef struct tilegemm_product {
+  size_t size;
+  int64_t m, n, k;
+  const void* a;
+  const void* b;
+  void* c;
+  int64_t lda, ldb, ldc;
+  int32_t a_layout, b_layout, c_layout;
+  int32_t has_pointer_arrays; /* a, b and c are arrays in device memory of a pointer for each batch */
+  int64_t batch_count;        /* without them it must be 1 */
+  double alpha, beta;
+} tilegemm_product;
+
+/* Of row-major matrices with no padding. */
+static inline tilegemm_product tilegemm_product_of(int64_t m, int64_t n, int64_t k, const void* a, const void* b,
+                                                   void* c) {
+  tilegemm_product product;
+  memset(&product, 0, sizeof product);
+  product.size = sizeof product;
+  product.m = m;
+  product.n = product.ldb = product.ldc = n;
+  product.k = product.lda = k;
+  product.a = a;
+  product.b = b;
+  product.c = c;
+  product.batch_count = 1;
+  product.alpha = 1;
+  return product;
+}
+
 enum tilegemm_operand { TILEGEMM_A, TILEGEMM_B };
 
 enum tilegemm_entry_change {
@@ -281,6 +312,11 @@ tilegemm_status tilegemm_plan_gemm(const tilegemm_matrix* a, const tilegemm_matr
    capability (90 for 9.0). It needs no GPU. */
 tilegemm_status tilegemm_precompile(const tilegemm_matrix* a, const tilegemm_matrix* b, const tilegemm_matrix* c,
                                     const tilegemm_options* options, int32_t capability);
+
+/* Enqueues products that have only their types in common, in few launches. No C may share memory with another matrix of
+   the list. */
+tilegemm_status tilegemm_gemm_list(const tilegemm_product* products, int64_t count, int32_t input_type,
+                                   int32_t output_type, const tilegemm_options* options);
 
 /* B becomes X in A * X = alpha * B, for a triangular A. */
 tilegemm_status tilegemm_solve(const tilegemm_matrix* a, const tilegemm_matrix* b, const tilegemm_options* options);

@@ -1,5 +1,5 @@
-# These two run both in the simulator and on the GPU.
-set(portable products_test.cpp solves_test.cpp)
+# These run both in the simulator and on the GPU.
+set(portable list_test.cpp products_test.cpp solves_test.cpp)
 set_source_files_properties(blas_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(algebra_host_tests ${portable})
@@ -14,13 +14,13 @@ add_optional_gpu_test(algebra_gpu algebra_gpu_tests)
 add_optional_gpu_test(algebra_gpu_full algebra_gpu_tests [full])
 
 # A newer GPU's driver compiles this for itself.
-as_cuda(solves_on_gpu solves_test.cpp)
+as_cuda(solves_on_gpu list_test.cpp solves_test.cpp)
 add_executable(algebra_sm75 ${solves_on_gpu})
 set_target_properties(algebra_sm75 PROPERTIES CUDA_ARCHITECTURES 75)
 target_link_libraries(algebra_sm75 PRIVATE test_main gpu_support)
 add_optional_gpu_test(algebra_sm75 algebra_sm75)
 
-add_executable(blas_tests blas_test.cpp stability_test.cpp)
+add_executable(blas_tests blas_test.cpp grouped_batched_test.cpp stability_test.cpp)
 target_link_libraries(blas_tests PRIVATE test_main gpu_support tilegemm::compiled)
 add_optional_gpu_test(blas blas_tests)
 

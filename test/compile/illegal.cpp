@@ -172,6 +172,12 @@ int main() {
   const auto halves = tg::row_major<half>(nullptr, 0, 0);
   tg::testing::simulate<native>(tg::scaled<1, 32>(bytes, floats), bytes, floats).ok();  // says along k are 128 or tg::whole
   tg::testing::simulate<native>(halves, tg::scaled<24, 1>(bytes, floats), floats).ok();  // says the blocks of weights along k
+  const auto fp8 = tg::row_major<__nv_fp8_e4m3>(nullptr, 0, 0);
+  const auto fp4 = tg::col_major<tg::e2m1>(nullptr, 0, 0);
+  tg::testing::simulate<native>(tg::scaled<1, 32>(fp8, floats), fp4, floats).ok();  // says beside four bits, the blocks of FP8
+  tg::testing::simulate<native>(fp8, tg::scaled<32, 1>(fp4, floats, floats), floats).ok();  // says only tg::u4 and tg::s4 have zero points
+  tg::testing::simulate<tg::Policy{.engine = gemv}>(fp8, fp4, floats).ok();  // says FP8 x four bits runs on
+  tg::testing::simulate<tg::Policy{.engine = wgmma, .block = {128, 256}}>(fp8, fp4, floats).ok();  // says a warpgroup for each 64 lines of weights
   tg::testing::simulate<native>(halves, halves, tg::autoscaled<1, tg::whole>(bytes, floats)).ok();  // says use tg::quantize
   tg::testing::simulate_quantize(floats, halves).ok();  // says quantising writes FP8
   tg::scaled<1, 1>(bytes, floats, halves);  // says zero points must be a dense view

@@ -14,6 +14,7 @@ function(add_served_test name routines)
 endfunction()
 
 add_served_test(cublas_handles "Sgemm_v2 Sgemm_v2_64 Strsm LtMatmul" $<TARGET_FILE:cublas_handle_tests>)
+add_served_test(cublas_lists "SgemmGroupedBatched DgemmGroupedBatched_64 GemmGroupedBatchedEx" $<TARGET_FILE:blas_on_runtime> [grouped_in_cublas])
 # Its oracle's calls, with every flag.
 add_served_test(cublas_flags "ZgemmBatched ZgemmStrided Zsymm Zhemm Zsyrkx Zherkx Zher2k Ztrmm Ztrsm" $<TARGET_FILE:blas_on_runtime> *complex\ double)
 add_served_test(cublas_netlib "Sgemm Dsymm Dsyr2k Cherk Ctrmm Zher2k Ztrsm" env TILEGEMM_CHECK=0 TILEGEMM_REPORT=1 ${CMAKE_CURRENT_SOURCE_DIR}/../algebra/netlib $<TARGET_FILE:netlib_cublas>)

@@ -7,7 +7,7 @@ from pathlib import Path
 STATUS = 1234
 SERVED = (
     r"cublas([SDCZH](gemm(_v2|Batched|StridedBatched)?|(symm|hemm|syrk|herk|syr2k|her2k|trmm|trsm)_v2|syrkx|herkx|trsmBatched)"
-    r"|[SC]gemmEx|Gemm(Batched|StridedBatched)?Ex)(_64)?"
+    r"|[SC]gemmEx|[SD]gemmGroupedBatched|Gemm(Batched|StridedBatched|GroupedBatched)?Ex)(_64)?"
 )
 WATCHED = r"cublas(SetStream_v2|SetWorkspace_v2|Destroy_v2)"
 

@@ -82,6 +82,14 @@ def test_the_report_gives_the_reason_and_the_work(library, tmp_path, size, math,
     assert run(client).stderr == ""
 
 
+def test_a_call_that_is_not_batch_invariant_is_told_once(library, tmp_path):
+    calls = [("cublasSgemm_v2", valid_arguments("cublasSgemm_v2", 64))] * 2
+    client = stand_in.build_client(tmp_path / "client", library, DECLARED, calls, math=2)
+    (warning,) = run(client, "--batch-invariant").stderr.splitlines()
+    assert "cublasSgemm_v2 is not batch-invariant" in warning
+    assert "pedantic math" in warning
+
+
 @pytest.mark.parametrize("by_dlsym", [False, True])
 def test_a_user_of_another_major_version_is_left_alone(tmp_path, by_dlsym):
     older = stand_in.build_library(tmp_path, 12, DECLARED)

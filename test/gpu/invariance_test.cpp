@@ -22,6 +22,9 @@ std::vector<Runner> invariant_paths() {
       path(tf32, f32, "NTN"_form),
       path(native, product(rows(e4m3).scaled(1, 128, rows(f32)), cols(e4m3).scaled(128, 128, cols(f32)), rows(f32))),
       path(native, product(rows(bf16), cols(s4).scaled(128, 1, rows(bf16)), rows(f32))),
+      path(native, product(rows(e4m3).scaled(1, tg::whole, rows(f32)), cols(s4).scaled(128, 1, rows(bf16)), rows(f32))),
+      path(native, product(rows(s8).scaled(1, tg::whole, rows(f32)), cols(s8).scaled(tg::whole, 1, rows(f32)), rows(f32))),
+      path(native, f64, "NTN"_form),
       path(native, product(rows(bf16), cols(bf16), rows(f32))),
       path(native, product(rows(bf16).grouped_rows(), cols(bf16), rows(f32).grouped_rows())),
   };

@@ -82,6 +82,13 @@ void check_every_code() {
   }
 }
 
+void check_every_widened_code() {
+  constexpr tg::Policy widening{.engine = wgmma, .block = {16, 64}, .lean = true};
+  check_every_code<widening, tg::u4, e4m3>();
+  check_every_code<widening, tg::s4, e5m2>();
+  check_every_code<widening, tg::e2m1, e4m3>();
+}
+
 template <class... Code>
 void check_every_weight() {
 #ifdef __CUDACC__
@@ -92,8 +99,10 @@ void check_every_weight() {
     return skip_kernel("wgmma needs an sm_90a build and a Hopper GPU");
   (check_every_code<hopper, Code, f16>(), ...);
   (check_every_code<hopper, Code, bf16>(), ...);
+  check_every_widened_code();
 #else
   (check_every_code<for_weights, Code, bf16>(), ...);
+  check_every_widened_code();
 #endif
 }
 

@@ -30,6 +30,7 @@ struct RangeInput {
   using Codes = tg::detail::Codes<Code>;
   using Scales = tg::detail::Scales<S>;
   static constexpr int packed = tg::detail::packed_elements<Code>;
+  static constexpr bool has_zeros = Zeros;
   static constexpr int least_exponent = std::bit_cast<int>(Scales::smallest) / (1 << 23) - 127;
   static constexpr int greatest_exponent = std::bit_cast<int>(Scales::largest) / (1 << 23) - 128;
 
@@ -193,7 +194,8 @@ static void check_byte_ranges() try {
   Random random(3);
   const int64_t k = on_gpu() ? 400 : 272;
   const double sums = static_cast<double>(k + 16) * 0x1p-24;
-  const double bound = A::Codes::has_nan ? 0x1p-6 + 2 * sums : (static_cast<double>(k) / 128 + 16) * 0x1p-24;
+  const double bound =
+      A::Codes::has_nan ? (B::has_zeros ? 3 : 1) * (0x1p-6 + 2 * sums) : (static_cast<double>(k) / 128 + 16) * 0x1p-24;
   for (int turn = 0; turn < (on_gpu() ? 4 : 1); ++turn)
     check_bound<Kernel, Mask>(A(on_gpu() ? 150 : 20, k, random), B(on_gpu() ? 270 : 24, k, random), bound);
 } catch (const MissingKernel& missing) {

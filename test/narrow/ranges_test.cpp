@@ -57,6 +57,13 @@ TEST_CASE("8-bit products keep their bound for any scales", "[narrow]") {
   check_byte_ranges<byte_tile, RangeInput<int8_t, float, whole>, RangeInput<int8_t, float, 128>, lower>();
 }
 
+TEST_CASE("FP8 x four bits keeps its bound for any scales and zero points", "[narrow]") {
+  constexpr tg::Policy widening{.engine = wgmma, .block = {32, 64}};
+  check_byte_ranges<decoding_tile, RangeInput<e5m2, float, whole>, RangeInput<tg::u4, float, whole, true>>();
+  check_byte_ranges<decoding_tile, RangeInput<e4m3, float, 128>, RangeInput<tg::e2m1, bf16, 16>>();
+  check_byte_ranges<widening, RangeInput<e4m3, float, whole>, RangeInput<tg::s4, float, 64, true>>();
+}
+
 TEST_CASE("a computed scale never saturates its block's peak", "[narrow]") {
   check_computed_scales<e5m2, f16>(8192);
   check_computed_scales<int8_t, e4m3>(1);

@@ -54,8 +54,12 @@ const Register all{
     path(deep, product(rows(f16).grouped_cols(), rows(f16).gathered_rows().grouped_rows(), rows(f32), every_output)),
     path(swapped, product(rows(f16).grouped_rows(), rows(f16), rows(f16).grouped_rows(), every_output)),
     path(by_turns, routed),
-    path(across, product(rows(e4m3).grouped_rows().scaled(1, 128, cols(f32)), cols(e4m3).scaled(128, 128, rows(f32)), rows(bf16).grouped_rows(), {probe})),
-    path(decoding, product(rows(bf16).grouped_rows(), cols(s4).scaled(64, 1, rows(bf16)), rows(bf16).grouped_rows(), {probe})),
+    path(across, product(rows(e4m3).gathered_rows().grouped_rows().scaled(1, 128, cols(f32)), cols(e4m3).scaled(128, 128, rows(f32)),
+                         rows(e4m3).grouped_rows().scaled(1, 128, rows(f32)).automatic(), {probe})),
+    path(down, product(cols(f16).gathered_cols(), cols(f16).gathered_cols(), rows(f32))),
+    path(decoding, product(rows(e4m3).gathered_rows().grouped_rows().scaled(1, whole, rows(f32).gathered_rows()),
+                           Interleaved{cols(s4).scaled(128, 1, rows(bf16))}, rows(bf16).grouped_rows(), {gate})),
+    path(decoding, product(rows(bf16).gathered_rows().grouped_rows(), cols(s4).scaled(64, 1, rows(bf16)), rows(bf16).grouped_rows(), {probe})),
 };
 // clang-format on
 

@@ -22,6 +22,9 @@ constexpr tg::Policy on_the_left{.engine = wgmma, .block = {128, 64, 128}};
 constexpr tg::Policy eight{.engine = wgmma, .block = {8, 128, 128}};
 constexpr tg::Policy lean{.engine = wgmma, .block = {64, 128, 128}, .cluster_k = 2, .lean = true};
 constexpr tg::Policy lean_square{.engine = wgmma, .block = {64, 64, 128}, .lean = true};
+constexpr tg::Policy two_parts{.engine = wgmma, .block = {256, 128}, .cluster = {1, 2}};
+constexpr tg::Policy four_warpgroups{.engine = wgmma, .block = {256, 16}, .cluster_k = 2};
+constexpr tg::Policy lean_low{.engine = wgmma, .block = {32, 64}, .lean = true};
 
 Runner quantizing(const Operand& x, const Operand& to) { return path(native, operation(Operation::quantize, x, to)); }
 
@@ -51,6 +54,11 @@ const Register all{
     path(some, product(rows(bf16), Interleaved{cols(e2m1).scaled(32, 1, rows(power_of_two))}, rows(e4m3).scaled(whole, whole, rows(f32)), {gate})),
     path(on_the_left, product(rows(s8).scaled(1, whole, rows(f32)).with_zeros(), cols(bf16), rows(f32))),
     path(eight, product(rows(f16), cols(e4m3).scaled(16, 3, rows(e4m3)), rows(f16))),
+    path(two_parts, product(rows(e4m3).scaled(1, 128, cols(f32)), cols(u4).scaled(128, 1, rows(f16)).with_zeros(), rows(bf16))),
+    path(four_warpgroups, product(cols(e2m1).scaled(1, 16, rows(e4m3)), rows(e5m2).scaled(whole, 1, rows(f32)), rows(f32), {probe})),
+    path(lean_low, product(rows(e4m3).scaled(1, whole, rows(f32)), cols(s4).scaled(64, 1, rows(bf16)), rows(f16))),
+    path(decoding, product(rows(e4m3).scaled(1, whole, rows(f32)), rows(s4).scaled(whole, 1, rows(f32)).with_zeros(), rows(f32))),
+    path(decoding, product(rows(f16), cols(f16), cols(s8).scaled(1, 32, rows(power_of_two)).automatic(), {probe})),
     quantizing(rows(bf16), rows(e4m3).scaled(1, 128, cols(f32)).automatic()),
     quantizing(rows(f32), cols(e2m1).scaled(32, 1, rows(power_of_two)).automatic()),
     quantizing(cols(f16), rows(e5m2).scaled(128, 128, rows(bf16)).automatic()),

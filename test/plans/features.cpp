@@ -21,6 +21,7 @@ const std::vector<Feature>& features() {
       {"gathered_fp8", gathered_fp8<tg::detail::Automatic<tg::Math::fp8_fast_sum>>},
       {"quantized", quantized<Native>},
       {"four_bits", four_bits<Native>},
+      {"widened", widened<Native>},
   };
   return all;
 }

@@ -103,6 +103,8 @@ PLANS_FEATURE(quantized, tg::scaled<1, 128>(rows<e4m3>(m, k), rows<float>(m, blo
               tg::autoscaled<1, 128>(rows<e4m3>(m, n), rows<float>(m, blocks_of(n))))
 PLANS_FEATURE(four_bits, rows<bf16>(m, k, count), tg::scaled<128, 1>(rows<tg::u4>(k, n), rows<bf16>(blocks_of(k), n)),
               rows<bf16>(m, n, count))
+PLANS_FEATURE(widened, tg::scaled<1, tg::whole>(rows<e4m3>(m, k), rows<float>(m, 1)),
+              tg::scaled<128, 1>(cols<tg::s4>(k, n), rows<bf16>(blocks_of(k), n)), rows<bf16>(m, n))
 // clang-format on
 
 #undef PLANS_FEATURE

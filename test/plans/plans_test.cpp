@@ -34,6 +34,32 @@ TEST_CASE("every valid request has a plan") {
   }
 }
 
+TEST_CASE("gathered rows and computed scales need no copy") {
+  for (const DeviceFacts& facts : {DeviceFacts{.code = {90, true}}, {80, 108, 163 * 1024, 164 * 1024, 1400, {80}}}) {
+    const Request request{65536, 1536, 2048, 128, {}, facts};
+    const auto [m, n, k] = std::tuple(request.m, request.n, request.k);
+    const tg::Groups groups = groups_of(request);
+    using Automatic = tg::detail::Automatic<tg::Math::native>;
+    const tg::Plan gathered = plan_of<Automatic>(request, rows<bf16>(m, k).gathered<int>(nullptr, m).grouped(groups),
+                                                 cols<bf16>(k, n, 128), rows<bf16>(m, n).grouped(groups));
+    CHECK(gathered.status.ok());
+    CHECK(gathered.workspace_bytes < 64 * 1024);
+    const tg::Plan quantized = plan_of<Automatic>(request, rows<bf16>(m, k), cols<bf16>(k, n),
+                                                  tg::autoscaled<1, 128>(rows<e4m3>(m, n), rows<float>(m, n / 128)));
+    CHECK(quantized.status.ok());
+    CHECK((quantized.workspace_bytes == 0) == (facts.sm == 90));
+  }
+}
+
+TEST_CASE("a heavy epilogue overlaps the next tile on a large product") {
+  const Request request{9000, 13000, 4000, 1};
+  const tg::Plan plan = plan_of<tg::detail::Automatic<tg::Math::native>>(
+      request, rows<bf16>(9000, 4000), cols<bf16>(4000, 13000), rows<bf16>(9000, 13000),
+      ep::chain(ep::store(rows<bf16>(9000, 13000)), ep::Gelu{}));
+  INFO(plan.describe());
+  CHECK(plan.policy.ping_pong);
+}
+
 TEST_CASE("a plan's policy compiles, and gives the same plan") {
   REQUIRE(pinned_plans().size() > 4 * features().size());
   for (const Pinned& pinned : pinned_plans()) {

@@ -31,7 +31,7 @@ function(add_again_on_runtime name)
   set_target_properties(${name}_on_runtime PROPERTIES EXCLUDE_FROM_ALL ${TILEGEMM_CHECK_GPU_PROGRAMS})
 endfunction()
 
-add_again_on_runtime(blas SOURCES algebra/blas_test.cpp algebra/stability_test.cpp LIBRARIES test_main gpu_support)
+add_again_on_runtime(blas SOURCES algebra/blas_test.cpp algebra/grouped_batched_test.cpp algebra/stability_test.cpp LIBRARIES test_main gpu_support)
 add_again_on_runtime(features SOURCES header_only/automatic_narrow.cu header_only/automatic_grouped.cu products/random_test.cpp
                      LIBRARIES test_main gpu_support)
 add_again_on_runtime(release_0_1 SOURCES released/0.1/main.cu released/0.1/maths.cu released/0.1/blas_dense.cu released/0.1/blas_triangular.cu LIBRARIES strict)

@@ -2,6 +2,7 @@
 // the last, or if a kernel that automatic choice can pick spills registers.
 #include <algorithm>
 #include <iostream>
+#include <tilegemm/algorithm/list.hpp>
 
 #include "in_parallel.hpp"
 #include "paths/words.hpp"
@@ -29,6 +30,7 @@ std::vector<Runner> automatic_paths() {
       path(native, product(routed, cols(bf16), rows(bf16).grouped_rows())),
       path(native, product(cols(bf16).grouped_cols(), rows(bf16).grouped_rows(), rows(bf16))),
       path(native, product(rows(e4m3).scaled(1, 128, cols(f32)), cols(e4m3).scaled(128, 128, cols(f32)), rows(bf16))),
+      path(native, product(rows(e4m3).scaled(1, whole, rows(f32)), cols(u4).scaled(128, 1, rows(bf16)).with_zeros(), rows(bf16))),
       path(native, product(rows(s8), cols(s8), rows(s32))),
       path(native, product(rows(bf16), cols(u4).scaled(128, 1, rows(bf16)).with_zeros(), rows(bf16))),
   };
@@ -47,9 +49,12 @@ struct Job {
 std::vector<Job> jobs_for_every_family() {
   std::vector<Job> jobs;
   for (const PathKernel& kernel : kernels_of(automatic_paths())) jobs.push_back({kernel, true});
+  for (const Element type : {bf16, f64})
+    jobs.push_back({{tg::detail::list_candidate(type, type, tg::detail::large_tile).spec}, true});
   std::vector<PathKernel> others = kernels_of(runners());
   others.insert(others.end(), {{element_kernel(Family::entrywise, c64)},
                                {element_kernel(Family::past_groups, bf16)},
+                               {tg::detail::list_candidate(f32, f32, tg::detail::fma_tile).spec},
                                {{Family::delay}},
                                {{Family::probe}}});
   for (int i = 0; i <= static_cast<int>(Family::probe); ++i) {

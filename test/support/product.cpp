@@ -40,7 +40,8 @@ void make_options_legal(Product& p) {
 void choose_contents(Product& p) {
   for (Operand* operand : {&p.a, &p.b, &p.odd}) {
     const bool beside_wide = p.operation == Operation::quantize || is_wide(p.a.element) || is_wide(p.b.element);
-    const bool is_weights = beside_wide && (is_narrow(operand->element) || p.operation == Operation::quantize);
+    const bool is_weights = is_four_bit(operand->element) ||
+                            (beside_wide && (is_narrow(operand->element) || p.operation == Operation::quantize));
     operand->content = is_weights ? Content::weights : Content::input;
   }
   if (p.operation == Operation::solve) p.a.content = Content::triangle;

@@ -63,15 +63,35 @@ nb::object apply_four_bit_layer(const nb::object& x, const nb::object& codes, co
   const Matrix of_zeros = rows_of(zeros, 1);
   require_one_gpu(weights.gpu, of_scales.gpu);
   require_one_gpu(weights.gpu, of_zeros.gpu);
-  tilegemm_matrix& view = weights.transposed().view;
-  view.type = TILEGEMM_U4;
-  view.rows *= 2;
-  view.ld *= 2;
+  tilegemm_matrix& view = weights.transposed().four_bits(TILEGEMM_U4).view;
   view.block_rows = block == 0 ? TILEGEMM_WHOLE : block;
   view.block_cols = 1;
   view.scales = &of_scales.view;
   view.zeros = &of_zeros.view;
   return apply_layer(x, weights, allocate, math, links);
+}
+
+// Each entry of the lists is a Matrix with no batch.
+void gemm_list(const nb::list& as, const nb::list& bs, const nb::list& cs, nb::handle allocate, Math math, double alpha,
+               double beta, Stream stream) {
+  const auto matrix = [](const nb::list& all, size_t i) -> const Matrix& { return nb::cast<const Matrix&>(all[i]); };
+  Launch launch(matrix(cs, 0), stream, allocate);
+  launch.use(math);
+  const int32_t input_type = matrix(as, 0).view.type;
+  const int32_t output_type = matrix(cs, 0).view.type;
+  std::vector<tilegemm_product> products;
+  products.reserve(cs.size());
+  for (size_t i = 0; i < cs.size(); ++i) {
+    const tilegemm_matrix& a = *launch.read(matrix(as, i));
+    const tilegemm_matrix& b = *launch.read(matrix(bs, i));
+    const tilegemm_matrix& c = *launch.read(matrix(cs, i));
+    if (a.type != input_type || b.type != input_type || c.type != output_type)
+      refuse("all the inputs of a list must have one type, and so must all its outputs");
+    if (matrix(cs, i).is_read_only) refuse("an output is read-only");
+    products.push_back({sizeof(tilegemm_product), c.rows, c.cols, a.cols, a.data, b.data, const_cast<void*>(c.data),
+                        a.ld, b.ld, c.ld, a.layout, b.layout, c.layout, 0, 1, alpha, beta});
+  }
+  launch.run(tilegemm_gemm_list, products.data(), std::ssize(products), input_type, output_type);
 }
 
 void solve(const Matrix& a, const Matrix& b, nb::handle allocate, Math math, Stream stream) {
@@ -101,6 +121,10 @@ void add_enumerations(nb::module_& module) {
       .value("none", TILEGEMM_NO_MASK_OPTION)
       .value("unit_diagonal", TILEGEMM_UNIT_DIAGONAL)
       .value("zero_rest", TILEGEMM_ZERO_REST);
+  nb::enum_<tilegemm_type>(module, "FourBits")
+      .value("u4", TILEGEMM_U4)
+      .value("s4", TILEGEMM_S4)
+      .value("e2m1", TILEGEMM_E2M1);
   nb::enum_<tilegemm_link_kind>(module, "LinkKind")
       .value("relu", TILEGEMM_RELU)
       .value("gelu", TILEGEMM_GELU)
@@ -119,7 +143,11 @@ void define(nb::module_& module) {
       .def("transposed", &Matrix::transposed, itself)
       .def("masked", &Matrix::masked, itself)
       .def("grouped", &Matrix::grouped, itself)
+      .def("gathered", &Matrix::gathered, itself)
+      .def("four_bits", &Matrix::four_bits, itself)
       .def("scaled", &Matrix::scaled, itself)
+      .def("with_zeros", &Matrix::with_zeros, itself)
+      .def("autoscaled", &Matrix::autoscaled, itself)
       .def("interleaved", &Matrix::interleaved, itself);
   nb::class_<Link>(module, "Link")
       .def(nb::init<tilegemm_link_kind>())
@@ -138,6 +166,7 @@ void define(nb::module_& module) {
       .def("element_of", [](nb::handle array) { return Array(array).element().name; })
       .def("gemm", gemm, "a"_a, "b"_a, "c"_a, "allocate"_a.none(), "math"_a = Math::native, "links"_a = nb::tuple(),
            "alpha"_a = 1.0, "beta"_a = 0.0, "stream"_a = nb::none())
+      .def("gemm_list", gemm_list, "a"_a, "b"_a, "c"_a, "allocate"_a.none(), "math"_a, "alpha"_a, "beta"_a, "stream"_a)
       .def("apply_layer", apply_layer)
       .def("apply_four_bit_layer", apply_four_bit_layer)
       .def("solve", solve, "a"_a, "b"_a, "allocate"_a.none(), "math"_a, "stream"_a = nb::none())

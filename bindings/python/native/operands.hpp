@@ -62,11 +62,39 @@ class Matrix {
     return *this;
   }
 
+  Matrix& gathered(nb::object index, bool by_cols) {
+    const Array array(index);
+    require_one_gpu(gpu, array.gpu());
+    view.index = {array.data(), array.contiguous_size(), array.element().type};
+    if (by_cols) view.flags |= TILEGEMM_INDEXES_COLS;
+    owners_.push_back(std::move(index));
+    return *this;
+  }
+
+  // Of bytes, each of which has two codes that are neighbours in memory.
+  Matrix& four_bits(tilegemm_type type) {
+    view.type = type;
+    (view.layout == TILEGEMM_ROW_MAJOR ? view.cols : view.rows) *= 2;
+    view.ld *= 2;
+    view.batch_stride *= 2;
+    return *this;
+  }
+
   // A block's side of 0 is the whole side.
   Matrix& scaled(int block_rows, int block_cols, const Matrix& scales) {
     view.block_rows = block_rows == 0 ? TILEGEMM_WHOLE : block_rows;
     view.block_cols = block_cols == 0 ? TILEGEMM_WHOLE : block_cols;
     view.scales = keep(scales);
+    return *this;
+  }
+
+  Matrix& with_zeros(const Matrix& zeros) {
+    view.zeros = keep(zeros);
+    return *this;
+  }
+
+  Matrix& autoscaled() {
+    view.flags |= TILEGEMM_AUTOSCALED;
     return *this;
   }
 

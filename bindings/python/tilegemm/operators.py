@@ -1,5 +1,6 @@
-"""matmul and solve_triangular."""
+"""matmul, matmul_list and solve_triangular."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any, TypeVar, cast
 
@@ -87,6 +88,51 @@ def matmul(
             call.stream,
         )
     return cast(Array, result)
+
+
+def matmul_list(
+    a: Sequence[Array],
+    b: Sequence[Any],
+    *,
+    out: Sequence[Array] | None = None,
+    alpha: float = 1,
+    beta: float = 0,
+    math: str = "native",
+) -> list[Array]:
+    """Returns alpha * a[i] @ b[i] + beta * out[i] for each i, in a few launches however many they are.
+
+    Args:
+        a, b: matrices of any sizes, but all of one real type.
+        out: the matrices to write and return. None may overlap another matrix of the call.
+        math: "native", "tf32" or "emulated". Only a product that is large enough to run alone takes it.
+    """
+    lefts: Sequence[Any] = a
+    require(len(a) == len(b) == len(a if out is None else out), "the lists must have one length")
+    require(out is not None or beta == 0, "beta multiplies `out`, but there is none")
+    kind = MATHS[math]
+    for i, (left, right) in enumerate(zip(lefts, b, strict=True)):
+        for array in (left, right):
+            gpu_of(array)
+        require(left.ndim == 2 and right.ndim == 2, "a list has matrices, and no vectors or batches")
+        check_inner(left, right)
+        if out is not None:
+            check_out(out[i], (left.shape[0], right.shape[1]))
+    if not a:
+        return []
+
+    with call_for((a if out is None else out)[0]) as call:
+        results = list(out or (call.library.empty(x, (x.shape[0], y.shape[1])) for x, y in zip(lefts, b, strict=True)))
+        _native.gemm_list(
+            [call.input(x, ()) for x in a],
+            [call.input(y, ()) for y in b],
+            [call.output(result, True, True) for result in results],
+            call.library.allocator(),
+            kind,
+            float(alpha),
+            float(beta),
+            call.stream,
+        )
+    return results
 
 
 def solve_triangular(

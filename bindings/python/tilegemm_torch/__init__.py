@@ -11,6 +11,7 @@ from .layers import linear
 from .products import matmul
 from .quantizing import quantize
 from .scaled import scaled_matmul
+from .serving import four_bit_matmul, linear_to_fp8
 from .solve import solve_triangular
 
 __all__ = [
@@ -18,8 +19,10 @@ __all__ = [
     "QuantizedLinear",
     "convert",
     "explain",
+    "four_bit_matmul",
     "grouped_matmul",
     "linear",
+    "linear_to_fp8",
     "load_quantized",
     "matmul",
     "quantize",

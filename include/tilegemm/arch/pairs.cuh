@@ -48,6 +48,13 @@ TILEGEMM_DEVICE uint32_t mask_and_flip(uint32_t x, uint32_t mask, uint32_t bits)
 // Each digit of `picks` names a byte of x, or from 4 on of y.
 TILEGEMM_DEVICE uint32_t permute_bytes(uint32_t x, uint32_t y, uint32_t picks) { return __byte_perm(x, y, picks); }
 
+// The same, but a pick of 8 or more gives the sign of that byte less 8, in all its bits.
+TILEGEMM_DEVICE uint32_t pick_bytes_or_signs(uint32_t x, uint32_t y, uint32_t picks) {
+  uint32_t word = 0;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(x), "r"(y), "r"(picks));
+  return word;
+}
+
 // Of at most 4 bytes. The compiler cannot tell where a pointer from a pointer array leads, and would use a slower load.
 template <class T>
 TILEGEMM_DEVICE T load_global(const T* global) {
@@ -98,6 +105,14 @@ inline uint32_t permute_bytes(uint32_t x, uint32_t y, uint32_t picks) {
   uint32_t word = 0;
   for (unsigned i = 0; i < 4; ++i)
     word |= static_cast<uint32_t>((uint64_t{y} << 32U | x) >> (picks >> 4 * i & 7) * 8 & 255) << 8 * i;
+  return word;
+}
+
+inline uint32_t pick_bytes_or_signs(uint32_t x, uint32_t y, uint32_t picks) {
+  uint32_t word = permute_bytes(x, y, picks);
+  for (unsigned i = 0; i < 4; ++i) {
+    if ((picks >> 4 * i & 8U) != 0) word = (word & ~(255U << 8 * i)) | (word >> (8 * i + 7) & 1U) * 255U << 8 * i;
+  }
   return word;
 }
 

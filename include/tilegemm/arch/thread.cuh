@@ -71,6 +71,13 @@ TILEGEMM_DEVICE void wait_for_previous_kernel([[maybe_unused]] bool lets_next_st
 #endif
 }
 
+// The same without the wait, for a kernel that is independent of the one before.
+TILEGEMM_DEVICE void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 #else
 
 inline int thread_index();
@@ -86,6 +93,7 @@ T opaque(T x) {
   return x;
 }
 inline void wait_for_previous_kernel(bool /*lets_next_start*/ = true) {}
+inline void let_next_kernel_start() {}
 
 #endif
 

@@ -122,6 +122,16 @@ TILEGEMM_DEVICE void load_box(uint32_t to, const TensorMap& map, BoxCorner at, u
 #undef TILEGEMM_LOAD_BOX
 }
 
+// A thread's own copy of one vector, or of zeros if it is not `wanted`.
+TILEGEMM_DEVICE void copy_to_stage(uint32_t to, const void* from, bool wanted) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(wanted ? 16 : 0));
+}
+
+// The barrier's phase then also waits for those that the thread has started.
+TILEGEMM_DEVICE void await_stage_copies(uint32_t barrier) {
+  asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 TILEGEMM_DEVICE void store_box(const TensorMap& map, BoxCorner at, uint32_t from) {
   asm volatile(
       "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; "
@@ -163,6 +173,8 @@ inline void prefetch(const TensorMap& /*map*/) {}
 inline void write_map(TensorMap& to, const TensorMap& like, const void* matrix);
 inline void acquire_map(const TensorMap& /*map*/) {}
 inline void load_box(uint32_t to, const TensorMap& map, BoxCorner at, uint32_t barrier, uint16_t blocks);
+inline void copy_to_stage(uint32_t to, const void* from, bool wanted);
+inline void await_stage_copies(uint32_t barrier);
 inline void store_box(const TensorMap& map, BoxCorner at, uint32_t from);
 template <int InFlight>
 void wait_for_box_stores();

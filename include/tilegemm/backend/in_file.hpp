@@ -4,6 +4,7 @@
 
 #include "tilegemm/algorithm/entrywise.hpp"
 #include "tilegemm/algorithm/in_place.hpp"
+#include "tilegemm/algorithm/list.hpp"
 #include "tilegemm/backend/typed.hpp"
 #include "tilegemm/method/kernels.cuh"
 #include "tilegemm/runtime/kernel_table.hpp"
@@ -55,6 +56,11 @@ struct InPlaceKernels {
   }();
 };
 
+template <ElementType In, ElementType Out>
+struct ListKernels {
+  static constexpr KernelList list = list_kernels(In, Out);
+};
+
 template <Math M, ViewSpec V>
 struct PreparingKernels {
   static constexpr KernelList list = preparing_kernels(V, M);
@@ -103,6 +109,12 @@ struct Backend {
     return detail::plan_in_place(arguments, B.element(), device, [&](const Arguments& product) {
       return detail::multiply(product, true, program, device, plan_only);
     });
+  }
+
+  template <Math M, ElementType In, ElementType Out>
+  static Status multiply_list(const ProductList& list, const Options& options, FunctionRef<Status(int64_t)> alone) {
+    Place device = with<ListKernels<In, Out>>(options.stream);
+    return run_list(list, options, device, alone);
   }
 
   template <ElementType E>

@@ -1,6 +1,8 @@
 // The backend that calls libtilegemm.so.
 #pragma once
 
+#include <vector>
+
 #include "tilegemm/backend/to_c.hpp"
 #include "tilegemm/backend/typed.hpp"
 
@@ -65,6 +67,16 @@ struct Backend<Place> {
     const tilegemm_options options = to_c(arguments.options, M);
     if (!status.ok()) return {status};
     return plan_from_c([&](tilegemm_plan* plan) { return tilegemm_plan_solve(&a, &b, &options, plan); });
+  }
+
+  // The library runs the large products too.
+  template <Math M, ElementType In, ElementType Out>
+  static Status multiply_list(const ProductList& list, const Options& given, FunctionRef<Status(int64_t)> /*alone*/) {
+    std::vector<tilegemm_product> products(list.count);
+    for (int64_t i = 0; i < list.count; ++i) products[i] = to_c(list.products[i]);
+    const tilegemm_options options = to_c(given, M);
+    return from_c(
+        tilegemm_gemm_list(products.data(), list.count, static_cast<int32_t>(In), static_cast<int32_t>(Out), &options));
   }
 
   template <ElementType E>

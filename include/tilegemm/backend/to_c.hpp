@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/core/call.hpp"
+#include "tilegemm/core/listed_product.hpp"
 #include "tilegemm/core/policy.hpp"
 #include "tilegemm/core/status.hpp"
 #include "tilegemm/runtime/check.hpp"
@@ -160,6 +161,26 @@ inline tilegemm_link to_c(const Link& link, tilegemm_matrix& matrix, Status& sta
           nullptr,
           nullptr,
           options.batch_invariant ? 1 : 0};
+}
+
+inline tilegemm_product to_c(const ListedProduct& p) {
+  return {sizeof(tilegemm_product),
+          p.m,
+          p.n,
+          p.k,
+          p.a.data,
+          p.b.data,
+          const_cast<void*>(p.c.data),
+          p.a.ld,
+          p.b.ld,
+          p.c.ld,
+          static_cast<int32_t>(p.a.layout),
+          static_cast<int32_t>(p.b.layout),
+          static_cast<int32_t>(p.c.layout),
+          p.has_pointer_arrays ? 1 : 0,
+          p.batch_count,
+          p.alpha,
+          p.beta};
 }
 
 }  // namespace tilegemm::detail

@@ -4,6 +4,8 @@
 
 #include "tilegemm/algorithm/entry_change.hpp"
 #include "tilegemm/backend/erase.hpp"
+#include "tilegemm/core/function_ref.hpp"
+#include "tilegemm/core/listed_product.hpp"
 #include "tilegemm/core/selection.hpp"
 #include "tilegemm/plan/plan.hpp"
 #include "tilegemm/runtime/check_triangular.hpp"

@@ -19,6 +19,11 @@ Status compiled_gemm(const Arguments& arguments) {
   return Backend<Gpu<>>::multiply_plain<Automatic<M>, signature>(arguments);
 }
 
+template <class In, class Out>
+Status compiled_list(const ProductList& list, const Options& options, FunctionRef<Status(int64_t)> alone) {
+  return Backend<Gpu<>>::multiply_list<Math::native, element_type_of<In>, element_type_of<Out>>(list, options, alone);
+}
+
 template <class T>
 Status CompiledAlgorithms<T>::in_place(InPlace operation, const InPlaceArguments& arguments,
                                        Status (*multiply)(const Arguments&)) {

@@ -10,6 +10,9 @@ namespace tilegemm::detail {
 template <Math M, class In, class Out, Major A, Major B, bool Masked>
 Status compiled_gemm(const Arguments& arguments);
 
+template <class In, class Out>
+Status compiled_list(const ProductList& list, const Options& options, FunctionRef<Status(int64_t)> alone);
+
 template <class T>
 struct CompiledAlgorithms {
   static Status in_place(InPlace operation, const InPlaceArguments& arguments, Status (*multiply)(const Arguments&));
@@ -33,6 +36,11 @@ struct Backend<Place> {
     return CompiledAlgorithms<TypeOf<B.element()>>::in_place(
         Operation, {arguments.a, arguments.b, with_named_stream(arguments.options)},
         product<M, update_signature(A, B)>);
+  }
+
+  template <Math M, ElementType In, ElementType Out>
+  static Status multiply_list(const ProductList& list, const Options& options, FunctionRef<Status(int64_t)> alone) {
+    return compiled_list<TypeOf<In>, TypeOf<Out>>(list, with_named_stream(options), alone);
   }
 
   template <ElementType E>

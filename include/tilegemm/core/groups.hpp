@@ -21,6 +21,13 @@ struct Integers {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t operator[](int64_t i) const {
     return bytes == 4 ? static_cast<const int32_t*>(data)[i] : static_cast<const int64_t*>(data)[i];
   }
+
+  // As an int, which is negative if it does not fit.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int row_at(int64_t i) const {
+    if (bytes == 4) return static_cast<const int32_t*>(data)[i];
+    const int64_t row = static_cast<const int64_t*>(data)[i];
+    return row >> 31 == 0 ? static_cast<int>(row) : -1;
+  }
 };
 
 }  // namespace detail
@@ -76,6 +83,11 @@ struct IndexedSide {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t source_of(int64_t i) const {
     const int64_t line = index[i];
     return line >= 0 && line < other_size ? line : -1;
+  }
+
+  // For a kernel that gathers, and may be given a copy that is in order already.
+  [[nodiscard]] TILEGEMM_HOST_DEVICE int row_in_memory(int64_t i) const {
+    return static_cast<int>(has_index() ? source_of(i) : i);
   }
 };
 

@@ -36,6 +36,7 @@ namespace tilegemm::detail {
   row(decoding_simt, "method/narrow/decoding_loader.cuh")  \
   row(decoding_mma, "method/narrow/decoding_loader.cuh")   \
   row(decoding_wgmma, "method/narrow/decoding_wgmma.cuh")  \
+  row(widening_wgmma, "method/narrow/widening_wgmma.cuh")  \
   row(few_rows, "method/narrow/few_rows.cuh")              \
   row(quantize, "method/narrow/quantize.cuh")              \
   row(finish, "method/fused/finish.cuh")                   \
@@ -44,6 +45,8 @@ namespace tilegemm::detail {
   row(gather, "method/grouped/gather.cuh")                 \
   row(group_table, "method/grouped/table.cuh")             \
   row(mirror, "method/symmetric/mirror.cuh")               \
+  row(list_simt, "algorithm/list.cuh")                     \
+  row(list_mma, "algorithm/list.cuh")                      \
   row(leaf, "algorithm/leaf.cuh")                          \
   row(tiny_leaf, "algorithm/tiny_leaf.cuh")                \
   row(vector_solve, "algorithm/vector_solve.cuh")          \
@@ -98,9 +101,13 @@ struct KernelSpec {
   friend constexpr bool operator==(const KernelSpec&, const KernelSpec&) = default;
 };
 
-// A kernel on the inputs as the passes before it leave them.
-constexpr KernelSpec product_kernel(Family family, Signature signature, const TileSpec& tile = {}) {
+// A kernel on the inputs as the passes before it leave them. Its loaders can follow an index of those that it
+// `gathers`.
+constexpr KernelSpec product_kernel(Family family, Signature signature, const TileSpec& tile = {},
+                                    Policy::Inputs gathers = {}) {
   signature.indexed = signature.assembled = false;
+  signature.gathers_a &= gathers.a;
+  signature.gathers_b &= gathers.b;
   return {family, signature, tile};
 }
 

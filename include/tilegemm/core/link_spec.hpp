@@ -74,7 +74,7 @@ struct LinkSpec {
 };
 
 // A computed scale needs its whole block, and two codes that share a byte may be in different warps. Such a C waits in
-// scratch memory for a kernel of its own.
+// scratch memory for a kernel of its own, unless the product's kernel has whole blocks in a warp.
 constexpr bool is_quantized_later(const Format& format, bool computes_scales) {
   return computes_scales || format.packed() == 2;
 }

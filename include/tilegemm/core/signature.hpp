@@ -48,13 +48,14 @@ struct Destination {
   Layout layout = Layout::row_major;
   unsigned scatter = 0;  // its indexing, if it is gathered
   bool computes_scales = false;
-  bool is_added = false;  // by a link before the caller's
+  bool is_added = false;        // by a link before the caller's
+  bool scales_in_sink = false;  // the kernel's strips hold whole blocks, so its sink computes their scales
 
   friend constexpr bool operator==(const Destination&, const Destination&) = default;
 
   [[nodiscard]] constexpr bool is_quantized() const { return is_narrow(format.element); }
   [[nodiscard]] constexpr bool is_quantized_later() const {
-    return detail::is_quantized_later(format, computes_scales);
+    return !scales_in_sink && detail::is_quantized_later(format, computes_scales);
   }
 
   // The type in which the sink itself stores it.
@@ -79,6 +80,8 @@ struct Signature {
   bool interleaved = false;  // B is
   bool indexed = false;      // an input is grouped or gathered
   bool assembled = false;    // an input may exist only in parts
+  bool gathers_a = false;    // its rows of memory go through an index
+  bool gathers_b = false;
   bool is_fused = false;
   bool transposes_epilogue = false;
   Destination c = {};  // if fused
@@ -88,12 +91,14 @@ struct Signature {
 
   [[nodiscard]] constexpr ElementType scalar() const { return out == ElementType::u32 ? out : scalar_of(a.element); }
 
+  [[nodiscard]] constexpr bool gathers() const { return gathers_a || gathers_b; }
+
   // Whether every tile is a dense block of one matrix C, and sums over all of k.
   [[nodiscard]] constexpr bool is_simple() const { return !masked && cut == Cut::none && !is_fused; }
 
   // The product alone, whose C takes the sums as they are.
   [[nodiscard]] constexpr Signature bare() const {
-    return {a, b, a_major, b_major, out, cut, masked, false, indexed, assembled};
+    return {a, b, a_major, b_major, out, cut, masked, false, indexed, assembled, gathers_a, gathers_b};
   }
 
   // All that a kernel with no product of its own needs for its sink.
@@ -119,6 +124,8 @@ constexpr Signature signature_of(const CallSpec& call) {
   s.interleaved = b.is_interleaved;
   s.indexed = a.is_indexed() || b.is_indexed();
   s.assembled = a.is_symmetric || b.is_symmetric || a.goes_both_ways;
+  s.gathers_a = a.gathers_rows_of_memory();
+  s.gathers_b = b.gathers_rows_of_memory();
   s.is_fused = call.is_fused();
   s.epilogue = facts_of(call.first_link()).then(epilogue).then(facts_of(call.last_link()));
   if (s.is_fused) {
@@ -128,6 +135,7 @@ constexpr Signature signature_of(const CallSpec& call) {
   } else if (c.layout == Layout::col_major) {
     swap_values(s.a, s.b);
     swap_values(s.a_major, s.b_major);
+    swap_values(s.gathers_a, s.gathers_b);
     s.cut = flipped(s.cut);
     s.transposes_epilogue = epilogue.links > 0;
   }

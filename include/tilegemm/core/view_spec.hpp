@@ -54,6 +54,10 @@ struct ViewSpec {
   [[nodiscard]] constexpr bool groups_cols() const { return is_grouped() && (indexing & on_cols) != 0; }
   [[nodiscard]] constexpr bool groups_rows() const { return is_grouped() && !groups_cols(); }
 
+  [[nodiscard]] constexpr bool gathers_rows_of_memory() const {
+    return is_gathered() && ((indexing & on_cols) != 0) == (layout == Layout::col_major);
+  }
+
   // The side of a scale's block along the side that is grouped or gathered.
   [[nodiscard]] constexpr int indexed_block() const {
     return (indexing & on_cols) != 0 ? format.block_depth : format.block_lines;

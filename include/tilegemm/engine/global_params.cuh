@@ -4,16 +4,20 @@
 #include "tilegemm/core/kernel_spec.hpp"
 #include "tilegemm/epilogue/sinks.cuh"
 #include "tilegemm/schedule/group_schedule.hpp"
+#include "tilegemm/tile/gathering_loader.cuh"
 #include "tilegemm/tile/interleaved_loader.cuh"
 
 namespace tilegemm::detail {
 
+template <class T, Major M, bool Masked, bool Gathered>
+using PlainOperand = std::conditional_t<Gathered, GatheredOperand<T, M>, GlobalOperand<T, M, Masked>>;
+
 template <Signature S>
-using GlobalA = GlobalOperand<TypeOf<S.a.element>, S.a_major, S.masked>;
+using GlobalA = PlainOperand<TypeOf<S.a.element>, S.a_major, S.masked, S.gathers_a>;
 
 template <Signature S>
 using GlobalB = std::conditional_t<S.interleaved, InterleavedOperand<TypeOf<S.b.element>>,
-                                   GlobalOperand<TypeOf<S.b.element>, S.b_major, S.masked>>;
+                                   PlainOperand<TypeOf<S.b.element>, S.b_major, S.masked, S.gathers_b>>;
 
 template <IsScheduler Scheduler, IsGlobalOperand A, IsGlobalOperand B, IsSink Sink>
 struct GlobalParams {
@@ -51,6 +55,12 @@ TILEGEMM_DEVICE auto seen_by(const Work& work, const PlaneParams<Scheduler, Bloc
   return own;
 }
 
+// An operand that does this otherwise overloads it.
+template <class Operand>
+TILEGEMM_DEVICE void skip_terms(Operand& input, int count) {
+  input.data += input_offset<Operand::major>(0, count, input.ld);
+}
+
 // A kernel's parameters as one work sees them: C and the inputs end with its group, and along k they begin with it too.
 template <class Params>
 TILEGEMM_DEVICE decltype(auto) seen_by(const Work& work, const Params& all) {
@@ -62,8 +72,8 @@ TILEGEMM_DEVICE decltype(auto) seen_by(const Work& work, const Params& all) {
     if constexpr (cut == Cut::k) {
       const Range terms = all.scheduler.terms_for(work);
       if (terms.count > 0) {
-        own.a.data += input_offset<decltype(own.a)::major>(0, terms.first, own.a.ld);
-        own.b.data += input_offset<decltype(own.b)::major>(0, terms.first, own.b.ld);
+        skip_terms(own.a, terms.first);
+        skip_terms(own.b, terms.first);
       }
       own.a.cols = own.b.cols = terms.count;
     } else {

@@ -38,11 +38,18 @@ TILEGEMM_OUTLINE inline void for_each_lean_grid(
 }
 
 // Kernels count lines from the matrix's first, whichever the piece begins with.
-TILEGEMM_OUTLINE inline DeviceMatrix<const char> operand_of(const PieceInput& input) {
+TILEGEMM_OUTLINE inline ErasedView from_first_line(const PieceInput& input) {
   ErasedView view = input.readable();
   view.start_at_row(-int64_t{input.first_line});
-  return device_matrix<const char>(view);
+  return view;
 }
+
+inline DeviceMatrix<const char> operand_of(const PieceInput& input) {
+  return device_matrix<const char>(from_first_line(input));
+}
+
+// A copy has no index.
+inline IndexedSide side_of(const PieceInput& input) { return from_first_line(input).geometry.side; }
 
 inline Entries<char, Major::k> entries_of(const PieceInput& input, bool interleaves) {
   return {operand_of(input), interleaves ? 1 : 0, input.gap};
@@ -68,8 +75,12 @@ TILEGEMM_OUTLINE inline void add_block_scales(Params& params, const Format& form
 
 // What follows the scheduler in a GlobalParams of plain operands.
 TILEGEMM_OUTLINE inline void add_global_operands(Params& params, const Piece& piece) {
-  params.add(operand_of(piece.a), operand_of(piece.b));
-  if (piece.candidate.spec.signature.interleaved) params.add(piece.b.gap);
+  const Signature& signature = piece.candidate.spec.signature;
+  params.add(operand_of(piece.a));
+  if (signature.gathers_a) params.add(side_of(piece.a), int64_t{0});
+  params.add(operand_of(piece.b));
+  if (signature.gathers_b) params.add(side_of(piece.b), int64_t{0});
+  if (signature.interleaved) params.add(piece.b.gap);
   params.add(cluster_depth(piece.candidate.policy));
   piece.add_sink(params, piece);
 }

@@ -44,7 +44,8 @@ struct MmaEngine : ScheduledEngine {
   }
 
   static constexpr KernelSpec kernel(const Policy& p, const Signature& s, bool /*narrows*/) {
-    return product_kernel(Family::mma, s, tile_of(p));
+    const bool gathers = p.vector * element_bytes(s.a.element) >= vector_bytes;
+    return product_kernel(Family::mma, s, tile_of(p), {gathers, gathers});
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& /*policy*/) {

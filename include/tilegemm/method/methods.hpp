@@ -5,6 +5,7 @@
 #include "tilegemm/method/modular/method.hpp"
 #include "tilegemm/method/narrow/byte_method.hpp"
 #include "tilegemm/method/narrow/decoding_method.hpp"
+#include "tilegemm/method/narrow/widening_method.hpp"
 #include "tilegemm/method/split_half/method.hpp"
 
 namespace tilegemm::detail {
@@ -28,7 +29,8 @@ concept IsMethod =
 // Returns visit(an object of the method's type), for a math that passes check_math.
 template <class Visit>
 constexpr auto with_method(const Signature& s, Math math, const Visit& visit) {
-  if (is_narrow(s.a.element) && is_narrow(s.b.element)) return visit(ByteMethod{});
+  if (is_narrow(s.a.element) && is_narrow(s.b.element))
+    return s.a.packed() == s.b.packed() ? visit(ByteMethod{}) : visit(WideningMethod{});
   if (is_narrow(s.a.element) || is_narrow(s.b.element)) return visit(DecodingMethod{});
   if (math != Math::emulated) return visit(PlainMethod{});
   if (s.a.element == ElementType::f32) return visit(SplitHalfMethod{});

@@ -20,8 +20,8 @@ inline const Calibration& calibration_for(int sm) {
 constexpr Inputs inputs_of(const Signature& s) {
   using enum ElementType;
   const ElementType in = s.a.element;
-  if (is_narrow(in) || is_narrow(s.b.element))
-    return is_narrow(in) == is_narrow(s.b.element) ? Inputs::bytes : Inputs::weights;
+  if (is_narrow(in) != is_narrow(s.b.element)) return Inputs::weights;
+  if (is_narrow(in)) return s.a.packed() == s.b.packed() ? Inputs::bytes : Inputs::widened;
   return in == f32   ? Inputs::f32
          : in == f64 ? Inputs::f64
          : in == c32 ? Inputs::c32
@@ -37,7 +37,7 @@ constexpr KernelKey key_of(const Candidate& entry) {
   if (p.ping_pong)
     return {key.inputs, p.engine, p.math, {p.block.m, 2 * p.block.n, p.block.k}, 2 * key.threads, 4, false, 0};
   // Weights may be on either side, and a byte kernel's variant says what its math changes.
-  if (key.inputs == Inputs::weights && key.block.m < key.block.n) swap_values(key.block.m, key.block.n);
+  if (key.inputs >= Inputs::weights && key.block.m < key.block.n) swap_values(key.block.m, key.block.n);
   if (key.inputs == Inputs::bytes) key.math = Math::native;
   return key;
 }

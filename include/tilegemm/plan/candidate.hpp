@@ -108,6 +108,11 @@ struct Candidate {
 
   [[nodiscard]] bool sums_in_order() const { return kernel.sum_order != 0 && method->planes == 0; }
 
+  // Whether the kernel can load that input through its index.
+  [[nodiscard]] bool gathers(const MatrixFacts& input) const {
+    return input.gatherable && (input.is_b ? spec.signature.gathers_b : spec.signature.gathers_a);
+  }
+
   // What says how that input is copied.
   [[nodiscard]] const MethodModel& method_for(const MatrixFacts& input) const {
     return (input.is_b ? policy.split_in_registers.b : policy.split_in_registers.a) ? *method->in_registers : *method;

@@ -101,10 +101,11 @@ class Search {
     }
   }
 
-  // Packing a poorly aligned input may pay if it is read many times.
+  // Packing a poorly aligned or a gathered input may pay if it is read many times.
   [[nodiscard]] bool may_pack(const MatrixFacts& input, int lines, int other_lines, int other_tile) const {
     const Shape& shape = request_.shape;
     const KernelTraits& kernel = option_.candidate.kernel;
+    if (option_.candidate.gathers(input)) return other_lines > 16 * other_tile;
     return 1.0 * shape.m * shape.n * shape.k * shape.batches > 1e8 && kernel.max_k == INT32_MAX &&
            !kernel.loads_unaligned && !must_copy(input, option_.candidate) &&
            input.alignment < (kernel.uses_tma ? 128 : vector_bytes) && other_lines > max(2 * other_tile, 16) &&

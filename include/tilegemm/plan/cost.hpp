@@ -238,7 +238,7 @@ class CostModel {
     const Shape& shape = request_.shape;
     const double panel =
         1.0 * min(shape.n, schedule_.panel() * schedule_.tile().n) * shape.k * loaded_bytes(request_.b);
-    return schedule_.tiles() > int64_t{16} * places_ && 8 * panel > facts.l2_bytes && streams_from_memory(facts);
+    return schedule_.tiles() > int64_t{16} * places_ && 2 * panel > facts.l2_bytes && streams_from_memory(facts);
   }
 
   void model_tiles(const Timing& timing) {
@@ -352,6 +352,11 @@ class CostModel {
     const double requests = rows * segments * straddling * (kernel_.uses_tma ? 1 : costs_.copy_request);
     const double boxes =
         ceil_div(bytes(depth), 128) * (k_major && policy_.lean ? 1 : ceil_div(lines, k_major ? 64 * sharers : 64));
+    // Each block of a cluster gathers all its rows itself.
+    if (!packed && candidate_.gathers(input)) {
+      const double gathering = gathered_row_clocks * rows * segments;
+      return {gathering / costs_.box, requests * sharers, gathered_row_share * gathering, 0};
+    }
     if (alignment >= vector_bytes || kernel_.loads_unaligned) return {boxes, requests, 0, 0};
     const double elements = 1.0 * tile_lines * policy_.block.k;
     return {boxes, requests,

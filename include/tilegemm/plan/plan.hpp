@@ -104,6 +104,8 @@ TILEGEMM_OUTLINE inline Text describe_plan(const Status& status, const Decision&
   } else if (copies_always(request.a, scratch.copies.a, policy.pack.a) ||
              copies_always(request.b, scratch.copies.b, policy.pack.b)) {
     text.add("; an input is first copied to a form that is faster to read");
+  } else if (option.candidate.gathers(request.a) || option.candidate.gathers(request.b)) {
+    text.add("; the kernel gathers its input as it loads it");
   } else if (!request.a.aligned() || !request.b.aligned()) {
     text.add("; slower because an input's rows are not aligned to 16 bytes");
   }

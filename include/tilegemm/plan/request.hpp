@@ -25,6 +25,7 @@ struct MatrixFacts {
   Interleaving interleaving = Interleaving::none;
   int packed = 1;           // elements in a byte
   bool rearranged = false;  // it is gathered or must be transposed, and these facts are its copy's
+  bool gatherable = false;  // but its rows are whole, aligned vectors, so a loader that follows its index needs no copy
   int64_t gathered_scale_bytes = 0;
   bool assembled = false;  // it is symmetric or goes both ways, and these facts are its full copy's
   bool is_b = false;
@@ -76,11 +77,14 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of_input(const ErasedView& view) {
   const IndexedSide& side = view.geometry.side;
   const Major major = !side.has_groups() ? facts.major : side.of_cols ? Major::mn : Major::k;
   if (view.is_gathered() || major != facts.major) {
+    const bool has_vectors = facts.aligned() && !facts.indirect && view.geometry.ld <= INT32_MAX / view.element_bytes &&
+                             view.inner_size() * view.element_bytes % vector_bytes == 0;
     facts = {.element_bytes = facts.element_bytes,
              .major = major,
              .shared = facts.shared,
              .packed = facts.packed,
-             .rearranged = true};
+             .rearranged = true,
+             .gatherable = has_vectors};
   }
   if (view.is_symmetric() || view.geometry.both_ways) {
     facts = {.element_bytes = facts.element_bytes,

@@ -71,8 +71,8 @@ struct ScratchLayout {
 };
 
 inline bool must_copy(const MatrixFacts& input, const Candidate& candidate) {
-  return candidate.method_for(input).planes > 0 || input.rearranged || (candidate.kernel.uses_tma && !input.mappable) ||
-         (candidate.kernel.k_major_only && input.major != Major::k);
+  return candidate.method_for(input).planes > 0 || (input.rearranged && !candidate.gathers(input)) ||
+         (candidate.kernel.uses_tma && !input.mappable) || (candidate.kernel.k_major_only && input.major != Major::k);
 }
 
 // A pointer array's copy stands by for those of its matrices that turn out not to be aligned.

@@ -69,6 +69,10 @@ inline constexpr double ping_pong_l2_share = 2.0 / 3;  // its loads never pause,
 // Over a long k its blocks drift apart, and then miss in L2 what lockstep would have shared.
 inline constexpr double ping_pong_drift = 1.25;
 
+// Estimates for an input that the loader gathers, which `./run fit` does not sample either.
+inline constexpr double gathered_row_clocks = 3;   // of the warp that copies, for each 128 bytes
+inline constexpr double gathered_row_share = 0.1;  // of those, that the multiplications lose
+
 // The most that Timing::bandwidth counts for inputs that threads copy from memory: that of the thin tiles, which are
 // fitted to such products. A wider tile's comes from writing C, and it reads no faster than they do.
 inline constexpr double copied_bandwidth = 0.93;
@@ -91,7 +95,7 @@ struct Timing {
 };
 
 // Inputs whose kernels are alike.
-enum class Inputs { bits16, f32, f64, c32, c64, bytes, weights };
+enum class Inputs { bits16, f32, f64, c32, c64, bytes, weights, widened };
 
 // What tells the tables' entries apart.
 struct KernelKey {

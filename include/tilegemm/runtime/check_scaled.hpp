@@ -95,7 +95,7 @@ inline Status check_narrow_options(const CallSpec& spec, const Call& call) {
   const bool has_one = !is_narrow(spec.a.element()) || !is_narrow(spec.b.element()) ||
                        (!spec.a.format.has_scales() && !spec.b.format.has_scales() && !is_fp8(spec.a.element()));
   if (!has_one && (call.a.values.geometry.option == unit_diagonal || call.b.values.geometry.option == unit_diagonal))
-    return TILEGEMM_REFUSAL(unsupported, "when both inputs have 8 bits, only plain views of int8_t take unit_diagonal");
+    return TILEGEMM_REFUSAL(unsupported, "when both inputs are narrow, only plain views of int8_t take unit_diagonal");
   return {};
 }
 

@@ -11,11 +11,15 @@
 namespace tilegemm::detail {
 
 constexpr Candidate candidate_for(const Policy& entry, const Signature& s, bool narrows) {
+  // A narrower tile, or a sum of slices, would cut the blocks whose scales a sink computes.
+  const int scaled_columns = FusedPass::scaled_columns(s);
+  narrows &= scaled_columns == 0;
   return with_method(s, entry.math, [&](IsMethod auto method) {
     const Policy policy = method.with_defaults(entry, s);
     const KernelSpec spec = method.kernel(policy, s.is_fused ? s.bare() : s, narrows);
     Candidate candidate{policy, method.traits(spec, policy), &decltype(method)::model, 0, spec};
-    if (s.is_fused) candidate.spec = method.kernel(policy, FusedPass::for_kernel(s, candidate.kernel), narrows);
+    if (s.is_fused) candidate.spec = method.kernel(policy, FusedPass::for_kernel(s, candidate), narrows);
+    if (candidate.spec.signature.c.scales_in_sink && scaled_columns > chunk_cols) candidate.kernel.splits_k = false;
     if (cuts_c(s.cut)) candidate.kernel.splits_k = false;
     int passes = 0;
     if (s.assembled) candidate.passes[passes++] = &AssemblingPass::pass;

@@ -46,10 +46,18 @@ constexpr Flaw check_narrow_inputs(const CallSpec& call) {
   const ElementType out = call.c.element();
   const bool integers = a.element == ElementType::s8 && b.element == ElementType::s8;
   const bool bytes = integers || (is_fp8(a.element) && is_fp8(b.element));
+  const bool widens = (is_fp8(a.element) && b.packed() == 2) || (is_fp8(b.element) && a.packed() == 2);
   const auto fits = [](int depth, int least) { return depth == whole || (depth >= least && 128 % depth == 0); };
   TILEGEMM_RULE(!call.a.is_symmetric && !call.b.is_symmetric, "a product with narrow inputs takes no symmetric views");
-  TILEGEMM_RULE(bytes || is_16_bit(a.element) || is_16_bit(b.element),
-                "narrow inputs multiply as FP8 x FP8, as int8_t x int8_t, or as weights beside __half or __nv_bfloat16");
+  TILEGEMM_RULE(bytes || widens || is_16_bit(a.element) || is_16_bit(b.element),
+                "narrow inputs multiply as FP8 x FP8, as int8_t x int8_t, as FP8 x four bits, or as weights beside __half or __nv_bfloat16");
+  if (widens) {
+    const Format& weights = a.packed() == 2 ? a : b;
+    const Format& activations = a.packed() == 2 ? b : a;
+    TILEGEMM_RULE(fits(activations.block_depth, 128) && !activations.has_zeros,
+                  "beside four bits, the blocks of FP8 along k are 128 or tg::whole, and have no zero points");
+    TILEGEMM_RULE(weights.element != ElementType::e2m1 || !weights.has_zeros, "beside FP8, only tg::u4 and tg::s4 have zero points");
+  }
   TILEGEMM_RULE(!bytes || (fits(a.block_depth, 128) && fits(b.block_depth, 128) && !a.has_zeros && !b.has_zeros),
                 "when both inputs have 8 bits, their blocks along k are 128 or tg::whole, and they have no zero points");
   TILEGEMM_RULE(fits(a.block_depth, 16) && fits(b.block_depth, 16), "the blocks of weights along k are 16, 32, 64, 128 or tg::whole");
@@ -126,6 +134,13 @@ constexpr Flaw check_in_place(const ViewSpec& a, const ViewSpec& b, Math math) {
                 "solve and multiply_in_place take one element type: float, double, or complex float or double");
   TILEGEMM_RULE((b == ViewSpec{{b.element()}, b.layout}), "B is overwritten, so it must be a plain dense view whose elements are not const");
   return check_math<Report>(a.element(), b.element(), math);
+}
+
+template <int Report>
+constexpr Flaw check_list(ElementType in, ElementType out, Math math) {
+  TILEGEMM_RULE(is_wide(in) && !is_complex(in) && (out == in || out == scalar_of(in)),
+                "a list of products takes float, double, __half or __nv_bfloat16, and a C of that type or for 16 bits of float");
+  return check_math<Report>(in, in, math);
 }
 
 template <int Report>

@@ -62,6 +62,34 @@ TILEGEMM_HOST_DEVICE int code_at(const uint8_t* row, int64_t index) {
   return packed_elements<T> == 1 ? row[index] : row[index >> 1] >> (index & 1) * 4 & 15;
 }
 
+// What an entry counts for in its block's peak. A NaN that codes of type T cannot hold must reach the scale.
+template <class T>
+TILEGEMM_DEVICE float size_for_scale(float x) {
+  return Codes<T>::has_nan || x == x ? fabsf(x) : INFINITY;  // NOLINT(misc-redundant-expression)
+}
+
+// A scale, and the largest magnitude that is to be divided by it.
+struct BlockDivisor {
+  float scale;
+  float peak;
+
+  // Unless the numbers are extreme, one reciprocal and a correction by the remainder round as a division does.
+  template <int Count>
+  TILEGEMM_DEVICE void divide(float* numbers) const {
+    if (scale >= (peak == 0 ? FLT_MIN : 0x1p-60F) && fmaxf(scale, peak) <= 0x1p60F) {
+      const float reciprocal = 1 / scale;
+      TILEGEMM_UNROLL
+      for (int j = 0; j < Count; ++j) {
+        const float rough = numbers[j] * reciprocal;
+        numbers[j] = fmaf(-fmaf(rough, scale, -numbers[j]), reciprocal, rough);
+      }
+    } else {
+      TILEGEMM_UNROLL
+      for (int j = 0; j < Count; ++j) numbers[j] /= scale;
+    }
+  }
+};
+
 template <class F>
 TILEGEMM_HOST_DEVICE int code_for(float x, float scale, float zero) {
   if constexpr (F::has_scales) x /= scale;

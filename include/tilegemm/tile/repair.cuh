@@ -32,6 +32,28 @@ struct Entries : DeviceMatrix<const T> {
   [[nodiscard]] TILEGEMM_DEVICE bool may_spoil() const { return this->mask.side != Structure::dense; }
 };
 
+// The same for a k-major input whose lines go through an index.
+template <class T>
+struct GatheredEntries : Entries<T, Major::k> {
+  IndexedSide side;
+
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a repair takes its inputs as templates
+  // Null for a line of zeros.
+  [[nodiscard]] TILEGEMM_DEVICE const T* line(int batch, int64_t index) const {
+    const int row = side.row_in_memory(index);
+    return row < 0 ? nullptr : this->of_batch(batch) + row * this->ld;
+  }
+
+  [[nodiscard]] TILEGEMM_DEVICE double at(int batch, int64_t index, int k) const {
+    const T* const entries = line(batch, index);
+    return entries == nullptr ? 0 : convert<double>(entries[k]);
+  }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+};
+
+template <class T, Major M, bool Gathered>
+using EntriesOf = std::conditional_t<Gathered, GatheredEntries<T>, Entries<T, M>>;
+
 // A and B have the members of Entries.
 template <class A, class B>
 struct Repair {

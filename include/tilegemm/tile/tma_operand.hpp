@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilegemm/arch/tma.cuh"
+#include "tilegemm/core/device_matrix.hpp"
 #include "tilegemm/tile/wgmma_tile.hpp"
 
 namespace tilegemm::detail {
@@ -41,6 +42,21 @@ struct TmaOperand : TmaSource {
 
   using Loader = TmaLoader<M, Interleaved, Ragged>;
 };
+
+// An input whose rows of memory go through an index, which the TMA cannot follow. With one its map has no lines, and
+// without one the map has a copy.
+struct alignas(arch::TensorMap) GatheredRows {
+  DeviceMatrix<const char> matrix;  // its sizes count elements, and its strides bytes
+  IndexedSide side;
+};
+
+template <Major M, bool Ragged>
+struct GatheredTmaOperand : TmaOperand<M, false, false, Ragged> {
+  GatheredRows rows;
+};
+
+template <class Operand>
+concept IsGathered = requires(Operand operand) { operand.rows; };
 
 // Of a box that begins so many rows into the step at a group's k.
 TILEGEMM_HOST_DEVICE arch::BoxCorner in_ragged_map(int line, int k, int row, Range terms) {

@@ -100,6 +100,8 @@ struct WgmmaProductDefaults {
   static constexpr bool is_additive = true;
   // Whether its own instructions leave a step no time for the kernel's.
   static constexpr bool has_busy_steps = false;
+  // Whether it has no registers for the kernel's work either, which then follows the last step.
+  static constexpr bool has_bare_loop = false;
   // If not 0, the sums would overflow after more steps than this. `make_room` follows each such run, and the last.
   static constexpr int max_steps = 0;
 

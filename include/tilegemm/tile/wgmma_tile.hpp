@@ -24,6 +24,12 @@ inline constexpr int block_product_barriers = 6;  // and all after it
 
 inline constexpr int max_wgmma_stages = 12;
 
+// A kernel that gathers an input has so many more producers.
+inline constexpr int gathering_warps = 2;
+
+// They hold the index of a k-major tile in their few registers.
+constexpr bool can_gather(Major major, int lines) { return major == Major::mn || lines <= 128; }
+
 // A tile that narrows does so in steps of this many columns.
 inline constexpr int width_step = 16;
 

@@ -82,18 +82,29 @@ class WgmmaEngine {
 
   // Masks are applied to tiles of a known size.
   static constexpr KernelSpec kernel(const Policy& p, const Signature& s, bool narrows) {
-    return product_kernel(Family::wgmma, s, tile(p, narrows && !s.masked));
+    // The TMA rounds floats to TF32 as it loads them.
+    return product_kernel(Family::wgmma, s, tile(p, narrows && !s.masked),
+                          is_16_bit(s.a.element) ? gathered_inputs(p, s) : Policy::Inputs{});
+  }
+
+  // Those that it could gather, if the instruction takes them as they lie.
+  static constexpr Policy::Inputs gathered_inputs(const Policy& p, const Signature& s) {
+    const auto takes = [&](Major major, int lines) {
+      return !p.lean && can_gather(major, lines) &&
+             (major == Major::k || (is_16_bit(s.a.element) && is_16_bit(s.b.element)));
+    };
+    return {takes(s.a_major, p.block.m), takes(s.b_major, p.block.n)};
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& policy) {
-    KernelTraits traits = traits_of(plain_wgmma_tile(spec), policy);
+    KernelTraits traits = traits_of(plain_wgmma_tile(spec), policy, spec.signature.gathers());
     if (spec.tile.narrows) traits.shapes = policy.lean ? lean_shapes<plain_wgmma_tile> : shapes;
     return traits;
   }
 
-  static constexpr KernelTraits traits_of(const WgmmaTileSpec& tile, const Policy& policy) {
+  static constexpr KernelTraits traits_of(const WgmmaTileSpec& tile, const Policy& policy, bool gathers = false) {
     if (policy.lean) return lean_traits(tile, policy);
-    const WgmmaLayout layout(tile);
+    const WgmmaLayout layout(tile, gathers);
     const int width = tile.swapped ? policy.block.m : policy.block.n;
     const int bytes = max(policy.stages * tile.stage_bytes(width), inbox_bytes(tile, width, cluster_depth(policy)));
     bool fits_any_inbox = true;

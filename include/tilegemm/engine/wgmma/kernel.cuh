@@ -1,7 +1,7 @@
 // The wgmma engine's main loop. Two producer warps, one for each input, keep a ring of stages filled through the TMA,
-// and the first also asks the scheduler. Consumer warpgroups multiply and store. The blocks of a cluster work on one
-// tile of the schedule, side by side or along k. Rows and columns are the instruction's, which a swapped tile has the
-// other way round from the scheduler and the sink.
+// and the first also asks the scheduler. Two more copy a gathered input. Consumer warpgroups multiply and store. The
+// blocks of a cluster work on one tile of the schedule, side by side or along k. Rows and columns are the
+// instruction's, which a swapped tile has the other way round from the scheduler and the sink.
 #pragma once
 
 #include "tilegemm/arch/instructions.cuh"
@@ -13,6 +13,7 @@
 #include "tilegemm/epilogue/swapped_writer.cuh"
 #include "tilegemm/epilogue/tma_writer.cuh"
 #include "tilegemm/tile/diagonal.cuh"
+#include "tilegemm/tile/stage_gatherer.cuh"
 #include "tilegemm/tile/sum_exchange.cuh"
 #include "tilegemm/tile/tma_loader.cuh"
 #include "tilegemm/tile/turns.cuh"
@@ -23,7 +24,8 @@ namespace tilegemm::detail {
 template <IsWgmmaProduct BlockProduct, IsScheduler Scheduler, class A, class B, IsSink Sink>
 struct WgmmaKernel {
   using Tile = typename BlockProduct::Tile;
-  static constexpr WgmmaLayout layout{Tile::spec};
+  static constexpr bool gathers = IsGathered<A> || IsGathered<B>;
+  static constexpr WgmmaLayout layout{Tile::spec, gathers};
   static constexpr Target needs = arch::hopper;
   static constexpr int threads = layout.threads;
   static constexpr int blocks_per_sm = layout.blocks_per_sm;
@@ -57,9 +59,9 @@ struct WgmmaKernel {
       if (warp == 1 && params.a.k > 0) arch::prefetch(params.b.map);
       if (warp == 2 && params.output.mapped != MappedBoxes::none) arch::prefetch(params.output.c.map);
       if (warp == 3 && params.output.has_tail) arch::prefetch(params.output.tail);
-      stages.create_barriers(warp, Tile::consumer_warps, 2, Tile::consumer_warps * stages.sharers);
+      stages.create_barriers(warp, Tile::consumer_warps, layout.producers, Tile::consumer_warps * stages.sharers);
       works.create_barriers(Tile::consumer_warps - 1 - warp, Tile::consumer_warps, warp_size,
-                            Tile::teams * Tile::consumers + warp_size);
+                            Tile::teams * Tile::consumers + (layout.producers - 1) * warp_size);
       if (warp == 1 && params.cluster_k > 1) exchange_in(shared).create_barriers(Tile::consumer_warps, stages.sharers);
       arch::publish_barriers();
     }
@@ -77,6 +79,9 @@ struct WgmmaKernel {
       } else {
         wait_for_barriers();
         if (warp == layout.consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
+        if constexpr (gathers) {
+          if (warp > layout.consumer_warps + 1) produce<false, true>(params, place, shared, stages, works, [] {});
+        }
       }
     } else {
       if constexpr (layout.trades_registers) arch::grow_registers<layout.consumer_registers>();
@@ -182,7 +187,7 @@ struct WgmmaKernel {
   }
 
   // One thread can start a copy every hundred clocks or so, which is too slow for both inputs of a small tile.
-  template <bool OfA, class Wait>
+  template <bool OfA, bool Gathers = false, class Wait>
   static TILEGEMM_DEVICE void produce(const Params& params, const Place& place, char* shared, StageRing stages,
                                       Ring works, const Wait& wait_for_barriers) {
     SumExchange exchange = exchange_in(shared);
@@ -201,7 +206,11 @@ struct WgmmaKernel {
       TILEGEMM_NO_UNROLL
       for (int i = 0; i < rounds_per_slot && arch::uniform(rounds[i].steps) != Work::no_more; ++i) {
         if (arch::uniform(rounds[i].exists) == 0) continue;
-        load_input<OfA>(params, place, rounds[i], stages);
+        if constexpr (Gathers) {
+          gather_inputs(params, rounds[i], stages);
+        } else {
+          load_input<OfA>(params, place, rounds[i], stages);
+        }
         if (BlockProduct::is_additive && params.cluster_k > 1) exchange.wait_until_over();
         if constexpr (Sink::is_mapped && !Tile::swapped) {
           if (params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
@@ -215,6 +224,10 @@ struct WgmmaKernel {
       }
     }
 
+    if constexpr (Gathers) {
+      arch::commit_copies();
+      arch::wait_for_copies<0>();
+    }
     // The other blocks arrive at this one's barriers, so it stays until they have.
     if (OfA && stages.sharers > 1) {
       TILEGEMM_NO_UNROLL
@@ -246,7 +259,29 @@ struct WgmmaKernel {
     }
   }
 
-  // A panel takes the place of A's tile, so the other producer only keeps count.
+  static TILEGEMM_DEVICE void gather_inputs(const Params& params, const Round& work, StageRing& stages) {
+    using OfA = std::conditional_t<IsGathered<A>, StageGatherer<Tile, true, cut == Cut::k>, NoGatherer>;
+    using OfB = std::conditional_t<IsGathered<B>, StageGatherer<Tile, false, cut == Cut::k>, NoGatherer>;
+    const int first = arch::uniform(work.first_step);
+    const int end = first + arch::uniform(work.steps);
+    if (end == first) return;
+    arch::wait_for_previous_kernel();
+    Range terms;
+    if constexpr (cut == Cut::k) terms = params.scheduler.terms_for(work);
+    OfA a(params.a, work.batch, work.row, work.used_rows, terms);
+    OfB b(params.b, work.batch, work.col, work.used_cols, terms);
+    TILEGEMM_NO_UNROLL
+    for (int step = first; step < end; ++step, stages.advance()) {
+      stages.wait_until_empty();
+      a.load_step(arch::shared_address(stages.stage()), params.plane_bytes, step);
+      b.load_step(arch::shared_address(stages.stage()), params.plane_bytes, step);
+      arch::await_stage_copies(stages.full_barrier());
+      arch::sync_warp();
+      if (arch::is_elected()) arch::arrive(stages.full_barrier());
+    }
+  }
+
+  // A panel takes the place of A's tile, so the other producers only keep count.
   template <bool OfA>
   static TILEGEMM_DEVICE void load_panels(const Params& params, const Work& work, StageRing& stages) {
     using Output = TmaSink<Sink>;
@@ -322,7 +357,7 @@ struct WgmmaKernel {
 
     // Also finds the tile's target, while it would only wait.
     TILEGEMM_DEVICE typename Writer::Target run() {
-      if constexpr (Tile::is_light || Tile::teams > 1) {
+      if constexpr (Tile::is_light || Tile::teams > 1 || BlockProduct::has_bare_loop) {
         run_at_one_width();
       } else if constexpr (BlockProduct::has_busy_steps) {
         run_with_one_pause();
@@ -396,6 +431,8 @@ struct WgmmaKernel {
       for (int step = from; step < to; ++step) {
         product_.before_waiting();
         stages_.wait_until_full();
+        // A producer's own copies, unlike the TMA's, reach wgmma only after this.
+        if constexpr (gathers) arch::publish_shared_writes();
         if constexpr (masks) {
           if (arch::uniform(unmasked_.has(step)) == 0)
             mask_stage<Tile>(stages_.stage(), params_.a, params_.b, work_, step * Tile::depth);
@@ -471,13 +508,15 @@ struct WgmmaKernel {
   };
 };
 
+template <Signature S, Major M, bool Masked, bool IsB>
+using WgmmaOperand = std::conditional_t<IsB ? S.gathers_b : S.gathers_a, GatheredTmaOperand<M, S.cut == Cut::k>,
+                                        TmaOperand<M, Masked, S.interleaved && IsB, S.cut == Cut::k>>;
+
 // With the operands that a signature gives it.
 template <class BlockProduct, Signature S, class Links, bool MasksInputs = S.masked,
           class Tile = typename BlockProduct::Tile>
-using WgmmaOf = WgmmaKernel<BlockProduct, SchedulerOf<S>,
-                            TmaOperand<Tile::a_major, MasksInputs, S.interleaved && Tile::swapped, S.cut == Cut::k>,
-                            TmaOperand<Tile::b_major, MasksInputs, S.interleaved && !Tile::swapped, S.cut == Cut::k>,
-                            SinkOf<S, Links>>;
+using WgmmaOf = WgmmaKernel<BlockProduct, SchedulerOf<S>, WgmmaOperand<S, Tile::a_major, MasksInputs, Tile::swapped>,
+                            WgmmaOperand<S, Tile::b_major, MasksInputs, !Tile::swapped>, SinkOf<S, Links>>;
 
 // For a product that both main loops can run.
 template <class BlockProduct, KernelSpec S, class Links>

@@ -44,8 +44,17 @@ TILEGEMM_OUTLINE inline void launch_wgmma(const Piece& piece, const KernelSpec& 
   const bool has_tail = mapped == MappedBoxes::all && mapper.map_tail(tail);
   const bool has_map_arrays = mapper.enqueue_map_arrays();
 
-  Params params(a, b, policy.cluster, cluster_depth(policy), policy.block.n, policy.stages,
-                tile.plane_bytes(policy.block.n), has_map_arrays);
+  Params params;
+  const auto add_operand = [&](const TmaSource& source, bool is_b) {
+    params.add(source);
+    if (!(is_b ? signature.gathers_b : signature.gathers_a)) return;
+    const ErasedView view = from_first_line(is_b ? piece.b : piece.a);
+    params.add(GatheredRows{in_bytes<const char>(view), view.geometry.side});
+  };
+  add_operand(a, tile.swapped);
+  add_operand(b, !tile.swapped);
+  params.add(policy.cluster, cluster_depth(policy), policy.block.n, policy.stages, tile.plane_bytes(policy.block.n),
+             has_map_arrays);
   add_middle(params);
   params.add_struct([&] {
     params.add(tail, c, old);

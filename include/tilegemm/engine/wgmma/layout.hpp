@@ -14,6 +14,7 @@ struct WgmmaLayout {
 
   int warpgroups;
   int consumer_warps;
+  int producers;
   int team_staging_bytes;
   int stage_barriers_at;
   int work_barriers_at = stage_barriers_at + 16 * max_wgmma_stages;
@@ -25,12 +26,13 @@ struct WgmmaLayout {
   bool trades_registers;
   int producer_registers = warpgroups == 2 ? 40 : 32;
   int consumer_registers = warpgroups == 2 ? 232 : warpgroups == 3 ? 160 : 112;
-  int threads = consumer_warps * warp_size + (trades_registers ? arch::warpgroup_size : 2 * warp_size);
+  int threads = consumer_warps * warp_size + (trades_registers ? arch::warpgroup_size : producers * warp_size);
   int blocks_per_sm;
 
-  constexpr explicit WgmmaLayout(const WgmmaTileSpec& tile)
+  constexpr explicit WgmmaLayout(const WgmmaTileSpec& tile, bool gathers = false)
       : warpgroups(tile.teams * tile.warpgroups()),
         consumer_warps(tile.teams * tile.consumer_warps()),
+        producers(2 + (gathers ? gathering_warps : 0)),
         team_staging_bytes(tile.consumer_warps() * staging_boxes(tile.warpgroups(), tile.layers()) * output_box_bytes),
         stage_barriers_at(tile.teams * team_staging_bytes),
         stages_at(round_up(places_at + (tile.teams - 1) * consumer_warps * bytes_of<int>, 1024)),

@@ -48,7 +48,7 @@ class Mapper {
 
   TILEGEMM_OUTLINE void map_input(TmaSource& source, const PieceInput& input, int tile_lines, int sharers,
                                   const Loading& loading) {
-    if (input.source.empty()) return;
+    if (input.source.empty() || input.readable().is_gathered()) return;
     if (input.gap != 0) return map_interleaved(source, input, tile_lines, sharers, loading);
     map_source(source, piece_.product.cut == Cut::k ? as_ragged_map(input.readable()) : input.readable(),
                input.first_line, tile_lines, sharers, loading);

@@ -53,7 +53,8 @@ struct BoundLink<StoreLink<V>, X> : LinkDefaults {
 
   template <class Chunk>
   TILEGEMM_DEVICE Chunk apply(const Chunk& chunk, Carry& /*carry*/, const Strip& /*strip*/) const {
-    store_chunk<V::layout>(matrix, chunk);
+    // It is usually kept for a backward pass, and should not push the inputs out of L2.
+    store_chunk<V::layout, true>(matrix, chunk);
     return chunk;
   }
 };

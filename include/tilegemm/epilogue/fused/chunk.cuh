@@ -83,7 +83,7 @@ TILEGEMM_DEVICE Array<uint32_t, Words> transposed_in_quad(Array<uint32_t, Words>
 
 // For a whole chunk, unless the matrix is too poorly aligned. `left` is the chunk's first column in row 0, and
 // row_of(i) the lane's upper or lower row, or negative if that is not to be stored. The whole warp calls this.
-template <class T, class Chunk>
+template <bool Streaming = false, class T, class Chunk>
 TILEGEMM_DEVICE bool store_in_vectors(const Chunk& chunk, T* left, int64_t ld, const auto& row_of) {
   Array<T, Chunk::count> own = convert_array<T>(chunk.values);
   // Lanes trade groups that would leave a row's 32-byte sectors half written.
@@ -101,18 +101,19 @@ TILEGEMM_DEVICE bool store_in_vectors(const Chunk& chunk, T* left, int64_t ld, c
     Array<T, width> vector;
     TILEGEMM_UNROLL
     for (int j = 0; j < width; ++j) vector[j] = own[Chunk::index_of(i / Chunk::per_row, first + j)];
-    if (row >= 0) arch::store_array(left + row * ld + chunk.lane % 4 * width + 4 * first, vector);
+    if (row >= 0) arch::store_array<Streaming>(left + row * ld + chunk.lane % 4 * width + 4 * first, vector);
   }
   return true;
 }
 
 // The whole warp calls this.
-template <Layout L, class T, class X, int Together, bool Whole>
+template <Layout L, bool Streaming = false, class T, class X, int Together, bool Whole>
 TILEGEMM_DEVICE void store_chunk(const DeviceMatrix<T>& matrix, const Chunk<X, Together, Whole>& chunk) {
   if constexpr (Whole && L == Layout::row_major) {
     T* const corner =
         matrix.of_batch(static_cast<int>(chunk.corner.batch)) + chunk.corner.row * matrix.ld + chunk.corner.col;
-    if (store_in_vectors(chunk, corner, matrix.ld, [&](int i) { return static_cast<uint32_t>(chunk.row(0) + 8 * i); }))
+    if (store_in_vectors<Streaming>(chunk, corner, matrix.ld,
+                                    [&](int i) { return static_cast<uint32_t>(chunk.row(0) + 8 * i); }))
       return;
   }
   const auto values = convert_array<T>(chunk.values);

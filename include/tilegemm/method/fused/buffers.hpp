@@ -39,18 +39,28 @@ inline ErasedView window_in_scratch(const Piece& piece, const BufferName& buffer
           shape.c.side, {shape.m, shape.n, ld, is_shared ? 1 : piece.batches.count, is_shared ? 0 : rows.count * ld}};
 }
 
-// Strips begin at multiples of this, from a window's corner.
+// Strips begin at multiples of this, from a window's corner. The sum of slices may make them lower still.
+constexpr Policy::Grid strip_cell(const Policy& policy, const KernelTraits& kernel) {
+  Policy::Grid cell{gcd(policy.block.m, kernel.strips.m), gcd(policy.block.n, kernel.strips.n)};
+  if (policy.cluster_k > 1) cell.m = gcd(cell.m, cluster_share_rows);
+  if (policy.split_k > 1) cell.n = gcd(cell.n, chunk_cols);
+  return cell;
+}
+
 inline Policy::Grid slot_cell(const Candidate& candidate, const Request& request) {
   if (!candidate.kernel.makes_strips()) return {chunk_rows, chunk_cols};
   const Policy& policy = candidate.policy;
-  Policy::Grid cell{gcd(policy.block.m, candidate.kernel.strips.m), gcd(policy.block.n, candidate.kernel.strips.n)};
-  if (policy.cluster_k > 1) cell.m = gcd(cell.m, cluster_share_rows);
+  Policy::Grid cell = strip_cell(policy, candidate.kernel);
   if (policy.split_k > 1) {
     int rows = max_summed_rows;
     while (rows > 1 && !slices_fit(policy.split_k, rows, request.scalar_bytes)) rows /= 2;
-    cell = {gcd(cell.m, rows), gcd(cell.n, chunk_cols)};
+    cell.m = gcd(cell.m, rows);
   }
   return cell;
+}
+
+inline bool quantizes_later(const Candidate& candidate, const Request& request) {
+  return request.fusion.quantizes_later && !candidate.spec.signature.c.scales_in_sink;
 }
 
 // The states that must outlast a piece with such a window, for one batch.
@@ -69,7 +79,7 @@ inline void add_fused_buffers(Buffers& buffers, const PieceSize& piece) {
     buffers.add(passed_through(buffer_of(name, bytes, cuts_c(piece.request.shape.cut), {true, true})));
   };
   if (!candidate.kernel.makes_strips()) add_sums(raw_sums);
-  if (request.fusion.quantizes_later) add_sums(unquantized);
+  if (quantizes_later(candidate, request)) add_sums(unquantized);
   // States are cleared, written and merged.
   Buffer states{&reduction_states, 0, 0, {true, true}, 3, 2 * request.fusion.reductions};
   Buffer carried{&carried_states};

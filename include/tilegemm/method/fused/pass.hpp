@@ -35,7 +35,7 @@ class FusedPass {
                     params);
     }
     for_each_reduction(Binder(piece), product, Family::merge, piece.limit(), device);
-    if (product.signature.c.is_quantized_later()) {
+    if (quantizes_later(piece.candidate, piece.decision.request)) {
       const Link& link = *product.links.last;
       const Window window = window_of_c(piece);
       enqueue_quantizing({window_in_scratch(piece, unquantized, window), link.view, *link.scales, window,
@@ -47,8 +47,19 @@ class FusedPass {
  public:
   static constexpr Pass pass{add_fused_buffers, before, after};
 
-  // The signature that a kernel with these traits gets. One that makes no strips leaves its sums in scratch memory.
-  static constexpr Signature for_kernel(Signature signature, const KernelTraits& kernel) {
+  // The product's columns that share a computed scale, if a warp could find it in a strip. Otherwise 0.
+  static constexpr int scaled_columns(const Signature& s) {
+    const Format& format = s.c.format;
+    const int columns = s.c.computes_scales ? format.block_depth * (s.epilogue.combines ? 2 : 1) : 0;
+    return format.block_lines == 1 && format.packed() == 1 && columns >= chunk_cols ? columns : 0;
+  }
+
+  // The signature that a bare product's candidate gets. One that makes no strips leaves its sums in scratch memory.
+  static constexpr Signature for_kernel(Signature signature, const Candidate& bare) {
+    const KernelTraits& kernel = bare.kernel;
+    const int block = scaled_columns(signature);
+    const Policy::Grid cell = strip_cell(bare.policy, kernel);
+    signature.c.scales_in_sink = block > 0 && kernel.makes_strips() && cell.n % block == 0;
     signature.interleaved &= signature.b_major == Major::k && kernel.reads_interleaved;
     return kernel.makes_strips() ? signature : signature.bare();
   }
@@ -60,7 +71,8 @@ class FusedPass {
       list.add(reduction_kernel(Family::clear, signature, i));
       list.add(reduction_kernel(Family::merge, signature, i));
     }
-    if (signature.c.is_quantized_later()) list_quantizing(list, ElementType::f32, signature.c);
+    if (signature.c.is_quantized_later() && !candidate.spec.signature.c.scales_in_sink)
+      list_quantizing(list, ElementType::f32, signature.c);
   }
 
   // All that an empty product does: its reductions' results are the finished identity.

@@ -75,7 +75,7 @@ class Binder {
 
   void add_quantized(Params& params, const Link& link) const {
     const bool writes = link.spec.kind == LinkKind::quantize;
-    const bool waits = writes && product_.signature.c.is_quantized_later();
+    const bool waits = writes && quantizes_later(piece_->candidate, piece_->decision.request);
     params.add(device_matrix<char>(
         waits ? in_all_batches(window_in_scratch(*piece_, unquantized, window_of_c(*piece_)), *piece_) : link.view));
     add_block_scales(params, link.spec.view.format, *link.scales, {0, product_.shape().batches});

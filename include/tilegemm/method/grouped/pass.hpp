@@ -65,10 +65,11 @@ class GroupedPass {
     device.launch({Family::group_table}, piece.limit().grid_for(1, threads, Kernel::shared_bytes), params);
   }
 
-  // Afterwards the piece has the copy for its input. Packing transposes four-bit elements, which are never gathered.
+  // Afterwards the piece has the copy for its input, unless the kernel gathers it. Packing transposes four-bit
+  // elements, which are never gathered.
   TILEGEMM_OUTLINE static void enqueue_rearranging(PieceInput& input, const MatrixFacts& facts,
                                                    const ErasedScales* scales, SmLimit limit, Device& device) {
-    if (facts.rearranged && facts.packed == 1) {
+    if (facts.rearranged && input.copied && facts.packed == 1) {
       if (input.first_use) enqueue_gathering(input.source, input.copy, limit, device);
       input.source = input.copy;
       input.copied = false;

@@ -68,8 +68,9 @@ class ByteMethod {
   }
 
   static constexpr KernelSpec kernel(const Policy& p, Signature s, bool /*narrows*/) {
+    const Policy::Inputs gathers = WgmmaEngine::gathered_inputs(p, s);
     s.a_major = s.b_major = Major::k;
-    if (family_of(p) == Family::byte_wgmma) return product_kernel(Family::byte_wgmma, s, WgmmaEngine::tile(p));
+    if (family_of(p) == Family::byte_wgmma) return product_kernel(Family::byte_wgmma, s, WgmmaEngine::tile(p), gathers);
     TileSpec tile = tile_of(p);
     if (tile.vector == 8) tile.vector = vector_bytes;
     return product_kernel(Family::byte_mma, s, tile);
@@ -84,7 +85,7 @@ class ByteMethod {
       traits.reads_interleaved = false;
       return traits;
     }
-    KernelTraits traits = WgmmaEngine::traits_of(bytes_tile(spec), p);
+    KernelTraits traits = WgmmaEngine::traits_of(bytes_tile(spec), p, s.gathers());
     if (p.lean) traits.shapes = lean_shapes<bytes_tile>;
     traits.variant = promotes_sums(spec) ? 1 : 0;
     traits.sum_order += traits.variant;

@@ -1,5 +1,5 @@
-// Narrow weights beside 16-bit activations, for every GPU: they are decoded on their way to shared memory, and the
-// engine's usual block product takes them from there.
+// Narrow weights for every GPU: they are decoded to 16 bits on their way to shared memory, as FP8 activations beside
+// them are, and the engine's usual block product takes them from there.
 #pragma once
 
 #include "tilegemm/engine/multistage.cuh"
@@ -113,8 +113,8 @@ struct DecodedOperand : DeviceMatrix<const uint8_t> {
   }
 };
 
-// An engine's block product, whose sums are in the units of the weights' lines until they are finished.
-template <class Inner, bool WeightsAreB>
+// An engine's block product, whose sums are in the units of the decoded lines until they are finished.
+template <class Inner, bool DecodesA, bool DecodesB>
 struct DecodedProduct : Inner {
   using Inner::Inner;
 
@@ -123,24 +123,24 @@ struct DecodedProduct : Inner {
     for (int i = 0; i < Inner::own.m * Inner::own.n; ++i) {
       const int down = i / Inner::own.n;
       const int across = i % Inner::own.n;
-      if constexpr (WeightsAreB) {
-        this->sum(down, across) *= b.unit_of(work.batch, work.col + this->col(across));
-      } else {
-        this->sum(down, across) *= a.unit_of(work.batch, work.row + this->row(down));
-      }
+      // The product of two units may leave float's range.
+      std::conditional_t<DecodesA && DecodesB, double, float> unit = 1;
+      if constexpr (DecodesA) unit *= a.unit_of(work.batch, work.row + this->row(down));
+      if constexpr (DecodesB) unit *= b.unit_of(work.batch, work.col + this->col(across));
+      this->sum(down, across) = static_cast<float>(this->sum(down, across) * unit);
     }
   }
 };
 
 template <Signature S, Format F, Major M, class T = TypeOf<Sides(S).activations>>
-using DecodingInput =
-    std::conditional_t<is_narrow(F.element), DecodedOperand<FormatOf<Sides(S).weights>, T, M, S.masked>,
-                       GlobalOperand<T, M, S.masked>>;
+using DecodingInput = std::conditional_t<is_narrow(F.element), DecodedOperand<FormatOf<F>, T, M, S.masked>,
+                                         GlobalOperand<T, M, S.masked>>;
 
 template <template <class, class, class> class Product, KernelSpec K, class Links, Signature S = K.signature,
           class A = DecodingInput<S, S.a, S.a_major>, class B = DecodingInput<S, S.b, S.b_major>>
 using DecodingMultistage =
-    MultistageKernel<TileShapeOf<K.tile>, DecodedProduct<Product<TileShapeOf<K.tile>, A, B>, Sides(S).weights_are_b>,
+    MultistageKernel<TileShapeOf<K.tile>,
+                     DecodedProduct<Product<TileShapeOf<K.tile>, A, B>, is_narrow(S.a.element), is_narrow(S.b.element)>,
                      SchedulerOf<S>, A, B, SinkOf<S, Links>>;
 
 template <>

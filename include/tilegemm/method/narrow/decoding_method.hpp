@@ -44,9 +44,16 @@ struct DecodingLoaders {
 };
 
 // For the kernels that take both inputs k-major, the weights first.
-constexpr KernelSpec k_major_kernel(Family family, Signature s, const TileSpec& tile) {
+constexpr KernelSpec k_major_kernel(Family family, Signature s, const TileSpec& tile, Policy::Inputs gathers = {}) {
   s.a_major = s.b_major = Major::k;
-  return product_kernel(family, s, tile);
+  return product_kernel(family, s, tile, gathers);
+}
+
+// On wgmma they can gather the activations.
+constexpr KernelSpec weights_wgmma_kernel(Family family, const Policy& p, const Signature& s) {
+  Policy::Inputs gathers = WgmmaEngine::gathered_inputs(p, s);
+  (Sides(s).weights_are_b ? gathers.b : gathers.a) = false;
+  return k_major_kernel(family, s, WgmmaEngine::tile(p), gathers);
 }
 
 inline void add_scheduler_and_sides(Params& params, const Piece& piece) {
@@ -84,7 +91,7 @@ struct DecodingWgmma {
   }
 
   static constexpr KernelSpec kernel(const Policy& p, const Signature& s) {
-    return k_major_kernel(Family::decoding_wgmma, s, WgmmaEngine::tile(p));
+    return weights_wgmma_kernel(Family::decoding_wgmma, p, s);
   }
 
   // One instruction's worth of activations is the gemv kernels' job, if they may run.
@@ -95,7 +102,7 @@ struct DecodingWgmma {
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& p) {
-    KernelTraits traits = WgmmaEngine::traits_of(decoding_tile(spec), p);
+    KernelTraits traits = WgmmaEngine::traits_of(decoding_tile(spec), p, spec.signature.gathers());
     traits.k_major_only = true;
     traits.shares_loads = false;
     traits.shapes = shapes;

@@ -12,7 +12,7 @@
 
 namespace tilegemm::detail {
 
-template <class TileType, class F>
+template <class TileType, class F, bool Gathers>
 class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
   using T = typename TileType::Element;
   using Decoder = PairDecoder<F, T>;
@@ -26,7 +26,7 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
 
  public:
   using Tile = TileType;
-  using Params = Repair<ScaledEntries<F, Major::k>, Entries<T, Major::k>>;
+  using Params = Repair<ScaledEntries<F, Major::k>, EntriesOf<T, Major::k, Gathers>>;
 
   TILEGEMM_DEVICE void start(const Params& params, const Work& work, int warp) {
     this->fence_accumulators();
@@ -76,8 +76,8 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
       TILEGEMM_UNROLL
       for (int i = 0; i < group_depth / 16 * strips; ++i) {
         const int k = first + i / strips * 16;
-        arch::multiply_registers<T, Width>(this->sums[i % strips], fragments[i / strips][i % strips],
-                                           arch::tile_descriptor(b, k / 64 * plane_bytes + k % 64 * bytes_of<T>));
+        arch::multiply_registers<T, Width, true>(this->sums[i % strips], fragments[i / strips][i % strips],
+                                                 arch::tile_descriptor(b, k / 64 * plane_bytes + k % 64 * bytes_of<T>));
       }
       arch::commit_wgmma_group();
       if (first + group_depth < Tile::depth) arch::wait_for_wgmma_groups<1>();
@@ -127,9 +127,9 @@ template <>
 struct KernelFamily<Family::decoding_wgmma> {
   template <KernelSpec S, class Links,
             class Wgmma = arch::WgmmaFor<TypeOf<Sides(S.signature).activations>, Math::native>>
-  using Kernel =
-      LeanOrPersistent<DecodingWgmmaProduct<WgmmaTile<Wgmma, decoding_tile(S)>, FormatOf<Sides(S.signature).weights>>,
-                       S, Links>;
+  using Kernel = LeanOrPersistent<DecodingWgmmaProduct<WgmmaTile<Wgmma, decoding_tile(S)>,
+                                                       FormatOf<Sides(S.signature).weights>, S.signature.gathers()>,
+                                  S, Links>;
 };
 
 }  // namespace tilegemm::detail

@@ -9,3 +9,4 @@
 
 #include "tilegemm/method/narrow/byte_wgmma.cuh"
 #include "tilegemm/method/narrow/decoding_wgmma.cuh"
+#include "tilegemm/method/narrow/widening_wgmma.cuh"

@@ -18,16 +18,18 @@ constexpr WgmmaTileSpec bytes_tile(const KernelSpec& spec) {
   return wgmma_tile_of(spec.tile, 1, Major::k, Major::k, 1, !promotes_sums(spec) ? 2 : spec.tile.block.n > 128 ? 3 : 4);
 }
 
-// Of a product of narrow weights and 16-bit activations.
+// Of a product of narrow weights and wider activations.
 struct Sides {
   bool weights_are_b;
   Format weights;
-  ElementType activations;
+  ElementType activations;  // FP8 counts as bfloat16, which a loader decodes it to
 
   constexpr explicit Sides(const Signature& s)
-      : weights_are_b(is_narrow(s.b.element)),
+      : weights_are_b(is_narrow(s.b.element) && s.a.packed() <= s.b.packed()),
         weights(weights_are_b ? s.b : s.a),
-        activations((weights_are_b ? s.a : s.b).element) {}
+        activations((weights_are_b ? s.a : s.b).element) {
+    if (is_fp8(activations)) activations = ElementType::bf16;
+  }
 
   // Between a policy and the same with the weights' lines for its rows.
   [[nodiscard]] constexpr Policy turned(const Policy& policy) const {
@@ -50,6 +52,14 @@ constexpr WgmmaTileSpec decoding_tile(const KernelSpec& spec) {
           .a_major = Major::k,
           .b_major = Major::k,
           .packed_weights = sides.weights.packed()};
+}
+
+// Four bits beside FP8 have the same roles, and the sums of an 8-bit product that promotes.
+constexpr WgmmaTileSpec widening_tile(const KernelSpec& spec) {
+  WgmmaTileSpec tile = decoding_tile(spec);
+  tile.element_bytes = 1;
+  tile.registers_per_pair = tile.cols > 128 ? 3 : 4;
+  return tile;
 }
 
 // The lines of activations in a tile of the kernel for few rows, and its threads on a multiprocessor.

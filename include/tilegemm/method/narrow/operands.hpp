@@ -26,6 +26,8 @@ inline void add_operand(Params& params, const Piece& piece, Operand side) {
 inline void add_entries(Params& params, const Piece& piece, Operand side) {
   const Signature& signature = piece.candidate.spec.signature;
   params.add(entries_of(side == Operand::a ? piece.a : piece.b, side == Operand::b && signature.interleaved));
+  if (side == Operand::a ? signature.gathers_a : signature.gathers_b)
+    params.add(side_of(side == Operand::a ? piece.a : piece.b));
   if (is_narrow((side == Operand::a ? signature.a : signature.b).element)) add_scales(params, piece, side);
 }
 

@@ -110,10 +110,7 @@ struct QuantizeKernel {
   static TILEGEMM_DEVICE float peak_of(const Run& run, int first) {
     float peak = 0;
     TILEGEMM_UNROLL
-    for (int j = first; j < first + together; ++j) {
-      const float size = fabsf(convert<float>(run.values[j]));
-      peak = fmaxf(peak, Codes<T>::has_nan || size == size ? size : INFINITY);  // NOLINT(misc-redundant-expression)
-    }
+    for (int j = first; j < first + together; ++j) peak = fmaxf(peak, size_for_scale<T>(convert<float>(run.values[j])));
     return peak;
   }
 
@@ -147,21 +144,6 @@ struct QuantizeKernel {
     }
   }
 
-  // Unless the numbers are extreme, one reciprocal and a correction by the remainder round as a division does.
-  static TILEGEMM_DEVICE void divide(float* numbers, float scale, float peak) {
-    if (scale >= (peak == 0 ? FLT_MIN : 0x1p-60F) && fmaxf(scale, peak) <= 0x1p60F) {
-      const float reciprocal = 1 / scale;
-      TILEGEMM_UNROLL
-      for (int j = 0; j < together; ++j) {
-        const float rough = numbers[j] * reciprocal;
-        numbers[j] = fmaf(-fmaf(rough, scale, -numbers[j]), reciprocal, rough);
-      }
-    } else {
-      TILEGEMM_UNROLL
-      for (int j = 0; j < together; ++j) numbers[j] /= scale;
-    }
-  }
-
   static TILEGEMM_DEVICE void encode(const Params& params, const Run& run) {
     const auto batch = static_cast<int>(run.at.batch);
     Array<float, width> numbers;
@@ -180,7 +162,7 @@ struct QuantizeKernel {
       }
       TILEGEMM_UNROLL
       for (int j = first; j < first + together; ++j) numbers[j] = convert<float>(run.values[j]);
-      if constexpr (F::has_scales) divide(&numbers[first], scale, peak);
+      if constexpr (F::has_scales) BlockDivisor{scale, peak}.divide<together>(&numbers[first]);
       TILEGEMM_UNROLL
       for (int j = first; F::has_zeros && j < first + together; ++j) numbers[j] += zero;
     }

@@ -62,4 +62,22 @@ class ScaleQueue {
   S next_[Lines * held];
 };
 
+// The same for two lines and one block a step, in half the registers: a lane loads only one line's numbers.
+template <class F>
+class SharedScaleQueue {
+ public:
+  TILEGEMM_DEVICE void start(int step, const auto& line_of) {
+    own_.start(step, [&](int /*line*/) { return line_of(Team<warp_size>::member() % 2); });
+  }
+
+  TILEGEMM_DEVICE void advance() { own_.advance(); }
+
+  [[nodiscard]] TILEGEMM_DEVICE float at(int line, int /*block*/ = 0) const {
+    return arch::from_neighbour<4>(own_.at(0), line);
+  }
+
+ private:
+  ScaleQueue<F, 1, 1> own_;
+};
+
 }  // namespace tilegemm::detail

@@ -115,6 +115,7 @@ struct Thread {
   int polls = 0;               // of global memory, since it last waited
   int64_t cluster_phase = -1;  // in which it has arrived, until it has waited for its end
   Groups<Copy> copies;
+  std::vector<Copy> stage_copies;  // that no barrier waits for yet
   Groups<BoxStore> box_stores;
 };
 

@@ -1,6 +1,8 @@
 // The host's tensor maps, and its definitions of the TMA's copies.
 #pragma once
 
+#include <utility>
+
 #include "tilegemm/core/status.hpp"
 #include "tilegemm/plan/tensor_layout.hpp"
 #include "tilegemm/testing/simulator/barriers.hpp"
@@ -105,6 +107,24 @@ inline void load_box(uint32_t to, const TensorMap& map, BoxCorner at, uint32_t b
   for (int rank = 0; rank < 16; ++rank) {
     if ((blocks >> rank & 1U) != 0) sim::load_box_to(address_in_block(barrier, rank), box);
   }
+}
+
+inline void copy_to_stage(uint32_t to, const void* from, bool wanted) {
+  sim::require_aligned(to | (wanted ? reinterpret_cast<uintptr_t>(from) : 0), vector_bytes);
+  sim::this_block->shared.begin_copy(sim::place_of(to));
+  sim::this_thread->stage_copies.push_back({shared_pointer(to), wanted ? from : nullptr, vector_bytes});
+}
+
+inline void await_stage_copies(uint32_t barrier) {
+  constexpr const char* access = "an asynchronous copy";
+  sim::update_mbarrier(barrier, 0, 1, access);
+  sim::Cluster::current().later(
+      [barrier, &shared = sim::this_block->shared, copies = std::exchange(sim::this_thread->stage_copies, {})] {
+        constexpr char zeros[vector_bytes] = {};
+        for (const sim::Copy& copy : copies)
+          shared.end_copy(shared.place_at(copy.to), copy.from != nullptr ? copy.from : zeros);
+        sim::update_mbarrier(barrier, 0, -1, access);
+      });
 }
 
 // As on the GPU, the last vector of a row is stored whole.

@@ -148,9 +148,10 @@ void multiply_bytes(Array<Sum, Count>& sums, uint64_t a, uint64_t b) {
       {&sums, sim::sums_of<Sum>, 2 * Count, Accumulate, {sim::elements_of<A>(), a}, {sim::elements_of<B>(), b}});
 }
 
-template <class T, int N, int Count>
+template <class T, int N, bool Accumulate, int Count>
 void multiply_registers(Array<float, Count>& sums, const Array<uint32_t, 4>& a, uint64_t b) {
-  sim::start_wgmma({&sums, sim::Sums::floats, N, true, {sim::elements_of<T>()}, {sim::elements_of<T>(), b}, &a});
+  using A = std::conditional_t<sizeof(T) == 1, __nv_fp8_e4m3, T>;
+  sim::start_wgmma({&sums, sim::Sums::floats, N, Accumulate, {sim::elements_of<A>()}, {sim::elements_of<T>(), b}, &a});
 }
 
 inline void begin_wgmma_group() {

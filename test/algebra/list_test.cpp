@@ -1,0 +1,66 @@
+// The kernels for lists of products, in the simulator and on the GPU.
+#include "list.hpp"
+
+#include "support/launch.hpp"
+#include "support/require_ok.hpp"
+
+using namespace algebra;
+using tg::detail::element_type_of;
+using tg::detail::ListedProduct;
+
+namespace {
+
+template <class In, class Out>
+tg::Status multiply(const List<In, Out>& list, const tg::Options& options = {}) {
+  std::vector<ListedProduct> products;
+  for (size_t i = 0, first = 0; i < list.m.size(); first += list.sizes[i++]) {
+    const auto layout = [](tg::blas::Op op) {
+      return op == tg::blas::Op::n ? tg::Layout::col_major : tg::Layout::row_major;
+    };
+    products.push_back({list.m[i],
+                        list.n[i],
+                        list.k[i],
+                        {static_cast<const void*>(list.a.data() + first), list.lda[i], layout(list.transa[i])},
+                        {static_cast<const void*>(list.b.data() + first), list.ldb[i], layout(list.transb[i])},
+                        {static_cast<const void*>(list.c.data() + first), list.ldc[i], tg::Layout::col_major},
+                        list.alpha[i],
+                        list.beta[i],
+                        true,
+                        list.sizes[i]});
+  }
+  constexpr auto in = element_type_of<In>;
+  constexpr auto out = element_type_of<Out>;
+  return tg::detail::Backend<Place>::multiply_list<tg::Math::native, in, out>(
+      {products.data(), std::ssize(products), in, out}, options,
+      [](int64_t /*index*/) { return tg::Status(tg::StatusCode::unsupported, cudaSuccess, "none is large"); });
+}
+
+template <class In, class Out>
+void check_list(int count, int64_t longest, const tg::Options& options = {}) {
+  const List<In, Out> list(mixed_groups(count, longest));
+  require_ok(multiply(list, options));
+  list.require_products();
+}
+
+}  // namespace
+
+TEST_CASE("each product of a list is as if alone", "[list][sanitize]") {
+  check_list<__half, float>(on_gpu() ? 600 : 12, on_gpu() ? 300 : 130);
+  check_list<double, double>(on_gpu() ? 100 : 12, on_gpu() ? 300 : 130, {.max_sms = 3});
+  // More than one launch holds.
+  check_list<__half, float>(150, 4);
+#ifndef __CUDACC__
+  const tg::detail::DeviceFacts usual = std::exchange(Place::facts(), {75, 40, 65536, 65536, 200, {75}, false});
+  check_list<double, double>(8, 100);
+  Place::facts() = usual;
+#endif
+}
+
+TEST_CASE("a list with one bad product writes nothing", "[list]") {
+  List<double, double> list({{4, 4, 4}, {9, 4, 4}});
+  list.ldc[1] = 8;
+  CHECK(std::string(multiply(list).message()).starts_with("in product 1 of the list, C has leading dimension 8"));
+  list.ldc[1] = 16;
+  CHECK(multiply(list, {.batch_invariant = true}).code() == tg::StatusCode::unsupported);
+  list.require_untouched();
+}
