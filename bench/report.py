@@ -181,7 +181,7 @@ def tables(results: list[Result]) -> dict[str, str]:
         return [r.name, figure(r.ms), figure(r.ms * r.ratio), f"{r.ratio:.2f}", mean, figure(r.floor_ms)]
 
     found["cliffs"] = table(header, [with_neighbours(r) for r in results if r.group == "cliffs"])
-    for group in ("fused", "narrow", "grouped", "algebra", "sm_80"):
+    for group in ("fused", "narrow", "grouped", "algebra", "lists", "sm_80"):
         rows = [with_neighbours(r)[:-1] for r in results if r.group == group]
         found[group] = table("workload | ms | peer's ms | ratio | its neighbours' mean", rows)
     found["emulated"] = table(

@@ -42,6 +42,10 @@ void check_list(int count, int64_t longest, const tg::Options& options = {}) {
   list.require_products();
 }
 
+// Turing runs it too.
+static_assert(tg::detail::list_candidate(element_type_of<__half>, element_type_of<float>, tg::detail::large_tile)
+                  .kernel.shared_bytes <= 65536);
+
 }  // namespace
 
 TEST_CASE("each product of a list is as if alone", "[list][sanitize]") {
@@ -61,6 +65,9 @@ TEST_CASE("a list with one bad product writes nothing", "[list]") {
   list.ldc[1] = 8;
   CHECK(std::string(multiply(list).message()).starts_with("in product 1 of the list, C has leading dimension 8"));
   list.ldc[1] = 16;
+  const int depth = std::exchange(list.k[1], -1);
+  CHECK(multiply(list).code() == tg::StatusCode::invalid_argument);
+  list.k[1] = depth;
   CHECK(multiply(list, {.batch_invariant = true}).code() == tg::StatusCode::unsupported);
   list.require_untouched();
 }

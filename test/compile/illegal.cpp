@@ -199,6 +199,7 @@ int main() {
   dense<tg::Policy{.engine = panel, .block = {4, 256}, .lean = true}>();  // says a lean panel policy has
   dense<tg::Policy{.engine = gemv, .block = {512, 1}, .lean = true}>();  // says a lean gemv block has
   dense<tg::Policy{.engine = wgmma, .block = {64, 24}, .lean = true}, half>();  // says a multiple of 16 columns
+  dense<tg::Policy{.engine = wgmma, .block = {16, 64}, .cluster = {1, 4}, .lean = true}, half>();  // says a side of at least 32
   dense<legal, float2, float2, float2, ep::Relu>();  // says the shipped activations are for real numbers
   fused(ep::reduce_rows(ep::Max{}, complex.data()), complex, complex, complex);  // says only Sum takes complex
   tg::testing::simulate_solve(floats, floats).ok();  // says A must be a triangle

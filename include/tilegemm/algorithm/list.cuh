@@ -48,9 +48,9 @@ struct ListKernel {
   static constexpr ProductFacts facts = Product<Tile, Input<Major::k>, Input<Major::k>>::facts;
   static constexpr Target needs = facts.needs;
   static constexpr int threads = Tile::threads;
+  static constexpr int shared_bytes = list_shared_bytes(Tile::spec(), element_type_of<In>);
   // The entry takes registers that other kernels' parameters do not.
-  static constexpr int blocks_per_sm =
-      blocks_that_fit(threads, facts.registers + 24, list_shared_bytes(Tile::spec(), element_type_of<In>));
+  static constexpr int blocks_per_sm = blocks_that_fit(threads, facts.registers + 24, shared_bytes);
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     params.follows ? arch::let_next_kernel_start() : arch::wait_for_previous_kernel();
@@ -105,7 +105,7 @@ struct ListKernel {
   static TILEGEMM_DEVICE void stage_sums(const Entry& entry, const Work& work, int batch, char* shared) {
     using BlockProduct = Product<Tile, Input<A>, Input<B>>;
     using Stages = Pipeline<Tile, BlockProduct, Workers>;
-    static_assert(Stages::shared_bytes <= list_shared_bytes(Tile::spec(), element_type_of<In>));
+    static_assert(Stages::shared_bytes <= shared_bytes);
     BlockProduct product(Workers::member_afresh());
     if (work.steps > 0) {
       Stages::accumulate(Input<A>{matrix_of<const In>(entry, 0, batch, entry.m, entry.k)},

@@ -8,14 +8,16 @@
 
 namespace tilegemm::detail {
 
-// A list has two tiles on the tensor cores, and one for GPUs whose FMAs are faster or all there is.
-enum ListTile { large_tile, small_tile, fma_tile, list_tiles };
+// A list has three tiles on the tensor cores, and one for GPUs whose FMAs are faster or all there is. Only 16-bit
+// products are so bound by L2 that they need the large one.
+enum ListTile { large_tile, medium_tile, small_tile, fma_tile };
 
 constexpr Candidate list_candidate(ElementType in, ElementType out, ListTile tile) {
   const bool is_double = in == ElementType::f64;
   const int depth = is_double ? 16 : 32;
-  const Policy policies[] = {mma_tile({64, 64, depth}, is_16_bit(in) ? 4 : 3), mma_tile({32, 32, depth}, 4),
-                             simt_tile({64, 64, depth / 2}, {}, 2)};
+  const Policy medium = mma_tile({64, 64, depth}, is_16_bit(in) ? 4 : 3);
+  const Policy policies[] = {is_16_bit(in) ? mma_tile({128, 128, depth}, 4, {16, 8}) : medium, medium,
+                             mma_tile({32, 32, depth}, 4), simt_tile({64, 64, depth / 2}, {}, 2)};
   Candidate candidate = candidate_for(policies[tile], {.a = {in}, .b = {in}, .out = out}, false);
   candidate.spec.family = tile == fma_tile ? Family::list_simt : Family::list_mma;
   candidate.spec.yields_to_hopper = tile == fma_tile;
@@ -25,7 +27,8 @@ constexpr Candidate list_candidate(ElementType in, ElementType out, ListTile til
 
 constexpr KernelList list_kernels(ElementType in, ElementType out) {
   KernelList kernels;
-  for (const ListTile tile : {large_tile, small_tile, fma_tile}) kernels.add(list_candidate(in, out, tile).spec);
+  for (const ListTile tile : {large_tile, medium_tile, small_tile, fma_tile})
+    kernels.add(list_candidate(in, out, tile).spec);
   return kernels;
 }
 
@@ -44,6 +47,25 @@ inline Arguments arguments_of(const ProductList& list, int64_t index, const Opti
   };
   return {view('A', p.a, list.in, p.m, p.k), view('B', p.b, list.in, p.k, p.n), view('C', p.c, list.out, p.m, p.n),
           with_factors(options, p.alpha, p.beta)};
+}
+
+// Whether check_arguments would certainly pass it. Those checks take the host longer than a small product takes the
+// GPU.
+inline bool is_plainly_valid(const ProductList& list, const ListedProduct& p) {
+  const auto is_modest = [](int64_t size) { return size >= 1 && size <= 1 << 17; };
+  if (!is_modest(p.m) || !is_modest(p.n) || !is_modest(p.k) || !is_modest(p.batch_count)) return false;
+  bool is_valid = p.has_pointer_arrays || p.batch_count == 1;
+  const auto span_of = [&](const ListedMatrix& matrix, ElementType type, int64_t rows, int64_t cols) {
+    if (matrix.layout == Layout::col_major) swap_values(rows, cols);
+    const auto begin = reinterpret_cast<uintptr_t>(matrix.data);
+    const uintptr_t bytes = p.has_pointer_arrays ? bytes_of<void*> : element_bytes(type);
+    is_valid &= is_modest(matrix.ld) && matrix.ld >= cols && begin != 0 && (begin & (bytes - 1)) == 0;
+    return Array<uintptr_t, 2>{{begin, begin + bytes * rows * matrix.ld}};
+  };
+  const auto c = span_of(p.c, list.out, p.m, p.n);
+  for (const auto& input : {span_of(p.a, list.in, p.m, p.k), span_of(p.b, list.in, p.k, p.n)})
+    is_valid &= p.has_pointer_arrays || input[1] <= c[0] || c[1] <= input[0];
+  return is_valid;
 }
 
 // Collects the products that take one of the tiles.
@@ -117,6 +139,7 @@ inline Status run_list(const ProductList& list, const Options& options, Device& 
   TILEGEMM_TRY(refuse_invariance(options));
   TILEGEMM_TRY(check_options(options));
   for (int64_t i = 0; i < list.count; ++i) {
+    if (is_plainly_valid(list, list.products[i])) continue;
     if (const Status status = check_arguments(arguments_of(list, i, options), false); !status.ok())
       return TILEGEMM_REFUSAL(invalid_argument, "in product %" PRId64 " of the list, %s", i, status.message());
   }
@@ -135,6 +158,7 @@ inline Status run_list(const ProductList& list, const Options& options, Device& 
   DeviceFacts facts;
   TILEGEMM_TRY(device.open(facts));
   const Candidate large = list_candidate(list.in, list.out, large_tile);
+  const Candidate medium = list_candidate(list.in, list.out, medium_tile);
   const Candidate small = list_candidate(list.in, list.out, small_tile);
   const Candidate fmas = list_candidate(list.in, list.out, fma_tile);
   const bool takes_fmas =
@@ -143,13 +167,21 @@ inline Status run_list(const ProductList& list, const Options& options, Device& 
   const SmLimit limit = sm_limit(options.max_sms, facts);
   bool has_launched = false;
   ListLauncher on_large(takes_fmas ? fmas : large, limit, device, has_launched);
+  ListLauncher on_medium(medium, limit, device, has_launched);
   ListLauncher on_small(small, limit, device, has_launched);
   for (const ListedProduct* p = list.products; p < list.products + list.count; ++p) {
     if (!has_entries(*p) || runs_alone(*p)) continue;
-    // The small tile loads twice as much for each term, so it must save much.
-    (!takes_fmas && padded_area(*p, 32) < 0.7 * padded_area(*p, 64) ? on_small : on_large).add(*p);
+    // A tile of half the side loads twice as much for each term, so it must save much.
+    if (!takes_fmas && padded_area(*p, 32) < 0.7 * padded_area(*p, 64)) {
+      on_small.add(*p);
+    } else if (!takes_fmas && is_16_bit(list.in) && padded_area(*p, 64) < 0.6 * padded_area(*p, 128)) {
+      on_medium.add(*p);
+    } else {
+      on_large.add(*p);
+    }
   }
   on_large.launch();
+  on_medium.launch();
   on_small.launch();
   return device.status();
 }

@@ -63,6 +63,11 @@ inline constexpr int max_policy_number = 4096;
 constexpr int cluster_depth(const Policy& policy) { return max(policy.cluster_k, 1); }
 constexpr int cluster_size(const Policy& policy) { return policy.cluster.m * policy.cluster.n * cluster_depth(policy); }
 
+// Each lean block of a cluster loads one box of what they share, and a box has at least 8 lines.
+constexpr bool has_room_to_share(const Policy& p) {
+  return !p.lean || ((p.cluster.n < 4 || p.block.m >= 32) && (p.cluster.m < 4 || p.block.n >= 32));
+}
+
 constexpr int consumer_teams(const Policy& policy) { return policy.ping_pong ? 2 : 1; }
 
 // For the transposed product.

@@ -105,7 +105,7 @@ class Search {
   [[nodiscard]] bool may_pack(const MatrixFacts& input, int lines, int other_lines, int other_tile) const {
     const Shape& shape = request_.shape;
     const KernelTraits& kernel = option_.candidate.kernel;
-    if (option_.candidate.gathers(input)) return other_lines > 16 * other_tile;
+    if (option_.candidate.gathers(input)) return other_lines > (input.major == Major::k ? 16 : 2) * other_tile;
     return 1.0 * shape.m * shape.n * shape.k * shape.batches > 1e8 && kernel.max_k == INT32_MAX &&
            !kernel.loads_unaligned && !must_copy(input, option_.candidate) &&
            input.alignment < (kernel.uses_tma ? 128 : vector_bytes) && other_lines > max(2 * other_tile, 16) &&
@@ -133,7 +133,7 @@ class Search {
       policy.cluster = cluster;
       policy.cluster_k = 0;
       const bool has_work = cluster.m / 2 * policy.block.m < shape.m && cluster.n / 2 * policy.block.n < shape.n;
-      if (floor >= limit() || cluster_size(policy) > largest || !has_work ||
+      if (floor >= limit() || cluster_size(policy) > largest || !has_work || !has_room_to_share(policy) ||
           usable_clusters(policy, request_, facts_) == 0)
         continue;
       if (cluster_size(policy) > 1 && unshared_ > max_sharing_gain * limit()) return;

@@ -354,7 +354,7 @@ class CostModel {
         ceil_div(bytes(depth), 128) * (k_major && policy_.lean ? 1 : ceil_div(lines, k_major ? 64 * sharers : 64));
     // Each block of a cluster gathers all its rows itself.
     if (!packed && candidate_.gathers(input)) {
-      const double gathering = gathered_row_clocks * rows * segments;
+      const double gathering = (k_major ? gathered_row_clocks : gathered_term_clocks) * rows * segments;
       return {gathering / costs_.box, requests * sharers, gathered_row_share * gathering, 0};
     }
     if (alignment >= vector_bytes || kernel_.loads_unaligned) return {boxes, requests, 0, 0};

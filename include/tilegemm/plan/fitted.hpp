@@ -162,6 +162,20 @@ inline constexpr TimedKernel sm_90_kernels[] = {
     {{Inputs::weights, Engine::gemv, Math::native, {32, 8, 64}, 128, 1, false, 1}, {0.7787, 0.5, 1308, 2519, 0.09881, 0.3, 0.4107}},
     {{Inputs::weights, Engine::gemv, Math::native, {32, 8, 128}, 64, 1, false, 2}, {0.1468, 0.5, 466.9, 2976, 0.09485, 0.3, 0.8998}},
     {{Inputs::weights, Engine::gemv, Math::native, {32, 8, 128}, 128, 1, false, 2}, {0.1804, 0.5, 1227, 2846, 0.1086, 0.3005, 0.7994}},
+    {{Inputs::widened, Engine::mma, Math::native, {128, 128, 32}, 128, 2, false, 0}, {0.6637, 0.2192, 590.4, 9326, 0.3177, 0.3, 0.8352}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {128, 128, 128}, 256, 6, false, 0}, {0.4378, 0.5, 7079, 1916, 0.04054, 0.3654, 0.5006}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {192, 64, 128}, 384, 6, false, 0}, {0.3937, 0.5, 2899, 1959, 0.2572, 0.2604, 0.678}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {192, 128, 128}, 256, 4, false, 0}, {0.4569, 0.5, 7354, 6621, 0.04531, 0.3, 0.4061}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {256, 16, 128}, 512, 5, false, 0}, {0.4404, 0.5, 2125, 2382, 0.34, 0.2697, 0.4006}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {256, 32, 128}, 512, 5, false, 0}, {0.3954, 0.5, 2130, 2236, 0.2645, 0.256, 0.6623}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {256, 64, 128}, 512, 4, false, 0}, {0.5227, 0.5, 833.6, 6925, 0.2511, 0.2479, 0.4024}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {256, 128, 128}, 256, 4, false, 0}, {0.7311, 0.5, 1.018e+04, 1.892e+04, 0.06296, 0.3, 0.4257}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {64, 32, 128}, 128, 8, true, 0}, {0.2751, 0.5, 617.1, 2091, 0.07731, 2.648, 0.4818}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {64, 64, 128}, 128, 8, true, 0}, {0.2686, 0.5, 239.5, 2445, 0.03798, 4.001, 1.083}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {128, 16, 128}, 256, 8, true, 0}, {0.4441, 0.5, 437.6, 1334, 0.5862, 0.1427, 1.065}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {128, 32, 128}, 256, 8, true, 0}, {0.3498, 0.5, 471.7, 1631, 0.4153, 0.949, 1.001}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {128, 64, 128}, 128, 8, true, 0}, {0.3248, 0.5, 528.6, 2616, 0.05061, 2.16, 0.5406}},
+    {{Inputs::widened, Engine::wgmma, Math::native, {128, 64, 128}, 256, 8, true, 0}, {0.3538, 0.5, 531, 2739, 0.04105, 0.8743, 0.7158}},
 };
 
 inline constexpr Calibration calibrations[] = {
@@ -218,7 +232,7 @@ inline constexpr Calibration calibrations[] = {
         .bandwidth = 0.9234,
         .overlap = 0.2233,
         .memory_overlap = 0.2684,
-    }, sm_90_kernels, 155},
+    }, sm_90_kernels, 169},
 };
 // clang-format on
 

@@ -70,8 +70,9 @@ inline constexpr double ping_pong_l2_share = 2.0 / 3;  // its loads never pause,
 inline constexpr double ping_pong_drift = 1.25;
 
 // Estimates for an input that the loader gathers, which `./run fit` does not sample either.
-inline constexpr double gathered_row_clocks = 3;   // of the warp that copies, for each 128 bytes
-inline constexpr double gathered_row_share = 0.1;  // of those, that the multiplications lose
+inline constexpr double gathered_row_clocks = 5;    // of the warps that copy, for each 128 bytes
+inline constexpr double gathered_term_clocks = 10;  // the same where k is gathered, and each step looks its rows up
+inline constexpr double gathered_row_share = 0.1;   // of those, that the multiplications lose
 
 // The most that Timing::bandwidth counts for inputs that threads copy from memory: that of the thin tiles, which are
 // fitted to such products. A wider tile's comes from writing C, and it reads no faster than they do.

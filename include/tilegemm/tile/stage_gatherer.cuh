@@ -31,7 +31,17 @@ class StageGatherer {
         lines_(arch::uniform(
             input_.side.has_index() ? static_cast<int>(clamp<int64_t>(input_.matrix.rows - line, 0, lines)) : 0)),
         terms_(Ragged ? terms : Range{0, input_.matrix.cols}) {
-    if constexpr (k_major) look_up(line, 0, lines_);
+    if constexpr (k_major) {
+      look_up(line, 0, lines_);
+      bool lacks_row = false;
+      TILEGEMM_UNROLL
+      for (int i = 0; i < copies; ++i) {
+        // A line past the last reaches no output, so any row will do for it.
+        if (8 * i + own_row() >= lines_) sources_[i] = 0;
+        lacks_row |= static_cast<uint32_t>(sources_[i]) >= static_cast<uint32_t>(input_.side.other_size);
+      }
+      has_all_rows_ = !arch::any_in_warp(lacks_row);
+    }
   }
 
   // Starts the thread's copies to a stage that is empty.
@@ -43,14 +53,17 @@ class StageGatherer {
       const uint32_t k = static_cast<uint32_t>(step) * Tile::depth + layer * Tile::layer_depth;
       const int depth = clamp(static_cast<int>(terms_.count - k), 0, Tile::layer_depth);
       if constexpr (k_major) {
-        copy(to, first_ + int64_t{k} * element_bytes, depth, lines_);
+        // A copy that may be of zeros takes twice as long to start.
+        const char* const from = first_ + int64_t{k} * element_bytes;
+        has_all_rows_&& depth == Tile::layer_depth ? copy<true>(to, from, depth, lines_)
+                                                   : copy<false>(to, from, depth, lines_);
       } else {
         const int zeros = Ragged ? box_side - depth : 0;
         look_up(int64_t{terms_.first} + k - zeros, zeros, zeros + depth);
         prefetch_index(int64_t{k} + box_side + Threads::member());
         TILEGEMM_NO_UNROLL
         for (int left = 0; left < lines_; left += box_side)
-          copy(to + left * swizzle_bytes, first_ + left * element_bytes, lines_ - left, box_side);
+          copy<false>(to + left * swizzle_bytes, first_ + left * element_bytes, lines_ - left, box_side);
       }
     }
   }
@@ -74,6 +87,7 @@ class StageGatherer {
   }
 
   // So many elements of each row exist. Rows after the first `used` reach no output.
+  template <bool AllExist>
   TILEGEMM_DEVICE void copy(uint32_t to, const char* from, int elements, int used) const {
     const auto rows =
         static_cast<uint32_t>(own_piece() * vector_bytes < elements * element_bytes ? input_.side.other_size : 0);
@@ -84,7 +98,7 @@ class StageGatherer {
     for (int i = 0; i < copies; ++i) {
       if (i > 0 && i % 4 == 0 && 8 * i >= used) break;
       const auto source = static_cast<uint32_t>(sources_[i]);
-      arch::copy_to_stage(to + 8 * i * swizzle_bytes, from + uint64_t{source} * ld, source < rows);
+      arch::copy_to_stage(to + 8 * i * swizzle_bytes, from + uint64_t{source} * ld, AllExist || source < rows);
     }
   }
 
@@ -92,6 +106,7 @@ class StageGatherer {
   const char* first_;
   int lines_;
   Range terms_;
+  bool has_all_rows_ = false;
   int sources_[copies];
 };
 

@@ -71,6 +71,7 @@ class WgmmaEngine {
         "a lean block has a warpgroup for each 64 rows, at most three, and a multiple of 16 columns; or the same with "
         "m and n swapped");
     TILEGEMM_RULE(4 % (p.cluster.m * p.cluster.n) == 0, "cluster.m * cluster.n must be 1, 2 or 4");
+    TILEGEMM_RULE(has_room_to_share(p), "four lean blocks can share only a side of at least 32");
     TILEGEMM_RULE(p.stages >= 2 && p.stages <= 12, "stages must be 2...12 on wgmma");
     return {};
   }
