@@ -14,7 +14,7 @@ class Cache {
   explicit Cache(std::filesystem::path folder, std::uintmax_t max_bytes = std::uintmax_t{1} << 30U)
       : folder_(std::move(folder)), max_bytes_(max_bytes) {}
 
-  // The one that the environment names.
+  // The cache that the environment names.
   static Cache of_user();
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
@@ -22,7 +22,7 @@ class Cache {
   // An entry that is damaged, or that another user could have written, is a miss.
   [[nodiscard]] std::optional<std::string> read(const std::string& key) const;
 
-  // Returns whether it could.
+  // Returns whether the entry could be written.
   [[nodiscard]] bool write(const std::string& key, const std::string& code) const;
 
  private:

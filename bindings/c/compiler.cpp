@@ -16,7 +16,7 @@ namespace tilegemm::detail {
 
 namespace {
 
-// It is loaded only when a kernel is needed, so that a program without it still starts and is told why.
+// NVRTC is loaded only when a kernel is needed, so that a program without it still starts and is told why.
 class Nvrtc {
  public:
   static const Nvrtc& get() {

@@ -29,7 +29,7 @@ static_assert(agree(ElementType::s64, TILEGEMM_S64) && agree(LinkKind::map_pairs
 
 constexpr bool is_up_to(int64_t value, int last) { return value >= 0 && value <= last; }
 
-// With so many, a kernel's parameters still fit.
+// With up to so many links, a kernel's parameters still fit.
 constexpr int max_links = 32;
 constexpr size_t max_functor_bytes = 512;
 

@@ -18,12 +18,12 @@ Status read_options(const tilegemm_options* given, Options& options, Selection& 
 // It leaves `odd` to the caller.
 Status read_matrix(char name, const tilegemm_matrix* given, ErasedMatrix& matrix, ViewSpec& spec);
 
-// With no scales, and not interleaved.
+// Reads a matrix that has no scales, and is not interleaved.
 Status read_view(char name, const tilegemm_matrix* given, ErasedView& view, ViewSpec& spec);
 
 Status read_products(const tilegemm_product* given, int64_t count, std::vector<ListedProduct>& products);
 
-// The same object for the same arguments.
+// Returns the same object for the same arguments, for the life of the process.
 const Program& kept_program(const Signature& signature, const Selection& selection);
 
 // A product whose types and policy have passed their rules.

@@ -32,7 +32,7 @@ tilegemm_status guarded(const Body& body) {
   return result;
 }
 
-// Of options that have been read.
+// Takes options that have been checked.
 const tilegemm_allocator* allocator_of(const tilegemm_options* options) {
   return options == nullptr ? nullptr : options->allocator;
 }

@@ -29,7 +29,7 @@ using LinkTypes = std::vector<LinkTypeOf<std::string>>;
 // A functor that is given as text has this alignment, and its size is rounded up to it.
 inline constexpr int source_functor_alignment = 16;
 
-// As profilers show it.
+// The kernel's name, as profilers show it.
 std::string kernel_name(const KernelSpec& spec);
 
 inline LinkTypes owned(std::span<const LinkTypeOf<std::string_view>> links) {

@@ -11,10 +11,10 @@
 
 namespace tilegemm::detail {
 
-// The same object for the same types.
+// Returns the same object for the same types, for the life of the process.
 const LinkTypes& interned(std::span<const LinkTypeOf<std::string_view>> links);
 
-// Puts them in the cache, side by side.
+// Compiles the kernels into the cache, side by side.
 Status precompile(const KernelList& kernels, const LinkTypes& links, Target target);
 
 Needs needs_of(const Option& option, const Request& request);
@@ -28,7 +28,7 @@ struct NvrtcSource {
   static cudaError_t function(const CompiledKernel& kernel, CUfunction& found);
   static cudaError_t launch(const cudaLaunchConfig_t& config, const CompiledKernel& kernel, void** arguments);
 
-  // `find` has, once for all of the device's contexts.
+  // `find` has done this, once for all of the device's contexts.
   static Status allow_all_shared_memory(const CompiledKernel& /*kernel*/, const Context& /*context*/) { return {}; }
 };
 

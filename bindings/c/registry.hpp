@@ -42,7 +42,7 @@ class Registry {
   std::atomic<const Node*> buckets_[size] = {};
 };
 
-// Of numbers and enumerations.
+// Hashes numbers and enumerations.
 template <class... Numbers>
 constexpr size_t hash_of(Numbers... numbers) {
   size_t hash = 0;

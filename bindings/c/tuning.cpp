@@ -27,7 +27,7 @@ struct Question {
     return hash_of(reinterpret_cast<uintptr_t>(program), s.m, s.n, s.k, s.batches);
   }
 
-  // The same in any process.
+  // The question as text, which is the same in any process.
   [[nodiscard]] std::string text() const {
     std::string words = "winner " + declaration_of({Family::probe, program->signature}, *links);
     const auto add = [&](auto... numbers) { ((words += " " + std::to_string(static_cast<int64_t>(numbers))), ...); };

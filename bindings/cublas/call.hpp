@@ -96,7 +96,7 @@ double terms_in(const tilegemm_product& product);
 // The call itself, or a call for each product of its list.
 std::vector<Call> parts_of(const Call& call);
 
-// One element in host memory.
+// Reads one element in host memory.
 std::complex<double> number_at(const void* element, int32_t type);
 
 // Real floating-point operations, as a dense product of the same terms would count them.

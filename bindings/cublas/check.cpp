@@ -73,7 +73,7 @@ class HostCopy {
     return matrix_.structure == (at.row < at.col ? TILEGEMM_LOWER : TILEGEMM_UPPER) && at.row != at.col;
   }
 
-  // Of the entry that a product sees.
+  // The magnitude of the entry that a product sees.
   [[nodiscard]] double size_at(Place at) const {
     if (at.row == at.col && matrix_.mask_option == TILEGEMM_UNIT_DIAGONAL) return 1;
     if (!is_masked(at)) return std::abs(stored_at(at));

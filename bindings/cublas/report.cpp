@@ -30,7 +30,7 @@ struct Total {
   double work = 0;
 };
 
-// Of the bound, or else of the largest entry.
+// The difference as a share of its bound, or else of the largest entry.
 double share_of(const Difference& x) { return x.size == 0 ? 0 : x.size / (x.bound > 0 ? x.bound : x.largest_entry); }
 
 struct Report {

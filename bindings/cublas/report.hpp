@@ -5,7 +5,7 @@
 
 namespace drop_in {
 
-// Between our result and cuBLAS's, at the entry where it is largest.
+// The difference between our result and cuBLAS's, at the entry where it is largest.
 struct Difference {
   double size = 0;
   double bound = 0;  // 0 for a solve, whose error grows with its condition

@@ -38,7 +38,7 @@ struct Triangle {
 
 enum class Update { symmetric, hermitian, symmetric_both_ways, hermitian_both_ways };
 
-// TILEGEMM_NONE for one that is not served.
+// Gives TILEGEMM_NONE for a type that is not served.
 int32_t type_of(cudaDataType type);
 
 // Refuses what a compute type does not allow or would have done faster, and returns the type of alpha and beta.

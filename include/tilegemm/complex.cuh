@@ -1,4 +1,5 @@
-// Complex elements. docs/algebra.md is the manual. Without nvcc or the runtime it brings the simulator.
+// Complex elements. docs/algebra.md is the manual. Under a host compiler it also includes the simulator, unless the
+// runtime library is linked.
 #pragma once
 
 #include <cuComplex.h>

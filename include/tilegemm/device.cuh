@@ -47,7 +47,7 @@ class BlockGemm {
   template <int Depth>
   using SharedB = detail::SharedOperand<typename Block::TileB, Operand::b, cols, Depth, Block::alignment>;
 
-  // Zeros, for the tile of an m x n product whose first entry is `corner`.
+  // Starts with zeros, for the tile of an m x n product whose first entry is `corner`.
   TILEGEMM_DEVICE BlockGemm(std::int64_t m, std::int64_t n, Coord corner)
       : m_(m), n_(n), corner_(corner), rows_(within(m - corner.row, rows)), cols_(within(n - corner.col, cols)) {
     if constexpr (broken_rule != 0) static_cast<void>(&detail::check_block_policy<broken_rule>);
@@ -84,7 +84,7 @@ class BlockGemm {
     if constexpr (is_compiled) block_.accumulate(a, b);
   }
 
-  // visit(x, at) for each of this thread's entries that lies in the product.
+  // Calls visit(x, at) for each of this thread's entries that lies in the product.
   template <class Visit>
   TILEGEMM_DEVICE void for_each(Visit&& visit) {
     for_each_sum([&](auto& sum, Coord at) { visit(static_cast<Scalar>(sum), at); });
@@ -256,7 +256,7 @@ class BlockGemm {
   std::int64_t m_;
   std::int64_t n_;
   Coord corner_;
-  int rows_;  // of the tile, that lie in the product
+  int rows_;  // the rows of the tile that lie in the product
   int cols_;
 };
 

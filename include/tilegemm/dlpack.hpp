@@ -36,8 +36,8 @@ inline const char* flaw_of(const DLTensor& tensor, int code, int bytes) {
 
 }  // namespace detail
 
-// Of a matrix, or of a batch of them along the first dimension. A call refuses it if it does not have elements of type
-// T, in memory that a GPU can reach, with the strides of L.
+// A view of a matrix, or of a batch of them along the first dimension. A call refuses it if it does not have elements
+// of type T, in memory that a GPU can reach, with the strides of L.
 template <class T, Layout L = Layout::row_major>
 View<T, L> view_of(const DLTensor& tensor) {
   constexpr int code = detail::dlpack_code<std::remove_const_t<T>>();

@@ -7,7 +7,8 @@
 
 namespace tilegemm {
 
-// Of a matrix, or of a batch of them along the first extent. A call refuses it if its strides are not those of L.
+// A view of a matrix, or of a batch of them along the first extent. A call refuses it if its strides are not those of
+// L.
 template <Layout L, class T, class Extents, class Order, class Accessor>
 constexpr View<T, L> view_of(const cuda::std::mdspan<T, Extents, Order, Accessor>& span) {
   constexpr int rank = static_cast<int>(Extents::rank());

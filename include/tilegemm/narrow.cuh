@@ -1,5 +1,5 @@
-// FP8, INT8 and four-bit elements, scaled views and quantising. docs/narrow.md is the manual. Without nvcc or the
-// runtime it brings the simulator.
+// FP8, INT8 and four-bit elements, scaled views and quantising. docs/narrow.md is the manual. Under a host compiler it
+// also includes the simulator, unless the runtime library is linked.
 #pragma once
 
 #include "tilegemm/backend/typed.hpp"

@@ -1,5 +1,5 @@
-// Triangular solves, and triangular products in place. docs/algebra.md is the manual. Without nvcc or the runtime it
-// brings the simulator.
+// Triangular solves, and triangular products in place. docs/algebra.md is the manual. Under a host compiler it also
+// includes the simulator, unless the runtime library is linked.
 #pragma once
 
 #if defined(__CUDACC__) || defined(TILEGEMM_RUNTIME)

@@ -40,7 +40,7 @@ namespace detail {
 // Gathers the times of one call under several selections of kernels.
 class Tuner {
  public:
-  // For `call`, in place of running the product once.
+  // An Action for `call`, which times the product in place of running it once.
   auto action() {
     return [this](Plan& plan, Arguments& arguments, const Program& program, Device& device) {
       return arguments.has_entries() ? time_options(plan, arguments, program, device) : Status{};

@@ -44,8 +44,8 @@ inline constexpr Element elements[] = {
 };
 // clang-format on
 
-// Of a capsule from __dlpack__, or of a tensor whose type has DLPack's table of C functions, which is much quicker.
-// The object must outlive this.
+// The array of a capsule from __dlpack__, or of a tensor whose type has DLPack's table of C functions, which is much
+// quicker. The object must outlive this.
 class Array {
  public:
   explicit Array(nb::handle object) {

@@ -71,7 +71,7 @@ class Matrix {
     return *this;
   }
 
-  // Of bytes, each of which has two codes that are neighbours in memory.
+  // Takes a matrix of bytes, each of which has two codes that are neighbours in memory.
   Matrix& four_bits(tilegemm_type type) {
     view.type = type;
     (view.layout == TILEGEMM_ROW_MAJOR ? view.cols : view.rows) *= 2;
@@ -162,7 +162,7 @@ class Link {
   }
 
   std::optional<int> gpu;
-  std::optional<int64_t> columns;  // that C must have
+  std::optional<int64_t> columns;  // the columns that C must have
 
  private:
   Array keep(nb::object object) {

@@ -9,7 +9,8 @@ namespace tilegemm::detail {
 inline constexpr int band_rows = 16;
 inline constexpr int band_cols = warp_size;
 
-// Column after column. Groups of four rows change places, so that a row falls in different banks.
+// A square of the triangle, stored column after column. Groups of four rows change places, so that a row falls in
+// different banks.
 template <class T>
 struct Square {
   T entries[band_rows * band_rows];
@@ -134,7 +135,8 @@ struct Substitution {
     return x / divisor;
   }
 
-  // Smith's, on operands that are scaled to about 1, so that nothing overflows or underflows unless the result does.
+  // Smith's complex division, on operands that are scaled to about 1, so that nothing overflows or underflows unless
+  // the result does.
   template <class Real>
   static TILEGEMM_DEVICE Complex<Real> quotient(Complex<Real> x, Complex<Real> divisor) {
     const int exponent = normalize(x) - normalize(divisor);

@@ -6,7 +6,7 @@
 
 namespace tilegemm::detail {
 
-// Of a view that has been checked.
+// Takes a view that has been checked.
 TILEGEMM_OUTLINE inline Status run_entrywise(ErasedView view, ElementType element, EntryChange change,
                                              const void* factor, const Options& options, Device& device) {
   constexpr int threads = EntrywiseKernel<float>::threads;

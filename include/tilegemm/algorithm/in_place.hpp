@@ -10,7 +10,7 @@
 
 namespace tilegemm::detail {
 
-// Besides those of its products.
+// Lists the kernels that it needs besides those of its products.
 constexpr void list_in_place(KernelList& list, ElementType element, InPlace operation) {
   list.add(leaf_kernel(Family::leaf, element, operation));
   list.add(leaf_kernel(Family::tiny_leaf, element, operation));

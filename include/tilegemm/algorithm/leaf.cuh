@@ -94,7 +94,7 @@ struct LeafKernel {
   }
 
  private:
-  // It alone loads, reads and writes its row of squares, and it alone writes its band.
+  // One warp's work. It alone loads, reads and writes its row of squares, and it alone writes its band.
   struct Warp {
     const Params& params;
     Square<T>* all_squares;

@@ -24,7 +24,8 @@ struct ListParams {
     bool has_pointer_arrays;
   };
 
-  // It needs nothing of the launch before it, which is of the same list, and has waited for all earlier work.
+  // Set on all launches of a list but the first. They need nothing of each other, and the first has waited for all
+  // earlier work.
   bool follows;
   int count;
   int tiles_before[capacity + 1];
@@ -58,7 +59,7 @@ struct ListKernel {
       const int index = last_not_after(tile, params.count, [&](int i) { return params.tiles_before[i]; });
       multiply_tile(params.entries[index], tile - params.tiles_before[index], shared);
     }
-    // What comes next may wait for this launch alone.
+    // The next kernel may wait for this launch alone, so this one must not end before the one that it follows.
     if (params.follows && arch::block_index() == arch::block_count() - 1) arch::wait_for_previous_kernel();
   }
 

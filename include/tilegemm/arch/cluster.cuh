@@ -5,7 +5,7 @@
 
 namespace tilegemm::detail::arch {
 
-// Of a block's cluster in the grid, and of the block in that cluster.
+// The position of a block's cluster in the grid, and the block's rank in that cluster.
 struct ClusterPlace {
   uint32_t x;
   uint32_t y;

@@ -30,7 +30,7 @@ template <class Real> struct Instructions<Complex<Real>, Math::native> : Instruc
 template <class T, Math M>
 using MmaFor = typename Instructions<T, M>::Mma;
 
-// void if there is none.
+// The wgmma instruction for such inputs, or void if there is none.
 template <class T, Math M>
 using WgmmaFor = typename Instructions<T, M>::Wgmma;
 
@@ -45,7 +45,7 @@ struct MmaFacts {
 template <class Mma>
 inline constexpr MmaFacts facts_of_mma{Mma::needs, Mma::throughput, Mma::k, Mma::words, bytes_of<typename Mma::Sum>};
 
-// The table again, for values.
+// The same table for host code, which has the types as values.
 constexpr MmaFacts mma_for(ElementType type, Math math) {
   constexpr Math native = Math::native;
   if (is_complex(type)) return facts_of_mma<MmaFor<Complex<double>, native>>;

@@ -79,7 +79,7 @@ TILEGEMM_DEVICE Array<float, 4> load_for_last_time(const float* global) {
   return values;
 }
 
-// For 8 bytes through which running blocks talk. They move whole, and past L1.
+// Loads 8 bytes that another running block may write. They move as one, and past L1.
 template <class T>
 TILEGEMM_DEVICE T load_relaxed(const T* global) {
   uint64_t word = 0;
@@ -135,7 +135,8 @@ TILEGEMM_DEVICE void copy_if(bool wanted, void* shared, const void* global) {
 
 TILEGEMM_DEVICE void prefetch_line(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
-// Of one sector. The prefetch instruction stops at L2, so this is a load that cannot be optimised away.
+// Brings one 32-byte sector into L1. The prefetch instruction stops at L2, so this is a load that cannot be optimised
+// away.
 TILEGEMM_DEVICE void prefetch_to_l1(const void* global) {
   asm volatile("{.reg .b16 unused; ld.relaxed.cta.global.u8 unused, [%0];}" ::"l"(global));
 }

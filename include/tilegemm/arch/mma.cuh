@@ -19,7 +19,7 @@ struct MmaShape {
   static constexpr int k = Depth;
   static constexpr int words = Words;
 
-  // From a word as it lies in memory.
+  // Converts a word as it lies in memory to the instruction's operand.
   static TILEGEMM_DEVICE Operand operand(Operand word) { return word; }
 };
 

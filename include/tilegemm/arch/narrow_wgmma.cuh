@@ -5,7 +5,7 @@
 
 namespace tilegemm::detail::arch {
 
-// A tile of bytes whose finished sums have this type.
+// The shape of an 8-bit instruction whose finished sums have this type.
 template <class SumType>
 using WgmmaBytes = WgmmaShape<std::uint8_t, SumType>;
 

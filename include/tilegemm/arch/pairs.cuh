@@ -12,7 +12,7 @@ using PairOf = decltype(ElementTraits<T>::from_scalars(0, 0));
 
 #ifdef __CUDACC__
 
-// Each rounds once.
+// These work on both halves of a word, and round once.
 template <class Pair>
 TILEGEMM_DEVICE Pair add_pairs(const Pair& x, const Pair& y) {
   return __hadd2_rn(x, y);
@@ -55,7 +55,8 @@ TILEGEMM_DEVICE uint32_t pick_bytes_or_signs(uint32_t x, uint32_t y, uint32_t pi
   return word;
 }
 
-// Of at most 4 bytes. The compiler cannot tell where a pointer from a pointer array leads, and would use a slower load.
+// Loads at most 4 bytes. The compiler cannot tell where a pointer from a pointer array leads, and would use a slower
+// load.
 template <class T>
 TILEGEMM_DEVICE T load_global(const T* global) {
   uint32_t word = 0;
@@ -63,7 +64,7 @@ TILEGEMM_DEVICE T load_global(const T* global) {
   return bit_cast<T>(static_cast<Word<sizeof(T)>>(word));
 }
 
-// Of 16 bytes that no thread of the block will read again.
+// Loads 16 bytes that no thread of the block will read again.
 TILEGEMM_DEVICE Array<uint32_t, 4> load_past_l1(const void* global) {
   Array<uint32_t, 4> words;
   asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"

@@ -26,7 +26,7 @@ TILEGEMM_DEVICE bool is_finite(T x) {
   }
 }
 
-// Of two values, and not of their addresses, which would move an array of registers to memory.
+// Selects between two values, and not between their addresses, which would move an array of registers to memory.
 template <class T>
 TILEGEMM_DEVICE T select(bool takes_first, T first, T second) {
   return takes_first ? first : second;
@@ -48,7 +48,7 @@ struct PowerOfTwo {
   float first;
   float second;
 
-  // For exponents from -252 to 254.
+  // Takes exponents from -252 to 254.
   static TILEGEMM_DEVICE PowerOfTwo of(int exponent) {
     const auto power = [](int e) { return bit_cast<float>(static_cast<uint32_t>(e + 127) << 23U); };
     return {power(exponent >> 1), power(exponent - (exponent >> 1))};
@@ -71,7 +71,7 @@ TILEGEMM_DEVICE float quick_reciprocal(float x) {
   return x;
 }
 
-// NaN if either is.
+// Unlike fmaxf, this gives NaN if either number is NaN.
 TILEGEMM_DEVICE float max_or_nan(float x, float y) {
   asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
   return x;
@@ -82,12 +82,12 @@ TILEGEMM_DEVICE float min_or_nan(float x, float y) {
   return x;
 }
 
-// Of two numbers that are not negative.
+// Both numbers must be at least 0.
 TILEGEMM_DEVICE float add_rounding_up(float x, float y) { return __fadd_ru(x, y); }
 
 TILEGEMM_DEVICE float reciprocal_root(float x) { return rsqrtf(x); }
 
-// Both halves of a word.
+// Multiplies both halves of a word.
 TILEGEMM_DEVICE uint32_t scale_halves(uint32_t pair, float factor) {
   return bit_cast<uint32_t>(__hmul2(bit_cast<__half2>(pair), __float2half2_rn(factor)));
 }
@@ -149,13 +149,13 @@ TILEGEMM_DEVICE uint32_t from_lane(uint32_t x, int lane) { return __shfl_sync(~0
 // registers, where wgmma needs its descriptors.
 TILEGEMM_DEVICE int uniform(int x) { return __shfl_sync(~0U, x, 0); }
 
-// The x of the lane whose number differs in the bits of `distance`.
+// A butterfly shuffle: returns the x of the lane whose number differs in the bits of `distance`.
 template <class T>
 TILEGEMM_DEVICE T swap_lanes(T x, int distance) {
   return __shfl_xor_sync(~0U, x, distance);
 }
 
-// The x of a lane among each Lanes.
+// A shuffle: returns the x of one lane in this lane's group of Lanes.
 template <int Lanes>
 TILEGEMM_DEVICE float from_neighbour(float x, int lane) {
   return __shfl_sync(~0U, x, lane, Lanes);

@@ -11,7 +11,7 @@ struct alignas(64) TensorMap {
   uint64_t opaque[16];
 };
 
-// The innermost index first.
+// The coordinates of a box, with the innermost first.
 struct BoxCorner {
   int col;
   int row;
@@ -91,7 +91,7 @@ TILEGEMM_DEVICE bool any_in_group(int barrier, bool vote) {
 
 TILEGEMM_DEVICE void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
-// Writes a map to global memory, for another matrix of the same size and strides.
+// Writes a copy of a map to global memory, for another matrix of the same size and strides.
 TILEGEMM_DEVICE void write_map(TensorMap& to, const TensorMap& like, const void* matrix) {
   to = like;
   asm volatile(
@@ -101,7 +101,7 @@ TILEGEMM_DEVICE void write_map(TensorMap& to, const TensorMap& like, const void*
       : "memory");
 }
 
-// One of its threads calls this before a block uses such a map.
+// One thread of a block calls this before the block uses a map that was written so.
 TILEGEMM_DEVICE void acquire_map(const TensorMap& map) {
   asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(&map) : "memory");
 }
@@ -127,7 +127,7 @@ TILEGEMM_DEVICE void copy_to_stage(uint32_t to, const void* from, bool wanted) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(wanted ? 16 : 0));
 }
 
-// The barrier's phase then also waits for those that the thread has started.
+// Makes the barrier's phase also wait for the copies that this thread has started.
 TILEGEMM_DEVICE void await_stage_copies(uint32_t barrier) {
   asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }

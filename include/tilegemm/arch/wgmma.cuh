@@ -166,7 +166,7 @@ inline constexpr bool can_trade_registers = false;
 inline constexpr bool can_trade_registers = true;
 #endif
 
-// A warpgroup gives registers back to its block, or takes more.
+// A warpgroup gives registers back to its block, or takes more (setmaxnreg).
 template <int Registers>
 TILEGEMM_DEVICE void shrink_registers() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));

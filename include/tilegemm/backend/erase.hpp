@@ -7,7 +7,7 @@
 
 namespace tilegemm::detail {
 
-// Of one that is not interleaved.
+// Takes a view that is not interleaved.
 template <AnyView V>
 ErasedMatrix erase_matrix(char name, const V& view) {
   if constexpr (!HasScales<V>) {
@@ -30,7 +30,7 @@ template <class First, class Second>
 struct LinksOf<ChainEpilogue<First, Second>>
     : std::type_identity<decltype(joined(typename LinksOf<First>::type{}, typename LinksOf<Second>::type{}))> {};
 
-// With one more at the end, since an array cannot be empty.
+// There is one more at the end, since an array cannot be empty.
 template <class Links>
 inline constexpr LinkSpec link_specs[1] = {};
 template <class... Links>

@@ -17,7 +17,7 @@ inline Status is_capturing(cudaStream_t stream, bool& answer) {
   return cuda_status(error, "asking whether the stream is capturing");
 }
 
-// For one call, whose stream must be a named one that is not capturing.
+// Times one call, whose stream must be a named one that is not capturing.
 class Timer {
  public:
   // Gives each option's median. The arguments end as they began.
@@ -62,7 +62,7 @@ class Timer {
     return {};
   }
 
-  // Zeros, with the output's strides and alignment.
+  // Replaces an output by zeros that have its strides and alignment.
   Status add_stand_in(const ErasedView& c, cudaStream_t stream) {
     constexpr int64_t line = 128;
     ErasedView stand_in = c;

@@ -100,7 +100,7 @@ inline tilegemm_matrix to_c(const ErasedView& view, ElementType type, Status& st
           .prepared = g.planes.memory};
 }
 
-// It points to its own scales and zero points.
+// A tilegemm_matrix, with the scales and zero points that it points to.
 struct CMatrix {
   CMatrix() = default;
   CMatrix(const ErasedMatrix& matrix, const ViewSpec& spec, Status& status) { describe(matrix, spec, status); }

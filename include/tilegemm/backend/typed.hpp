@@ -23,7 +23,8 @@ struct Prepared {
 
 namespace tilegemm::detail {
 
-// For a kind of device that runs the kernels of the caller's own file, or for the runtime library.
+// There is a backend for each kind of device that runs the kernels of the caller's own file, and one for the runtime
+// library.
 template <class Place>
 struct Backend;
 

@@ -35,7 +35,7 @@ struct DeviceFactor {
   [[nodiscard]] ScaleEpilogue<Canonical<T>> scale() const { return {canonical(pointer), conjugated}; }
 };
 
-// Of a routine that has no beta.
+// The beta of a routine that has none.
 struct NoFactor {
   Complex<double> value = 0;
   bool given = true;

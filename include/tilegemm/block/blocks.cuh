@@ -27,7 +27,7 @@ constexpr Signature block_signature(ElementType in, Layout a, Layout b) {
   return {{in}, {in}, a == Layout::row_major ? Major::k : Major::mn, b == Layout::col_major ? Major::k : Major::mn, in};
 }
 
-// With its defaults filled in, and without the fields that concern a grid of blocks.
+// The policy with its defaults filled in, and without the fields that concern a grid of blocks.
 constexpr Policy block_policy(const Policy& p, ElementType in) {
   Policy policy{p.engine, p.math, p.block, p.threads, p.vector, p.stages};
   with_engine(policy, [&](IsEngine auto engine) { engine.fill_defaults(policy, in); });

@@ -6,7 +6,7 @@
 
 namespace tilegemm::detail {
 
-// The same in all threads of the block, and checked before the call touches memory.
+// The condition must be the same in all threads of the block, and is checked before the call touches memory.
 #define TILEGEMM_EXPECT(condition, message) \
   if (!(condition)) detail::arch::fail("BlockGemm: " message)
 
@@ -33,7 +33,7 @@ TILEGEMM_DEVICE DeviceMatrix<T> checked_matrix(const V& view, int64_t batch) {
   return matrix;
 }
 
-// As lines x k, for a loader of such tiles.
+// A view as lines x k, for a loader of such tiles.
 template <class Tile, Operand Side, AnyView V>
 TILEGEMM_DEVICE auto checked_input(const V& view, int64_t batch) {
   using T = typename Tile::Element;

@@ -28,15 +28,15 @@ struct Link {
   Bytes pointee = {};  // the first of a vector's entries or of a reduction's results, or a factor, in device memory
   int64_t batch_stride = 0;
   bool conjugates_factor = false;
-  ErasedView view = {};            // that it adds or writes. The checks make a reduction's
-  ErasedScales* scales = nullptr;  // of that view, if it is quantised
+  ErasedView view = {};  // the matrix that it adds or writes; for a reduction, the checks describe its results here
+  ErasedScales* scales = nullptr;  // that view's scales, if it is quantised
   Complex<double> scale = 1;
   double low = 0;
   double high = 0;
   int state_bytes = 0;
 };
 
-// The caller's links, between those that write C if there are any.
+// The epilogue's links: the caller's, between those that read and write a quantised or scattered C.
 struct Links {
   Link* own = nullptr;
   int own_count = 0;

@@ -14,7 +14,7 @@ constexpr bool results_span_groups(Reduced kind, Cut cut) {
 inline constexpr int chunk_rows = 16;
 inline constexpr int chunk_cols = 32;
 
-// Of a block whose scale a product computes.
+// The longest side of a block whose scale a product can compute.
 inline constexpr int max_scale_side = 128;
 
 }  // namespace tilegemm::detail

@@ -80,7 +80,7 @@ struct Codes<e2m1> {
   }
 };
 
-// As they lie in memory. FP8 has an instruction for it.
+// Encodes two neighbours in the order that they have in memory. FP8 has an instruction for it.
 template <class T>
 TILEGEMM_HOST_DEVICE int encode_pair(float x, float y) {
   if constexpr (requires { Codes<T>::encode_pair(x, y); }) {

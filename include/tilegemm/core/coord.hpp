@@ -12,8 +12,8 @@ enum class Operand { a, b };
 
 // Counters in device memory, in tiles of C that have terms. A call adds to them, in stream order, if it has a guard.
 struct FallbackCounts {
-  unsigned long long tiles = 0;       // that the guard judged
-  unsigned long long recomputed = 0;  // that it left to native math
+  unsigned long long tiles = 0;       // the tiles that the guard judged
+  unsigned long long recomputed = 0;  // those that it left to native math
 };
 
 // The position of an element of C, as the caller indexes it.

@@ -24,7 +24,7 @@ struct DeviceMatrix {
   }
 };
 
-// Null if its index is out of range.
+// The address of an entry of a gathered matrix, or null if its index is out of range.
 template <Layout L, bool OfCols, class T>
 TILEGEMM_HOST_DEVICE T* gathered_entry(const DeviceMatrix<T>& matrix, const IndexedSide& side, Coord at) {
   int64_t& line = OfCols ? at.col : at.row;

@@ -80,7 +80,7 @@ TILEGEMM_HOST_DEVICE To convert(From x) {
   }
 }
 
-// Any number on the host.
+// Converts a number of any element type, on the host.
 template <class T>
 Complex<double> widened(const T& x) {
   Canonical<T> same;
@@ -103,7 +103,7 @@ struct Array {
   TILEGEMM_HOST_DEVICE const T& operator[](int i) const { return values[i]; }
 };
 
-// One instruction rounds and packs two of these.
+// Whether one instruction can round and pack two such numbers.
 template <class To, class From>
 concept ConvertsInPairs = std::is_same_v<From, ScalarOf<To>> && requires { &ElementTraits<To>::from_scalars; };
 

@@ -9,7 +9,7 @@ struct ErasedScales;
 
 struct ErasedView {
   char name;
-  uintptr_t address;  // of the first element, or of a pointer array
+  uintptr_t address;  // the address of the first element, or of a pointer array
   int element_bytes;
   Layout layout;
   Structure structure;
@@ -27,7 +27,7 @@ struct ErasedView {
   }
   [[nodiscard]] bool empty() const { return geometry.rows == 0 || geometry.cols == 0 || geometry.batch_count == 0; }
   [[nodiscard]] Mask mask() const { return {structure, geometry.option}; }
-  // Of an input that is lines x k.
+  // Which index runs through memory, if the view is an input of lines x k.
   [[nodiscard]] Major major() const { return layout == Layout::row_major ? Major::k : Major::mn; }
 
   // Whether the host knows where the elements are.
@@ -114,13 +114,13 @@ TILEGEMM_OUTLINE inline void replace_unused_strides(ErasedView& view) {
   if (view.geometry.batch_count <= 1) view.geometry.batch_stride = 0;
 }
 
-// A narrow input's, each as blocks of lines x blocks of k. The second of each is for the odd lines of an interleaved
-// input.
+// A narrow input's scales and zero points, each as blocks of lines x blocks of k. The second of each is for the odd
+// lines of an interleaved input.
 struct ErasedScales {
   ErasedView scales[2];
   ErasedView zeros[2];
 
-  // Those that are gathered become copies in so many bytes of memory.
+  // The scratch memory for copies of those that are gathered.
   [[nodiscard]] int64_t gathered_bytes() const { return bytes_of_copy(scales[0]) + bytes_of_copy(zeros[0]); }
 
   [[nodiscard]] ErasedScales gathered_to(const char* memory) const {
@@ -173,7 +173,7 @@ TILEGEMM_OUTLINE DeviceMatrix<T> device_matrix(const ErasedView& view) {
           g.conjugated};
 }
 
-// Its strides count bytes.
+// The view as a matrix of bytes, whose strides count bytes too.
 template <class Byte>
 DeviceMatrix<Byte> in_bytes(const ErasedView& view) {
   DeviceMatrix<Byte> matrix = device_matrix<Byte>(view);

@@ -7,7 +7,7 @@
 
 namespace tilegemm::detail {
 
-// Of a product with this C, as far as that shows.
+// Which size the groups cut, as far as C shows it. Groups along k leave no mark on C.
 constexpr Cut cut_in(const Geometry& c) { return !c.side.has_groups() ? Cut::none : c.side.of_cols ? Cut::n : Cut::m; }
 
 struct FusionFacts {
@@ -20,12 +20,12 @@ struct FusionFacts {
   friend bool operator==(const FusionFacts&, const FusionFacts&) = default;
 };
 
-// With this, a product's C only has its sizes and mask, and is never transposed.
+// The outputs of a fused call. The product's own C then has only sizes and a mask, and is never transposed.
 struct Fusion {
   FusionFacts facts;
   ErasedView stored = {};  // C, unless it is discarded or a link writes it
   bool interleaved = false;
-  ErasedView halves[2] = {};  // of an interleaved B, each lines x k
+  ErasedView halves[2] = {};  // the even and the odd lines of an interleaved B, each lines x k
 
   // Whether each odd line of B lies equally far from the even one before it.
   [[nodiscard]] bool has_gap() const {

@@ -11,10 +11,10 @@ namespace detail {
 template <class T>
 concept IndexType = std::is_integral_v<T> && std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 
-// An array in device memory, of either width.
+// An array of 32-bit or 64-bit integers in device memory.
 struct Integers {
   const void* data = nullptr;
-  int bytes = 0;  // of each; 0 if there is no array
+  int bytes = 0;  // of one integer; 0 if there is no array
 
   friend constexpr bool operator==(const Integers&, const Integers&) = default;
 
@@ -22,7 +22,7 @@ struct Integers {
     return bytes == 4 ? static_cast<const int32_t*>(data)[i] : static_cast<const int64_t*>(data)[i];
   }
 
-  // As an int, which is negative if it does not fit.
+  // Entry i as an int, which is negative if the entry does not fit one.
   [[nodiscard]] TILEGEMM_HOST_DEVICE int row_at(int64_t i) const {
     if (bytes == 4) return static_cast<const int32_t*>(data)[i];
     const int64_t row = static_cast<const int64_t*>(data)[i];
@@ -47,7 +47,7 @@ constexpr Groups groups(const Integer* ends, std::int64_t count) {
 
 namespace detail {
 
-// Bits of a view's type.
+// The flags in a view's type that say whether it is grouped or gathered, and along which side.
 enum Indexing : unsigned { by_groups = 1, by_gather = 2, on_cols = 4 };
 
 template <class V>

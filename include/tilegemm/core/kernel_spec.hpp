@@ -67,7 +67,7 @@ constexpr const char* name_of(Family family) {
   return names[static_cast<int>(family)];
 }
 
-// What a kernel is compiled for of a policy. Its other fields are run-time values, so policies that differ only in
+// The fields of a policy that a kernel is compiled for. The others are run-time values, so policies that differ only in
 // them share a kernel.
 struct TileSpec {
   Math math = Math::native;
@@ -94,15 +94,15 @@ struct KernelSpec {
   Family family = Family::probe;
   Signature signature = {};
   TileSpec tile = {};
-  int word_bytes = 0;             // of a kernel that only moves elements
-  int variant = 0;                // as its family says
+  int word_bytes = 0;             // the size of an element, for a kernel that only moves them
+  int variant = 0;                // each family gives this its own meaning
   bool yields_to_hopper = false;  // code for sm_90a has no body for it
 
   friend constexpr bool operator==(const KernelSpec&, const KernelSpec&) = default;
 };
 
-// A kernel on the inputs as the passes before it leave them. Its loaders can follow an index of those that it
-// `gathers`.
+// The spec of a product's kernel, which sees the inputs as the earlier passes leave them. If it `gathers`, its loaders
+// follow the inputs' indices themselves.
 constexpr KernelSpec product_kernel(Family family, Signature signature, const TileSpec& tile = {},
                                     Policy::Inputs gathers = {}) {
   signature.indexed = signature.assembled = false;
@@ -111,12 +111,12 @@ constexpr KernelSpec product_kernel(Family family, Signature signature, const Ti
   return {family, signature, tile};
 }
 
-// One that takes sums through a product's sink.
+// The spec of a kernel that only takes finished sums through a product's sink.
 constexpr KernelSpec sink_kernel(Family family, const Signature& signature) {
   return product_kernel(family, signature.for_sink());
 }
 
-// One that depends on an element type.
+// The spec of a kernel that depends only on an element type.
 constexpr KernelSpec element_kernel(Family family, ElementType element, int variant = 0) {
   return {family, {{element}}, {}, 0, variant};
 }

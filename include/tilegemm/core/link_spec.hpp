@@ -36,23 +36,24 @@ enum class LinkKind {
   functor,
   combine_pairs,
   map_pairs,
-  // Those that a quantised C puts around the caller's.
+  // The links that a quantised C puts around the caller's.
   add_quantized,
   quantize,
 };
 
 enum class ReductionOp { sum, sum_of_squares, max, abs_max, arg_min, arg_max, log_sum_exp, other };
 
-// From here on, automatic choice has a kernel that overlaps the epilogue with the next tile.
+// An epilogue with at least this many instructions for each entry is offered a kernel that overlaps it with the next
+// tile.
 inline constexpr int heavy_arithmetic = 8;
 
-// The instructions that a reduction, a functor of pairs, and anything of the user's own are taken to need for an entry.
+// The planner's guess at the instructions for each entry of a reduction, a functor of pairs or a user's functor.
 inline constexpr int usual_arithmetic = 10;
 
 struct LinkSpec {
   LinkKind kind = LinkKind::functor;
   ElementType pointee = ElementType::none;  // of a vector, a factor or a reduction's results
-  ViewSpec view = {};                       // that it adds or stores
+  ViewSpec view = {};                       // the matrix that it adds or stores
   ReductionOp op = ReductionOp::other;
   int arithmetic = usual_arithmetic;  // of a user's own functor
 
@@ -86,10 +87,10 @@ struct ChainFacts {
   int outputs = 0;
   int reductions = 0;
   bool is_pure = true;  // it has no side effects, so a kernel may call it for an entry again and drop the result
-  bool reads = false;   // memory that is worth prefetching
+  bool reads = false;   // it reads memory that is worth prefetching
   bool pairs = false;
   bool combines = false;
-  bool pairs_again = false;  // after combining
+  bool pairs_again = false;  // it has a functor of pairs after one that combines them
 
   friend constexpr bool operator==(const ChainFacts&, const ChainFacts&) = default;
 
@@ -146,7 +147,7 @@ constexpr ChainFacts facts_of(const LinkSpec& link) {
 template <class Link>
 inline constexpr LinkSpec link_spec = LinkSpec();
 
-// Of a link, or of a chain of them.
+// What is known at compile time of a link, or of a chain of them.
 template <class Epilogue>
 inline constexpr ChainFacts chain_facts = facts_of(link_spec<Epilogue>);
 

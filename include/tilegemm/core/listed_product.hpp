@@ -23,7 +23,7 @@ struct ListedProduct {
   double alpha;
   double beta;
   bool has_pointer_arrays;
-  int64_t batch_count;  // without them it is 1
+  int64_t batch_count;  // 1 unless it has pointer arrays
 };
 
 struct ProductList {

@@ -59,7 +59,7 @@ namespace detail {
 // No number in a policy but split_tiles may be larger.
 inline constexpr int max_policy_number = 4096;
 
-// The blocks of a cluster that share one tile's k, and all of them.
+// How many blocks of a cluster share one tile's k, and how many it has in all.
 constexpr int cluster_depth(const Policy& policy) { return max(policy.cluster_k, 1); }
 constexpr int cluster_size(const Policy& policy) { return policy.cluster.m * policy.cluster.n * cluster_depth(policy); }
 
@@ -70,7 +70,7 @@ constexpr bool has_room_to_share(const Policy& p) {
 
 constexpr int consumer_teams(const Policy& policy) { return policy.ping_pong ? 2 : 1; }
 
-// For the transposed product.
+// The same kernel for the transposed product.
 constexpr Policy transposed(Policy policy) {
   swap_values(policy.block.m, policy.block.n);
   swap_values(policy.threads.m, policy.threads.n);

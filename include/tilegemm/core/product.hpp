@@ -18,7 +18,7 @@ struct Arguments {
 
   [[nodiscard]] bool has_entries() const { return !c.empty() && c.geometry.batches_or_groups() > 0; }
 
-  // Until visit(view) returns a failure.
+  // Calls visit(view) on each output, and stops at the first failure.
   template <class Visit>
   Status for_each_output(const Visit& visit) {
     if (fusion == nullptr) return visit(c);
@@ -44,7 +44,7 @@ struct Product {
   FallbackCounts* fallback;
   const Fusion* fusion;
   bool has_addend = false;  // even if folding leaves it with no address
-  int folded_rows = 0;      // when batches were stacked into one tall product, the rows of each
+  int folded_rows = 0;      // if batches were stacked into one tall product, the rows of each
   Groups groups = {};
   Cut cut = Cut::none;
   int term_k = 0;  // if the product goes both ways: the inputs' own k. Their sizes here are those of (A B) and (B A)

@@ -1,4 +1,4 @@
-// Rules for what a call's types and policy must be. A faulty call is told exactly one.
+// Rules for a call's types and policy. A faulty call hears only of the first rule that it breaks.
 #pragma once
 
 namespace tilegemm::detail {
@@ -23,7 +23,7 @@ struct Flaw {
 
 #define TILEGEMM_RULE_ID(message) (static_cast<int>(sizeof(message)) * 4096 + __LINE__)
 
-// The rules of another such function, given a call of it.
+// Applies the rules of another such function, given a call of it.
 #define TILEGEMM_RULES(...) \
   if (const ::tilegemm::detail::Flaw flaw = __VA_ARGS__) return flaw
 

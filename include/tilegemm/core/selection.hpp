@@ -6,7 +6,7 @@
 namespace tilegemm::detail {
 
 struct Selection {
-  Policy policy;  // of an automatic one, only the math counts
+  Policy policy;  // under automatic choice only its math counts
   bool is_automatic = true;
   bool compiles_on_demand = false;  // so a kernel in the table costs nothing until it is chosen
 

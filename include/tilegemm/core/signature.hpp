@@ -17,7 +17,7 @@ struct CallSpec {
   [[nodiscard]] constexpr bool quantizes() const { return is_narrow(c.element()); }
   [[nodiscard]] constexpr bool has_narrow_input() const { return is_narrow(a.element()) || is_narrow(b.element()); }
 
-  // A C that is quantised or scattered is written by a last link, and a first one adds its old entries.
+  // Whether C is quantised or scattered. A last link then writes it, and a first one adds its old entries.
   [[nodiscard]] constexpr bool writes_c_by_link() const { return quantizes() || c.is_gathered(); }
 
   [[nodiscard]] constexpr LinkSpec first_link() const {
@@ -30,7 +30,7 @@ struct CallSpec {
     return {quantizes() ? LinkKind::quantize : LinkKind::store, ElementType::none, c};
   }
 
-  // The C that the product itself has.
+  // The C that the product's kernel stores, which is none if a link writes it.
   [[nodiscard]] constexpr ViewSpec stored_c() const {
     if (!writes_c_by_link()) return c;
     return {{}, Layout::row_major, Structure::dense, c.is_grouped() ? c.indexing & ~by_gather : 0};
@@ -46,9 +46,9 @@ struct CallSpec {
 struct Destination {
   Format format;
   Layout layout = Layout::row_major;
-  unsigned scatter = 0;  // its indexing, if it is gathered
+  unsigned scatter = 0;  // C's indexing, if it is gathered
   bool computes_scales = false;
-  bool is_added = false;        // by a link before the caller's
+  bool is_added = false;        // a link before the caller's adds beta * C
   bool scales_in_sink = false;  // the kernel's strips hold whole blocks, so its sink computes their scales
 
   friend constexpr bool operator==(const Destination&, const Destination&) = default;
@@ -58,7 +58,7 @@ struct Destination {
     return !scales_in_sink && detail::is_quantized_later(format, computes_scales);
   }
 
-  // The type in which the sink itself stores it.
+  // The type in which the sink itself stores C.
   [[nodiscard]] constexpr ElementType stored() const {
     return is_quantized() || scatter != 0 ? ElementType::none : format.element;
   }
@@ -77,14 +77,14 @@ struct Signature {
   ElementType out = ElementType::none;  // C's, or if fused the sums'. Exact sums are unsigned, so that they may wrap
   Cut cut = Cut::none;
   bool masked = false;       // false removes all masking code from the kernels
-  bool interleaved = false;  // B is
+  bool interleaved = false;  // B's lines alternate between two matrices
   bool indexed = false;      // an input is grouped or gathered
-  bool assembled = false;    // an input may exist only in parts
+  bool assembled = false;    // an input is symmetric or has two terms, and is put together in scratch memory first
   bool gathers_a = false;    // its rows of memory go through an index
   bool gathers_b = false;
   bool is_fused = false;
   bool transposes_epilogue = false;
-  Destination c = {};  // if fused
+  Destination c = {};  // only for a fused call
   ChainFacts epilogue = {};
 
   friend constexpr bool operator==(const Signature&, const Signature&) = default;
@@ -101,7 +101,7 @@ struct Signature {
     return {a, b, a_major, b_major, out, cut, masked, false, indexed, assembled, gathers_a, gathers_b};
   }
 
-  // All that a kernel with no product of its own needs for its sink.
+  // The part of the signature that matters to a kernel that only has the sink.
   [[nodiscard]] constexpr Signature for_sink() const {
     Signature sink = *this;
     sink.a = {scalar_of(a.element)};

@@ -1,4 +1,4 @@
-// Policies in words.
+// Prints policies as text.
 #pragma once
 
 #include <cstdarg>

@@ -45,7 +45,7 @@ struct Geometry {
   int64_t batch_stride = 0;
   MaskOption option = MaskOption::none;
 
-  // For a pointer array: the array, and the elements from each pointer to the view.
+  // For a pointer array: the array, and the offset in elements from each pointer to the view.
   bool indirect = false;
   const void* pointers = nullptr;
   int64_t offset = 0;
@@ -66,14 +66,14 @@ struct Geometry {
 
   bool conjugated = false;  // never set for real elements
 
-  // Of a matrix that multiplies as a dense one, but has only one half in memory.
+  // Describes a matrix that multiplies as a dense one, but has only one half in memory.
   struct Symmetry {
     Structure half = Structure::dense;
     MaskOption option = MaskOption::none;
     bool hermitian = false;
   } symmetry = {};
 
-  // Of an A whose product with B is also wanted transposed, in the same sums.
+  // Set on an A for which the call computes A * B + transpose(A * B), in the same sums.
   bool both_ways = false;
 
   // Why another library's array is no such view, in words that follow its name.
@@ -85,7 +85,7 @@ struct Geometry {
     side.of_cols = !side.of_cols && (side.has_groups() || side.has_index());
   }
 
-  // Of the matrices that a kernel tells apart by their batch.
+  // How many matrices a kernel tells apart by their batch number.
   [[nodiscard]] constexpr int64_t batches_or_groups() const {
     return side.has_groups() ? side.groups.count : batch_count;
   }
@@ -301,7 +301,7 @@ inline constexpr bool is_view<View<T, L, S, Indexing>> = true;
 template <class T>
 concept AnyView = is_view<T>;
 
-// Dense, and of no derived kind.
+// A dense view that is not grouped, gathered, scaled or symmetric.
 template <class V>
 concept PlainView = std::is_same_v<V, View<typename V::element_type, V::layout>>;
 

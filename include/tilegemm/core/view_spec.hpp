@@ -5,7 +5,7 @@
 
 namespace tilegemm {
 
-// As a block's side: the whole side of the matrix.
+// As the side of a block of scales, this stands for the whole side of the matrix.
 inline constexpr int whole = INT32_MAX;
 
 namespace detail {
@@ -41,7 +41,7 @@ struct ViewSpec {
   bool is_interleaved = false;
   bool computes_scales = false;
   bool has_const_scales = false;
-  bool has_gathered_scales = false;  // or zero points
+  bool has_gathered_scales = false;  // its scales or its zero points are gathered
 
   friend constexpr bool operator==(const ViewSpec&, const ViewSpec&) = default;
 

@@ -32,7 +32,7 @@ inline constexpr bool is_interleaved = false;
 template <class Half>
 inline constexpr bool is_interleaved<Interleaved<Half>> = true;
 
-// Its geometry says which half is stored.
+// A symmetric or Hermitian input. Its geometry says which half is stored.
 template <class T, Layout L>
 class Symmetric {
  public:
@@ -85,7 +85,7 @@ struct BothWays : V {
   using V::V;
 };
 
-// Twice this, in whole vectors, is still a size.
+// The largest k for which two terms side by side, padded to whole vectors, still fit an int.
 inline constexpr int max_both_ways_k = (1 << 30) - 8;
 
 template <class V>

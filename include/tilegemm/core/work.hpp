@@ -12,7 +12,7 @@ struct Cell {
 
 // A tile of C, or a slice of its k-range.
 struct Work {
-  static constexpr int no_more = -1;  // the steps of the work past a worker's last
+  static constexpr int no_more = -1;  // as `steps`, this tells a worker that it has no more work
 
   int64_t row = 0;
   int64_t col = 0;
@@ -21,7 +21,7 @@ struct Work {
   int steps = 0;
   int slice = -1;       // where a slice's partial sums go; -1 for a whole tile, which goes to C
   bool exists = false;  // false where there is nothing to write
-  Cell inset = {};      // of a block's part, in a tile that a cluster shares
+  Cell inset = {};      // where a block's part begins, in a tile that a cluster shares
 
   // Keeps one of `count` nearly equal parts of the steps.
   TILEGEMM_HOST_DEVICE void keep_part(int part, int count) {
@@ -29,7 +29,7 @@ struct Work {
     keep_part(part, share, steps - share * count);
   }
 
-  // The first `longer` parts have one step more than `share`.
+  // The same, where each part has `share` steps and the first `longer` parts one more.
   TILEGEMM_HOST_DEVICE void keep_part(int part, int share, int longer) {
     first_step += part * share + min(part, longer);
     steps = share + (part < longer ? 1 : 0);
@@ -55,7 +55,7 @@ struct Work {
 // A tile whose slices of k are to be added up. With fewer than two it has been stored already.
 struct SplitTile {
   Work work;
-  int64_t first_slice = 0;  // among the partial sums
+  int64_t first_slice = 0;  // its index among the partial sums
   int slices = 0;
 };
 

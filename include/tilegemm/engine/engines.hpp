@@ -15,7 +15,7 @@
 namespace tilegemm::detail {
 
 // An engine completes a policy, judges it, names the kernel that runs it, describes that kernel to the planner, and
-// launches it. Each may count on the ones before.
+// launches it. Each of those steps may assume that the earlier ones have succeeded.
 template <class E>
 concept IsEngine = requires(Policy policy, Signature signature, KernelSpec spec, const Piece& piece, Device& device) {
   E::fill_defaults(policy, ElementType::f32);

@@ -17,7 +17,7 @@ concept IsKernel = requires(const typename Kernel::Params& params, char* shared)
   Kernel::run(params, shared);
 };
 
-// It takes no time to compile for sm_90a, where the planner passes it over.
+// A kernel with no body in code for sm_90a, where the planner passes it over, so that it takes no time to compile.
 template <class Kernel>
 struct YieldingToHopper : Kernel {
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): kernels are told apart by their types

@@ -59,7 +59,7 @@ struct GemvKernel {
  private:
   using Strided = typename GemvProduct<In>::Strided;
 
-  // Field by field, or both would go to local memory.
+  // Selects field by field, or both structs would go to local memory.
   static TILEGEMM_DEVICE Strided pick(bool former, Strided x, Strided y) {
     return {former ? x.first : y.first, former ? x.line_stride : y.line_stride, former ? x.k_stride : y.k_stride,
             former ? x.conjugated : y.conjugated};

@@ -28,7 +28,7 @@ struct GlobalParams {
   Sink sink;
 };
 
-// Those of a product of planes, whose block product has parameters of its own.
+// The parameters of a product of planes, whose block product has some of its own.
 template <IsScheduler Scheduler, class BlockProduct, IsSink Sink>
 struct PlaneParams {
   static constexpr int cluster_k = 1;

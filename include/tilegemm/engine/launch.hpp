@@ -7,7 +7,7 @@
 
 namespace tilegemm::detail {
 
-// A lean kernel has none.
+// Adds the scheduler's parameters. A lean kernel has no scheduler.
 TILEGEMM_OUTLINE inline void add_scheduler(Params& params, const Piece& piece) {
   if (piece.candidate.policy.lean) return;
   const Schedule& schedule = piece.schedule;
@@ -48,14 +48,14 @@ inline DeviceMatrix<const char> operand_of(const PieceInput& input) {
   return device_matrix<const char>(from_first_line(input));
 }
 
-// A copy has no index.
+// The index through which the kernel reads an input. A copy is in order already, and has none.
 inline IndexedSide side_of(const PieceInput& input) { return from_first_line(input).geometry.side; }
 
 inline Entries<char, Major::k> entries_of(const PieceInput& input, bool interleaves) {
   return {operand_of(input), interleaves ? 1 : 0, input.gap};
 }
 
-// A BlockScales. `reversed` is for a kernel that gets an interleaved input's odd lines first.
+// Adds a BlockScales. `reversed` is for a kernel that gets an interleaved input's odd lines first.
 TILEGEMM_OUTLINE inline void add_block_scales(Params& params, const Format& format, const ErasedScales& erased,
                                               Range batches, bool reversed = false) {
   const int halves = format.interleaves ? 2 : 1;
@@ -85,7 +85,7 @@ TILEGEMM_OUTLINE inline void add_global_operands(Params& params, const Piece& pi
   piece.add_sink(params, piece);
 }
 
-// For a lean kernel whose parameters are its first tile's corner and batch, the operands and the sink.
+// Launches a lean kernel whose parameters are its first tile's corner and batch, the operands and the sink.
 TILEGEMM_OUTLINE inline void launch_lean_on_global_operands(const Piece& piece, Device& device, bool x_goes_across) {
   const Window& window = piece.window;
   const Policy::Block& tile = piece.candidate.policy.block;
@@ -101,7 +101,7 @@ TILEGEMM_OUTLINE inline void launch_lean_on_global_operands(const Piece& piece, 
                      turned({ceil_div(window.rows.count, tile.m), ceil_div(window.cols.count, tile.n)}), launch_part);
 }
 
-// For an engine whose kernel takes a GlobalParams.
+// The base of an engine whose kernel takes a GlobalParams.
 struct ScheduledEngine {
   TILEGEMM_OUTLINE static void launch(const Piece& piece, Device& device) {
     Params params;

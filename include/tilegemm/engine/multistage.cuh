@@ -18,7 +18,7 @@ struct MultistageLayout {
   int staged_rows;
   int team_bytes;
   int teams;        // one-warp teams never wait for each other, so several share a block, each with its own tiles
-  bool parks_work;  // in shared memory during the main loop, since it is short of registers
+  bool parks_work;  // it keeps its Work in shared memory during the main loop, since it is short of registers
   int shared_bytes;
   int blocks_per_sm;
   bool sums_in_clusters;  // shares of a staging tile are whole vectors, in rows that keep their swizzle
@@ -158,14 +158,15 @@ struct MultistageKernel {
   }
 };
 
-// On plain inputs.
+// The kernel on plain inputs.
 template <template <class, class, class> class Product, KernelSpec S, class Links,
           class Scheduler = SchedulerOf<S.signature>, class Tile = TileShapeOf<S.tile>, class A = GlobalA<S.signature>,
           class B = GlobalB<S.signature>>
 using MultistageOf =
     MultistageKernel<Tile, Conjugating<Product<Tile, A, B>>, Scheduler, A, B, SinkOf<S.signature, Links>>;
 
-// On planes. The block product derives from MmaPlaneProduct, and its `finish` says whether the sums are to be stored.
+// The kernel on planes. The block product derives from MmaPlaneProduct, and its `finish` says whether the sums are to
+// be stored.
 template <class Product, class Scheduler, class Sink>
 using PlaneKernel = MultistageKernel<typename Product::Tile, Product, Scheduler, typename Product::A,
                                      typename Product::B, Sink, PlaneParams<Scheduler, Product, Sink>>;

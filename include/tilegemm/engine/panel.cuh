@@ -6,7 +6,7 @@
 
 namespace tilegemm::detail {
 
-// Up to this k, and up to 32, there is a kernel each.
+// There is one kernel for k up to this, and one for k up to 32.
 inline constexpr int short_panel_k = 8;
 
 struct PanelLayout {

@@ -52,7 +52,7 @@ class PanelEngine : public ScheduledEngine {
     return {spec.tile.block.k, element_bytes(spec.signature.a.element), element_bytes(spec.signature.scalar())};
   }
 
-  // As wide as C if threads allow, with few rows and with many.
+  // Offers tiles as wide as C if the threads allow, with few rows and with many.
   static int shapes(const Candidate& largest, const Request& request, int /*multiprocessors*/, Candidate* shapes) {
     const Shape& shape = request.shape;
     const PanelLayout layout = layout_of(largest.spec);

@@ -49,7 +49,7 @@ constexpr Flaw check_outputs_per_thread(const Policy& p) {
   return {};
 }
 
-// For engines whose own threads load the inputs.
+// The rules of engines whose own threads load the inputs.
 template <int Report>
 constexpr Flaw check_lone_block(const Policy& p) {
   TILEGEMM_RULE(p.threads.m * p.threads.n <= 1024, "threads.m * threads.n must be at most 1024");
@@ -57,7 +57,7 @@ constexpr Flaw check_lone_block(const Policy& p) {
   return {};
 }
 
-// For engines that lay their threads out to suit the product.
+// The rules of engines that lay their threads out to suit the product.
 template <int Report>
 constexpr Flaw check_streaming(const Policy& p, const Signature& s, int stages) {
   TILEGEMM_RULE(p.math == Math::native && !s.masked, "the panel and gemv engines take Math::native and dense views");

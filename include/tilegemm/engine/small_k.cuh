@@ -77,7 +77,7 @@ struct SmallKKernel {
     return arch::line_bytes / (bytes & -bytes);
   }
 
-  // Of `rows` rows that are `row_step` apart. The first column may lie left of C.
+  // Computes and stores `rows` rows that are `row_step` apart. The first column may lie left of C.
   static TILEGEMM_DEVICE void stream_rows(const Params& params, const Work& work, int rows, int row_step, In* a) {
     const Sink& sink = params.sink;
     const int warp = Workers::member_afresh() / warp_size;

@@ -29,7 +29,7 @@ struct VectorEpilogue {
 template <class T>
 using FactorFor = std::conditional_t<IsComplex<T>, Complex<double>, double>;
 
-// If the view is gathered, a scale of 0 leaves it unread.
+// Adds a matrix. If the view is gathered, a scale of 0 leaves it unread.
 template <class T, Layout L, Structure S, unsigned Gather = 0>
 struct AddEpilogue {
   DeviceMatrix<const T> matrix;
@@ -164,7 +164,7 @@ TILEGEMM_HOST_DEVICE constexpr auto scale(const Factor* factor) {
   return detail::ScaleEpilogue<detail::Canonical<Factor>>{detail::canonical(factor)};
 }
 
-// These all pass NaN on.
+// The activations all pass NaN on.
 struct Relu {
   template <detail::IsReal Scalar>
   TILEGEMM_HOST_DEVICE Scalar operator()(Scalar x, Coord /*at*/) const {

@@ -113,7 +113,7 @@ constexpr auto reduce_rows(const Op& op, Result* out, std::int64_t batch_stride 
       detail::for_short_indices(op), detail::canonical(out), batch_stride};
 }
 
-// For each column.
+// The same with a result for each column.
 template <class Op, class Result>
 constexpr auto reduce_cols(const Op& op, Result* out, std::int64_t batch_stride = detail::packed_results) {
   using Short = decltype(detail::for_short_indices(op));
@@ -121,7 +121,7 @@ constexpr auto reduce_cols(const Op& op, Result* out, std::int64_t batch_stride 
       detail::for_short_indices(op), detail::canonical(out), batch_stride};
 }
 
-// For each batch. An entry's index is row * columns + col.
+// The same with one result for each batch. An entry's index is row * columns + col.
 template <class Op, class Result>
 constexpr auto reduce_all(const Op& op, Result* out, std::int64_t batch_stride = detail::packed_results) {
   return detail::ReduceLink<detail::each_batch, Op, detail::CanonicalKeepingConst<Result>>{op, detail::canonical(out),

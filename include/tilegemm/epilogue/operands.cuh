@@ -18,7 +18,8 @@ struct PrefetchShare {
     return {{first.col, first.row, first.batch}, cols, rows, 1, member, team_size};
   }
 
-  // Of a row-major matrix. Two threads share a row, and the last step reaches a line that the row only ends in.
+  // Prefetches the block of a row-major matrix. Two threads share a row, and the last step reaches a cache line that
+  // the row only ends in.
   template <class T>
   TILEGEMM_DEVICE void prefetch(const DeviceMatrix<T>& matrix) const {
     constexpr int step = arch::line_bytes / bytes_of<T>;

@@ -22,7 +22,7 @@ struct PartialSums {
   Sum* data = nullptr;
   int rows = 0;
   int cols = 0;
-  int ld = 0;  // whole vectors of four
+  int ld = 0;  // padded to whole vectors of four
 
   [[nodiscard]] TILEGEMM_DEVICE Sum* at(int64_t slice, int row, int col) const {
     return data + (slice * rows + row) * ld + col;

@@ -112,7 +112,7 @@ struct ArgOp {
     return lift(best.value, run.first + first + best.index);
   }
 
-  // Unsigned, the identity's index is the highest.
+  // Indices are compared as unsigned numbers, so that the identity's -1 is the highest.
   template <class X>
   static TILEGEMM_HOST_DEVICE State<X> merge(State<X> a, State<X> b) {
     using Unsigned = std::make_unsigned_t<Index>;
@@ -157,7 +157,7 @@ using SumOfSquares = detail::SumOp<true>;
 using Max = detail::MaxOp<false>;
 using AbsMax = detail::MaxOp<true>;
 
-// The lowest index among equals, and -1 of no entries.
+// These give the lowest index among equals, and -1 if there are no entries.
 using ArgMin = detail::ArgOp<false>;
 using ArgMax = detail::ArgOp<true>;
 

@@ -56,7 +56,7 @@ class SwappedWriter {
     }
   }
 
-  // Nothing is ever left behind.
+  // This writer holds nothing back for the next tile.
   static TILEGEMM_DEVICE void send_held(const Output& /*output*/) {}
   static TILEGEMM_DEVICE void close(const Output& /*output*/) {}
 

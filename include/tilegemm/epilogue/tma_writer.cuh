@@ -101,7 +101,7 @@ class TmaWriter {
     Warp::sync();
   }
 
-  // Of the warp's first strip, in the tile.
+  // The row of the tile at which the warp's first strip begins.
   [[nodiscard]] TILEGEMM_DEVICE int own_row() const { return Tile::row_of(warp_) + warp_ % 4 * output_box_rows; }
 
   // How many of the warpgroup's columns lie in plain boxes. Its warps decide alike, since they mirror together.
@@ -216,7 +216,7 @@ class TmaWriter {
     return swizzled(lane / 4 + i % 2 * 8, i / 2 * 2 + lane % 4 / 2) + lane % 2 * 8;
   }
 
-  // From the stage that has arrived, which is freed after the warp's last strip.
+  // Reads a panel of C or of the addend from the stage that has arrived, and frees that after the warp's last strip.
   [[nodiscard]] TILEGEMM_DEVICE Entries read_panel(StageRing& stages, int strip) const {
     const int lane = Warp::member_afresh();
     const char* const from = stages.stage() + (own_row() + 64 * strip) * swizzle_bytes;

@@ -38,7 +38,7 @@ struct Packed {
   [[nodiscard]] View<T, L> at(char* memory) const { return {reinterpret_cast<T*>(memory), {rows, cols, ld()}}; }
 };
 
-// To the corner of a view that is at least as large.
+// Copies a matrix to the corner of a view that is at least as large.
 template <class From, class To>
 Status copy_matrix(const From& from, const To& to, cudaStream_t stream) {
   const ErasedView source = erase('A', from);
@@ -115,8 +115,8 @@ ErasedView erased_b(const B& b) {
   }
 }
 
-// All that can be refused is, before any rank is left waiting for this one's transfer or anything is written. The
-// views need not fit each other.
+// Makes every check first, before any rank is left waiting for this one's transfer or anything is written. The views
+// need not fit each other.
 template <class Epilogue>
 Status check_local(std::initializer_list<ErasedView> inputs, const ErasedView& c, const Options& options,
                    const Epilogue& functor) {

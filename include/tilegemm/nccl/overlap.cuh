@@ -14,7 +14,7 @@ struct Share {
   std::int64_t count = 0;
 };
 
-// Of `size` lines. The first ranks have one more than the others if they do not divide evenly.
+// A rank's share of `size` lines. The first ranks have one more than the others if they do not divide evenly.
 constexpr Share share(std::int64_t size, int ranks, int rank) {
   const std::int64_t longer = size % ranks;
   return {size / ranks * rank + detail::min<std::int64_t>(rank, longer), size / ranks + (rank < longer ? 1 : 0)};
@@ -101,7 +101,7 @@ class Overlap {
     TILEGEMM_TRY(find_memory(workspace_for(2 * buffer_bytes_ + more_bytes)));
     for (cudaEvent_t& event : events_)
       TILEGEMM_TRY(cuda_status(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making an event"));
-    // The most urgent, so that NCCL's blocks go before those of a product that are still waiting.
+    // The stream has the highest priority, so that NCCL's blocks go before those of a product that are still waiting.
     return cuda_status(cudaStreamCreateWithPriority(&transfers_, cudaStreamNonBlocking, INT32_MIN), "making a stream");
   }
 

@@ -20,7 +20,7 @@ inline Policy::Block cluster_tile(const Policy& policy) {
   return {policy.block.m * policy.cluster.m, policy.block.n * policy.cluster.n, policy.block.k};
 }
 
-// Of one matrix of C, masked or not.
+// The tiles that cover one matrix of C, masked or not.
 inline double tiles_covering(const Shape& shape, const Policy::Block& tile) {
   return 1.0 * ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n);
 }
@@ -31,7 +31,7 @@ inline int resident_tiles(const KernelTraits& kernel, const Request& request, co
   return kernel.teams * clamp(facts.shared_bytes_per_sm / (kernel.shared_bytes + 1024), 1, kernel.blocks_per_sm);
 }
 
-// 0 if not even one fits.
+// How many clusters can run at once, which is 0 if not even one fits.
 inline int usable_clusters(const Policy& policy, const Request& request, const DeviceFacts& facts) {
   const int size = cluster_size(policy);
   if (size > 1 && facts.code.sm < 90) return 0;

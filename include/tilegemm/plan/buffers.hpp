@@ -20,12 +20,12 @@ struct Buffer {
   int launches = 0;
 };
 
-// Of so many bytes for each batch, unless all share it.
+// A buffer of so many bytes for each batch, or for all of them if they share it.
 constexpr Buffer buffer_of(const BufferName& name, int64_t bytes, bool is_shared, Policy::Inputs shrinks = {}) {
   return {&name, is_shared ? 0 : bytes, is_shared ? bytes : 0, shrinks};
 }
 
-// One that a kernel of its own writes or reads, and the product reads or writes.
+// Marks a buffer that a kernel of its own writes or reads, and that the product reads or writes.
 constexpr Buffer passed_through(Buffer buffer) {
   buffer.accesses = 2;
   buffer.launches = 1;

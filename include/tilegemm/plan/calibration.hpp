@@ -8,7 +8,8 @@
 
 namespace tilegemm::detail {
 
-// The nearest architecture's. Peak rates, bandwidth and the number of multiprocessors are always the GPU's own.
+// The calibration of the nearest architecture. Peak rates, bandwidth and the number of multiprocessors are always the
+// GPU's own.
 inline const Calibration& calibration_for(int sm) {
   const Calibration* nearest = calibrations;
   for (const Calibration& other : calibrations) {

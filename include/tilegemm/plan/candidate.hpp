@@ -41,18 +41,18 @@ struct KernelTraits {
   bool sums_in_clusters = true;
   bool persistent = false;          // its blocks stay, and load their next tile while they store this one
   bool staggers = false;            // with a fused sink, its two warpgroups take turns if the stages hold a whole tile
-  bool uses_tma = false;            // so its inputs must be mappable
-  bool shares_loads = false;        // it may gain from a cluster whose blocks do
+  bool uses_tma = false;            // its inputs must then fit a tensor map
+  bool shares_loads = false;        // it may gain from a cluster whose blocks share their loads
   bool k_major_only = false;        // other inputs must be transposed first
   bool loads_anywhere = false;      // even so, its k may begin at any element
   bool streams_output = false;      // its time goes into writing C, straight from registers
   bool swapped = false;             // its instruction's rows are C's columns
-  bool loads_to_registers = false;  // and not to shared memory
-  bool loads_unaligned = false;     // as fast as it loads anything
-  bool needs_l1 = false;            // which shares its room with shared memory
-  bool moves_elements = false;      // one at a time, so alignment makes no difference to it
-  bool reads_interleaved = false;   // a B whose rows in memory are its lines
-  bool takes_indexed = true;        // inputs that are grouped or gathered
+  bool loads_to_registers = false;  // its inputs bypass shared memory
+  bool loads_unaligned = false;     // it loads unaligned inputs as fast as aligned ones
+  bool needs_l1 = false;            // it needs the L1 cache, which shares its room with shared memory
+  bool moves_elements = false;      // it loads one element at a time, so alignment makes no difference to it
+  bool reads_interleaved = false;   // it can read an interleaved B in place, if B's rows in memory are its lines
+  bool takes_indexed = true;        // it takes inputs that are grouped or gathered
   std::uint8_t register_exit_cols = 0;  // a lean tile up to this width goes to C straight from registers
   // If it can give its sums to a fused sink: the strips begin at multiples of this in its tile, and n = 0 is its width.
   Policy::Grid strips = {};
@@ -70,7 +70,7 @@ struct KernelTraits {
 // What runs before and after a method on each piece, for a kind of view or of epilogue.
 struct Pass {
   AddBuffers add_buffers = nullptr;
-  void (*before)(Piece& piece, Device& device) = nullptr;  // which may point the piece at other inputs and outputs
+  void (*before)(Piece& piece, Device& device) = nullptr;  // may point the piece at other inputs and outputs
   void (*after)(const Piece& piece, Device& device) = nullptr;
 };
 
@@ -86,7 +86,7 @@ struct MethodModel {
   double (*copy_traffic)(const MatrixFacts& input, const Mask& mask, int k) = nullptr;
   void (*enqueue)(const Piece& piece, Device& device) = nullptr;
   // The rest is for a method with planes.
-  int64_t (*side_bytes)(int lines, int k) = nullptr;  // that go with one matrix's planes
+  int64_t (*side_bytes)(int lines, int k) = nullptr;  // the scales and other data that go with one matrix's planes
   AddBuffers add_buffers = nullptr;
   void (*enqueue_planes)(const PieceInput& input, Device& device) = nullptr;  // for `prepare`
   // The FP64 instructions for each entry, which count only where that unit is slow.
@@ -113,7 +113,7 @@ struct Candidate {
     return input.gatherable && (input.is_b ? spec.signature.gathers_b : spec.signature.gathers_a);
   }
 
-  // What says how that input is copied.
+  // The method that says how that input is copied.
   [[nodiscard]] const MethodModel& method_for(const MatrixFacts& input) const {
     return (input.is_b ? policy.split_in_registers.b : policy.split_in_registers.a) ? *method->in_registers : *method;
   }

@@ -18,8 +18,8 @@ struct Listener {
 // What automatic choice permits itself in scratch memory. It goes on to the next only if nothing could run.
 enum class Latitude {
   usual,
-  padding,   // aligning very short rows, which multiplies their size
-  any_size,  // and exceeding the pool's limit, where a single tile's copies do
+  padding,   // it may also align very short rows, which multiplies their size
+  any_size,  // it may also exceed the pool's limit, where a single tile's copies do
 };
 
 inline constexpr Latitude latitudes[] = {Latitude::usual, Latitude::padding, Latitude::any_size};
@@ -153,7 +153,7 @@ class Search {
     return {option_.candidate, timing_, calibration_.costs, timed_, facts_};
   }
 
-  // The deepest few clusters that all run at once.
+  // Tries the deepest few clusters along k that all run at once.
   void try_cluster_sums(const CostModel& whole) {
     Candidate& candidate = option_.candidate;
     const int64_t tiles = whole.schedule().tiles();
@@ -187,7 +187,7 @@ class Search {
     }
   }
 
-  // So many slices that a group with all of k would fill a few waves.
+  // Tries so many slices that a group with all of k would fill a few waves.
   void try_group_splits(const CostModel& model) {
     const int64_t tiles = model.schedule().tiles();
     const int most = min(request_.shape.k / (4 * option_.candidate.policy.block.k), max_policy_number);

@@ -69,7 +69,7 @@ class CostModel {
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   [[nodiscard]] double mean_steps() const { return mean_steps_; }
-  // The multiprocessors, or clusters of them.
+  // How many multiprocessors, or clusters of them, the tiles are dealt to.
   [[nodiscard]] int places() const { return places_; }
   [[nodiscard]] int resident() const { return resident_; }
   // What the power limit adds. The fit leaves this out, since options that take turns share one power budget.
@@ -89,7 +89,7 @@ class CostModel {
     double work = waves(live - cut, depth, depth, exchange + output_ / (kernel_.persistent ? 1 : depth)) +
                   waves(cut * slices, depth * slices, depth * split.slices,
                         exchange + (partial * partial_slices + output_ * (slices - partial_slices)) / slices);
-    // Tiles that have no terms.
+    // Tiles that have no terms still take an epilogue.
     work += (static_cast<double>(schedule_.tiles()) - live) / places_ * (busy_.tile + output_);
 
     const double cache = overlapped(live * mean_steps_ * l2_step_, mean_steps_ * hot_step_ / (depth * split.slices));
@@ -142,7 +142,7 @@ class CostModel {
     double tile;
   };
 
-  // Of one input in one step.
+  // What loading one input costs in one step.
   struct Loads {
     double boxes;
     double requests;
@@ -297,7 +297,7 @@ class CostModel {
     throttled_ = narrow_tile_energy * narrowness * max(multiplying - unthrottled_clocks, 0.0);
   }
 
-  // For each element of an input.
+  // The bytes that the main loop loads for each element of an input.
   [[nodiscard]] double loaded_bytes(const MatrixFacts& input) const {
     const MethodModel& method = candidate_.method_for(input);
     return method.planes > 0 ? method.planes * method.plane_element_bytes : 1.0 * input.element_bytes / input.packed;
@@ -444,16 +444,16 @@ class CostModel {
   int resident_;
   Clocks busy_ = {};
   Clocks alone_ = {};
-  double l2_step_ = 0;   // of a whole cluster
-  double hot_step_ = 0;  // of the most wanted line
-  double starting_ = 0;  // of all the blocks
+  double l2_step_ = 0;   // L2's clocks for one step of a whole cluster
+  double hot_step_ = 0;  // the queue in each step for the most wanted cache line
+  double starting_ = 0;  // the clocks for starting all the blocks
   bool cached_ = false;
-  double outputs_ = 0;  // of a block
+  double outputs_ = 0;  // the entries of C that a block stores
   double output_ = 0;   // the clocks for them
   double bytes_ = 0;    // to and from memory
   double bytes_per_clock_ = 0;
   double throttled_ = 0;
-  double slow_fp64_clocks_ = 0;  // for each instruction
+  double slow_fp64_clocks_ = 0;  // for each FP64 instruction, on a GPU where those are slow
   double mean_steps_ = 0;
   double longest_steps_ = 0;
 };

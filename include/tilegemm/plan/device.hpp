@@ -12,16 +12,16 @@ namespace tilegemm::detail {
 
 struct Decision;
 
-// It serves one stream. After a launch has failed the others do nothing, and status() tells why.
+// A device serves one stream. After a launch has failed the later ones do nothing, and status() tells why.
 class Device {
  public:
-  // Before any other member.
+  // Must be called before any other member.
   virtual Status open(DeviceFacts& facts) = 0;
 
-  // Before a product's first launch, so that a source that compiles can do all its kernels at once.
+  // Called before a product's first launch, so that a source that compiles can do all its kernels at once.
   virtual void load(const Signature& /*signature*/, const Decision& /*decision*/) {}
 
-  // In the stream's order.
+  // Scratch memory is taken and given back in the stream's order.
   virtual Status allocate(void*& memory, size_t bytes) = 0;
   virtual void release(void* memory) = 0;
 

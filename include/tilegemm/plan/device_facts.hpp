@@ -21,10 +21,10 @@ struct DeviceFacts {
   bool fast_fp64 = true;
   bool has_memory_pools = true;
   int64_t pool_limit = int64_t{1} << 30;  // the most scratch memory that a call takes from the pool
-  // By their size, the clusters that run at once with a multiprocessor for each block.
+  // For each size of cluster, how many run at once if each block has a multiprocessor.
   int resident_clusters[max_cluster_size + 1] = {0, 132, 66, 39, 30, 22, 17, 15, 15};
   int l2_bytes = 50 << 20;
-  bool is_geforce = false;  // whose tensor cores run at half their rate if the sums are floats
+  bool is_geforce = false;  // its tensor cores then run at half their rate if the sums are floats
 
   friend bool operator==(const DeviceFacts&, const DeviceFacts&) = default;
 

@@ -5,7 +5,7 @@
 
 namespace tilegemm::detail {
 
-// False leaves that kernel out.
+// Which of the helper kernels a call may need.
 struct Needs {
   bool packing = true;
   bool split_k = true;

@@ -9,7 +9,8 @@
 
 namespace tilegemm::detail {
 
-// Of an automatic call, cheapest first: at least those that are estimated at under `slack` times their entry's best.
+// The options of an automatic call, cheapest first: at least those that are estimated at under `slack` times their
+// entry's best.
 inline std::vector<Option> ranked_options(const Decision& decision, double slack) {
   std::vector<Option> all;
   const auto keep = [](void* list, const Option& option) {

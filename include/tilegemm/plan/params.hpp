@@ -11,7 +11,7 @@ namespace tilegemm::detail {
 
 class Params {
  public:
-  // CUDA's limit.
+  // CUDA's limit on a kernel's parameters, in bytes.
   static constexpr int capacity = 32764;
 
   // Pointers to any type lie alike, so a member may be given with any element type.

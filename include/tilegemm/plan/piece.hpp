@@ -151,7 +151,7 @@ class Piece {
     if (resident == 1 || each >= 3 * resident || facts.code.sm < 90) return grid;
     if (each <= resident && resident < 2 * each) {
       if (candidate.kernel.needs_l1) return grid;
-      // Shared memory that they do not need keeps more from fitting.
+      // Asking for shared memory that the blocks do not need keeps more of them from fitting.
       grid.shared_bytes = max(grid.shared_bytes, facts.shared_bytes_per_sm / (each + 1) - 768);
     } else if (roofline_clocks() > 12000) {
       grid.starts_early = false;

@@ -26,7 +26,7 @@ class RecentChoices {
     }
   }
 
-  // The one for this question, or else one to overwrite.
+  // Finds the memo for this request, or else one to overwrite.
   Memo& find(const Candidate* list, const Request& request, const DeviceFacts& facts, bool& is_known) {
     const Shape& shape = request.shape;
     uint64_t hash = reinterpret_cast<uintptr_t>(list);

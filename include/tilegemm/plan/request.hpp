@@ -20,12 +20,13 @@ struct MatrixFacts {
   int alignment = 128;    // of every row of every batch, in bytes; a pointer array's matrices are assumed to be aligned
   bool shared = false;    // one matrix serves all batches
   bool mappable = true;   // a tensor map can describe it
-  bool indirect = false;  // but only the device knows where its matrices are
+  bool indirect = false;  // it is a pointer array, so only the device knows where its matrices are
   bool prepared = false;  // its planes exist already
   Interleaving interleaving = Interleaving::none;
   int packed = 1;           // elements in a byte
   bool rearranged = false;  // it is gathered or must be transposed, and these facts are its copy's
-  bool gatherable = false;  // but its rows are whole, aligned vectors, so a loader that follows its index needs no copy
+  // It is gathered, and its rows are whole, aligned vectors, so a loader that follows its index needs no copy.
+  bool gatherable = false;
   int64_t gathered_scale_bytes = 0;
   bool assembled = false;  // it is symmetric or goes both ways, and these facts are its full copy's
   bool is_b = false;
@@ -55,7 +56,7 @@ struct Request {
   int max_sms = 0;
   FusionFacts fusion = {};
   bool batch_invariant = false;
-  bool is_device_full = false;  // so even very small pieces are better than none
+  bool is_device_full = false;  // even very small pieces are then better than none
 
   friend bool operator==(const Request&, const Request&) = default;
 };
@@ -71,7 +72,7 @@ TILEGEMM_OUTLINE inline MatrixFacts facts_of(const ErasedView& view) {
       g.indirect,         view.is_prepared(), Interleaving::none, view.packed};
 }
 
-// Of one that is lines x k.
+// The facts of an input that is lines x k.
 TILEGEMM_OUTLINE inline MatrixFacts facts_of_input(const ErasedView& view) {
   MatrixFacts facts = facts_of(view);
   const IndexedSide& side = view.geometry.side;
@@ -106,7 +107,7 @@ inline MatrixFacts facts_of_output(const Product& product) {
   return facts;
 }
 
-// Of an interleaved B. If it is not mappable it is joined, and that copy is.
+// The facts of an interleaved B. If it is not mappable it is joined into a copy, which is.
 TILEGEMM_OUTLINE inline MatrixFacts facts_of(const Fusion& fusion) {
   const MatrixFacts even = facts_of(fusion.halves[0]);
   const MatrixFacts odd = facts_of(fusion.halves[1]);

@@ -53,7 +53,7 @@ struct ScratchLayout {
     int64_t offset = 0;
   } parts[max_buffers] = {};
 
-  // 0 for a buffer that it lacks.
+  // A buffer's place in scratch memory, or 0 if the layout lacks it.
   [[nodiscard]] int64_t offset_of(const BufferName& name) const {
     for (int i = 0; i < max_buffers && parts[i].name != nullptr; ++i) {
       if (parts[i].name == &name) return parts[i].offset;
@@ -84,7 +84,7 @@ inline bool has_planes_already(const MatrixFacts& input, const Candidate& candid
   return input.prepared && candidate.method_for(input).planes > 0;
 }
 
-// To the call's scratch memory.
+// Which inputs the call copies to its scratch memory.
 inline Policy::Inputs copied_inputs(const Candidate& candidate, const Request& request) {
   if (request.shape.k == 0) return {};
   const auto copied = [&](const MatrixFacts& input, bool packed) {
@@ -113,7 +113,7 @@ inline ErasedView copy_of(const MatrixFacts& input, int lines, int k, const Cand
   return copy_of(input, lines, k, candidate.method_for(input), candidate.kernel.k_major_only);
 }
 
-// Of all planes of one matrix. The input's extent has been checked, so this cannot overflow.
+// The bytes of all planes of one matrix. The input's extent has been checked, so this cannot overflow.
 inline int64_t copy_bytes(const ErasedView& copy, const MethodModel& method) {
   return copy.outer_size() * copy.geometry.ld * copy.element_bytes * max(method.planes, 1);
 }
@@ -146,7 +146,7 @@ inline void add_partial_sums(Buffers& buffers, const PieceSize& piece) {
                         {splits_all, splits_all}));
 }
 
-// For pieces of this size, with as many batches as fit.
+// The layout for pieces of this size, with as many batches as fit.
 TILEGEMM_OUTLINE inline ScratchLayout lay_out_window(const PieceSize& piece) {
   const auto& [candidate, request, rows, cols] = piece;
   const int batches = request.shape.batches;

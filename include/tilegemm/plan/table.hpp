@@ -18,9 +18,9 @@ struct Table {
   };
 
   bool masked = false;
-  bool is_simple = false;  // so it may have lean kernels
+  bool is_simple = false;  // the signature is simple, so the table may have lean kernels
   bool has_heavy_epilogue = false;
-  bool is_complete = false;  // or else it has only the kernels that are worth their time to compile
+  bool is_complete = false;  // if false, the table has only the kernels that are worth their time to compile
   int count = 0;
   Entry entries[max_entries] = {};
 

@@ -1,4 +1,4 @@
-// What a tensor map says.
+// The contents of a TMA tensor map, before the driver encodes them.
 #pragma once
 
 #include "tilegemm/core/erased_view.hpp"

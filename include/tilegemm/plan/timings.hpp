@@ -6,7 +6,7 @@
 namespace tilegemm::detail {
 
 struct Costs {
-  // Clocks for each:
+  // The first group are the clocks for each of these things:
   double call = 1500;           // product, however small
   double block = 4;             // block that starts at once
   double late_start = 350;      // product whose blocks leave no room for the next one's to start early
@@ -46,7 +46,7 @@ struct Costs {
   double masked_element = 0.1;  // element on a diagonal that threads load
   double masked_half = 1;       // the same of 16 bits
 
-  // Factors on:
+  // The rest are factors on these things:
   double straddled_line = 1.25;  // a request that straddles cache lines
   double straddled_sector = 2;   // one that straddles sectors too
   double copy_request = 0.75;    // one from cp.async and not the TMA
@@ -88,7 +88,7 @@ inline constexpr double unthrottled_clocks = 3e5;
 struct Timing {
   double busy = 0.8;           // the share of its unit's peak rate that the main loop reaches on a full multiprocessor
   double alone = 0.5;          // the same with a single tile on one that could hold more
-  double tile_clocks = 500;    // that each tile takes from a full multiprocessor besides its steps
+  double tile_clocks = 500;    // what each tile takes from a full multiprocessor besides its steps
   double tile_latency = 2000;  // what a single tile waits besides
   double output_clocks = 0.1;  // for each element of C
   double narrow_clocks = 0.3;  // more, if it is stored singly

@@ -134,7 +134,7 @@ inline Status check_options(const Options& options, bool is_complex = false) {
   return {};
 }
 
-// For what is more than one product.
+// Only a single product can be batch-invariant, so solves, lists and the like call this.
 inline Status refuse_invariance(const Options& options) {
   if (!options.batch_invariant) return {};
   return TILEGEMM_REFUSAL(unsupported, "batch_invariant is only for gemm on one GPU");
@@ -148,7 +148,7 @@ inline Status check_entry_count(const ErasedView& output) {
   return {};
 }
 
-// Of one that is not empty.
+// Checks an output that is not empty.
 TILEGEMM_OUTLINE inline Status check_output(const ErasedView& output, bool planning) {
   const Geometry& g = output.geometry;
   TILEGEMM_REQUIRE(!g.conjugated, "%c is conjugated, which is for inputs only", output.name);

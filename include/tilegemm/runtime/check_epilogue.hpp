@@ -17,7 +17,7 @@ inline Status check_addend(const ErasedView& addend, const Geometry& c) {
   return check_pointer(addend, false);
 }
 
-// What the link reads.
+// Checks the vectors and views that the link reads.
 TILEGEMM_OUTLINE inline Status check_operands(const Link& link, const Geometry& c) {
   const LinkKind kind = link.spec.kind;
   if (const Status status = link.spec.adds() ? check_addend(link.view, c) : Status{}; !status.ok())

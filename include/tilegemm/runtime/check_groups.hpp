@@ -15,7 +15,7 @@ inline Status check_integers(char name, const char* what, const Integers& array,
   return TILEGEMM_REFUSAL(invalid_argument, "%c's %s a null or misaligned pointer", name, what);
 }
 
-// Of a view whose sizes are those in memory.
+// Takes a view whose sizes are those in memory.
 TILEGEMM_OUTLINE inline Status check_indexed_side(const ErasedView& view) {
   const Geometry& g = view.geometry;
   const int64_t count = g.side.groups.count;
@@ -41,7 +41,7 @@ inline Status check_index_pointers(const ErasedView& view, bool may_be_null) {
   return check_integers(view.name, "index is", side.index, may_be_null || side.other_size == 0);
 }
 
-// Either may have none.
+// Either side may have no groups, which passes.
 TILEGEMM_OUTLINE inline Status check_same_groups(const ErasedView& view, const IndexedSide& other) {
   const IndexedSide& own = view.geometry.side;
   if (!own.has_groups() || !other.has_groups() || own.groups == other.groups) return {};

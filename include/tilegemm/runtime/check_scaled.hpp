@@ -5,7 +5,7 @@
 
 namespace tilegemm::detail {
 
-// Of a view that `erase` has taken for one with a byte for each element.
+// Corrects a view that `erase` has taken for one with a byte for each element.
 TILEGEMM_OUTLINE inline Status pack_elements(ErasedView& view, int packed) {
   Geometry& g = view.geometry;
   const Status status = check_geometry(view);
@@ -69,7 +69,7 @@ TILEGEMM_OUTLINE inline Status check_scales_apart(const ErasedScales& read, cons
   return {};
 }
 
-// Of quantising.
+// Checks a view that codes are to be written to.
 TILEGEMM_OUTLINE inline Status check_destination(ErasedMatrix& c, const ViewSpec& spec, bool planning,
                                                  ErasedScales& scales) {
   TILEGEMM_TRY(check_scaled(c, spec.format, planning));

@@ -14,8 +14,8 @@ struct InPlaceArguments {
 
 enum class InPlace { solve, multiply };
 
-// Of the products of a block of A and a block of B, into another block of B. If `masked`, they run on the kernels that
-// a masked product of the same views has.
+// The signature of the products of a block of A and a block of B, into another block of B. If `masked`, they run on the
+// kernels that a masked product of the same views has.
 constexpr Signature update_signature(const ViewSpec& a, const ViewSpec& b, bool masked = false) {
   return signature_of({{a.format, a.layout, masked ? Structure::lower : Structure::dense}, b, b});
 }

@@ -8,7 +8,7 @@
 
 namespace tilegemm::detail {
 
-// In a list that only grows. No two contexts of a process ever have one id.
+// A context and its facts, in a list that only grows. No two contexts of a process ever have one id.
 struct Context {
   unsigned long long id = 0;
   int device = 0;

@@ -23,7 +23,7 @@ struct KernelTable {
   const Row* rows = nullptr;
   int count = 0;
 
-  // With no entry if it is not there.
+  // The result has no entry point if the file lacks the kernel.
   [[nodiscard]] CompiledKernel find(const KernelSpec& spec) const {
     for (const Row* row = rows; row < rows + count; ++row) {
       if (row->spec.tile == spec.tile && row->spec == spec) return row->kernel;

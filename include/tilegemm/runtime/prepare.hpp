@@ -23,7 +23,7 @@ inline ErasedView as_lines_by_k(ErasedView input) {
   return input;
 }
 
-// 0 for a view that is not valid, too. The view's name says which operand it is.
+// Gives 0 for a view that is not valid, too. The view's name says which operand it is.
 inline int64_t bytes_to_prepare(const ErasedView& view, const MethodModel& method) {
   if (method.planes == 0 || !check_geometry(view).ok() || view.empty()) return 0;
   return workspace_for(PreparedLayout(as_lines_by_k(view), method).bytes());

@@ -29,7 +29,7 @@ constexpr Candidate candidate_for(const Policy& entry, const Signature& s, bool 
   });
 }
 
-// For a signature and a math that have passed check_product.
+// The signature and the math must have passed check_product.
 template <int Report>
 constexpr Flaw check_policy(const Policy& p, const Signature& s) {
   // clang-format off
@@ -65,7 +65,8 @@ struct Program {
   Signature signature;
   Selection selection;
   Choice (*choose)(const Candidates& candidates, const Request& request, const DeviceFacts& facts) = nullptr;
-  void (*enqueue_empty)(const Product& product, SmLimit limit, Device& device) = nullptr;  // if that is anything at all
+  // What an empty product does, if anything.
+  void (*enqueue_empty)(const Product& product, SmLimit limit, Device& device) = nullptr;
   int count = 0;
   Candidate list[max_entries] = {};
 
@@ -99,7 +100,7 @@ constexpr void list_kernels(KernelList& list, const Signature& s, const Candidat
   if (s.is_fused) FusedPass::list_kernels(list, s, candidate);
 }
 
-// Those of the candidates that code for `target` can run.
+// The kernels of those candidates that code for `target` can run.
 constexpr KernelList kernels_of(const Program& program, Target target = {INT32_MAX, true}) {
   KernelList list;
   for (int i = 0; i < program.count; ++i) {

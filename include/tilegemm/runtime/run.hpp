@@ -118,7 +118,7 @@ TILEGEMM_OUTLINE inline Plan multiply(const CallSpec& spec, WithArguments check,
   return plan;
 }
 
-// Of plain views, with no epilogue.
+// The same for plain views, with no epilogue.
 inline Plan multiply(const Arguments& arguments, bool planning, const Program& program, Device& device, Action action) {
   const Call call{{arguments.a}, {arguments.b}, {arguments.c}, arguments.options, {}, nullptr, planning};
   return multiply({}, with_plain_arguments, call, program, device, action);

@@ -8,9 +8,9 @@
 
 namespace tilegemm::detail {
 
-// For the groups of one piece of a product, within its window.
+// Where the groups of one piece of a product lie within its window.
 struct GroupTable {
-  int* starts = nullptr;  // of each group, and then the end of the last; never decreasing
+  int* starts = nullptr;  // where each group starts, and then the end of the last; never decreasing
   // If the groups cut C: the bands of tiles before each, and then in all. If they cut k: those that are split, the
   // others from the longest down, and then how many are split.
   int* order = nullptr;

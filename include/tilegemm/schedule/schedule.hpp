@@ -92,7 +92,7 @@ class Schedule {
   [[nodiscard]] int panel() const { return panel_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int slices() const { return slices_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t tiles() const { return tiles_per_batch_ * shape_.batches; }
-  // Those that may have terms. They come first in each batch.
+  // The tiles that may have terms. They come first in each batch.
   [[nodiscard]] int64_t live_tiles() const { return live_cells_ * per_cell_.m * per_cell_.n * shape_.batches; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t split_tiles() const { return tiles() - whole_tiles_; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t size() const { return whole_tiles_ + split_tiles() * slices_; }
@@ -246,7 +246,7 @@ class Schedule {
     work.steps = ceil_div(static_cast<int>(terms.end), tile_.k) - work.first_step;
   }
 
-  // For a dense schedule of fewer than 2^31 positions, once it is dealt out.
+  // Precomputed divisors for a dense schedule of fewer than 2^31 positions.
   struct Quick {
     uint32_t size = 0;
     uint32_t whole_tiles = 0;
@@ -298,7 +298,7 @@ concept HasSplitTiles = requires(const Scheduler& scheduler) {
   SplitTile{scheduler.split_tile(/*index=*/0)};
 };
 
-// Follows a Schedule.
+// The scheduler of an ordinary product, which follows a Schedule.
 template <bool Masked>
 struct TileScheduler {
   static constexpr bool masked = Masked;

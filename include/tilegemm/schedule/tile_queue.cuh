@@ -7,13 +7,13 @@
 
 namespace tilegemm::detail {
 
-// It lies in scratch memory, and starts as zeros.
+// The queue lies in scratch memory, and starts as zeros.
 struct TileQueue {
   // Blocks that share their loads are no more rounds apart than they have stages and slots for work.
   static constexpr int depth = 16;
   static constexpr int max_workers = 264;
 
-  // From a cluster's first block to the others.
+  // Passes a position from a cluster's first block to the others.
   struct alignas(8) Note {
     uint32_t round;
     uint32_t ticket;

@@ -45,7 +45,7 @@ float of_block(const V& /*view*/, const Part& part, [[maybe_unused]] Coord at) {
   }
 }
 
-// Of any view.
+// The value of an entry of any view, scaled or not.
 template <class V>
 double scaled_entry(const V& view, Coord at) {
   if constexpr (is_interleaved<V>) {
@@ -70,7 +70,7 @@ Status check_scaled(char name, const V& view, bool may_be_null) {
   }
 }
 
-// Of a view that is not interleaved.
+// Takes a view that is not interleaved.
 template <class V>
 Geometry geometry_of_values(const V& view) {
   return erase_matrix('V', view).values.geometry;
@@ -120,7 +120,7 @@ Status quantize_on_host(const V& to, const std::vector<Window>& matrices, const 
   return {};
 }
 
-// All of it, whatever its groups.
+// Sets the whole view, whatever its groups.
 template <class V, class Value>
 Status quantize_on_host(const V& to, const Value& value) {
   return quantize_on_host(to, matrices_of({to.rows(), to.cols(), 0, to.batch_count()}), value);

@@ -12,7 +12,8 @@
 
 namespace tilegemm::testing {
 
-// For this thread's later calls: the order in which blocks and warps run, and asynchronous work lands. It begins as 0.
+// Seeds this thread's later calls: the order in which blocks and warps run, and asynchronous work lands. It begins as
+// 0.
 inline void set_seed(std::uint64_t seed) { detail::Simulator::seed() = seed; }
 
 // For this thread's later calls: ampere_rounding, hopper_rounding, or {} for exact sums, as at first.

@@ -5,7 +5,7 @@
 
 namespace tilegemm::detail {
 
-// Their layout is a run-time value.
+// A matrix of scales or zero points, whose layout is a run-time value.
 template <class S>
 struct BlockNumbers {
   DeviceMatrix<S> matrix;

@@ -22,7 +22,7 @@ struct BlockScales {
   BlockNumbers<const S> scales[halves];
   BlockNumbers<const S> zeros[F::has_zeros ? halves : 1];
 
-  // One line's numbers.
+  // One line's scales or zero points, along k.
   struct Line {
     const S* first;
     int64_t stride;
@@ -56,7 +56,7 @@ struct BlockScales {
   }
 };
 
-// Of the element at `index` in a row of memory.
+// The code of the element at `index` in a row of memory.
 template <class T>
 TILEGEMM_HOST_DEVICE int code_at(const uint8_t* row, int64_t index) {
   return packed_elements<T> == 1 ? row[index] : row[index >> 1] >> (index & 1) * 4 & 15;

@@ -14,7 +14,7 @@ struct ClusterSum {
   int first = 0;
   int spacing = 1;
 
-  // For a cluster that has no other purpose.
+  // For a cluster whose blocks share nothing but k.
   template <class = void>
   static TILEGEMM_DEVICE ClusterSum among(int blocks) {
     if (!arch::has_clusters || blocks == 1) return {};
@@ -58,7 +58,7 @@ struct ClusterSum {
     arch::release_to_cluster();
   }
 
-  // After gather, and before the block reuses that memory or ends.
+  // Every thread calls this after `gather`, and before the block reuses that memory or ends.
   template <class = void>
   static TILEGEMM_DEVICE void wait_for_readers() {
     arch::wait_for_cluster();

@@ -41,7 +41,7 @@ class ConjugatingProduct : public Inner {
   uint32_t b_sign_ = 0;
 };
 
-// The product itself for real inputs.
+// Real inputs need no conjugation, so for them this is the block product itself.
 template <class Product>
 using Conjugating =
     std::conditional_t<IsComplex<typename Product::TileA::Element>, ConjugatingProduct<Product>, Product>;

@@ -6,7 +6,7 @@
 
 namespace tilegemm::detail {
 
-// Has TileLoader's members. It keeps no index in registers, since L1 has them, and the copies go past it.
+// Stands in for TileLoader. It keeps no index in registers, since L1 has them, and the copies go past it.
 template <class Operand, class Tile, class Team>
 class GatheringLoader {
   using T = typename Tile::Element;
@@ -45,7 +45,7 @@ class GatheringLoader {
   int64_t k_;
 };
 
-// Its sizes are the gathered ones.
+// A gathered input. Its sizes are those of the product, and not of its memory.
 template <class T, Major M>
 struct GatheredOperand : GlobalOperand<T, M, false> {
   template <class Tile, class Team, int Vector>

@@ -42,8 +42,8 @@ class GemvProduct {
     }
   };
 
-  // Of the first `count` of `lines`, which is a power of two. Threads lie along whichever index runs through memory.
-  // Shared memory needs room for a vector's worth of sums from each thread.
+  // Multiplies the first `count` of `lines` lines, where `lines` is a power of two. Threads lie along whichever index
+  // runs through memory. Shared memory needs room for a vector's worth of sums from each thread.
   static TILEGEMM_DEVICE PartialSums multiply(const Strided& matrix, const Strided& vector, int lines, int count, int k,
                                               Sum* shared) {
     const bool along_k = lines < width || (matrix.k_stride == 1 && matrix.line_stride != 1);
@@ -68,7 +68,7 @@ class GemvProduct {
     }
   };
 
-  // Neighbouring lanes share a line.
+  // For a k-major matrix: neighbouring lanes share a line.
   static TILEGEMM_DEVICE int multiply_along_k(const Strided& matrix, const Strided& vector, int lines, int count, int k,
                                               Sum* shared) {
     const int lanes = max(gemv_threads >> arch::highest_set_bit(lines), 1);
@@ -83,7 +83,7 @@ class GemvProduct {
     return max(lanes / warp_size, 1);
   }
 
-  // Neighbouring lanes have neighbouring vectors of lines.
+  // For an MN-major matrix: neighbouring lanes have neighbouring vectors of lines.
   static TILEGEMM_DEVICE int multiply_along_lines(const Strided& matrix, const Strided& vector, int lines, int count,
                                                   int k, Sum* shared) {
     const int member = Workers::member();

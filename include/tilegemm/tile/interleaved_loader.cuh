@@ -22,7 +22,7 @@ struct AlternateRows {
   }
 };
 
-// Has TileLoader's members.
+// Stands in for TileLoader.
 template <class Tile, class Team, int Vector>
 class InterleavedLoader {
   using T = typename Tile::Element;

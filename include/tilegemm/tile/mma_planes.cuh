@@ -50,7 +50,7 @@ class PlanesLoader {
   int64_t plane_stride_;
 };
 
-// Planes are masked already.
+// An input that has been converted to planes. That applied its mask, so the loader need not.
 template <Major M, int Planes>
 struct PlanesOperand : GlobalOperand<__half, M, false> {
   int64_t plane_stride;
@@ -79,7 +79,7 @@ class MmaPlaneProduct
   // A stage holds the planes from this one on.
   static TILEGEMM_DEVICE int plane_of(const Work& /*work*/) { return 0; }
 
-  // As PlacedSums has them. The team is the whole block.
+  // These members mean what PlacedSums's do. The team is the whole block.
   static constexpr Policy::Grid team{Tile::m, Tile::n};
   static TILEGEMM_DEVICE int team_row() { return 0; }
   static TILEGEMM_DEVICE bool leads_team() { return arch::thread_index() == 0; }

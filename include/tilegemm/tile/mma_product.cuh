@@ -105,7 +105,7 @@ class MmaProductOf {
     }
   }
 
-  // As SimtProduct's.
+  // The thread's own sums, and their places in the tile.
   static constexpr Policy::Grid own{2 * tiles_m, 2 * tiles_n};
   static constexpr bool holds_chunks = true;
   TILEGEMM_DEVICE Sum& sum(int i, int j) { return sums_[i / 2][j / 2][i % 2 * 2 + j % 2]; }
@@ -131,7 +131,7 @@ class MmaProductOf {
   using FragmentA = typename RowsOfA<Rows>::Fragment;
   using FragmentB = typename B::Fragment;
 
-  // For so many rows of the warp's grid, from `first` on.
+  // Reads A's fragments for so many rows of the warp's grid, from `first` on.
   template <int Rows>
   TILEGEMM_DEVICE void read_a(FragmentA<Rows>& fragment, const In* a, int first, int k) const {
     RowsOfA<Rows>::template read<slab_rows, true>(fragment, a, row_, lane_, k, first * slab_rows);
@@ -158,7 +158,7 @@ class MmaProductOf {
   int col_;
 };
 
-// With the instruction that the table has for its inputs.
+// The block product with the instruction that the table has for its inputs.
 template <class Tile, class A, class B>
 using MmaProduct = MmaProductOf<arch::MmaFor<typename A::Element, Tile::math>, Tile, A, B>;
 

@@ -13,9 +13,9 @@ inline constexpr Target planes_need{80};
 struct PlaneProduct {
   Family on_wgmma;
   Family on_mma;
-  ElementType element;    // of a plane
-  int planes;             // of each input, in a stage
-  int sums;               // that a thread holds of C
+  ElementType element;    // the type of a plane's entries
+  int planes;             // how many planes of each input a stage holds
+  int sums;               // how many entries of C a thread holds
   int registers_per_sum;  // on wgmma, whose accumulators are as large as the tile
 };
 

@@ -54,7 +54,7 @@ struct GatheredEntries : Entries<T, Major::k> {
 template <class T, Major M, bool Gathered>
 using EntriesOf = std::conditional_t<Gathered, GatheredEntries<T>, Entries<T, M>>;
 
-// A and B have the members of Entries.
+// Computes spoilt sums again. A and B have the members of Entries.
 template <class A, class B>
 struct Repair {
   A a;
@@ -77,7 +77,7 @@ struct Repair {
     }
   }
 
-  // Of the work's steps, at this place in its tile. A masked entry is no term at all.
+  // The sum over the work's steps, at this place in its tile. A masked entry is no term at all.
   [[nodiscard]] TILEGEMM_DEVICE typename A::Value sum_at(const Work& work, int depth, int down, int across) const {
     using Value = typename A::Value;
     const int64_t row = work.row + down;

@@ -61,7 +61,7 @@ class Ring {
 struct StageRing : Ring {
   char* first;
   int stage_bytes;
-  int first_sharer;  // of the blocks that load into each other's stages
+  int first_sharer;  // the rank of the first of the blocks that load into each other's stages
   int sharers;
 
   [[nodiscard]] TILEGEMM_DEVICE char* stage() const { return first + slot() * stage_bytes; }

@@ -22,7 +22,7 @@ struct SharedTile {
   static constexpr int rows = M == Major::k ? Lines : Depth;
   static constexpr int cols = M == Major::k ? Depth : Lines;
   static constexpr int bytes = shared_tile_bytes(Lines, Depth, bytes_of<T>);
-  static constexpr int max_vector = cols;  // of a copy to it
+  static constexpr int max_vector = cols;  // the widest copy into it
 
   // The element at (row + down, col + across). With constants for `down` and `across`, addresses share a register.
   template <class Pointer>

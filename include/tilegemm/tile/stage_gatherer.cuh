@@ -8,7 +8,7 @@
 
 namespace tilegemm::detail {
 
-// For an input that the TMA loads.
+// Stands in for StageGatherer on an input that the TMA loads.
 struct NoGatherer {
   TILEGEMM_DEVICE explicit NoGatherer(const auto&... /*all*/) {}
   static TILEGEMM_DEVICE void load_step(const auto&... /*all*/) {}
@@ -24,7 +24,7 @@ class StageGatherer {
   static constexpr int copies = (!k_major ? box_side : OfA ? Tile::rows : Tile::cols) / 8;
 
  public:
-  // For so many lines from `line` on, and these values of k.
+  // Gathers so many lines from `line` on, over these values of k.
   TILEGEMM_DEVICE StageGatherer(const auto& operand, int batch, int64_t line, int lines, Range terms)
       : input_(operand.rows),
         first_(input_.matrix.of_batch(batch) + (k_major ? 0 : line * element_bytes) + own_piece() * vector_bytes),

@@ -7,7 +7,7 @@
 
 namespace tilegemm::detail {
 
-// A warp, or else the whole block.
+// A warp if Size is 32, and otherwise the whole block.
 template <int Threads>
 struct Team {
   static constexpr int size = Threads;
@@ -16,7 +16,8 @@ struct Team {
     return static_cast<int>(static_cast<unsigned>(arch::thread_index()) % Threads);
   }
 
-  // For code off the main path: what derives from this is computed there, and holds no register elsewhere.
+  // The thread's number in the team, read anew. What derives from it is then computed where it is used, and holds no
+  // register in the main loop.
   static TILEGEMM_DEVICE int member_afresh() {
     return static_cast<int>(static_cast<unsigned>(arch::opaque(arch::thread_index())) % Threads);
   }

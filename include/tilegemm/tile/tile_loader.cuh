@@ -18,7 +18,7 @@ struct VectorLayout {
   static constexpr bool keeps_column = Threads % per_row == 0;
   static constexpr int row_step = Threads / per_row;
 
-  // May be Rows or more in the last pass.
+  // The row of a thread's vector in a pass. It may be Rows or more in the last pass.
   static TILEGEMM_DEVICE int row(unsigned member, int pass) {
     if constexpr (keeps_column) {
       return static_cast<int>(member / per_row) + pass * row_step;
@@ -60,7 +60,7 @@ class TileLoader {
     starts_aligned_ = rows_aligned(first, 0, vector_bytes);
   }
 
-  // Of the next tile, which begins at `k` with `k_left` to go.
+  // Whether the next tile is plain. It begins at `k`, with `k_left` to go.
   [[nodiscard]] TILEGEMM_DEVICE bool is_plain(const Mask& mask, int k, int k_left) const {
     // A vector may run into a row's padding, but the last row of a user's matrix need not have any.
     const int rows_after = KnownAligned || k_major || lines_ % Vector == 0 ? 0 : 1;
@@ -258,7 +258,7 @@ concept IsGlobalOperand = requires(const Operand& input) {
   input.entries();
 };
 
-// One that is stored as it multiplies.
+// The usual input: one matrix in memory, in the type that is multiplied.
 template <class T, Major M, bool Masked>
 struct GlobalOperand : DeviceMatrix<const T> {
   using Element = T;

@@ -39,7 +39,7 @@ class TmaLoader {
   // For a ragged map: k counts from the first of these, and past the last there are zeros.
   TILEGEMM_DEVICE void keep_to(Range terms) { terms_ = {arch::uniform(terms.first), arch::uniform(terms.count)}; }
 
-  // Of one plane, from all sharers together.
+  // The rows of one plane that this block receives, from all sharers together.
   [[nodiscard]] TILEGEMM_DEVICE int arriving_rows() const { return lines_; }
 
   // One lane calls this. The boxes may be `shifted` along the rows of memory.

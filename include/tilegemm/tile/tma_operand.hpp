@@ -26,8 +26,8 @@ struct BatchMap {
 };
 
 struct TmaSource : BatchMap {
-  int first_line = 0;    // the map's
-  int64_t end_line = 0;  // beyond which nothing is needed
+  int first_line = 0;    // the line of the input at which the map begins
+  int64_t end_line = 0;  // nothing from this line on is needed
   int box_rows = box_side;
   int k = 0;
   Mask mask = {};
@@ -58,7 +58,7 @@ struct GatheredTmaOperand : TmaOperand<M, false, false, Ragged> {
 template <class Operand>
 concept IsGathered = requires(Operand operand) { operand.rows; };
 
-// Of a box that begins so many rows into the step at a group's k.
+// The corner of a box that begins so many rows into a step, where groups cut k.
 TILEGEMM_HOST_DEVICE arch::BoxCorner in_ragged_map(int line, int k, int row, Range terms) {
   return {line, row + clamp(terms.count - k, 0, box_side) - box_side, terms.first + min(k, terms.count)};
 }

@@ -7,16 +7,16 @@
 
 namespace tilegemm::detail {
 
-// All at once.
+// All consumers multiply at once.
 struct NoTurns {
   TILEGEMM_DEVICE NoTurns(char* /*shared*/, int /*warp*/) {}
 
-  // Once for each tile: whether it is this warp's, which may then begin.
+  // Called once for each tile. Returns whether the tile is this warp's, which may then begin.
   static TILEGEMM_DEVICE bool take(Ring& /*stages*/, int /*steps*/) { return true; }
-  // Once the warp has started its last step.
+  // Called once the warp has started its last step.
   static TILEGEMM_DEVICE void after_steps(const Ring& /*stages*/, bool /*fetches*/) {}
   static TILEGEMM_DEVICE void after_store(const Ring& /*stages*/) {}
-  // So that no barrier is left half full.
+  // Called at the kernel's end, so that no barrier is left half full.
   static TILEGEMM_DEVICE void close(Ring& /*stages*/) {}
 };
 

@@ -50,7 +50,7 @@ TILEGEMM_DEVICE void with_width(int width, const Body& body) {
 template <class Tile>
 struct PlacedSums {
   static constexpr Policy::Grid own{2 * Tile::strips, Tile::cols_per_warpgroup / 4};
-  static constexpr bool are_pinned = true;  // to the registers that wgmma names
+  static constexpr bool are_pinned = true;  // the sums are in the registers that wgmma names
 
   typename Tile::Sums (&sums)[Tile::strips];
   int warp;
@@ -105,7 +105,7 @@ struct WgmmaProductDefaults {
   // If not 0, the sums would overflow after more steps than this. `make_room` follows each such run, and the last.
   static constexpr int max_steps = 0;
 
-  // Before a consumer's first tile, and after its last.
+  // The kernel calls these before a consumer's first tile, and after its last.
   static TILEGEMM_DEVICE void open(int /*warp*/) {}
   static TILEGEMM_DEVICE void close(int /*warp*/) {}
 
@@ -113,13 +113,14 @@ struct WgmmaProductDefaults {
   static TILEGEMM_DEVICE int plane_of(const Work& /*work*/) { return 0; }
   static TILEGEMM_DEVICE void before_loading(const auto& /*params*/, bool /*of_a*/, const Work& /*work*/) {}
 
-  // Before a tile's first step, if it has any or not.
+  // Called before a tile's first step, even if it has none.
   static TILEGEMM_DEVICE void start(const auto& /*params*/, const Work& /*work*/, int /*warp*/) {}
 
-  // For each step. The compiler moves a load that is inside a step to its end, but not one that is here.
+  // Called before each step waits for its stage. The compiler moves a load that is inside a step to its end, but not
+  // one that is here.
   static TILEGEMM_DEVICE void before_waiting() {}
 
-  // For each step of the persistent kernel, once its stage has arrived. The step before may still be running.
+  // The persistent kernel calls this once a step's stage has arrived. The step before may still be running.
   static TILEGEMM_DEVICE void look_at_stage(const auto& /*params*/, const Work& /*work*/, uint32_t /*a*/,
                                             int /*warp*/) {}
 
@@ -127,7 +128,7 @@ struct WgmmaProductDefaults {
   static TILEGEMM_DEVICE bool finish(const auto& /*params*/, const Work& /*work*/, int /*warp*/) { return true; }
 };
 
-// For inputs that the tensor cores take as they are.
+// The block product for inputs that the tensor cores take as they are.
 template <class TileType>
 struct WgmmaProduct : WgmmaProductDefaults {
   using Tile = TileType;
@@ -135,7 +136,7 @@ struct WgmmaProduct : WgmmaProductDefaults {
 
   typename Tile::Sums sums[Tile::strips] = {};
 
-  // On the first Width columns, which are all of them unless the tile narrows.
+  // Starts a step on the first Width columns, which are all of them unless the tile narrows.
   template <int Width>
   TILEGEMM_DEVICE void begin_step(const auto& /*params*/, const Work& /*work*/, uint32_t a, uint32_t b, int plane_bytes,
                                   int /*warp*/) {
@@ -149,7 +150,7 @@ struct WgmmaProduct : WgmmaProductDefaults {
     arch::commit_wgmma_group();
   }
 
-  // After the last step has been waited for.
+  // Called after the last step has been waited for.
   TILEGEMM_DEVICE void fence_accumulators() {
     TILEGEMM_UNROLL
     for (int i = 0; i < Tile::strips; ++i) arch::pin(sums[i]);

@@ -20,14 +20,14 @@ inline constexpr int box_side = 64;
 // The block's named barriers. Each consumer warpgroup has one of its own.
 inline constexpr int consumers_barrier = 1;
 inline constexpr int warpgroup_barriers = 2;
-inline constexpr int block_product_barriers = 6;  // and all after it
+inline constexpr int block_product_barriers = 6;  // this one and all after it are free for the block product
 
 inline constexpr int max_wgmma_stages = 12;
 
-// A kernel that gathers an input has so many more producers.
+// A kernel that gathers an input has this many more producer warps.
 inline constexpr int gathering_warps = 2;
 
-// They hold the index of a k-major tile in their few registers.
+// Whether those warps can gather such a tile. They hold the index of a k-major one in their few registers.
 constexpr bool can_gather(Major major, int lines) { return major == Major::mn || lines <= 128; }
 
 // A tile that narrows does so in steps of this many columns.
@@ -44,7 +44,7 @@ constexpr bool is_worth_trying(int width, int n, bool swapped) {
 // inputs.
 constexpr bool is_swapped(const Policy::Block& block) { return block.m % 64 != 0 && block.n % 64 == 0; }
 
-// Rows and columns are the instruction's.
+// A wgmma tile as a value. Its rows and columns are the instruction's, which are not C's if it is swapped.
 struct WgmmaTileSpec {
   int rows;
   int cols;  // the most, if it narrows at run time
@@ -57,8 +57,8 @@ struct WgmmaTileSpec {
   Major a_major;
   Major b_major;
   int planes = 1;              // the tiles of each input in a stage
-  int registers_per_pair = 2;  // that a thread keeps for two of its outputs
-  int teams = 1;               // each with tiles of its own, and with these warpgroups
+  int registers_per_pair = 2;  // the registers that a thread keeps for two of its outputs
+  int teams = 1;               // each team has tiles of its own, and all these warpgroups
   // If not 0, A is narrow weights with so many codes in a byte. A stage then has one row of codes for each of their
   // lines, and after those B's layers.
   int packed_weights = 0;
@@ -150,7 +150,7 @@ struct WgmmaTileOf {
   static constexpr bool is_light = spec.is_light();
   using Sums = Array<typename Wgmma::Sum, strip_cols / 2>;
 
-  // Of the full width.
+  // These sizes are those of the tile at its full width.
   static constexpr int a_bytes = rows * swizzle_bytes;
   static constexpr int b_lines = spec.b_lines(cols);
   static constexpr int plane_bytes = spec.plane_bytes(cols);
@@ -161,7 +161,7 @@ struct WgmmaTileOf {
   static constexpr int a_row_bytes = spec.a_row_bytes();
   static constexpr int a_depth = PackedWeights > 0 ? a_row_bytes : depth;
 
-  // Where a warp's warpgroup begins.
+  // The row and the column of the tile at which a warp's warpgroup begins.
   static TILEGEMM_HOST_DEVICE constexpr int row_of(int warp) { return warp / 4 / GroupsAcross * rows_per_warpgroup; }
   static TILEGEMM_HOST_DEVICE constexpr int col_of(int warp) { return warp / 4 % GroupsAcross * cols_per_warpgroup; }
 };

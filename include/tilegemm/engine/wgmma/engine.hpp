@@ -47,7 +47,7 @@ class WgmmaEngine {
     return check_vector<Report>(p, s.a.element);
   }
 
-  // For a policy as the instruction sees it, and operands of so many bytes in shared memory.
+  // The rules for a policy as the instruction sees it, and operands of so many bytes in shared memory.
   template <int Report>
   static constexpr Flaw check_tile(const Policy& p, int bytes, int max_layers = 1) {
     const Policy::Grid groups{p.threads.m / warpgroup_lanes.m, p.threads.n / warpgroup_lanes.n};
@@ -88,7 +88,7 @@ class WgmmaEngine {
                           is_16_bit(s.a.element) ? gathered_inputs(p, s) : Policy::Inputs{});
   }
 
-  // Those that it could gather, if the instruction takes them as they lie.
+  // Which inputs the kernel could gather itself. The instruction must take them as they lie.
   static constexpr Policy::Inputs gathered_inputs(const Policy& p, const Signature& s) {
     const auto takes = [&](Major major, int lines) {
       return !p.lean && can_gather(major, lines) &&

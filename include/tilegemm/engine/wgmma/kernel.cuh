@@ -120,7 +120,7 @@ struct WgmmaKernel {
   // A queue is asked only when the tile before has been loaded.
   static constexpr int rounds_per_slot = cuts_c(cut) ? 1 : WgmmaLayout::rounds_per_slot;
 
-  // In the sink's rows and columns.
+  // Where C ends for a work, in the sink's rows and columns.
   static TILEGEMM_DEVICE Bounds<cuts_c(cut)> bounds_of(const Params& params, const Round& work) {
     if constexpr (cuts_c(cut)) {
       const Policy::Grid end = oriented(static_cast<int>(min<int64_t>(work.row + work.used_rows, INT32_MAX)),
@@ -186,7 +186,8 @@ struct WgmmaKernel {
     params.output.old.acquire(work.batch);
   }
 
-  // One thread can start a copy every hundred clocks or so, which is too slow for both inputs of a small tile.
+  // A producer warp's loop. Each input has its own, since one thread can start a copy only every hundred clocks or so,
+  // which is too slow for both inputs of a small tile.
   template <bool OfA, bool Gathers = false, class Wait>
   static TILEGEMM_DEVICE void produce(const Params& params, const Place& place, char* shared, StageRing stages,
                                       Ring works, const Wait& wait_for_barriers) {
@@ -322,7 +323,8 @@ struct WgmmaKernel {
       if (arch::uniform(work.steps) == Work::no_more) break;
       if (arch::uniform(work.exists) == 0 || !turns.take(stages, arch::uniform(work.steps))) continue;
       BlockProduct product;
-      // Or else the zeros are also set on the path that has no steps, and ptxas makes every wgmma wait for the last.
+      // Without this the zeros are also set on the path that has no steps, and ptxas makes every wgmma wait for the
+      // last.
       if constexpr (Sink::stores && !Sink::is_mapped) product.fence_accumulators();
       product.start(params.product, work, warp);
       const typename Writer::Target target = Mainloop(params, work, product, writer, stages, turns, warp).run();
@@ -355,7 +357,7 @@ struct WgmmaKernel {
           turns_(turns),
           warp_(warp) {}
 
-    // Also finds the tile's target, while it would only wait.
+    // Runs the steps, and works out where the tile will be stored while it would only wait.
     TILEGEMM_DEVICE typename Writer::Target run() {
       if constexpr (Tile::is_light || Tile::teams > 1 || BlockProduct::has_bare_loop) {
         run_at_one_width();
@@ -423,7 +425,7 @@ struct WgmmaKernel {
       if (end_ == first_) find_target();
     }
 
-    // Of a width from Low to High. Calls meanwhile(step) while the tensor cores are busy with that step.
+    // Runs steps at a width from Low to High. Calls meanwhile(step) while the tensor cores are busy with that step.
     template <int Low, int High, class Meanwhile>
     TILEGEMM_DEVICE void run_steps(int from, int to, const Meanwhile& meanwhile) {
       uint32_t previous = 0;
@@ -470,7 +472,7 @@ struct WgmmaKernel {
       params_.output.sink.template prefetch<Team<warp_size>>(oriented(share), size.m, size.n);
     }
 
-    // Each warp has its own, or the inputs would queue behind the prefetches.
+    // Each warp prefetches at a step of its own, or the inputs would queue behind the prefetches.
     [[nodiscard]] TILEGEMM_DEVICE int step_to_prefetch_at() const {
       const int lead = min(end_ - first_, prefetch_steps);
       return params_.output.sink.reads() ? end_ - lead + warp_ * lead / (Tile::consumer_warps + 2) : end_;
@@ -512,13 +514,13 @@ template <Signature S, Major M, bool Masked, bool IsB>
 using WgmmaOperand = std::conditional_t<IsB ? S.gathers_b : S.gathers_a, GatheredTmaOperand<M, S.cut == Cut::k>,
                                         TmaOperand<M, Masked, S.interleaved && IsB, S.cut == Cut::k>>;
 
-// With the operands that a signature gives it.
+// The persistent kernel, with the scheduler, the operands and the sink that a signature gives it.
 template <class BlockProduct, Signature S, class Links, bool MasksInputs = S.masked,
           class Tile = typename BlockProduct::Tile>
 using WgmmaOf = WgmmaKernel<BlockProduct, SchedulerOf<S>, WgmmaOperand<S, Tile::a_major, MasksInputs, Tile::swapped>,
                             WgmmaOperand<S, Tile::b_major, MasksInputs, !Tile::swapped>, SinkOf<S, Links>>;
 
-// For a product that both main loops can run.
+// Picks the main loop for a block product that both can run.
 template <class BlockProduct, KernelSpec S, class Links>
 using LeanOrPersistent = std::conditional_t<S.tile.lean, LeanOf<BlockProduct, S.signature, Links>,
                                             WgmmaOf<BlockProduct, S.signature, Links>>;

@@ -40,7 +40,7 @@ struct WgmmaLayout {
         blocks_per_sm(tile.is_light() ? 2 : 1) {}
 };
 
-// Of a kernel that multiplies its inputs as they are.
+// The tile of a kernel that multiplies its inputs as they are.
 constexpr WgmmaTileSpec plain_wgmma_tile(const KernelSpec& spec) {
   const Signature& s = spec.signature;
   return wgmma_tile_of(spec.tile, element_bytes(s.a.element), s.a_major, s.b_major);

@@ -62,7 +62,7 @@ struct LeanKernel {
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
     const arch::ClusterPlace place = arch::cluster_place();
     const int warp = arch::uniform(static_cast<int>(static_cast<unsigned>(arch::thread_index()) / warp_size));
-    // Or else every step would work the address out again, from a register that is slow to read.
+    // Without this every step would work the address out again, from a register that is slow to read.
     shared = static_cast<char*>(arch::shared_pointer(arch::uniform(static_cast<int>(arch::shared_address(shared)))));
     if (warp == Tile::consumer_warps) {
       produce<true>(params, place, shared);
@@ -181,7 +181,7 @@ struct LeanKernel {
         });
   }
 
-  // Of so many lines from `first` on, those before `end`. A cluster's last block may begin beyond 2^31.
+  // How many of the `lines` from `first` on lie before `end`. A cluster's last block may begin beyond 2^31.
   static TILEGEMM_DEVICE int16_t used_of(int lines, int64_t first, int end) {
     return static_cast<int16_t>(
         clamp(static_cast<int>(static_cast<uint32_t>(end) - static_cast<uint32_t>(first)), 0, lines));

@@ -55,7 +55,7 @@ class LeanLauncher {
   }
 
  private:
-  // With fewer, loads would hold the main loop up for longer than a late fetch of C does the epilogue.
+  // With fewer stages, loads would hold the main loop up for longer than a late fetch of C does the epilogue.
   static constexpr int least_stages = 4;
 
   [[nodiscard]] int width() const { return policy_.block.n; }

@@ -28,7 +28,7 @@ struct LeanShare {
   int steps;
   std::int16_t first_rows[2];  // of the box that this block loads for all that share the input
   std::uint16_t sharers[2];    // their bits, or 0 if there are no others
-  int part;                    // of k
+  int part;                    // which part of k the block takes
 };
 
 struct LeanLaunch {

@@ -39,7 +39,7 @@ struct Loading {
   bool rounds_floats = false;
   bool whole_tiles = false;
   int row_bytes = swizzle_bytes;
-  bool in_one_box = false;  // for each block
+  bool in_one_box = false;  // each block loads its share as a single box
 };
 
 class Mapper {
@@ -76,7 +76,7 @@ class Mapper {
     return is_pure && clips && !cuts_c(shape.cut) ? MappedBoxes::all : MappedBoxes::whole;
   }
 
-  // False if tiles have no ragged last box, or that must be staged.
+  // Maps C for a tile's ragged last box. False if there is none, or it must be staged.
   TILEGEMM_OUTLINE bool map_tail(arch::TensorMap& tail) {
     const ErasedView& c = piece_.c;
     const int bytes = piece_.candidate.policy.block.n * c.element_bytes % swizzle_bytes;
@@ -85,7 +85,7 @@ class Mapper {
     return true;
   }
 
-  // False if there are none.
+  // Launches the kernel that maps pointer arrays. False if there are none.
   TILEGEMM_OUTLINE bool enqueue_map_arrays() {
     if (jobs_ == 0) return false;
     device_.launch({Family::map_arrays},

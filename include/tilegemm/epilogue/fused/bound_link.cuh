@@ -9,14 +9,14 @@
 namespace tilegemm::detail {
 
 struct Strip {
-  Coord corner;  // the caller's
+  Coord corner;  // in the caller's coordinates
   int rows;
   int cols;
 };
 
 // What a bound link has unless it says otherwise.
 struct LinkDefaults {
-  // From one chunk of a strip to the next.
+  // What a link carries from one chunk of a strip to the next.
   struct Carry {};
 
   static constexpr bool reads = false;

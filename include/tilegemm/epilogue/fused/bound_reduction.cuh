@@ -14,7 +14,7 @@ struct Run {
   static constexpr int group = 4 * Chunk::together;  // offsets repeat their pattern after so many
 
   Array<X, count> values;
-  int64_t first;  // index
+  int64_t first;  // the index of the first value
 
   static TILEGEMM_HOST_DEVICE constexpr int offset(int j) { return Chunk::across(Chunk::index_of(0, j)); }
 };
@@ -25,7 +25,7 @@ concept LiftsRuns = requires(Run run) { Op::template lift_run<X>(run); };
 template <Reduced Kind, class Op, class Result, class X>
 struct BoundLink<ReduceLink<Kind, Op, Result>, X> : LinkDefaults {
   using State = StateOf<Op, X>;
-  // For the lane's two rows.
+  // A state for each of the lane's two rows.
   using Carry = Array<State, 2>;
   static constexpr bool takes_wide_chunks = Kind != each_col;
 
@@ -88,7 +88,7 @@ struct BoundLink<ReduceLink<Kind, Op, Result>, X> : LinkDefaults {
     return static_cast<State*>(slots.states)[slots.index_of(strip.corner) + line];
   }
 
-  // Of the lanes whose numbers differ in the bits from `distance` up to but not including `end`.
+  // Merges the states of the lanes whose numbers differ in the bits from `distance` up to but not including `end`.
   [[nodiscard]] TILEGEMM_DEVICE State merged_over_lanes(State state, int distance, int end) const {
     TILEGEMM_UNROLL
     for (; distance < end; distance *= 2) state = merge(state, from_other_lane(state, distance));

@@ -19,12 +19,12 @@ struct Chunk {
   static constexpr int per_row = count / 2;
   static constexpr bool whole = Whole;
 
-  Coord corner;  // the caller's
+  Coord corner;  // in the caller's coordinates
   int lane;
   uint32_t kept;  // a bit for each value before any combining
   Array<X, count> values;
 
-  // From the lane's first entry.
+  // How far value i lies below and beside the lane's first entry.
   static TILEGEMM_HOST_DEVICE constexpr int down(int i) { return i / Together % 2 * 8; }
   static TILEGEMM_HOST_DEVICE constexpr int across(int i) { return i / (2 * Together) * 4 * Together + i % Together; }
 
@@ -33,7 +33,7 @@ struct Chunk {
     return (j / Together * 2 + row) * Together + j % Together;
   }
 
-  // From the corner.
+  // The row and the column of value i, from the chunk's corner.
   [[nodiscard]] TILEGEMM_DEVICE int row(int i) const { return lane / 4 + down(i); }
   [[nodiscard]] TILEGEMM_DEVICE int col(int i) const { return lane % 4 * Together + across(i); }
 
@@ -43,7 +43,7 @@ struct Chunk {
   }
   [[nodiscard]] TILEGEMM_DEVICE bool keeps(int i) const { return Whole || (kept >> (i * 2 / Together) & 1U) != 0; }
 
-  // visit(i) for each value that is kept.
+  // Calls visit(i) for each value that is kept.
   template <class Visit>
   TILEGEMM_DEVICE void for_each(const Visit& visit) const {
     TILEGEMM_UNROLL
@@ -52,7 +52,7 @@ struct Chunk {
     }
   }
 
-  // visit(i, entry) for the same values, and their places in a matrix.
+  // Calls visit(i, entry) for the same values, with their entries in a matrix.
   template <Layout L, class T, class Visit>
   TILEGEMM_DEVICE void for_each(const DeviceMatrix<T>& matrix, const Visit& visit) const {
     constexpr Major major = L == Layout::row_major ? Major::k : Major::mn;
@@ -81,8 +81,8 @@ TILEGEMM_DEVICE Array<uint32_t, Words> transposed_in_quad(Array<uint32_t, Words>
   return words;
 }
 
-// For a whole chunk, unless the matrix is too poorly aligned. `left` is the chunk's first column in row 0, and
-// row_of(i) the lane's upper or lower row, or negative if that is not to be stored. The whole warp calls this.
+// Stores a whole chunk in vectors, unless the matrix is too poorly aligned. `left` is the chunk's first column in row
+// 0, and row_of(i) the lane's upper or lower row, or negative if that is not to be stored. The whole warp calls this.
 template <bool Streaming = false, class T, class Chunk>
 TILEGEMM_DEVICE bool store_in_vectors(const Chunk& chunk, T* left, int64_t ld, const auto& row_of) {
   Array<T, Chunk::count> own = convert_array<T>(chunk.values);

@@ -49,7 +49,7 @@ struct BoundLink<AutoscalingLink<F, L>, X> : LinkDefaults {
   using T = typename F::Element;
   using S = typename F::ScaleType;
   static constexpr bool takes_wide_chunks = false;
-  static constexpr int block_values = F::block_depth / 2;  // of a lane
+  static constexpr int block_values = F::block_depth / 2;  // how many of a block's values a lane has
 
   // The block's chunks wait in registers until its last is there. Registers cannot be indexed, so they move along, with
   // the latest first.

@@ -1,4 +1,4 @@
-// Storing through a gathered view, which scatters.
+// Stores a chunk through a gathered view, which scatters its rows or its columns.
 #pragma once
 
 #include "tilegemm/epilogue/fused/bound_link.cuh"

@@ -20,7 +20,7 @@ struct FusedSink {
   static constexpr bool masked = Masked;
   static constexpr bool has_c = !std::is_void_v<Stored>;
   static constexpr bool may_read_c = has_c && !chain_facts<Epilogue>.combines;
-  // A long chain would be too much code.
+  // Whether a strip may go through the links as one chunk. A long chain would then be too much code.
   static constexpr bool takes_whole_strips =
       !has_c && Links::takes_wide_chunks && chain_facts<Epilogue>.arithmetic < 2 * heavy_arithmetic;
 
@@ -50,7 +50,7 @@ struct FusedSink {
     links.prefetch(share);
   }
 
-  // As MatrixSink's.
+  // Takes staged sums to C, or to the partial sums if the work is only a slice of k, as MatrixSink does.
   template <class Team, class Staging>
   TILEGEMM_DEVICE void store(const Work& work, const Staging& staging, int row, int col, int rows = Staging::rows,
                              int cols = Staging::cols) const {
@@ -127,7 +127,7 @@ struct FusedSink {
            (!Masked || c.mask.stores_all(corner.row - corner.col, rows, cols));
   }
 
-  // A strip that it does keep, as one chunk: all its loads overlap, and a reduction merges once.
+  // Takes a strip that C keeps whole as one chunk, so that all its loads overlap, and a reduction merges once.
   template <int Chunks, class Sums>
   TILEGEMM_DEVICE void store_whole_strip(Coord corner, const Sums& sums) const {
     const Strip strip{{corner.row, corner.col, corner.batch + first_batch}, chunk_rows, Chunks * chunk_cols};

@@ -34,10 +34,10 @@ struct SlotGrid {
             results_span_groups(kind, cut)};
   }
 
-  // In slots, along the side that is cut.
+  // The slots from one group to the next, along the side that is cut.
   [[nodiscard]] TILEGEMM_HOST_DEVICE int group_stride() const { return cut == Cut::m ? strides.m : strides.n; }
 
-  // In states.
+  // The states from one batch to the next.
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t batch_stride() const {
     return spans_groups ? 0 : cuts_c(cut) ? padded(int64_t{group_stride()} * lines) : padded(slots * lines);
   }
@@ -47,7 +47,7 @@ struct SlotGrid {
   }
 
  private:
-  // So that the next reduction's states are aligned.
+  // Pads a count of states, so that the next reduction's are aligned.
   static TILEGEMM_HOST_DEVICE int64_t padded(int64_t states) { return (states + vector_bytes - 1) & -vector_bytes; }
 };
 
@@ -72,7 +72,7 @@ struct Slots {
   Divisor cell_rows = Divisor(grid.cell.m);
   Divisor cell_cols = Divisor(grid.cell.n);
 
-  // Of the strip that begins at this entry, and then of its line 0.
+  // Where the states of the strip that begins at this entry lie, counted to its line 0.
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t index_of(Coord strip) const {
     auto row = static_cast<uint32_t>(strip.row - corner.row);
     auto col = static_cast<uint32_t>(strip.col - corner.col);

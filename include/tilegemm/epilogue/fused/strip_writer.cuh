@@ -56,7 +56,7 @@ class StripWriter {
     }
   }
 
-  // Nothing is ever left behind.
+  // This writer holds nothing back for the next tile.
   static TILEGEMM_DEVICE void send_held(const auto& /*output*/) {}
   static TILEGEMM_DEVICE void close(const auto& /*output*/) {}
 

@@ -45,7 +45,7 @@ class BoxWriter {
     return 16 * leader() < tile_.work.used_rows ? tile_.work.used_cols : 0;
   }
 
-  // Of the box that begins with this column.
+  // The offset in shared memory of the box that begins with this column.
   [[nodiscard]] TILEGEMM_DEVICE int offset_of(int col) const {
     const int width = Tile::swapped ? tile_.output.width : (tile_.output.width + box_side - 1) & -box_side;
     return tile_.output.staging_at + (leader() * width + col) * output_box_rows * bytes_of<Out>;

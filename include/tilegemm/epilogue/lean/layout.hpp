@@ -6,7 +6,7 @@
 
 namespace tilegemm::detail {
 
-// How a tile reaches C. Each has a writer in this folder.
+// The ways in which a tile can reach C. Each has a writer in this folder.
 enum class LeanExit {
   registers,  // soonest, but in pieces too small for L2 unless the tile is tiny
   boxes,      // through the TMA, for a 16-bit C with no functor
@@ -48,7 +48,7 @@ struct LeanOutput {
   int width;  // of a block's tile
   int stages_end;
   int staging_at;
-  int fetched_at;  // of what patches read of C and of the addend; 0 if there is no room
+  int fetched_at;  // where patches keep what they read of C and of the addend; 0 if there is no room
   Divisor by_parts;
 };
 

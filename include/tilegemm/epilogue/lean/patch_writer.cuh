@@ -77,7 +77,7 @@ class PatchWriter {
     return col + patch_cols / 2 < tile_.cols ? patch_fragments : patch_fragments / 2;
   }
 
-  // From one of a block's own patches to the next.
+  // The columns from one of a block's own patches to the next.
   [[nodiscard]] TILEGEMM_DEVICE int col_step() const { return cluster_.parts * patch_cols; }
 
   [[nodiscard]] TILEGEMM_DEVICE int inbox(int slot) const {
@@ -91,7 +91,7 @@ class PatchWriter {
             own_col_ + static_cast<int>(Tile::swapped ? lane / 2 * 2 : lane % 4 * patch_run)};
   }
 
-  // Its offset in C.
+  // The offset of that run in C.
   [[nodiscard]] TILEGEMM_DEVICE int64_t first_entry() const {
     return keeps_first_entry ? first_entry_ : tile_.offset_in(sink_.c, first_run());
   }
@@ -202,7 +202,7 @@ class PatchWriter {
     arch::commit_copies();
   }
 
-  // From what was fetched, or else from the matrix.
+  // Reads the lane's entries from what was fetched, or else from the matrix.
   [[nodiscard]] TILEGEMM_DEVICE Array<Out, entries> read_entries(int& offset, const auto& matrix, Cell at) const {
     Array<Array<Out, per_vector>, entries / per_vector> vectors = {};
     if (output_.fetched_at > 0) {
@@ -311,11 +311,11 @@ class PatchWriter {
   const DeviceMatrix<const Out>& addend_;
   ClusterSum cluster_;
 
-  // Of the warp's first patch.
+  // The slot of the warp's first patch.
   int first_slot_ = 0;
   int first_owner_ = 0;
 
-  // Of the first of its patches that this block owns.
+  // The slot of the first of the warp's patches that this block owns.
   int own_slot_ = 0;
   int own_col_ = 0;
   int64_t first_entry_ = 0;

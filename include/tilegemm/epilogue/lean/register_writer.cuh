@@ -54,7 +54,7 @@ class RegisterWriter {
     TILEGEMM_UNROLL
     for (int i = 0; i < run; ++i) own[i] = sums[run * index + i];
     Word word = old_[index];
-    // Or else the compiler takes the pair apart as it is loaded, and so waits for each load in turn.
+    // Without this the compiler takes the pair apart as it is loaded, and so waits for each load in turn.
     if constexpr (run_bytes == 4) word = arch::opaque(static_cast<int>(word));
     const auto old = arch::bit_cast<Array<Out, run>>(word);
     return arch::bit_cast<Word>(

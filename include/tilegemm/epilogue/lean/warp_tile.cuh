@@ -18,7 +18,7 @@ struct WarpTile {
   char* shared;
   uint32_t barriers;  // one for each warp, which expects one arrival
   int warp;
-  int cols = 16 * warp < work.used_rows ? work.used_cols : 0;  // that lie in C
+  int cols = 16 * warp < work.used_rows ? work.used_cols : 0;  // those that lie in C
 
   [[nodiscard]] TILEGEMM_DEVICE bool is_used(Cell at) const { return at.row < work.used_rows && at.col < cols; }
 
@@ -32,13 +32,13 @@ struct WarpTile {
     return {Tile::swapped ? col : row, Tile::swapped ? row : col, work.batch};
   }
 
-  // In a matrix that is no pointer array.
+  // A cell's offset in a matrix that is no pointer array.
   [[nodiscard]] TILEGEMM_DEVICE int64_t offset_in(const auto& matrix, Cell cell) const {
     const Coord at = in_c(cell);
     return at.batch * matrix.stride + at.row * matrix.ld + at.col;
   }
 
-  // Brings what the sink reads near.
+  // Prefetches what the sink will read.
   TILEGEMM_DEVICE void prefetch() const {
     const Coord first = in_c({16 * warp, 0});
     sink.template prefetch<Team<warp_size>>({first.row, first.col, work.batch}, Tile::swapped ? output.width : 16,

@@ -95,7 +95,7 @@ constexpr auto nth_reduction(LinkList<Link, Rest...> /*links*/) {
   }
 }
 
-// The variant says which.
+// The spec's variant says which of the reductions a kernel serves.
 template <KernelSpec S, class Links>
 using ReductionOf = typename decltype(nth_reduction<S.variant, Seen<TypeOf<S.signature.out>>>(Links{}))::type;
 

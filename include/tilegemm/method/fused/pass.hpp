@@ -99,7 +99,7 @@ class FusedPass {
     return reduction_threads / groups;
   }
 
-  // Clears or merges each.
+  // Launches the kernel that clears each reduction's slots, or the one that merges them.
   TILEGEMM_OUTLINE static void for_each_reduction(Binder binder, const Product& product, Family family, SmLimit limit,
                                                   Device& device) {
     constexpr int cleared_per_thread = 8;

@@ -18,8 +18,8 @@ inline ErasedView in_all_batches(ErasedView view, const Piece& piece) {
   return view;
 }
 
-// It must be shown each link, from left to right. With no piece it serves an empty product, whose reductions have
-// results but no slots.
+// Binds links to their outputs. It must be shown each link, from left to right. With no piece it serves an empty
+// product, whose reductions have results but no slots.
 class Binder {
  public:
   explicit Binder(const Product& product) : product_(product) {}
@@ -29,7 +29,7 @@ class Binder {
         states_(piece.at(reduction_states)),
         carried_(piece.at(carried_states)) {}
 
-  // Of the last reduction.
+  // The slots of the last reduction that it was shown.
   [[nodiscard]] const Slots& slots() const { return slots_; }
 
   TILEGEMM_OUTLINE void move_to(const Link& link) {

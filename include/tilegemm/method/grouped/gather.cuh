@@ -26,7 +26,7 @@ struct GatherKernel {
     int element_bytes;
     int batches;
     bool transposes;
-    int lanes_shift;  // 2 to this power threads lie along a row
+    int lanes_shift;  // the base-2 logarithm of the threads along a row
 
     [[nodiscard]] TILEGEMM_HOST_DEVICE int row_step() const { return threads >> lanes_shift; }
     [[nodiscard]] TILEGEMM_HOST_DEVICE int width() const { return vector_bytes / element_bytes; }

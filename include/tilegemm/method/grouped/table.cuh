@@ -20,11 +20,11 @@ struct GroupTableKernel {
     Integers ends;
     int first_group;
     Range within;   // the window's part of the side that is cut
-    int tile_side;  // along it, or 0 if it is k
+    int tile_side;  // the tile's side along it, or 0 if k is cut
     GroupTable table;
-    int slices = 0;  // that long groups along k share
+    int slices = 0;  // how many slices the long groups along k share
     TileQueue* queue = nullptr;
-    int clusters = 0;  // that pass notes through it
+    int clusters = 0;  // how many clusters pass notes through the queue
   };
 
   static TILEGEMM_DEVICE void run(const Params& params, char* shared) {
@@ -71,7 +71,7 @@ struct GroupTableKernel {
     return {first, min(each, count - first)};
   }
 
-  // Over the block's threads. The identity is 0.
+  // A scan over the block's threads, whose identity is 0.
   static TILEGEMM_DEVICE Scan scan(int x, int* exchange, const auto& merge) {
     const int thread = arch::thread_index();
     for (int distance = 1;; distance *= 2) {
@@ -123,8 +123,8 @@ struct GroupTableKernel {
     for (int i = 0; i < mine.count; ++i) table.slices[mine.first + i + 1] = dealt += slices_of(i);
   }
 
-  // Into buckets: one for split groups, and eight for each octave of length. The order within one varies, which changes
-  // no result.
+  // Sorts the groups into buckets: one for split groups, and eight for each octave of length. The order within one
+  // varies, which changes no result.
   static TILEGEMM_DEVICE void sort(const GroupTable& table, int* exchange) {
     int* const places = exchange + threads;
     const Range mine = share_of(table.count);

@@ -6,11 +6,11 @@
 
 namespace tilegemm::detail {
 
-// What the guard accepts or rejects.
+// The size of the tiles that the guard accepts or rejects.
 inline constexpr int guard_rows = 64;
 inline constexpr int guard_cols = 128;
 
-// The kernel that makes the planes clears it.
+// The guard's counters. The kernel that makes the planes clears them.
 struct Tally {
   bool any_rejected = false;
   uint32_t tiles_claimed = 0;  // by the native kernel's blocks
@@ -22,12 +22,12 @@ struct Verdicts {
   FallbackCounts* counts = nullptr;  // the caller's
   Window window;
 
-  // Of one batch.
+  // The verdicts of one batch.
   static TILEGEMM_HOST_DEVICE constexpr int64_t count(int rows, int cols) {
     return int64_t{ceil_div(rows, guard_rows)} * ceil_div(cols, guard_cols);
   }
 
-  // Of the tile that holds this entry of C.
+  // The verdict of the tile that holds this entry of C.
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t index_of(int batch, int64_t row, int64_t col) const {
     const int64_t band =
         int64_t{batch} * ceil_div(window.rows.count, guard_rows) + (row - window.rows.first) / guard_rows;

@@ -63,7 +63,7 @@ class ModularMethod {
       .fp64_per_output = 4 * residues + 12 * parts_of<T>,
       .description = planes == 15 ? "emulated with 15 products of bytes" : "emulated with 31 products of bytes"};
 
-  // The native kernels too, for where emulation would not pay.
+  // Adds the native kernels too, for where emulation would not pay.
   static constexpr void add_entries(Table& table, const Signature& s, Math math) {
     add_plane_entries(table, math);
     PlainMethod::add_entries(table, s, Math::native);

@@ -40,7 +40,7 @@ struct RebuildKernel {
 
  private:
   static constexpr int parts = parts_of<Sum>;
-  // Of each residue, that a lane takes at once.
+  // The words of each residue that a lane takes at once.
   static constexpr int words = 2 / parts;
 
   static TILEGEMM_DEVICE void rebuild(const Params& params, int64_t tile, int patch, const Staging& staging) {

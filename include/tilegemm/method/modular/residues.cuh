@@ -111,7 +111,7 @@ struct ResidueKernel {
       return values;
     }
 
-    // Of the whole line, in a fixed order.
+    // The sum of squares of the whole line, added in a fixed order.
     [[nodiscard]] TILEGEMM_DEVICE ScaledSquares sum_squares(Bundle& bundle) const {
       ScaledSquares squares;
       TILEGEMM_PRAGMA(unroll loads_in_flight)
@@ -172,7 +172,7 @@ struct ResidueKernel {
       return rounded;
     }
 
-    // Rounded down.
+    // The result is rounded down, so that products of magnitudes are lower bounds.
     static TILEGEMM_DEVICE uint32_t magnitude_of(const Array<double, parts>& x, double gain) {
       if constexpr (parts == 1) {
         return arch::saturated<uint32_t>(fabs(x[0]) * gain);

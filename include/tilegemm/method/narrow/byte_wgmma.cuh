@@ -193,7 +193,7 @@ class ByteWgmmaProduct : public WgmmaProductDefaults {
     return work.col + (shares_scale ? i * width : i * warp_size + Team<warp_size>::member());
   }
 
-  // Of the lane's j-th column.
+  // The scale of the lane's j-th column.
   static TILEGEMM_DEVICE float scale_of_col(const float* held, int j) {
     const int lane = j / 2 % 4 * 8 + j % 2 + Team<warp_size>::member() % 4 * 2;
     return arch::from_neighbour<warp_size>(held[j / 8], lane);

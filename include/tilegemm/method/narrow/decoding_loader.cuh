@@ -9,7 +9,7 @@
 
 namespace tilegemm::detail {
 
-// Has TileLoader's members. A thread takes eight neighbours in memory at a time.
+// Stands in for TileLoader. A thread takes eight neighbours in memory at a time.
 template <class Operand, class Tile, class Team>
 class DecodingLoader {
   using F = typename Operand::Codes;
@@ -91,7 +91,7 @@ class DecodingLoader {
   int line_;
 };
 
-// Its sizes count elements, and its strides bytes.
+// A narrow input that the loader decodes. Its sizes count elements, and its strides bytes.
 template <class F, class T, Major M, bool Masked>
 struct DecodedOperand : DeviceMatrix<const uint8_t> {
   using Codes = F;

@@ -43,13 +43,13 @@ struct DecodingLoaders {
   static void launch(const Piece& piece, Device& device) { launch_on_narrow_operands(piece, device); }
 };
 
-// For the kernels that take both inputs k-major, the weights first.
+// The spec of a kernel that takes both inputs k-major, with the weights first.
 constexpr KernelSpec k_major_kernel(Family family, Signature s, const TileSpec& tile, Policy::Inputs gathers = {}) {
   s.a_major = s.b_major = Major::k;
   return product_kernel(family, s, tile, gathers);
 }
 
-// On wgmma they can gather the activations.
+// The same on wgmma, where it can gather the activations.
 constexpr KernelSpec weights_wgmma_kernel(Family family, const Policy& p, const Signature& s) {
   Policy::Inputs gathers = WgmmaEngine::gathered_inputs(p, s);
   (Sides(s).weights_are_b ? gathers.b : gathers.a) = false;

@@ -18,7 +18,7 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
   using Decoder = PairDecoder<F, T>;
   using Range = typename Decoder::Range;
   static constexpr int strips = TileType::strips;
-  static constexpr int lines = 2 * strips;  // of a lane
+  static constexpr int lines = 2 * strips;  // the lines of weights that a lane has
   static constexpr int block_depth = min(F::block_depth, TileType::depth);
   static constexpr int blocks = TileType::depth / block_depth;
   // The k of the instructions that start together.
@@ -104,7 +104,8 @@ class DecodingWgmmaProduct : public WgmmaProduct<TileType> {
     return work.row + Tile::row_of(warp) + warp % 4 * 16 + i / 2 * 64 + i % 2 * 8 + Team<warp_size>::member() / 4;
   }
 
-  // Of 32 codes from k on, the lane's two in every eight. The factor puts a byte's halves 16 bits apart.
+  // Reads the lane's share of 32 codes from k on, which is two in every eight. The factor puts a byte's halves 16 bits
+  // apart.
   static TILEGEMM_DEVICE Array<uint32_t, 4> read_codes(const char* rows, int lane, int k) {
     Array<uint32_t, 4> codes;
     if constexpr (F::packed == 2)

@@ -64,7 +64,7 @@ struct FewRowsKernel {
   }
 
  private:
-  static constexpr int lines = 2 * strips;  // of a lane
+  static constexpr int lines = 2 * strips;  // the lines of weights that a lane has
 
   static TILEGEMM_DEVICE void repair(const Params& params, const Work& work, const Staging& totals) {
     const Repair<ScaledEntries<F, Major::k>, Entries<T, Major::k>> inputs{params.weights, params.activations};
@@ -170,7 +170,7 @@ struct FewRowsKernel {
       return static_cast<uint32_t>(step) * depth + Team<warp_size>::member() % 4 * lane_depth;
     }
 
-    // With zeros after so many bytes.
+    // Loads a vector, with zeros after so many bytes.
     static TILEGEMM_DEVICE Vector load_clipped(const uint8_t* from, int64_t bytes) {
       Vector words = {};
       if (bytes <= 0) return words;

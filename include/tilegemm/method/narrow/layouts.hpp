@@ -18,7 +18,7 @@ constexpr WgmmaTileSpec bytes_tile(const KernelSpec& spec) {
   return wgmma_tile_of(spec.tile, 1, Major::k, Major::k, 1, !promotes_sums(spec) ? 2 : spec.tile.block.n > 128 ? 3 : 4);
 }
 
-// Of a product of narrow weights and wider activations.
+// Which side of a product has the narrow weights, and which the wider activations.
 struct Sides {
   bool weights_are_b;
   Format weights;
@@ -31,7 +31,7 @@ struct Sides {
     if (is_fp8(activations)) activations = ElementType::bf16;
   }
 
-  // Between a policy and the same with the weights' lines for its rows.
+  // Converts a policy to the same with the weights' lines for its rows, or back.
   [[nodiscard]] constexpr Policy turned(const Policy& policy) const {
     return weights_are_b ? transposed(policy) : policy;
   }

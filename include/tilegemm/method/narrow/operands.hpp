@@ -31,7 +31,7 @@ inline void add_entries(Params& params, const Piece& piece, Operand side) {
   if (is_narrow((side == Operand::a ? signature.a : signature.b).element)) add_scales(params, piece, side);
 }
 
-// Of the multistage kernel.
+// Launches the multistage kernel.
 TILEGEMM_OUTLINE inline void launch_on_narrow_operands(const Piece& piece, Device& device) {
   Params params;
   add_scheduler(params, piece);

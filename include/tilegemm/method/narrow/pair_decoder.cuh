@@ -6,7 +6,7 @@
 
 namespace tilegemm::detail {
 
-// For the codes of one block in format F. T is half or bfloat16.
+// Decodes the codes of one block in format F. T is half or bfloat16.
 template <class F, class T>
 class PairDecoder {
   using Code = typename F::Element;

@@ -76,7 +76,7 @@ struct QuantizeKernel {
   static constexpr int shared_rows = F::block_lines == whole || F::block_lines % patch_rows == 0 ? patch_rows : 1;
   static constexpr int together = min(shared_cols, width);
 
-  // With zeros past `count`.
+  // A lane's neighbours in one row, with zeros past `count`.
   struct Run {
     Coord at;
     int count;

@@ -30,7 +30,7 @@ class ScaleQueue {
     load();
   }
 
-  // Before each step.
+  // Called before each step.
   TILEGEMM_DEVICE void advance() {
     // The compiler would make a mere copy a step early, and wait there for the load.
     TILEGEMM_UNROLL

@@ -23,8 +23,8 @@ class WideningTable {
     return {{{own(0x53525150), 0x57565554}}, {{own(0x22201C00), 0x27262524}}, 0x8888};
   }
 
-  // For integers less one of their own values. Only differences down to -8 can be halved, so if `negates` the table
-  // has the negatives, and counts from the largest code down. The four lanes of a line each work out a quarter.
+  // The table for integer codes less a whole zero point. Only differences down to -8 can be halved, so if `negates` the
+  // table has the negatives, and counts from the largest code down. The four lanes of a line each work out a quarter.
   template <class Code>
   static TILEGEMM_DEVICE WideningTable less(float zero) {
     constexpr float largest = Codes<Code>::largest;
@@ -57,7 +57,7 @@ class WideningTable {
   uint32_t flips_;  // make the codes of the whole entries 0 to 7
 };
 
-// Has StagedBytes's members. F is the weights' format, and Activation the other input's element.
+// Stands in for StagedBytes. F is the weights' format, and Activation the other input's element.
 template <class F, class Activation>
 class WidenedWeights {
   using Code = typename F::Element;
@@ -100,7 +100,7 @@ class WidenedWeights {
       tables_[line] = WideningTable::less<Code>(nearest_code(zeros_.at(line, block)));
   }
 
-  // That a line's table gives its weights.
+  // The sign that a line's table gives its weights.
   [[nodiscard]] TILEGEMM_DEVICE float sign_of(int line, int block) const {
     return WideningTable::negates<Code>(nearest_code(zeros_.at(line, block))) ? -1 : 1;
   }

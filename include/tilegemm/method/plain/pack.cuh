@@ -21,8 +21,8 @@ struct PackJob {
   int batches = 0;
   bool transposes = false;
   bool standby = false;  // only the matrices that are not aligned are copied
-  bool nibbles = false;  // `from` counts those, and `to` counts bytes
-  int lanes_shift = 0;   // 2 to this power threads lie along a row
+  bool nibbles = false;  // `from` counts four-bit elements, and `to` counts bytes
+  int lanes_shift = 0;   // the base-2 logarithm of the threads along a row
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE int part_rows() const { return (pack_team_size >> lanes_shift) * rows_per_thread; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int part_cols(int width) const { return width << lanes_shift; }

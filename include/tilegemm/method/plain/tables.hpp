@@ -14,7 +14,7 @@ constexpr Policy mma_tile(Policy::Block block, int stages, Policy::Grid threads 
   return {.engine = Engine::mma, .math = math, .block = block, .threads = threads, .stages = stages};
 }
 
-// For inputs whose rows are not aligned.
+// A tile for inputs whose rows are not aligned.
 constexpr Policy singly_loaded_tile(Policy::Block block, int stages) {
   return {.engine = Engine::mma, .block = block, .vector = 1, .stages = stages};
 }
@@ -23,7 +23,7 @@ constexpr Policy wgmma_tile(int m, int n, Math math = Math::native, int stages =
   return {.engine = Engine::wgmma, .math = math, .block = {m, n}, .stages = stages};
 }
 
-// Short steps are limited by their instructions, so these are twice as deep.
+// A tile for few rows. Short steps are limited by their instructions, so these are twice as deep.
 constexpr Policy low_wgmma_tile(int stages) {
   return {.engine = Engine::wgmma, .block = {64, 128, 128}, .stages = stages};
 }

@@ -15,7 +15,8 @@ class HalvesFinisher {
   using Scales = typename Sums::template Scales<HalvesScale>;
   static constexpr int count = Sums::count;
 
-  // A warp takes about as long over so many of either as the native kernel over half a tile.
+  // The most sums that a warp looks at again, and that it repairs. So many of either take about as long as the native
+  // kernel over half a tile.
   static constexpr int max_doubts = 64;
   static constexpr int max_repairs = 8;
   static constexpr int loads_in_flight = 32;
@@ -145,7 +146,7 @@ class HalvesFinisher {
       for (const auto& [of_a, of_b] : pairs) part += of_a.exposure_with(of_b);
       exposure += part;
     }
-    // A little too large, whatever its own rounding.
+    // The result is made a little too large, whatever its own rounding.
     return 1.001F * Group<8>::sum(static_cast<float>(exposure));
   }
 

@@ -59,7 +59,7 @@ class SplitHalfMethod {
                                      .description = "emulated with three half-precision products",
                                      .in_registers = &floats_model};
 
-  // The native kernels too, for where emulation would not pay.
+  // Adds the native kernels too, for where emulation would not pay.
   static constexpr void add_entries(Table& table, const Signature& s, Math math) {
     add_plane_entries(table, math);
     table.add_dense({{.engine = Engine::wgmma, .math = math, .split_in_registers = {.a = true}}});

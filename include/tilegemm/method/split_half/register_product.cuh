@@ -235,7 +235,7 @@ class RegisterHalvesProduct : public WgmmaHalves<Tile> {
   Floats floats_;
   float scales_[2] = {};  // 0 for as long as a row has had only zeros
   bool is_plain_ = false;
-  // Of one of the thread's rows.
+  // The scale of one of the thread's rows.
   SpanScale own_scale_ = {};
   SpanScale* own_span_ = nullptr;
   float norm_ = 0;

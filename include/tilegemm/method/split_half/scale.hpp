@@ -37,17 +37,18 @@ struct Magnitudes {
     negated_least = max(negated_least, arch::bit_cast<uint32_t>(x) * (0U - 2));
   }
 
-  // The bits of that, or 0 if all are zeros.
+  // The bits of the smallest, or 0 if all are zeros.
   [[nodiscard]] TILEGEMM_DEVICE uint32_t least() const { return (0 - negated_least) / 2; }
 
-  // If they are divided by 2 to this power.
+  // Whether any would be lossy once divided by 2 to this power.
   [[nodiscard]] TILEGEMM_DEVICE bool has_lossy(int exponent) const {
     return negated_least != 0 && leading_exponent(least()) - exponent < lossy_exponent;
   }
 };
 
-// Of one span of a line. From the top bit down: whether it has a lossy entry, the exponent of the factor that brings it
-// to its line's scale, as a float has that, and the sum of its scaled magnitudes, in units and rounded up.
+// The scale of one span of a line. From the top bit down it has: whether the span has a lossy entry; the exponent of
+// the factor that brings it to its line's scale, as a float has that; and the sum of its scaled magnitudes, in units
+// and rounded up.
 struct SpanScale {
   static constexpr float norm_unit = 16640;
   static constexpr float max_norm = span_depth * 0x1p15F;
@@ -59,7 +60,7 @@ struct SpanScale {
     return {static_cast<uint16_t>((is_lossy ? 0x8000U : 0U) | arch::bit_cast<uint32_t>(factor) >> 16U | units)};
   }
 
-  // Of the first or the second of two that lie in a word.
+  // The factor of the first or the second of two that lie in a word.
   static TILEGEMM_DEVICE float factor_in(uint32_t pair, int which) {
     return arch::bit_cast<float>((which == 0 ? pair << 16U : pair) & 0x7F800000U);
   }

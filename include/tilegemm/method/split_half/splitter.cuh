@@ -73,7 +73,7 @@ class Splitter {
     }
 
    private:
-    // Of its first line, in the bundle.
+    // The place of the thread's first line in the bundle.
     [[nodiscard]] TILEGEMM_DEVICE int slot() const { return k_major ? down_ : along_; }
 
     // Leaves the largest value, or else the sum, of all the threads that share a line.

@@ -56,7 +56,7 @@ class WgmmaHalves : public WgmmaProductDefaults {
   }
 
   typename Tile::Sums step_ = {};
-  int span_ = 0;              // the next
+  int span_ = 0;              // the next span
   uint32_t bounds_ = 0;       // a lane's share of them. Their loads are first waited for once a step is running
   bool has_factors_ = false;  // in any of the warp's lines that were split ahead
 };
@@ -138,7 +138,7 @@ class PlanesHalvesProduct : public WgmmaHalves<Tile> {
   }
 
  private:
-  // Of the thread's upper row.
+  // The spans' scales of the thread's upper row.
   static TILEGEMM_DEVICE const SpanScale* row_spans(const Params& params, const Work& work, int warp, int span) {
     return params.a_spans.at(work.batch, work.row + 16 * warp + Team<warp_size>::member_afresh() / 4, span);
   }

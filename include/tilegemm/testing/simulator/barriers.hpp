@@ -12,7 +12,7 @@ inline Block* block_at(uint32_t address, const char* access) {
   return Cluster::current().block_of_rank(address >> rank_shift, access);
 }
 
-// Null, and a fault, if there is none.
+// The mbarrier at an address. If there is none, this reports a fault and returns null.
 inline Barrier* mbarrier_at(uint32_t address, const char* access) {
   Block* const block = block_at(address, access);
   if (block == nullptr) return nullptr;

@@ -18,7 +18,7 @@ inline thread_local Thread* this_thread = nullptr;
 inline thread_local Warp* this_warp = nullptr;
 inline thread_local Block* this_block = nullptr;
 
-// Until the barrier's next phase ends.
+// Waits until the barrier's next phase ends.
 TILEGEMM_INNER_LOOP inline void wait_at(Barrier& barrier) {
   Thread& thread = *this_thread;
   thread.next_waiter = barrier.waiters;
@@ -84,7 +84,8 @@ class Cluster {
 
   [[nodiscard]] const Launch& launch() const { return *launch_; }
 
-  // Null, and a fault, if there is no such block or it has exited. `access` says what wanted it.
+  // A block of this cluster. If there is no such block or it has exited, this reports a fault and returns null.
+  // `access` says what wanted it.
   Block* block_of_rank(uint32_t rank, const char* access) {
     if (rank >= static_cast<uint32_t>(launch_->cluster_size)) {
       report("%s goes to rank %u of a cluster of %d blocks", access, rank, launch_->cluster_size);
@@ -97,14 +98,14 @@ class Cluster {
 
   void later(std::function<void()> event) { events_.push_back(std::move(event)); }
 
-  // For as long as any asynchronous work may take.
+  // Waits for as long as any asynchronous work may take.
   void wait_a_while() {
     Barrier done;
     later([&done] { end_phase(done); });
     wait_at(done);
   }
 
-  // It expects the threads that have not ended.
+  // The cluster's barrier, which expects the threads that have not ended.
   Barrier barrier;
   // Threads that poll global memory wait here for a store to it.
   Barrier global_stores;

@@ -29,7 +29,7 @@ struct MatrixLane {
   uint16_t words[4][2];
 };
 
-// Between the rows that the first lanes name and the words that all lanes hold.
+// Moves matrices between the rows that the first lanes name and the words that all lanes hold.
 TILEGEMM_INNER_LOOP inline void move_matrices(void* const* lanes, int count, bool transposed, bool to_rows) {
   for (int lane = 0; lane < warp_size; ++lane) {
     for (int i = 0; i < 2 * count; ++i) {

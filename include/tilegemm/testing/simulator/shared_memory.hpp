@@ -57,7 +57,7 @@ class SharedMemory {
     return place < size_;
   }
 
-  // A thread's own accesses.
+  // These record a thread's own accesses.
   TILEGEMM_INNER_LOOP void note_read(uint32_t place) const {
     if (states_[place / vector_bytes].is_arriving) report_early_read(place);
   }

@@ -123,7 +123,7 @@ struct Block {
   int index = 0;  // in the grid
   int rank = 0;   // in its cluster
   int size = 0;
-  int running = 0;  // threads
+  int running = 0;  // the threads that have not ended
   int box_stores = 0;
   SharedMemory shared;
   Barrier named_barriers[16];

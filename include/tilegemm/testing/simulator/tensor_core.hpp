@@ -16,7 +16,7 @@ struct HalfRounding {
   int fraction_bits = 0;
 };
 
-// As Microsoft's MMA-Sim has them. Ada has Ampere's, and both kinds of Blackwell have Hopper's.
+// These follow Microsoft's MMA-Sim. Ada rounds as Ampere does, and both kinds of Blackwell as Hopper.
 inline constexpr HalfRounding ampere_rounding{8, 24};
 inline constexpr HalfRounding hopper_rounding{16, 25};
 

@@ -68,7 +68,7 @@ class Box {
   uint32_t place_;
 };
 
-// To nearest, ties to even.
+// Rounds to nearest, ties to even.
 constexpr uint32_t rounded_to_tf32(uint32_t bits) {
   return (bits & 0x7FFFFFFFU) > 0x7F800000U ? 0x7FFFE000U : (bits + 0xFFFU + (bits >> 13U & 1U)) & ~0x1FFFU;
 }

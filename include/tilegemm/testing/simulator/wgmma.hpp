@@ -14,7 +14,7 @@ struct Tile {
   uint64_t descriptor = 0;
   bool transposed = false;  // a row of memory then has 64 lines, and not one
 
-  // Of each of the lines' vectors: two for a line, or if transposed 16 for each eight lines.
+  // Finds each of the lines' vectors: two for a line, or if transposed 16 for each eight lines.
   TILEGEMM_INNER_LOOP void locate(int first_line, int lines, uint32_t* places) const {
     const uint32_t start = (descriptor & 0x3FFFU) * 16;
     const uint32_t leading = (descriptor >> 16U & 0x3FFFU) * 16;
