@@ -25,7 +25,17 @@ Runner quantizing() {
   return path;
 }
 
-const Register older_paths{fp8_in_blocks<small>(), exact_integers<small>(),
+Runner fp8_by_four_bits() {
+  const Product blank =
+      product(rows(E::e4m3).scaled(1, tg::whole, rows(E::f32)), cols(E::s4).scaled(128, 1, rows(E::f32)), rows(E::f32));
+  return header_only<tg::Policy{.block = {32, 32, 16}}>(blank, [](const Product& p) {
+    return tuple(tg::scaled<1, tg::whole>(p.a.view<const e4m3, by_rows>(), p.a.scales.view<const float, by_rows>()),
+                 tg::scaled<128, 1>(p.b.view<const tg::s4, by_cols>(), p.b.scales.view<const float, by_rows>()),
+                 p.c.view<float, by_rows>(), p.options, ep::Identity{});
+  });
+}
+
+const Register older_paths{fp8_in_blocks<small>(), exact_integers<small>(), fp8_by_four_bits(),
                            four_bits_to_fp8<tg::Policy{.engine = gemv}>(), quantizing()};
 
 }  // namespace

@@ -25,3 +25,7 @@ if(TARGET nccl)
   target_link_libraries(release_0_2_rank PRIVATE strict nccl)
   add_optional_gpu_test(release_0_2_rank release_0_2_rank)
 endif()
+
+add_executable(release_0_3 0.3/main.cpp 0.3/interface.c)
+target_link_libraries(release_0_3 PRIVATE strict tilegemm::runtime CUDA::cudart_static)
+add_gpu_test(release_0_3 release_0_3)

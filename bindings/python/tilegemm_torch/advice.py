@@ -12,9 +12,9 @@ from .tensors import HALVES, REAL
 LEAST_SECONDS = 50e-6
 LEAST_SIDE = 256
 LEAST_ROWS = 128
-# Of a gate's input. With fewer, our one kernel costs the host more time than it saves the GPU.
+# The least entries of a gate's input. With fewer, our one kernel costs the host more time than it saves the GPU.
 LEAST_GATED_ENTRIES = 1 << 25
-# Of rows that go to experts.
+# The least number of rows that go to experts.
 LEAST_ROUTED_ROWS = 2048
 UNKNOWN_GPU = "tilegemm has been timed only on the H100 and the H200"
 

@@ -36,7 +36,7 @@ class WideningMethod {
                                !(s.a.varies_along_k() && s.b.varies_along_k());
     has_one_scale ? table.add_dense({hopper(256, 64), hopper(128, 256)}) : table.add_dense({hopper(192, 64)});
     table.add_lean({lean(128, 64), lean(64, 128)}, {lean(128, 32), lean(128, 16), lean(64, 64), lean(64, 32)});
-    table.add({mma_tile({128, 128, 32}, 2)});
+    table.add({mma_tile({128, 128, 32}, 2, {16, 16})});
     // Turing has no tensor cores for bfloat16.
     table.add({simt_tile({64, 64, 16}, {}, 2)}, {.yields_to_hopper = true});
   }
