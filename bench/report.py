@@ -1,11 +1,10 @@
-"""Draws docs/speed.svg and rewrites the tables in docs/performance.md from bench/results.json.
+"""Draws the charts in docs/ and rewrites the tables in docs/performance.md from bench/results.json.
 
 Given the file that the benchmark's --benchmark_out wrote, it first keeps that file's figures in bench/results.json.
 Given a regular expression too, it replaces only the rows that match, and marks them if they are from another GPU.
 """
 
 import json
-import math
 import re
 import statistics
 import sys
@@ -14,16 +13,46 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from charts import bar_chart, strip_chart
+
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "bench/results.json"
 GROUPS = {
-    "core": "Float and double",
-    "emulated": "Emulation",
-    "tensor": "16-bit and TF32",
-    "shapes": "Skinny, small and deep",
+    "core": "[Float and double](#float-and-double)",
+    "emulated": "[Emulation](#emulation)",
+    "sm_80": "[Code for sm_80](#code-for-sm_80)",
+    "tensor": "[16-bit and TF32](#16-bit-and-tf32)",
+    "shapes": "[Skinny, small and deep](#skinny-small-and-deep)",
+    "cliffs": "[Beta, panels, vectors and awkward sizes](#beta-panels-vectors-and-awkward-sizes)",
+    "fused": "[Fused calls](#fused-calls)",
+    "narrow": "[FP8, INT8 and four bits](#fp8-int8-and-four-bits)",
+    "grouped": "[Groups](#groups)",
+    "lists": "[Lists of products](#lists-of-products)",
+    "algebra": "[Algebra](#algebra)",
 }
-FASTER, SLOWER, INK = "#2a7f62", "#c8452d", "#222"
-ROW_HEIGHT, COLUMN_WIDTH, PARITY_X, PIXELS_PER_DOUBLING = 17, 510, 270, 44
+HEADLINES = {
+    "Float and double": {
+        "core/f32 square": "float, 4096³",
+        "core/f32 tall-skinny": "float, 32768 by 32768, k = 32",
+        "core/f32 lower x lower": "float, two triangles, against the full product",
+        "core/f64 square": "double, 4096³",
+        "algebra/f32 solve 8192x8192": "float triangular solve, 8192²",
+    },
+    "As accurate, but emulated on narrower tensor cores": {
+        "emulated/f32 square": "float, 4096³",
+        "emulated/f64 square 8192": "double, 8192³",
+        "algebra/emulated complex float 4096x4096x4096": "complex float, 4096³",
+    },
+    "16 bits and fewer": {
+        "cliffs/bf16 NT 1024x1024x1024": "bfloat16, 1024³",
+        "tensor/bf16 NT 8192": "bfloat16, 8192³",
+        "tensor/bf16 odd sizes": "bfloat16, large odd sizes",
+        "fused/SwiGLU, large": "bfloat16 with SwiGLU, against the bare product",
+        "grouped/128 groups, forward 65536x1536x2048": "128 experts, against one dense product",
+        "narrow/FP8, one scale 8192x8192x8192": "FP8, 8192³",
+        "narrow/s4 1x28672x8192": "four-bit weights at one token, against bfloat16",
+    },
+}
 
 
 @dataclass
@@ -102,53 +131,13 @@ def mean_ratio(results: list[Result]) -> float:
     return statistics.geometric_mean(result.ratio for result in results)
 
 
-def mean_quoted_ratio(results: list[Result]) -> float:
-    return statistics.geometric_mean(result.quoted_ratio for result in results)
-
-
-def text(x: float, y: float, words: str, style: str = "") -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{words}</text>'
-
-
-def bar(left: int, y: int, name: str, ratio: float) -> str:
-    parity = left + PARITY_X
-    end = parity + PIXELS_PER_DOUBLING * math.log2(ratio)
-    colour = FASTER if round(ratio, 2) >= 1 else SLOWER
-    size = f'x="{min(parity, end):.1f}" y="{y - 10}" width="{max(abs(end - parity), 1):.1f}" height="12"'
-    return text(left, y, name) + f'<rect {size} fill="{colour}"/>' + text(max(parity, end) + 5, y, f"{ratio:.2f}")
-
-
-def chart(gpu: str, results: list[Result]) -> str:
-    sections = {
-        title: [(r.name, r.quoted_ratio) for r in results if r.group == group] for group, title in GROUPS.items()
-    }
-    sections["200 random shapes each"] = [
-        row
-        for name, shapes in cases(results, "sweep").items()
-        for row in (
-            (f"{name}: mean", mean_quoted_ratio(shapes)),
-            (f"{name}: worst", min(r.quoted_ratio for r in shapes)),
-        )
-    ]
-    parts = [
-        text(
-            16,
-            26,
-            f"cuBLAS's time over tilegemm's on {gpu}, with short products timed apart (log scale)",
-            'font-size="15" font-weight="bold"',
-        )
-    ]
-    bottoms = [40, 40]
-    for column, (title, rows) in zip((0, 0, 1, 0, 1), sections.items(), strict=True):
-        left, top = 16 + column * COLUMN_WIDTH, bottoms[column] + ROW_HEIGHT
-        bottoms[column] = top + ROW_HEIGHT * len(rows) + 10
-        parts.append(text(left, top, title, 'font-weight="bold"'))
-        parts += [bar(left, top + ROW_HEIGHT * (i + 1), name, ratio) for i, (name, ratio) in enumerate(rows)]
-        parts.append(f'<path d="M{left + PARITY_X} {top + 4}V{bottoms[column] - 5}" stroke="{INK}"/>')
-    size = f'width="{2 * COLUMN_WIDTH}" height="{max(bottoms) + 6}"'
-    font = f'font-family="sans-serif" font-size="12" fill="{INK}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}><rect {size} fill="white"/>'
-    return "\n".join([head, *parts, "</svg>\n"])
+def draw_charts(gpu: str, results: list[Result]) -> None:
+    title = f"cuBLAS's time over tilegemm's on an {gpu.partition(',')[0]}"
+    ratios = {f"{r.group}/{r.name.partition(' [')[0]}": r.quoted_ratio for r in results}
+    sections = {heading: [(words, ratios[row]) for row, words in rows.items()] for heading, rows in HEADLINES.items()}
+    (ROOT / "docs/speed.svg").write_text(bar_chart(title, sections))
+    sweeps = {name: [r.quoted_ratio for r in shapes] for name, shapes in cases(results, "sweep").items()}
+    (ROOT / "docs/sweeps.svg").write_text(strip_chart(f"{title}, with a tick for each shape", sweeps))
 
 
 def table(header: str, rows: list[list[str]]) -> str:
@@ -171,7 +160,15 @@ def tables(results: list[Result]) -> dict[str, str]:
         return table(header, rows)
 
     header = "workload | ms | cuBLAS ms | ratio | best cuBLASLt ms | floor ms"
-    found = {group: of(group, header, "cublaslt_ms", "floor_ms") for group in GROUPS}
+    found = {group: of(group, header, "cublaslt_ms", "floor_ms") for group in ("core", "tensor", "shapes")}
+    found["summary"] = table(
+        "table | rows | geometric mean | lowest | highest",
+        [
+            [link, str(len(ratios)), *(f"{of_all(ratios):.2f}" for of_all in (statistics.geometric_mean, min, max))]
+            for group, link in GROUPS.items()
+            if (ratios := [r.quoted_ratio for r in results if r.group == group])
+        ],
+    )
     neighbours = cases(results, "neighbours")
     header = "workload | ms | cuBLAS ms | ratio | its neighbours' mean | floor ms"
 
@@ -234,7 +231,7 @@ def main() -> None:
     if len(sys.argv) > 1:
         keep_results(Path(sys.argv[1]), *sys.argv[2:3])
     gpu, results = read_results()
-    (ROOT / "docs/speed.svg").write_text(chart(gpu, results))
+    draw_charts(gpu, results)
     page = ROOT / "docs/performance.md"
     found = tables(results)
     marked = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*")
