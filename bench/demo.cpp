@@ -13,7 +13,7 @@ int main() try {
   std::printf("%-32s %-24s %9s %10s %8s\n", "product", "batches x m x n x k", "ms", "cuBLAS ms", "speed");
   for (const bench::Workload& workload : bench::fixed_workloads()) {
     const std::string what = workload.name.substr(workload.name.find('/') + 1);
-    if (workload.unbalanced) continue;
+    if (!workload.name.starts_with("core/") && !workload.name.starts_with("emulated/")) continue;
     if (what != "f32 square" && what != "f32 tall-skinny" && what != "f32 batched, shared B" &&
         what != "f32 lower x lower")
       continue;

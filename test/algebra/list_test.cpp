@@ -30,7 +30,7 @@ tg::Status multiply(const List<In, Out>& list, const tg::Options& options = {}) 
   }
   constexpr auto in = element_type_of<In>;
   constexpr auto out = element_type_of<Out>;
-  return tg::detail::Backend<Place>::multiply_list<tg::Math::native, in, out>(
+  return tg::detail::Backend<support::Place>::multiply_list<tg::Math::native, in, out>(
       {products.data(), std::ssize(products), in, out}, options,
       [](int64_t /*index*/) { return tg::Status(tg::StatusCode::unsupported, cudaSuccess, "none is large"); });
 }
@@ -54,9 +54,10 @@ TEST_CASE("each product of a list is as if alone", "[list][sanitize]") {
   // More than one launch holds.
   check_list<__half, float>(150, 4);
 #ifndef __CUDACC__
-  const tg::detail::DeviceFacts usual = std::exchange(Place::facts(), {75, 40, 65536, 65536, 200, {75}, false});
+  const tg::detail::DeviceFacts usual =
+      std::exchange(support::Place::facts(), {75, 40, 65536, 65536, 200, {75}, false});
   check_list<double, double>(8, 100);
-  Place::facts() = usual;
+  support::Place::facts() = usual;
 #endif
 }
 

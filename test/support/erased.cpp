@@ -1,5 +1,6 @@
 #include "erased.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "c_arguments.hpp"
@@ -20,12 +21,50 @@ void require(const tg::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }
 
+// A file that is compiled from the headers has only the kernels that its program lists, but the tests' sources have
+// more.
+class ListedOnly final : public detail::Device {
+ public:
+  ListedOnly(detail::Device& device, const detail::Program& program)
+      : device_(device), listed_(std::make_unique<detail::KernelList>(kernels_of(program))) {}
+
+  tg::Status open(detail::DeviceFacts& facts) override { return device_.open(facts); }
+  void load(const detail::Signature& signature, const detail::Decision& decision) override {
+    device_.load(signature, decision);
+    note(device_.status());
+  }
+  tg::Status allocate(void*& memory, size_t bytes) override { return device_.allocate(memory, bytes); }
+  void release(void* memory) override {
+    device_.release(memory);
+    note(device_.status());
+  }
+  void encode(detail::arch::TensorMap& map, const detail::TensorLayout& layout) override {
+    device_.encode(map, layout);
+    note(device_.status());
+  }
+
+  void launch(const detail::KernelSpec& kernel, const detail::Grid& grid, const detail::Params& params) override {
+    if (std::count(listed_->specs, listed_->specs + listed_->count, kernel) == 0)
+      throw std::runtime_error(std::string("the program does not list its kernel ") + name_of(kernel.family));
+    device_.launch(kernel, grid, params);
+    note(device_.status());
+  }
+
+ private:
+  detail::Device& device_;
+  std::unique_ptr<detail::KernelList> listed_;
+};
+
 tg::Plan multiply(const Runner& path, const Product& p, bool planning, detail::Action action) {
   const CArguments given(p, path);
   CCall call;
   if (const tg::Status status = call.read(given.a, given.b, given.c, &given.options); !status.ok()) return {status};
   call.call.planning = planning;
-  return call.act(*open_device(call.call.options, call.link_types), action);
+  const auto device = open_device(call.call.options, call.link_types);
+  // The benchmark's tools time automatic paths, which list every kernel anyway.
+  if (path.automatic) return call.act(*device, action);
+  ListedOnly listed(*device, *call.program);
+  return call.act(listed, action);
 }
 
 // The two views of an operation that is no product.

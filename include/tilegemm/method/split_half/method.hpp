@@ -94,7 +94,8 @@ class SplitHalfMethod {
     list.add(planes_kernel(candidate.spec.signature.masked));
     list_product(list, candidate, needs);
     list_recomputation(list, candidate.spec.signature);
-    if (needs.packing) list.add(PlainMethod::packing(candidate.spec.signature));
+    // The fallback packs a poorly aligned input, whatever the engine needs.
+    list.add(PlainMethod::packing(candidate.spec.signature));
   }
 
   // An input's halves are dead once the last piece has read them, and their memory is just the size of an aligned copy.
