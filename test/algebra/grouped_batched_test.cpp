@@ -6,6 +6,7 @@
 #include "support/require_ok.hpp"
 
 using namespace algebra;
+using support::require_ok;
 
 namespace {
 

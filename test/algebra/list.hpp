@@ -10,7 +10,8 @@
 
 namespace algebra {
 
-using support::on_gpu, support::Random, support::Sizes, support::Vector;
+namespace tg = tilegemm;
+using support::on_gpu, support::Random, support::Sizes, support::uniform, support::Vector;
 
 // Padding is NaN, and so is a C whose beta is 0, and an input whose alpha is.
 template <class In, class Out = In, class Size = int, class Flag = tg::blas::Op>

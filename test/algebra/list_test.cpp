@@ -5,6 +5,7 @@
 #include "support/require_ok.hpp"
 
 using namespace algebra;
+using support::require_ok;
 using tg::detail::element_type_of;
 using tg::detail::ListedProduct;
 

@@ -47,7 +47,7 @@ bool near(double found, double expected) { return std::abs(found - expected) <= 
 
 }  // namespace
 
-TEST_CASE("a reduction sees no padding", "[fusion]") {
+TEST_CASE("a reduction sees no padding", "[fusion][sanitize]") {
   for (const int rows : {1, 16}) {
     const Results r = reduced(std::vector<float>(5, -3), rows);
     CHECK((r.sum == -15 && r.squares == 45 && r.largest == -3 && r.magnitude == 3 && r.arg_min == 0 && r.arg_max == 0));
@@ -58,7 +58,7 @@ TEST_CASE("a reduction sees no padding", "[fusion]") {
   }
 }
 
-TEST_CASE("LogSumExp has the whole range of its type", "[fusion]") {
+TEST_CASE("LogSumExp has the whole range of its type", "[fusion][sanitize]") {
   for (const int rows : {1, 16}) {
     CHECK(near(reduced({1e4, 1e4}, rows).log_sum_exp, 1e4 + std::log(2)));
     CHECK(near(reduced(row_of(-1e4, {}), rows).log_sum_exp, std::log(133) - 1e4));
@@ -70,7 +70,7 @@ TEST_CASE("LogSumExp has the whole range of its type", "[fusion]") {
   }
 }
 
-TEST_CASE("the lowest index wins among equals, and NaN wins over all", "[fusion]") {
+TEST_CASE("the lowest index wins among equals, and NaN wins over all", "[fusion][sanitize]") {
   for (const int rows : {1, 16}) {
     const Results ties = reduced(row_of(0, {{12, 5}, {16, 5}, {20, 5}, {70, 5}, {71, -6}, {72, -6}, {132, -6}}), rows);
     CHECK((ties.arg_max == 12 && ties.arg_min == 71 && ties.largest == 5 && ties.magnitude == 6));
@@ -86,7 +86,7 @@ TEST_CASE("the lowest index wins among equals, and NaN wins over all", "[fusion]
   }
 }
 
-TEST_CASE("SwiGlu gates the odd columns by the even ones, and its arguments are checked", "[fusion]") {
+TEST_CASE("SwiGlu gates the odd columns by the even ones, and its arguments are checked", "[fusion][sanitize]") {
   const Vector<float> inputs({2, 1, -1.5F, 3, 5}), outputs(std::vector<float>(16, 77));
   const auto x = tg::row_major(inputs.data(), 1, 1);
   const auto gate = tg::col_major(inputs.data() + 1, 1, 2);

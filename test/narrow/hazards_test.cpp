@@ -133,7 +133,7 @@ double worst_error(const auto& a, const auto& b, const std::vector<float>& found
 
 }  // namespace
 
-TEST_CASE("scales follow their blocks through a split of k, a ragged end and a long sum", "[narrow]") {
+TEST_CASE("scales follow their blocks through a split of k, a ragged end and a long sum", "[narrow][sanitize]") {
   const int64_t side = on_gpu() ? 256 : 20;
   CHECK(product_of_ones({side, side, 512}, {1, 2, 4, 8}) == std::vector<float>(side * side, 10880));
   CHECK(product_of_ones({1, 1, 130}, {1, 1}) == std::vector<float>{130});
@@ -156,7 +156,7 @@ TEST_CASE("INT8 sums are exact, and wrap", "[narrow]") {
   CHECK(c.values() == std::vector<int32_t>{-3596, 5320, -2262, 8844});
 }
 
-TEST_CASE("a quantised output stands for the product", "[narrow]") {
+TEST_CASE("a quantised output stands for the product", "[narrow][sanitize]") {
   constexpr tg::Policy policy{.engine = mma, .block = {16, 16}};
   const Vector<e4m3> ones = filled<e4m3>(256, 1), c = filled<e4m3>(256, NAN);
   const Vector<float> scale({NAN});
@@ -168,14 +168,14 @@ TEST_CASE("a quantised output stands for the product", "[narrow]") {
   for (const e4m3 entry : c.values()) REQUIRE(static_cast<float>(entry) * scale.values()[0] == 16);
 }
 
-TEST_CASE("every code has its value", "[narrow]") {
+TEST_CASE("every code has its value", "[narrow][sanitize]") {
   check_every_weight<tg::u4, tg::s4, tg::e2m1, int8_t, e4m3, e5m2>();
   constexpr tg::Policy portable{.engine = mma, .block = {16, 64}};
   check_every_code<portable, e4m3, e5m2>();
   check_every_code<portable, e5m2, e4m3>();
 }
 
-TEST_CASE("random FP8 keeps its error bound, and bad scales are refused", "[narrow]") {
+TEST_CASE("random FP8 keeps its error bound, and bad scales are refused", "[narrow][sanitize]") {
   Random random(1);
   const Sizes s = on_gpu() ? Sizes{150, 270, 1000} : Sizes{9, 17, 1000};
   const std::vector<e4m3> a = drawn<e4m3>(s.m * s.k, random, -448, 448), b = drawn<e4m3>(s.n * s.k, random, -20, 448);
@@ -196,7 +196,7 @@ TEST_CASE("random FP8 keeps its error bound, and bad scales are refused", "[narr
             c.values()) < 0x1p-12);
 }
 
-TEST_CASE("weights keep their error bound with any zero point", "[narrow]") {
+TEST_CASE("weights keep their error bound with any zero point", "[narrow][sanitize]") {
   const auto weights = [](const uint8_t* codes, const float* scales, const float* zeros, Sizes s) {
     const int64_t blocks = (s.k + 127) / 128;
     return tg::scaled<128, 1>(tg::col_major(reinterpret_cast<const tg::u4*>(codes), s.k, s.n),
