@@ -276,7 +276,8 @@ class CostModel {
     const double entries = 1.0 * shape.batches * shape.m * shape.n;
     // L2 fetches a sector that is written in parts, unless it has been read anyway.
     const bool straddles = !request_.reads_c && tiles_.n > 1 && !shifts_rows();
-    const double fetched = straddles && c.alignment < 32 ? costs_.straddled_store : 0;
+    const bool widens = policy_.lean && kernel_.uses_tma && request_.a.element_bytes == 2 && c.element_bytes > 2;
+    const double fetched = straddles && c.alignment < 32 ? costs_.straddled_store : widens ? lean_float_store : 0;
     const bool reads_across_lines = request_.reads_c && row_classes() > 1 && !shifts_rows();
     const double late_bytes = kernel_.streams_output
                                   ? costs_.streamed_read * request_.epilogue.bytes +

@@ -74,6 +74,10 @@ inline constexpr double gathered_row_clocks = 5;    // of the warps that copy, f
 inline constexpr double gathered_term_clocks = 10;  // the same where k is gathered, and each step looks its rows up
 inline constexpr double gathered_row_share = 0.1;   // of those, that the multiplications lose
 
+// A lean kernel stores floats in halves of sectors, which costs this much more than their bytes. `./run fit` samples
+// 16-bit inputs only with a 16-bit C, so their timings leave that out.
+inline constexpr double lean_float_store = 0.6;
+
 // The most that Timing::bandwidth counts for inputs that threads copy from memory: that of the thin tiles, which are
 // fitted to such products. A wider tile's comes from writing C, and it reads no faster than they do.
 inline constexpr double copied_bandwidth = 0.93;
