@@ -170,7 +170,7 @@ int main() {
   dense<tg::Policy{.engine = gemv}, int8_t, float>();  // says run on the mma and wgmma engines
   const auto bytes = tg::row_major<int8_t>(nullptr, 0, 0);
   const auto halves = tg::row_major<half>(nullptr, 0, 0);
-  tg::testing::simulate<native>(tg::scaled<1, 32>(bytes, floats), bytes, floats).ok();  // says along k are 128 or tg::whole
+  tg::testing::simulate<native>(tg::scaled<1, 32>(bytes, floats), bytes, floats).ok();  // says their blocks along k are 128 or tg::whole
   tg::testing::simulate<native>(halves, tg::scaled<24, 1>(bytes, floats), floats).ok();  // says the blocks of weights along k
   const auto fp8 = tg::row_major<__nv_fp8_e4m3>(nullptr, 0, 0);
   const auto fp4 = tg::col_major<tg::e2m1>(nullptr, 0, 0);

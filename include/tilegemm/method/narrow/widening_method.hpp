@@ -6,18 +6,63 @@
 
 namespace tilegemm::detail {
 
+struct WideningWgmma {
+  static constexpr void fill_defaults(Policy& policy, const Sides& sides) {
+    Policy p = sides.turned(policy);
+    fill(p.block, {128, 128, byte_step});
+    fill(p.threads.m, p.block.m / 2);
+    fill(p.threads.n, 4);
+    const int warps = p.threads.m * p.threads.n / warp_size;
+    const int staging = warps * staging_boxes(warps / 4, 1) * output_box_bytes;
+    fill(p.stages, clamp((max_shared_bytes - 2048 - staging) / ((p.block.m + p.block.n) * swizzle_bytes), 2, 8));
+    policy = sides.turned(p);
+  }
+
+  template <int Report>
+  static constexpr Flaw check(const Policy& policy, const Signature& s) {
+    const Policy p = Sides(s).turned(policy);
+    TILEGEMM_RULE(!s.masked && !p.ping_pong, "on wgmma FP8 x four bits takes dense views, and no ping_pong");
+    TILEGEMM_RULE(p.block.n >= 16 && (64 % p.block.n == 0 || (p.block.m <= 128 && p.block.n % 64 == 0)) &&
+                      p.block.k == byte_step && p.block.m == 2 * p.threads.m && p.threads.n == 4,
+                  "on wgmma a block of FP8 x four bits has a warpgroup for each 64 lines of weights, block.k 128, and "
+                  "16, 32 or 64 lines of activations, or with at most two warpgroups also 128, 192 or 256");
+    return WgmmaEngine::check_tile<Report>(p, 1);
+  }
+
+  static constexpr KernelSpec kernel(const Policy& p, const Signature& s) {
+    return weights_wgmma_kernel(Family::widening_wgmma, p, s);
+  }
+
+  static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& p) {
+    KernelTraits traits = WgmmaEngine::traits_of(widening_tile(spec), p, spec.signature.gathers());
+    if (p.lean) traits.shapes = lean_shapes<widening_tile>;
+    traits.staggers = false;
+    return traits;
+  }
+
+  static void launch(const Piece& piece, Device& device) {
+    const KernelSpec& spec = piece.candidate.spec;
+    launch_wgmma(
+        piece, spec, widening_tile(spec), [&](Params& params) { add_scheduler_and_sides(params, piece); }, device);
+  }
+};
+
+template <class Visit>
+constexpr auto with_widener(Engine engine, const Visit& visit) {
+  switch (engine) {
+    case Engine::wgmma:
+      return visit(WideningWgmma{});
+    default:
+      return visit(DecodingLoaders{});
+  }
+}
+
 class WideningMethod {
   static constexpr KernelSpec packing = pack_kernel(1, true);
 
   static void enqueue(const Piece& piece, Device& device) {
-    const KernelSpec& spec = piece.candidate.spec;
     enqueue_packing(piece, packing, device);
-    if (spec.family == Family::widening_wgmma) {
-      launch_wgmma(
-          piece, spec, widening_tile(spec), [&](Params& params) { add_scheduler_and_sides(params, piece); }, device);
-    } else {
-      DecodingLoaders::launch(piece, device);
-    }
+    with_widener(piece.candidate.policy.engine, [&](auto widener) { widener.launch(piece, device); });
     enqueue_slice_sums(piece, device);
   }
 
@@ -42,48 +87,24 @@ class WideningMethod {
   }
 
   static constexpr Policy with_defaults(Policy policy, const Signature& s) {
-    const Sides sides(s);
-    if (policy.engine == Engine::wgmma) {
-      Policy p = sides.turned(policy);
-      fill(p.block, {128, 128, byte_step});
-      fill(p.threads.m, p.block.m / 2);
-      fill(p.threads.n, 4);
-      const int warps = p.threads.m * p.threads.n / warp_size;
-      const int staging = warps * staging_boxes(warps / 4, 1) * output_box_bytes;
-      fill(p.stages, clamp((max_shared_bytes - 2048 - staging) / ((p.block.m + p.block.n) * swizzle_bytes), 2, 8));
-      policy = sides.turned(p);
-    } else {
-      DecodingLoaders::fill_defaults(policy, sides);
-    }
+    with_widener(policy.engine, [&](auto widener) { widener.fill_defaults(policy, Sides(s)); });
     fill_common_defaults(policy, 2);
     return policy;
   }
 
   template <int Report>
-  static constexpr Flaw check(const Policy& policy, const Signature& s) {
-    TILEGEMM_RULE(policy.engine == Engine::simt || policy.engine == Engine::mma || policy.engine == Engine::wgmma,
+  static constexpr Flaw check(const Policy& p, const Signature& s) {
+    TILEGEMM_RULE(p.engine == Engine::simt || p.engine == Engine::mma || p.engine == Engine::wgmma,
                   "FP8 x four bits runs on the simt, mma and wgmma engines");
-    if (policy.engine != Engine::wgmma) return DecodingLoaders::check<Report>(policy, s);
-    const Policy p = Sides(s).turned(policy);
-    TILEGEMM_RULE(!s.masked && !p.ping_pong, "on wgmma FP8 x four bits takes dense views, and no ping_pong");
-    TILEGEMM_RULE(p.block.n >= 16 && (64 % p.block.n == 0 || (p.block.m <= 128 && p.block.n % 64 == 0)) &&
-                      p.block.k == byte_step && p.block.m == 2 * p.threads.m && p.threads.n == 4,
-                  "on wgmma a block of FP8 x four bits has a warpgroup for each 64 lines of weights, block.k 128, and "
-                  "16, 32 or 64 lines of activations, or with at most two warpgroups also 128, 192 or 256");
-    return WgmmaEngine::check_tile<Report>(p, 1);
+    return with_widener(p.engine, [&](auto widener) { return widener.template check<Report>(p, s); });
   }
 
   static constexpr KernelSpec kernel(const Policy& p, const Signature& s, bool /*narrows*/) {
-    if (p.engine != Engine::wgmma) return DecodingLoaders::kernel(p, s);
-    return weights_wgmma_kernel(Family::widening_wgmma, p, s);
+    return with_widener(p.engine, [&](auto widener) { return widener.kernel(p, s); });
   }
 
   static constexpr KernelTraits traits(const KernelSpec& spec, const Policy& p) {
-    if (p.engine != Engine::wgmma) return DecodingLoaders::traits(spec, p);
-    KernelTraits traits = WgmmaEngine::traits_of(widening_tile(spec), p, spec.signature.gathers());
-    if (p.lean) traits.shapes = lean_shapes<widening_tile>;
-    traits.staggers = false;
-    return traits;
+    return with_widener(p.engine, [&](auto widener) { return widener.traits(spec, p); });
   }
 
   static constexpr void list_kernels(KernelList& list, const Candidate& candidate, Needs needs) {
