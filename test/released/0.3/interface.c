@@ -8,7 +8,7 @@
 static int ran(tilegemm_status status) { return status.code == TILEGEMM_OK && cudaDeviceSynchronize() == cudaSuccess; }
 
 /* Takes 8 floats that the host and the GPU both reach. */
-int check_c_interface(float* memory) {
+int check_c_interface(float* memory) { /* NOLINT(misc-use-internal-linkage): main.cpp declares it */
   float* const result = memory + 4;
   const float slope = 0.5F;
   tilegemm_matrix a = tilegemm_matrix_of(TILEGEMM_F32, TILEGEMM_ROW_MAJOR, memory, 2, 2, 2);

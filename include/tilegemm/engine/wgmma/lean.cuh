@@ -166,7 +166,7 @@ struct LeanKernel {
     PatchWriter<Tile, Sink> patches(
         tile, params.addend,
         {share.part, launch.parts, static_cast<int>(place.rank) & (launch.sharers - 1), launch.sharers});
-    const auto with_writer = [&](const auto& of_boxes, const auto& of_patches) {
+    const auto with_writer = [&]([[maybe_unused]] const auto& of_boxes, const auto& of_patches) {
       if constexpr (has_boxes) {
         if (output.exit == LeanExit::boxes) return of_boxes(BoxWriter<Tile, Sink>(tile, params.c_maps));
       }

@@ -2,6 +2,7 @@
 // when it starts, and checks them when it is waited for. Only then do its sums reach their registers.
 #pragma once
 
+#include "tilegemm/core/element_type.hpp"
 #include "tilegemm/testing/simulator/memory.hpp"
 #include "tilegemm/testing/simulator/tensor_core.hpp"
 
