@@ -3,7 +3,7 @@
 #include <tilegemm/tilegemm.cuh>
 namespace tg = tilegemm;
 
-__managed__ float a[] = {1, 2, 3, 4, 5, 6}, b[] = {1, 0, 0, 1, 1, 1}, c[4];
+static __managed__ float a[] = {1, 2, 3, 4, 5, 6}, b[] = {1, 0, 0, 1, 1, 1}, c[4];
 
 int main() {
   const tg::Status status = tg::gemm(tg::row_major(a, 2, 3), tg::row_major(b, 3, 2), tg::row_major(c, 2, 2));
