@@ -20,6 +20,7 @@ constexpr tg::Policy deep{
 constexpr tg::Policy swapped{.engine = wgmma, .block = {16, 128}, .cluster_k = 2};
 constexpr tg::Policy by_turns{.engine = wgmma, .ping_pong = true};
 constexpr tg::Policy decoding{.engine = wgmma, .block = {32, 128, 128}};
+constexpr tg::Policy few_tokens{.engine = wgmma, .block = {8, 128, 128}};
 
 const std::vector<Link> every_output{probe,
                                      add(rows(f32).gathered_rows()),
@@ -59,7 +60,7 @@ const Register all{
     path(down, product(cols(f16).gathered_cols(), cols(f16).gathered_cols(), rows(f32))),
     path(decoding, product(rows(e4m3).gathered_rows().grouped_rows().scaled(1, whole, rows(f32).gathered_rows()),
                            Interleaved{cols(s4).scaled(128, 1, rows(bf16))}, rows(bf16).grouped_rows(), {gate})),
-    path(decoding, product(rows(bf16).gathered_rows().grouped_rows(), cols(s4).scaled(64, 1, rows(bf16)), rows(bf16).grouped_rows(), {probe})),
+    path(few_tokens, product(rows(bf16).gathered_rows().grouped_rows(), cols(s4).scaled(64, 1, rows(bf16)), rows(bf16).grouped_rows(), {probe})),
 };
 // clang-format on
 

@@ -93,6 +93,22 @@ TEST_CASE("entries that change smoothly along k, or a few doubtful sums, reject 
   }
 }
 
+TEST_CASE("sums that were large before they cancelled reject no tile", "[.emulation][sanitize]") {
+  for (const Runner& runner : emulating_runners()) {
+    if (runner.blank.a.element != Element::f32 || runner.is_masked()) continue;
+    Trial trial(real_product(runner, on_gpu() ? Sizes{300, 300, 256} : Sizes{20, 24, 256}));
+    const Product& product = trial.product();
+    // Every line has a lossy entry, and the second half of each sum undoes the first.
+    const auto entry = [](int64_t line, int64_t k) { return k == 0 ? 1e-12 : 2 + uniform(line * 1000 + k); };
+    assign(product.a, [&](int64_t row, int64_t k) { return entry(row, k % 128); });
+    assign(product.b, [&](int64_t k, int64_t col) { return k < 128 ? entry(col, k) : -entry(col, k - 128); });
+    REQUIRE(run_and_judge(runner, trial) == "");
+    const tg::Policy& policy = runner.policy;
+    const bool watches = policy.engine == tg::Engine::wgmma && policy.split_in_registers == tg::Policy::Inputs{};
+    CHECK(rejected_share(runner, product) == (watches ? 0 : 1));
+  }
+}
+
 TEST_CASE("prepared inputs give right results, from less scratch memory", "[.emulation]") {
   Random random(6);
   for (const Runner& runner : emulating_runners()) {

@@ -127,9 +127,9 @@ TILEGEMM_DEVICE void copy_to_stage(uint32_t to, const void* from, bool wanted) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(wanted ? 16 : 0));
 }
 
-// Makes the barrier's phase also wait for the copies that this thread has started.
-TILEGEMM_DEVICE void await_stage_copies(uint32_t barrier) {
-  asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+// Arrives at the barrier once the copies that this thread has started have landed.
+TILEGEMM_DEVICE void arrive_after_copies(uint32_t barrier) {
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
 TILEGEMM_DEVICE void store_box(const TensorMap& map, BoxCorner at, uint32_t from) {
@@ -174,7 +174,7 @@ inline void write_map(TensorMap& to, const TensorMap& like, const void* matrix);
 inline void acquire_map(const TensorMap& /*map*/) {}
 inline void load_box(uint32_t to, const TensorMap& map, BoxCorner at, uint32_t barrier, uint16_t blocks);
 inline void copy_to_stage(uint32_t to, const void* from, bool wanted);
-inline void await_stage_copies(uint32_t barrier);
+inline void arrive_after_copies(uint32_t barrier);
 inline void store_box(const TensorMap& map, BoxCorner at, uint32_t from);
 template <int InFlight>
 void wait_for_box_stores();

@@ -21,13 +21,6 @@ struct Integers {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t operator[](int64_t i) const {
     return bytes == 4 ? static_cast<const int32_t*>(data)[i] : static_cast<const int64_t*>(data)[i];
   }
-
-  // Entry i as an int, which is negative if the entry does not fit one.
-  [[nodiscard]] TILEGEMM_HOST_DEVICE int row_at(int64_t i) const {
-    if (bytes == 4) return static_cast<const int32_t*>(data)[i];
-    const int64_t row = static_cast<const int64_t*>(data)[i];
-    return row >> 31 == 0 ? static_cast<int>(row) : -1;
-  }
 };
 
 }  // namespace detail

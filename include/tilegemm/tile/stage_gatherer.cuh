@@ -1,5 +1,5 @@
 // Loads a gathered input, whose index the TMA cannot follow. Lanes copy its rows by cp.async, to where the TMA would
-// put them. A warp can start a copy only every 30 clocks or so, so two share the work.
+// put them. A warp can start a copy only every 30 clocks or so, so all the producers share the work.
 #pragma once
 
 #include "tilegemm/arch/scalar.cuh"
@@ -14,14 +14,18 @@ struct NoGatherer {
   static TILEGEMM_DEVICE void load_step(const auto&... /*all*/) {}
 };
 
-// Each thread makes one of these for each tile. It copies one vector in every eighth row of 128 bytes. If Ragged, a
+// Each thread makes one of these for each tile. It copies one vector in every 16th row of 128 bytes. If Ragged, a
 // short step has its zeros first, as in a ragged map.
 template <class Tile, bool OfA, bool Ragged>
 class StageGatherer {
   using Threads = Team<gathering_warps * warp_size>;
   static constexpr bool k_major = (OfA ? Tile::a_major : Tile::b_major) == Major::k;
   static constexpr int element_bytes = bytes_of<typename Tile::Element>;
-  static constexpr int copies = (!k_major ? box_side : OfA ? Tile::rows : Tile::cols) / 8;
+  static constexpr int row_spacing = gathering_warps * warp_size * vector_bytes / swizzle_bytes;
+  static constexpr int tile_rows = !k_major ? box_side : OfA ? Tile::rows : Tile::cols;
+  static constexpr int copies = ceil_div(tile_rows, row_spacing);
+  // Rows are copied in bands of this many, which is what a narrowed stage rounds its room up to.
+  static constexpr int band = 32;
 
  public:
   // Gathers so many lines from `line` on, over these values of k.
@@ -37,7 +41,7 @@ class StageGatherer {
       TILEGEMM_UNROLL
       for (int i = 0; i < copies; ++i) {
         // A line past the last reaches no output, so any row will do for it.
-        if (8 * i + own_row() >= lines_) sources_[i] = 0;
+        if (row_spacing * i >= lines_ - own_row()) sources_[i] = 0;
         lacks_row |= static_cast<uint32_t>(sources_[i]) >= static_cast<uint32_t>(input_.side.other_size);
       }
       has_all_rows_ = !arch::any_in_warp(lacks_row);
@@ -60,7 +64,7 @@ class StageGatherer {
       } else {
         const int zeros = Ragged ? box_side - depth : 0;
         look_up(int64_t{terms_.first} + k - zeros, zeros, zeros + depth);
-        prefetch_index(int64_t{k} + box_side + Threads::member());
+        prefetch_index(int64_t{k} + box_side + member_ % box_side);
         TILEGEMM_NO_UNROLL
         for (int left = 0; left < lines_; left += box_side)
           copy<false>(to + left * swizzle_bytes, first_ + left * element_bytes, lines_ - left, box_side);
@@ -69,16 +73,22 @@ class StageGatherer {
   }
 
  private:
-  static TILEGEMM_DEVICE int own_row() { return static_cast<int>(static_cast<unsigned>(Threads::member()) / 8); }
-  static TILEGEMM_DEVICE int own_piece() { return static_cast<int>(static_cast<unsigned>(Threads::member()) % 8); }
+  [[nodiscard]] TILEGEMM_DEVICE int own_row() const { return member_ >> 3; }
+  [[nodiscard]] TILEGEMM_DEVICE int own_piece() const { return member_ & 7; }
 
   // Each row of the tile from `begin` up to `end` is that much after `first` in the index. The others are zeros.
   TILEGEMM_DEVICE void look_up(int64_t first, int begin, int end) {
-    TILEGEMM_UNROLL
-    for (int i = 0; i < copies; ++i) {
-      const int row = 8 * i + own_row();
-      sources_[i] = row >= begin && row < end ? input_.side.index.row_at(first + row) : -1;
-    }
+    // With one branch on the index's type for them all, the loads overlap.
+    const auto read = [&]<class Index>(const Index* index) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < copies; ++i) {
+        const int row = row_spacing * i;
+        const Index source = row >= begin - own_row() && row < end - own_row() ? index[first + own_row() + row] : -1;
+        sources_[i] = sizeof(Index) == 4 || source >> 31 == 0 ? static_cast<int>(source) : -1;
+      }
+    };
+    const Integers& index = input_.side.index;
+    index.bytes == 4 ? read(static_cast<const int32_t*>(index.data)) : read(static_cast<const int64_t*>(index.data));
   }
 
   TILEGEMM_DEVICE void prefetch_index(int64_t k) const {
@@ -96,12 +106,15 @@ class StageGatherer {
     const uint32_t ld = static_cast<uint32_t>(input_.matrix.ld) + (to >> 31U);
     TILEGEMM_UNROLL
     for (int i = 0; i < copies; ++i) {
-      if (i > 0 && i % 4 == 0 && 8 * i >= used) break;
+      if (i > 0 && row_spacing * i % band == 0 && row_spacing * i >= used) break;
+      if (row_spacing * (i + 1) > tile_rows && row_spacing * i + own_row() >= tile_rows) break;
       const auto source = static_cast<uint32_t>(sources_[i]);
-      arch::copy_to_stage(to + 8 * i * swizzle_bytes, from + uint64_t{source} * ld, AllExist || source < rows);
+      arch::copy_to_stage(to + row_spacing * i * swizzle_bytes, from + uint64_t{source} * ld,
+                          AllExist || source < rows);
     }
   }
 
+  int member_ = Threads::member_afresh();
   const GatheredRows& input_;
   const char* first_;
   int lines_;

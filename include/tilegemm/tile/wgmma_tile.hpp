@@ -24,8 +24,8 @@ inline constexpr int block_product_barriers = 6;  // this one and all after it a
 
 inline constexpr int max_wgmma_stages = 12;
 
-// A kernel that gathers an input has this many more producer warps.
-inline constexpr int gathering_warps = 2;
+// A kernel that gathers an input has so many producer warps, and all of them copy its rows.
+inline constexpr int gathering_warps = 4;
 
 // Whether those warps can gather such a tile. They hold the index of a k-major one in their few registers.
 constexpr bool can_gather(Major major, int lines) { return major == Major::mn || lines <= 128; }

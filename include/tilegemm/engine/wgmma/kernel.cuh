@@ -1,6 +1,6 @@
 // The wgmma engine's main loop. Two producer warps, one for each input, keep a ring of stages filled through the TMA,
-// and the first also asks the scheduler. Two more copy a gathered input. Consumer warpgroups multiply and store. The
-// blocks of a cluster work on one tile of the schedule, side by side or along k. Rows and columns are the
+// and the first also asks the scheduler. With two more, they copy a gathered input. Consumer warpgroups multiply and
+// store. The blocks of a cluster work on one tile of the schedule, side by side or along k. Rows and columns are the
 // instruction's, which a swapped tile has the other way round from the scheduler and the sink.
 #pragma once
 
@@ -59,7 +59,7 @@ struct WgmmaKernel {
       if (warp == 1 && params.a.k > 0) arch::prefetch(params.b.map);
       if (warp == 2 && params.output.mapped != MappedBoxes::none) arch::prefetch(params.output.c.map);
       if (warp == 3 && params.output.has_tail) arch::prefetch(params.output.tail);
-      stages.create_barriers(warp, Tile::consumer_warps, layout.producers, Tile::consumer_warps * stages.sharers);
+      stages.create_barriers(warp, Tile::consumer_warps, layout.stage_arrivals, Tile::consumer_warps * stages.sharers);
       works.create_barriers(Tile::consumer_warps - 1 - warp, Tile::consumer_warps, warp_size,
                             Tile::teams * Tile::consumers + (layout.producers - 1) * warp_size);
       if (warp == 1 && params.cluster_k > 1) exchange_in(shared).create_barriers(Tile::consumer_warps, stages.sharers);
@@ -78,10 +78,7 @@ struct WgmmaKernel {
         produce<true>(params, place, shared, stages, works, wait_for_barriers);
       } else {
         wait_for_barriers();
-        if (warp == layout.consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
-        if constexpr (gathers) {
-          if (warp > layout.consumer_warps + 1) produce<false, true>(params, place, shared, stages, works, [] {});
-        }
+        if (gathers || warp == layout.consumer_warps + 1) produce<false>(params, place, shared, stages, works, [] {});
       }
     } else {
       if constexpr (layout.trades_registers) arch::grow_registers<layout.consumer_registers>();
@@ -98,6 +95,10 @@ struct WgmmaKernel {
   static constexpr bool staggers = Sink::stores && !Sink::is_mapped && Tile::warpgroups == 2 &&
                                    BlockProduct::overlaps_steps && !A::masked && !B::masked;
   using Turns = std::conditional_t<Tile::teams == 2, PingPong, std::conditional_t<staggers, Stagger, NoTurns>>;
+
+  template <class Input, bool IsA>
+  using GathererOf =
+      std::conditional_t<IsGathered<Input>, StageGatherer<Tile, IsA, cut_by<Scheduler> == Cut::k>, NoGatherer>;
 
   // What a sink reads is prefetched this many steps before the end: soon enough to arrive, and late enough to stay.
   static constexpr int prefetch_steps = 12;
@@ -188,7 +189,7 @@ struct WgmmaKernel {
 
   // A producer warp's loop. Each input has its own, since one thread can start a copy only every hundred clocks or so,
   // which is too slow for both inputs of a small tile.
-  template <bool OfA, bool Gathers = false, class Wait>
+  template <bool OfA, class Wait>
   static TILEGEMM_DEVICE void produce(const Params& params, const Place& place, char* shared, StageRing stages,
                                       Ring works, const Wait& wait_for_barriers) {
     SumExchange exchange = exchange_in(shared);
@@ -207,11 +208,7 @@ struct WgmmaKernel {
       TILEGEMM_NO_UNROLL
       for (int i = 0; i < rounds_per_slot && arch::uniform(rounds[i].steps) != Work::no_more; ++i) {
         if (arch::uniform(rounds[i].exists) == 0) continue;
-        if constexpr (Gathers) {
-          gather_inputs(params, rounds[i], stages);
-        } else {
-          load_input<OfA>(params, place, rounds[i], stages);
-        }
+        load_input<OfA>(params, place, rounds[i], stages);
         if (BlockProduct::is_additive && params.cluster_k > 1) exchange.wait_until_over();
         if constexpr (Sink::is_mapped && !Tile::swapped) {
           if (params.output.fetches()) load_panels<OfA>(params, rounds[i], stages);
@@ -225,7 +222,7 @@ struct WgmmaKernel {
       }
     }
 
-    if constexpr (Gathers) {
+    if constexpr (gathers) {
       arch::commit_copies();
       arch::wait_for_copies<0>();
     }
@@ -246,39 +243,27 @@ struct WgmmaKernel {
     const int batch = arch::uniform(work.batch);
     using Loader = std::conditional_t<OfA, typename A::Loader, typename B::Loader>;
     const int rows = cuts_c(cut) ? work.used_rows : Tile::rows;
-    const int cols = cuts_c(cut) ? work.used_cols : width_of(params);
+    // The warps after B's only gather.
+    const bool is_spare = gathers && arch::uniform(arch::thread_index() / warp_size) > layout.consumer_warps + 1;
+    const int cols = is_spare ? 0 : cuts_c(cut) ? work.used_cols : width_of(params);
     Loader loader = OfA ? Loader(params.a, batch, work.row, rows, {place.rank(), place.across, cluster.n, cluster.m})
                         : Loader(params.b, batch, work.col, cols, {place.rank(), place.down, cluster.m, 1});
-    if constexpr (cut == Cut::k) loader.keep_to(params.scheduler.terms_for(work));
+    Range terms;
+    if constexpr (cut == Cut::k) loader.keep_to(terms = params.scheduler.terms_for(work));
     arch::wait_for_previous_kernel();
     loader.skip_planes(BlockProduct::plane_of(work));
     BlockProduct::before_loading(params.product, OfA, work);
+    GathererOf<A, true> gathered_a(params.a, work.batch, work.row, work.used_rows, terms);
+    GathererOf<B, false> gathered_b(params.b, work.batch, work.col, work.used_cols, terms);
     TILEGEMM_NO_UNROLL
     for (int step = first; step < end; ++step) {
       stages.wait_until_empty();
+      const uint32_t stage = arch::shared_address(stages.stage());
+      const uint32_t full = stages.full_barrier();
       load_step<Tile, OfA>(loader, stages, params.plane_bytes, step);
-    }
-  }
-
-  static TILEGEMM_DEVICE void gather_inputs(const Params& params, const Round& work, StageRing& stages) {
-    using OfA = std::conditional_t<IsGathered<A>, StageGatherer<Tile, true, cut == Cut::k>, NoGatherer>;
-    using OfB = std::conditional_t<IsGathered<B>, StageGatherer<Tile, false, cut == Cut::k>, NoGatherer>;
-    const int first = arch::uniform(work.first_step);
-    const int end = first + arch::uniform(work.steps);
-    if (end == first) return;
-    arch::wait_for_previous_kernel();
-    Range terms;
-    if constexpr (cut == Cut::k) terms = params.scheduler.terms_for(work);
-    OfA a(params.a, work.batch, work.row, work.used_rows, terms);
-    OfB b(params.b, work.batch, work.col, work.used_cols, terms);
-    TILEGEMM_NO_UNROLL
-    for (int step = first; step < end; ++step, stages.advance()) {
-      stages.wait_until_empty();
-      a.load_step(arch::shared_address(stages.stage()), params.plane_bytes, step);
-      b.load_step(arch::shared_address(stages.stage()), params.plane_bytes, step);
-      arch::await_stage_copies(stages.full_barrier());
-      arch::sync_warp();
-      if (arch::is_elected()) arch::arrive(stages.full_barrier());
+      gathered_a.load_step(stage, params.plane_bytes, step);
+      gathered_b.load_step(stage, params.plane_bytes, step);
+      if constexpr (gathers) arch::arrive_after_copies(full);
     }
   }
 
@@ -294,6 +279,7 @@ struct WgmmaKernel {
     const auto load = [&](const TmaSource& source, int64_t col) {
       const TmaLoader<Major::k> loader(source, batch, work.row, kept && col < source.k ? Tile::rows : 0);
       stages.wait_until_empty();
+      if constexpr (gathers) arch::arrive(stages.full_barrier());
       fill_stage<Tile, 1>(loader, stages, params.plane_bytes, 0, arch::uniform(static_cast<int>(col)));
     };
     TILEGEMM_NO_UNROLL

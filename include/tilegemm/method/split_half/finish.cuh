@@ -22,8 +22,9 @@ class HalvesFinisher {
   static constexpr int loads_in_flight = 32;
 
  public:
-  TILEGEMM_DEVICE HalvesFinisher(const Params& params, Placed& sums, const Work& work)
-      : params_(params), sums_(sums, work), has_steps_(work.steps > 0) {}
+  // Only the sums that have a bit in `unproven` can be in doubt.
+  TILEGEMM_DEVICE HalvesFinisher(const Params& params, Placed& sums, const Work& work, uint64_t unproven = UINT64_MAX)
+      : params_(params), sums_(sums, work), unproven_(unproven), has_steps_(work.steps > 0) {}
 
   // The whole team calls this. False if its sums are not to be stored.
   TILEGEMM_DEVICE bool finish() const {
@@ -53,8 +54,9 @@ class HalvesFinisher {
       } else if (arch::any_in_warp(is_spoiled(scales))) {
         objects = true;
       } else {
-        doubts = Sums::doubts(
-            [&](int i) { return is_accurate(sums_.sum(i), scales.row_of(i).exposure_with(scales.col_of(i))); });
+        doubts = unproven_ & Sums::doubts([&](int i) {
+                   return is_accurate(sums_.sum(i), scales.row_of(i).exposure_with(scales.col_of(i)));
+                 });
         objects = !keep_doubts_by_spans(doubts);
         unscale(sums_.scales_in(params_.guard, scales.rows));
       }
@@ -195,6 +197,7 @@ class HalvesFinisher {
 
   const Params& params_;
   Sums sums_;
+  uint64_t unproven_;
   bool has_steps_;
 };
 
@@ -206,6 +209,20 @@ TILEGEMM_DEVICE uint32_t some_bounds(const LineScales<const HalvesScale>& scales
   TILEGEMM_UNROLL
   for (int i = 0; i < Lines; i += warp_size) bounds |= own[i].bounds;
   return bounds;
+}
+
+// Bounds that hold for each of so many lines. A whole warp calls this.
+template <int Lines>
+TILEGEMM_DEVICE HalvesScale worst_scale(const LineScales<const HalvesScale>& scales, int batch, int64_t first) {
+  const HalvesScale* const own = scales.at(batch, first) + Team<min(Lines, warp_size)>::member_afresh();
+  uint32_t lossy = 0;
+  uint32_t norm = 0;
+  TILEGEMM_UNROLL
+  for (int i = 0; i < Lines; i += warp_size) {
+    lossy = max(lossy, own[i].bounds & HalvesScale::lossy_bits);
+    norm = max(norm, own[i].bounds & HalvesScale::norm_bits);
+  }
+  return {0, arch::warp_max(lossy) | arch::warp_max(norm)};
 }
 
 TILEGEMM_DEVICE bool any_has_span_factors(uint32_t bounds) {

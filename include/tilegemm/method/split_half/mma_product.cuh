@@ -29,8 +29,8 @@ class MmaHalvesProduct : public Base {
   TILEGEMM_DEVICE void start(const Params& params, const Work& work) {
     params_ = &params;
     work_ = &work;
-    if (any_has_span_factors(some_bounds<Tile::m>(params.guard.a, work.batch, work.row) |
-                             some_bounds<Tile::n>(params.guard.b, work.batch, work.col)))
+    if (work.steps > 0 && any_has_span_factors(some_bounds<Tile::m>(params.guard.a, work.batch, work.row) |
+                                               some_bounds<Tile::n>(params.guard.b, work.batch, work.col)))
       left_ = work.steps;
   }
 

@@ -42,7 +42,8 @@ class RegisterHalvesProduct : public WgmmaHalves<Tile> {
     fence_accumulators();
     floats_.start(warp);
     span_ = arch::uniform(work.first_step);
-    if (work.col < params.guard.shape.n) this->bounds_ = some_bounds<guard_cols>(params.guard.b, work.batch, work.col);
+    if (work.steps > 0 && work.col < params.guard.shape.n)
+      this->bounds_ = some_bounds<guard_cols>(params.guard.b, work.batch, work.col);
     const int lane = Team<warp_size>::member_afresh();
     const int64_t row = work.row + 16 * warp + Floats::row_of_group(lane / 4) + lane % 2 * 8;
     if (lane % 4 < 2 && row < params.guard.shape.m) own_span_ = params.a_spans.at(work.batch, row, span_);

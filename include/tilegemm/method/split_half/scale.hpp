@@ -91,6 +91,8 @@ struct HalvesScale {
   // Two bfloat16, rounded up: the largest factor of a span with a lossy entry, and below that the sum of the scaled
   // magnitudes. The sign of that sum says whether any span has a factor other than 1.
   uint32_t bounds;
+  static constexpr uint32_t lossy_bits = 0xFFFF0000U;
+  static constexpr uint32_t norm_bits = 0x7FFFU;
 
   static TILEGEMM_DEVICE HalvesScale of(int exponent, float lossy_factor, float norm, bool has_factors) {
     const auto upper_half = [](float x) { return (arch::bit_cast<uint32_t>(x) + 0xFFFFU) >> 16U; };
@@ -102,6 +104,7 @@ struct HalvesScale {
   // Given the OR of some lines' bounds. The sums of ordinary lines are accurate, and their factors cannot overflow
   // them.
   static TILEGEMM_DEVICE bool are_ordinary(uint32_t bounds) { return bounds >> 15U == 0; }
+  static TILEGEMM_DEVICE bool may_be_lossy(uint32_t bounds) { return (bounds & lossy_bits) != 0; }
   static TILEGEMM_DEVICE bool have_span_factors(uint32_t bounds) { return (bounds & 0x8000U) != 0; }
 
   // At least the sum of the magnitudes that either's lossy entries meet, each times its span's factor.
@@ -114,7 +117,7 @@ struct HalvesScale {
   static float threshold_for(int k) { return 0x1p-34F / 0x1p-24F / static_cast<float>(clamp(k - 14, 3, 8)); }
 
  private:
-  [[nodiscard]] TILEGEMM_DEVICE float lossy_factor() const { return arch::bit_cast<float>(bounds & 0xFFFF0000U); }
+  [[nodiscard]] TILEGEMM_DEVICE float lossy_factor() const { return arch::bit_cast<float>(bounds & lossy_bits); }
   [[nodiscard]] TILEGEMM_DEVICE float norm() const { return fabsf(arch::bit_cast<float>(bounds << 16U)); }
 };
 

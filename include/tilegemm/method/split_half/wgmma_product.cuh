@@ -98,7 +98,7 @@ class PlanesHalvesProduct : public WgmmaHalves<Tile> {
     span_ = arch::uniform(work.first_step);
     const Guard<HalvesScale>& guard = params.guard;
     const int64_t row = work.row + Tile::row_of(warp);
-    if (row < guard.shape.m && work.col < guard.shape.n)
+    if (work.steps > 0 && row < guard.shape.m && work.col < guard.shape.n)
       bounds_ =
           some_bounds<guard_rows>(guard.a, work.batch, row) | some_bounds<guard_cols>(guard.b, work.batch, work.col);
   }
@@ -112,10 +112,13 @@ class PlanesHalvesProduct : public WgmmaHalves<Tile> {
       multiply_tiles<Tile, !keeps_small_terms>(small, a + low, b);
       multiply_tiles<Tile>(small, a, b + low);
     });
-    has_factors_ = any_has_span_factors(bounds_);
-    if (has_factors_) {
-      Base::prefetch_col_factors(params, work, span_);
-      arch::prefetch_to_l1(row_spans(params, work, warp, span_));
+    if (arch::any_in_warp(!HalvesScale::are_ordinary(bounds_))) {
+      has_factors_ = any_has_span_factors(bounds_);
+      if (has_factors_) {
+        Base::prefetch_col_factors(params, work, span_);
+        arch::prefetch_to_l1(row_spans(params, work, warp, span_));
+      }
+      watch_sums(params, work, warp);
     }
     ++span_;
     if constexpr (!keeps_small_terms) {
@@ -134,13 +137,27 @@ class PlanesHalvesProduct : public WgmmaHalves<Tile> {
     TILEGEMM_UNROLL
     for (int i = 0; keeps_small_terms && i < count; ++i) sums[0][i] = fmaf(small_terms_[i], 1 / low_factor, sums[0][i]);
     PlacedSums<Tile> placed{sums, warp};
-    return HalvesFinisher(params, placed, work).finish();
+    return HalvesFinisher(params, placed, work, unproven_).finish();
   }
 
  private:
   // The spans' scales of the thread's upper row.
   static TILEGEMM_DEVICE const SpanScale* row_spans(const Params& params, const Work& work, int warp, int span) {
     return params.a_spans.at(work.batch, work.row + 16 * warp + Team<warp_size>::member_afresh() / 4, span);
+  }
+
+  // No partial sum exceeds |A| * |B| either, so a sum that is large enough now is accurate even if it cancels later, as
+  // the sums of a factorisation do. A look costs half a step, so it comes after 1, 2, 4 and so on.
+  TILEGEMM_DEVICE void watch_sums(const Params& params, const Work& work, int warp) {
+    const int steps = span_ - arch::uniform(work.first_step);
+    if (steps == 0 || (steps & (steps - 1)) != 0) return;
+    if (!arch::any_in_warp(HalvesScale::may_be_lossy(bounds_)) || !arch::any_in_warp(unproven_ != 0)) return;
+    const HalvesScale rows = worst_scale<16>(params.guard.a, work.batch, work.row + 16 * warp);
+    const HalvesScale cols = worst_scale<guard_cols>(params.guard.b, work.batch, work.col);
+    const float enough = params.threshold * rows.exposure_with(cols);
+    PlacedSums<Tile> placed{sums, warp, 0};
+    const Judge judge(placed, work);
+    unproven_ &= judge.doubts([&](int i) { return fabsf(judge.sum(i)) >= enough; });
   }
 
   // Adds the step before. With factors its small terms cannot wait for the end.
@@ -172,6 +189,7 @@ class PlanesHalvesProduct : public WgmmaHalves<Tile> {
   }
 
   typename Tile::Sums small_terms_ = {};
+  uint64_t unproven_ = UINT64_MAX;  // a bit for each sum that has never been seen to be large enough
 };
 
 }  // namespace tilegemm::detail

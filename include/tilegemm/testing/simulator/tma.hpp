@@ -115,15 +115,15 @@ inline void copy_to_stage(uint32_t to, const void* from, bool wanted) {
   sim::this_thread->stage_copies.push_back({shared_pointer(to), wanted ? from : nullptr, vector_bytes});
 }
 
-inline void await_stage_copies(uint32_t barrier) {
+inline void arrive_after_copies(uint32_t barrier) {
   constexpr const char* access = "an asynchronous copy";
-  sim::update_mbarrier(barrier, 0, 1, access);
+  sim::mbarrier_at(barrier, access);
   sim::Cluster::current().later(
       [barrier, &shared = sim::this_block->shared, copies = std::exchange(sim::this_thread->stage_copies, {})] {
         constexpr char zeros[vector_bytes] = {};
         for (const sim::Copy& copy : copies)
           shared.end_copy(shared.place_at(copy.to), copy.from != nullptr ? copy.from : zeros);
-        sim::update_mbarrier(barrier, 0, -1, access);
+        sim::update_mbarrier(barrier, 1, 0, access);
       });
 }
 
