@@ -13,10 +13,10 @@ namespace bench {
 support::Routine routine_of(const support::Runner& runner);
 support::Routine routine_of(const support::Runner& runner, const tilegemm::detail::Candidate& option);
 
-// Each with an empty kernel after it.
+// Puts an empty kernel after each routine, so that none can start early.
 std::vector<support::Routine> apart(const std::vector<support::Routine>& routines);
 
-// In milliseconds. The second includes the empty kernel, and is 0 for a long product.
+// Times in milliseconds. `apart` includes the empty kernel, and is 0 for a long product.
 struct Time {
   double chained = 0;
   double apart = 0;

@@ -16,7 +16,7 @@ using tilegemm::detail::Option;
 constexpr double run_milliseconds = 120;
 constexpr int rounds = 3;
 
-// The cheapest for each tile and cluster, with room for those that the planner charges for their energy.
+// Picks the cheapest option for each tile and cluster, including those that the planner charges for their energy.
 std::vector<Option> options_to_time(const tg::Plan& plan) {
   std::set<std::array<int, 4>> seen;
   std::vector<Option> options;

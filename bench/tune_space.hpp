@@ -17,7 +17,7 @@ using TunedElement = std::conditional_t<
     T == Tuned::f64, double,
     std::conditional_t<T == Tuned::f16, __half, std::conditional_t<T == Tuned::bf16, __nv_bfloat16, float>>>;
 
-// Each is a kernel to compile.
+// Each policy here is one more kernel to compile.
 struct Space {
   std::array<tg::Policy, 96> policies = {};
   int count = 0;

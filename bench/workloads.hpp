@@ -48,13 +48,13 @@ std::string size_name(support::Sizes sizes);
 
 std::vector<Workload> fixed_workloads();
 
-// Calls a step away from the usual ones.
+// Calls that differ a little from the usual ones, which is where speed can fall suddenly.
 std::vector<Workload> cliff_workloads();
 
-// Three, whose sizes differ by up to 15%.
+// Returns three shapes whose sizes differ from the row's by up to 15%.
 std::vector<Workload> neighbours_of(const Workload& row, support::Random& random);
 
-// Of those, and of the emulated and the portable ones.
+// The neighbours of the cliff rows, the emulated rows and the rows for sm_80.
 std::vector<Workload> neighbour_workloads(std::uint64_t seed);
 
 // What a sweep's shapes must reach together: their geometric mean, and the most that may be under 0.95.

@@ -8,7 +8,7 @@
 
 namespace {
 
-// Uniform in (-1, 1).
+// Hashes a key to a uniform number in (-1, 1).
 __device__ double noise(std::uint64_t key) {
   for (int round = 0; round < 3; ++round) key = (key ^ key >> 31U) * 0x9E3779B97F4A7C15ULL + 1;
   return static_cast<double>(key >> 11U) * 0x1p-52 - 1;

@@ -23,7 +23,7 @@ __global__ void subtract(float* losses, const float* labelled) {
   losses[token] -= labelled[token];
 }
 
-// A block for each token. These logits are too small to need their maximum taken out.
+// Each block takes one token. These logits are so small that their maximum need not be subtracted first.
 __global__ void losses_of(const Eight* logits, const int* labels, float* losses) {
   __shared__ cub::BlockReduce<float, 256>::TempStorage temp;
   const Eight* const row = logits + std::size_t{blockIdx.x} * (vocabulary / 8);

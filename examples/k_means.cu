@@ -8,13 +8,13 @@ namespace {
 
 constexpr int points = 262144, centres = 1024, features = 128;
 
-// A block for each point.
+// Each block adds one point to its centre's sum.
 __global__ void add_up(const bf16* x, const std::int64_t* nearest, float* sums, float* counts) {
   atomicAdd(sums + nearest[blockIdx.x] * features + threadIdx.x, x[blockIdx.x * features + threadIdx.x]);
   if (threadIdx.x == 0) atomicAdd(counts + nearest[blockIdx.x], 1);
 }
 
-// A thread for each centre. One that has no points stays.
+// Each thread moves one centre. A centre that has no points stays where it is.
 __global__ void move_centres(const float* sums, const float* counts, bf16* means, float* norms) {
   const unsigned centre = blockIdx.x * blockDim.x + threadIdx.x;
   norms[centre] = 0;
@@ -24,7 +24,7 @@ __global__ void move_centres(const float* sums, const float* counts, bf16* means
   }
 }
 
-// A warp for each point.
+// Each warp finds the nearest centre of one point.
 __global__ void search(const float* products, const float* norms, std::int64_t* nearest) {
   using Best = cub::KeyValuePair<unsigned, float>;
   __shared__ cub::WarpReduce<Best>::TempStorage temp[8];

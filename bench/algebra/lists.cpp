@@ -63,7 +63,7 @@ class List {
                          sizeof(T) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F);
   }
 
-  // The last entry of each product.
+  // Checks the last entry of each product.
   void check() const {
     const std::vector<T> values = memory_.values();
     const auto at = [&](int which, int i, int64_t offset) {

@@ -133,7 +133,7 @@ Measurement batched_solve(Sizes sizes) {
   });
 }
 
-// Hermitian if it is complex.
+// For a complex type this times HEMM.
 template <class T>
 Measurement symm(Sizes sizes) {
   const Ints s = ints(sizes);

@@ -10,7 +10,7 @@ struct AlgebraRow {
   Measurement (*measure)(support::Sizes sizes);  // throws if the result is wrong
 };
 
-// Each row, and its neighbours.
+// Each row is followed by its neighbours.
 std::vector<AlgebraRow> algebra_rows(std::uint64_t seed);
 std::vector<AlgebraRow> list_rows(std::uint64_t seed);
 

@@ -22,7 +22,7 @@ constexpr size_t best_options = 24;
 constexpr size_t other_options = 32;
 constexpr double max_clocks = 3e6;
 
-// Mostly the benchmark's sweeps, and then what they lack: one huge size, and batches.
+// Most sizes are drawn as the benchmark's sweeps are. The rest add what those lack: one huge size, and batches.
 Sizes any_sizes(Random& random, const Runner& runner) {
   const int64_t multiple =
       is_narrow(runner.blank.b.element) ? random.pick({32, 128}) : random.pick({8, 8, 8, 64, 1, 1});
@@ -109,7 +109,7 @@ struct Kinds {
   }
 };
 
-// The cheapest, some of the rest, and each kernel's cheapest unless it would take long.
+// Picks the cheapest options, some of the rest, and each kernel's cheapest unless that would take long.
 std::vector<Option> options_to_time(const Decision& decision, Random& random) {
   const std::vector<Option> all = promising_options(decision, 2);
   // Long products differ less in their options, and each takes longer.
@@ -127,7 +127,7 @@ std::vector<Option> options_to_time(const Decision& decision, Random& random) {
   return chosen;
 }
 
-// False if the product is too large.
+// Returns false if the product is too large to sample.
 bool sample_product(std::ofstream& out, int index, const Runner& runner, Random& random, double clocks_per_ms) {
   const Sizes sizes = any_sizes(random, runner);
   support::Product product = runner.product(sizes);

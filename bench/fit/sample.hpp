@@ -7,7 +7,7 @@
 
 namespace bench {
 
-// Unless it is all of them, the numbers of other kernels stay, and so do the costs that all share.
+// Which kernels to fit. A partial fit keeps the other kernels' numbers, and the costs that all kernels share.
 enum class Refitted { all, emulated, widened };
 
 struct SampleHeader {

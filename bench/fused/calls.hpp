@@ -7,7 +7,7 @@
 
 namespace bench {
 
-// Each has room for the bare product's C.
+// Each of these buffers has room for the bare product's C.
 struct FusedOutputs {
   void* result;
   void* saved;

@@ -11,7 +11,7 @@ struct FusedRow {
   FusedCall call;
 };
 
-// Each row, and its neighbours.
+// Each row is followed by its neighbours.
 std::vector<FusedRow> fused_rows(std::uint64_t seed);
 
 // Throws if the result is wrong.

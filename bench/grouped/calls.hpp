@@ -27,10 +27,10 @@ struct GroupedProduct {
 tilegemm::Status forward(const GroupedProduct& p);
 tilegemm::Status gathered_forward(const GroupedProduct& p);
 
-// With 1 x 128 scales of x by columns, and 128 x 128 scales of w.
+// The scales of x are 1 x 128 and column-major, and those of w are 128 x 128.
 tilegemm::Status fp8_forward(const GroupedProduct& p);
 
-// Each w = transpose(y) * x.
+// Each group's w becomes transpose(y) * x.
 tilegemm::Status weight_gradient(const GroupedProduct& p);
 
 }  // namespace bench

@@ -15,7 +15,7 @@ using namespace support;
 using Fp8 = __nv_fp8_e4m3;
 using bf16 = __nv_bfloat16;
 
-// To groups whose odds are log-normal, unless the first is to get about nineteen in twenty.
+// Deals the rows to groups with log-normal odds. If `is_skewed`, the first group gets about nineteen in twenty.
 std::vector<int> dealt_ends(Sizes s, int dealt, bool is_skewed) {
   std::mt19937_64 generator(s.m + s.n);
   std::lognormal_distribution<double> odds(0, 0.7);
@@ -42,7 +42,7 @@ std::vector<double> fetch_line(void* memory, int64_t first, int64_t count, int64
   return wide;
 }
 
-// One random entry.
+// Checks one random entry against a sum in double.
 void check_entry(const GroupedRow& row, const GroupedProduct& p, const std::vector<int>& ends,
                  const std::vector<int>& tokens, Random& random) {
   const int64_t i = random.below(p.m);

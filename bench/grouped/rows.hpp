@@ -13,7 +13,7 @@ struct GroupedRow {
   bool is_skewed = false;
 };
 
-// Each row, and its neighbours.
+// Each row is followed by its neighbours.
 std::vector<GroupedRow> grouped_rows(std::uint64_t seed);
 
 // Throws if the result is wrong.

@@ -7,7 +7,7 @@
 
 namespace bench {
 
-// Packed matrices. B is column-major unless the call says otherwise.
+// The matrices have no padding. B is column-major unless the call says otherwise.
 struct NarrowProduct {
   std::int64_t m, n, k;
   void *a, *b, *c;
@@ -89,22 +89,22 @@ struct FourBits : Bfloat16Output {
   }
 };
 
-// With a scale for each token.
+// The activations have a scale for each token.
 struct Fp8TimesFourBits : FourBits<false> {
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): schemes are template arguments
   static auto a(const NarrowProduct& p) { return LineScales<Code>::a(p); }
 };
 
-// These are spread over several files.
+// These are instantiated in several files, so that they compile side by side.
 template <class Scheme>
 tilegemm::Status multiply(const NarrowProduct& p);
 
-// From an m x k matrix of bfloat16 in `c` to BlockScales's A.
+// Quantises the m x k matrix of bfloat16 in `c` into the A of BlockScales.
 tilegemm::Status quantize_a(const NarrowProduct& p);
 
 enum class Draw { fp8, bytes, bfloat16, float_scales, bfloat16_scales, zero_points };
 
-// With random numbers of that kind.
+// Fills device memory with random numbers of the kind that `draw` names.
 void fill_memory(void* memory, std::int64_t bytes, Draw draw);
 
 }  // namespace bench

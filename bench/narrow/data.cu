@@ -9,7 +9,7 @@ namespace {
 __global__ void fill_words(uint32_t* words, int64_t count, Draw draw, uint64_t seed) {
   for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const uint64_t bits = support::hash(seed + i);
-    // From -1 to 1.
+    // These numbers lie between -1 and 1.
     const auto uniform = [&](unsigned j) {
       return static_cast<float>(static_cast<int16_t>(bits >> 16 * j) | 1) / 32768;
     };

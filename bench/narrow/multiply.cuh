@@ -1,4 +1,4 @@
-// For the files that compile the schemes.
+// The definition of `multiply`, for the files that instantiate it.
 #pragma once
 
 #include <tilegemm/narrow.cuh>

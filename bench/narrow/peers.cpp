@@ -12,7 +12,7 @@ std::function<void(cudaStream_t)> cublaslt_product(const NarrowProduct& p, Narro
   const bool integers = peer == NarrowPeer::integers;
   const support::LtMatmul matmul(integers ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F,
                                  integers ? CUDA_R_32I : CUDA_R_32F);
-  // It is column-major, so its A is our B.
+  // cuBLASLt is column-major, so its A is our B.
   matmul.set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   if (!integers) {
     matmul.set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, p.b_scales);

@@ -9,7 +9,7 @@ namespace bench {
 
 enum class NarrowPeer { bfloat16, one_scale, line_scales, block_scales, integers, roofline };
 
-// Its first choice, without fast accumulation, for a column-major B.
+// Runs cuBLASLt's first choice of kernel, without fast accumulation. B must be column-major.
 std::function<void(cudaStream_t)> cublaslt_product(const NarrowProduct& p, NarrowPeer peer);
 
 }  // namespace bench

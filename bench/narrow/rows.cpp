@@ -37,7 +37,7 @@ class Layer {
     add(&NarrowProduct::zeros, four_bits ? 2 * s.n * product.blocks() : 0, Draw::zero_points);
   }
 
-  // The same on the host, while `copies` lasts.
+  // Copies the product to the host. The result points into `copies`.
   NarrowProduct fetched(std::vector<std::vector<char>>& copies) const {
     NarrowProduct host = product;
     for (const Part& part : parts_)

@@ -13,7 +13,7 @@ struct NarrowRow {
   Measurement (*measure)(const NarrowRow& row);
 };
 
-// Each row, and its neighbours.
+// Each row is followed by its neighbours.
 std::vector<NarrowRow> narrow_rows(std::uint64_t seed);
 
 }  // namespace bench

@@ -29,7 +29,7 @@ class Comparison {
     return square;
   }
 
-  // Cubing its strict part gives 0, so that solves stay small.
+  // The cube of this triangle's strict part is 0, so that solutions stay small.
   Square nilpotent() {
     Square square = integers(batches);
     square.fill([&](int64_t batch, int64_t i, int64_t j) -> Number {

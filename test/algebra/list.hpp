@@ -18,7 +18,7 @@ template <class In, class Out = In, class Size = int, class Flag = tg::blas::Op>
 struct List {
   using Scalar = tg::detail::ScalarOf<In>;
 
-  // The batches of each are its group's size.
+  // Each operand has as many batches as its group has products.
   explicit List(const std::vector<Sizes>& groups) {
     Random random(groups.size());
     for (const Sizes& group : groups) add(group, random);
@@ -130,7 +130,7 @@ struct List {
   std::vector<int64_t> a_starts_, b_starts_, c_starts_;
 };
 
-// Empty ones of each kind, and then so many with sides up to `longest`.
+// Returns empty products of each kind, and then `count` random ones with sides up to `longest`.
 inline std::vector<Sizes> mixed_groups(int count, int64_t longest) {
   Random random(count);
   std::vector<Sizes> groups{{0, 5, 5}, {5, 0, 5}, {7, 5, 0}, {5, 5, 5, 0}, {1, 1, 1, 3}};

@@ -1,6 +1,8 @@
 // The kernels for lists of products, in the simulator and on the GPU.
 #include "list.hpp"
 
+#include <bit>
+
 #include "support/launch.hpp"
 #include "support/require_ok.hpp"
 
@@ -43,7 +45,7 @@ void check_list(int count, int64_t longest, const tg::Options& options = {}) {
   list.require_products();
 }
 
-// Turing runs it too.
+// The largest tile must fit Turing's shared memory.
 static_assert(tg::detail::list_candidate(element_type_of<__half>, element_type_of<float>, tg::detail::large_tile)
                   .kernel.shared_bytes <= 65536);
 
@@ -52,7 +54,7 @@ static_assert(tg::detail::list_candidate(element_type_of<__half>, element_type_o
 TEST_CASE("each product of a list is as if alone", "[list][sanitize]") {
   check_list<__half, float>(on_gpu() ? 600 : 12, on_gpu() ? 300 : 130);
   check_list<double, double>(on_gpu() ? 100 : 12, on_gpu() ? 300 : 130, {.max_sms = 3});
-  // More than one launch holds.
+  // These are more products than one launch holds.
   check_list<__half, float>(150, 4);
 #ifndef __CUDACC__
   const tg::detail::DeviceFacts usual =
@@ -60,6 +62,27 @@ TEST_CASE("each product of a list is as if alone", "[list][sanitize]") {
   check_list<double, double>(8, 100);
   support::Place::facts() = usual;
 #endif
+}
+
+TEST_CASE("the quick check of a list passes nothing that the full one refuses", "[list]") {
+  Random random(1);
+  const auto size = [&] { return random.one_in(12) ? random.pick<int64_t>({-1, 0, 1 << 17}) : 1 + random.below(6); };
+  // The addresses are close together, so that many matrices overlap or only touch.
+  const auto matrix = [&] {
+    const uintptr_t address = random.one_in(20) ? random.pick({0, 4097}) : 4096 + 4 * random.below(64);
+    return tg::detail::ListedMatrix{std::bit_cast<const void*>(address), size() + 2,
+                                    random.pick({tg::Layout::row_major, tg::Layout::col_major})};
+  };
+  int passed = 0;
+  for (int i = 0; i < 20000; ++i) {
+    const ListedProduct product{size(),   size(), size(), matrix(),         matrix(),
+                                matrix(), 1,      0,      random.one_in(2), random.one_in(2) ? 1 : size()};
+    const tg::detail::ProductList list{&product, 1, element_type_of<__half>, element_type_of<float>};
+    if (!is_plainly_valid(list, product)) continue;
+    ++passed;
+    require_ok(check_arguments(arguments_of(list, 0, {}), false));
+  }
+  CHECK(passed > 200);
 }
 
 TEST_CASE("a list with one bad product writes nothing", "[list]") {

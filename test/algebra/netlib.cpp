@@ -85,7 +85,7 @@ Parameter as(const Given& given) {
 template <class... Parameters, class... Given>
 tilegemm::Status through(cublasStatus_t (*routine)(cublasHandle_t, Parameters...), const Given&... given) {
   if constexpr (sizeof...(Given) < sizeof...(Parameters)) {
-    // Its trmm also takes an output, which is B again.
+    // cuBLAS's trmm also takes an output, for which this passes B again.
     const std::tuple all(given...);
     return through(routine, given..., std::get<sizeof...(Given) - 2>(all), std::get<sizeof...(Given) - 1>(all));
   } else {

@@ -88,7 +88,7 @@ struct Operand {
     return number_of(values[index_of(batch, row, col)]);
   }
 
-  // To value(batch, row, col).
+  // Sets each entry to value(batch, row, col).
   void fill(const auto& value) {
     for (int64_t i = 0; i < batches * rows * cols; ++i) {
       const int64_t batch = i / cols / rows;

@@ -12,7 +12,7 @@ namespace {
 
 using Triangle = std::vector<std::vector<double>>;
 
-// Of a Gaussian kernel's matrix, shifted so that its condition is about 10^6.
+// Factors a Gaussian kernel's matrix, which is shifted so that its condition number is about 10^6.
 Triangle cholesky_factor(int64_t n) {
   Triangle l(n, std::vector<double>(n));
   const auto size = static_cast<double>(n);

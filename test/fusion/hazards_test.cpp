@@ -18,7 +18,7 @@ struct Results {
   int64_t arg_min, arg_max;
 };
 
-// Of the last of so many equal rows. Only whole chunks, of 16 rows, take an op's quick way.
+// Reduces `rows` copies of a row, and returns the last one's results. Only whole chunks of 16 rows take the fast path.
 Results reduced(const std::vector<float>& row, int rows) {
   const auto n = std::ssize(row);
   const Vector<float> ones(std::vector<float>(rows, 1)), values(row), numbers(std::vector<float>(5 * rows, 77));

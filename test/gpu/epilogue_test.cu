@@ -15,7 +15,7 @@ struct RunWith {
   }
 };
 
-// False if this GPU or this build lacks the engine.
+// Returns false if this GPU or this build lacks the engine.
 template <tg::Policy P>
 bool check_lambda() {
   Product product =

@@ -9,7 +9,7 @@
 namespace support {
 namespace {
 
-// Its table is short, so this compiles quickly.
+// This form has few kernels, so the file compiles quickly.
 constexpr Form tuned_form = "NTN ddl"_form;
 using Tuned = Views<double, double, tuned_form>;
 

@@ -23,7 +23,7 @@ std::vector<float> floats_of(const Vector<f16>& vector) {
   return {values.begin(), values.end()};
 }
 
-// Rows of x, with `weights` matrices of n x k.
+// Multiplies groups of x's rows by `weights` matrices of n x k.
 tg::Status forward(const tg::Groups& of_x, const tg::Groups& of_y, const f16* x, const f16* w, f16* y, Sizes s,
                    const tg::Options& options = {}) {
   return gemm<kernel>(tg::row_major(x, s.m, s.k).grouped(of_x),

@@ -53,7 +53,7 @@ static Runner exact_integers() {
   });
 }
 
-// With zero points, to a C whose scales are computed.
+// The weights have zero points, and C's scales are computed.
 template <auto Kernel>
 static Runner four_bits_to_fp8() {
   const Product blank = product(rows(E::f16), cols(E::u4).scaled(64, 1, rows(E::f16)).with_zeros(),

@@ -14,7 +14,7 @@ namespace {
 
 using Values = std::vector<float>;
 
-// Its entries, as a product with the identity gives them row by row, or else the refusal.
+// A view's entries, row by row, as its product with the identity gives them. If the view is refused, the reason.
 struct Outcome {
   Values entries;
   std::string message;

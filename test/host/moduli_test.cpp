@@ -24,7 +24,7 @@ Array<uint32_t, parts_of<In>> residues_of(Gaussian z, uint32_t modulus) {
   return residues;
 }
 
-// Signed, and of any length up to a line's norm.
+// Returns a signed integer of any magnitude up to a line's norm.
 template <class In>
 int64_t any_integer(uint64_t key) {
   return static_cast<int64_t>(support::uniform(key) * ModuliFor<In>::max_line_norm) >> (key % 3 == 0 ? key % 55 : 0);

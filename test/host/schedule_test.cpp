@@ -47,7 +47,7 @@ bool covers_exactly(const Shape& s, const Schedule& schedule) {
   for (const Work& work : all_work(schedule)) {
     int share = whole;
     if (work.slice >= 0) {
-      // It must be one of those that are added up for its tile.
+      // This slice must be one of those that are added up for its tile.
       const SplitTile split = schedule.split_tile<true>(work.slice % schedule.split_tiles());
       if (split.slices < 2 || work.slice / schedule.split_tiles() >= split.slices) return false;
       if (split.work.row != work.row || split.work.col != work.col || split.work.batch != work.batch) return false;

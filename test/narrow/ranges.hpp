@@ -12,7 +12,7 @@ namespace support {
 
 using enum tg::Structure;
 
-// For a policy whose kernel the GPU or the build lacks.
+// Thrown for a policy whose kernel the GPU or the build lacks.
 struct MissingKernel : std::runtime_error {
   using runtime_error::runtime_error;
 };

@@ -114,7 +114,7 @@ struct Feature {
   tg::Plan (*plan)(const Request& request);
 };
 
-// With automatic choice.
+// Every feature, planned by automatic choice.
 const std::vector<Feature>& features();
 
 // The plan in words, up to where it says why no other was taken.

@@ -203,7 +203,7 @@ TEST_CASE("interleaved batches, as of attention heads", "[hazards]") {
         matrix->ld = heads * matrix->length();
       }
       REQUIRE(run_and_judge(runner, product) == "");
-      // As fast a path as for packed batches.
+      // The call must take as fast a path as it does for packed batches.
       if (product.is_plain()) CHECK(runner.plan(product).policy == runner.plan(exact_product(runner, sizes)).policy);
     }
   }

@@ -13,7 +13,7 @@ TEST_CASE("every option that automatic choice considers is right", "[random]") {
   REQUIRE(std::ranges::any_of(runners(), &Runner::automatic));
   for (const Runner& runner : runners()) {
     if (!runner.automatic || !runner.blank.is_plain()) continue;
-    // Until each kernel of the table has run with a few of its tiles, clusters and splits.
+    // This goes on until each kernel of the table has run with a few of its tiles, clusters and splits.
     std::map<int, int> runs;
     const int few = on_gpu() ? 6 : 3;
     int kernels = 1;

@@ -44,7 +44,7 @@ TEST_CASE("an entry is private, and is found only by its own key") {
   const fs::path entry = folder.files().at(0);
   CHECK(fs::status(entry).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
 
-  // As if two keys had one digest.
+  // This makes it look as if two keys had one digest.
   REQUIRE(cache.write("yek", "other"));
   for (const fs::path& file : folder.files()) {
     if (file != entry) fs::copy_file(entry, file, fs::copy_options::overwrite_existing);

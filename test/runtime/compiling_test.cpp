@@ -6,7 +6,7 @@ using namespace support;
 
 namespace {
 
-// Its products have one small kernel.
+// These products need only one small kernel, so they compile quickly.
 struct Compiling {
   Compiling() {
     setenv("TILEGEMM_CACHE", folder.path.c_str(), 1);

@@ -18,7 +18,7 @@ namespace support {
 // Two of these give the same values in the same order.
 class SharedMemory {
  public:
-  // Of value(i), with guard bands of the same.
+  // Element i is value(i), in the guard bands too.
   template <class T>
   T* array(int64_t count, const auto& value) {
     constexpr int64_t guard = 64;
@@ -38,7 +38,7 @@ class SharedMemory {
     return all + guard;
   }
 
-  // Signed eighths, whose sums are exact.
+  // The numbers are signed eighths, so that their sums are exact.
   template <class T>
   T* numbers(int64_t count) {
     const auto draw = [&] { return static_cast<float>(random_.below(9) - 4) / 8; };

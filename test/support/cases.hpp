@@ -29,7 +29,7 @@ bool any_test_skipped();
 // Only the planner's own finding, that this GPU or this build cannot run a policy, is a reason to skip.
 bool lacks_kernel(const tg::Plan& plan);
 
-// For a kernel that this GPU or this build lacks. Throws if a GPU is required.
+// Skips a test whose kernel this GPU or this build lacks. Throws if a GPU is required.
 void skip_kernel(const char* reason);
 
 // Runs a product. Empty if the result is right and the inputs are as they were, or else the fault and the product.
@@ -42,7 +42,7 @@ const std::vector<Runner>& usable_runners();
 // Those of them whose products pass a test, such as &Product::is_plain. Throws if there are none.
 std::vector<Runner> usable_runners(const std::function<bool(const Product&)>& takes_part);
 
-// From the environment.
+// Reads a number from the environment.
 int64_t setting(const char* name, int64_t otherwise);
 
 }  // namespace support

@@ -12,7 +12,7 @@
 namespace support {
 namespace {
 
-// What NVIDIA recommends for Hopper.
+// NVIDIA recommends this size of workspace for Hopper.
 constexpr size_t workspace_bytes = size_t{32} << 20U;
 
 void* workspace() {

@@ -14,10 +14,10 @@ using Routine = std::function<void(const Product&)>;
 // The plain call, which ignores masks. It allows TF32 only for Math::tf32.
 void cublas_gemm(const Product& product);
 
-// Through cuBLAS's own cublasGemmEx, even if the drop-in is preloaded. Throws if it is not.
+// Calls cuBLAS's own cublasGemmEx, past the preloaded drop-in. Throws if the drop-in is not preloaded.
 void cublas_gemm_past_drop_in(const Product& product);
 
-// As the first, but partial sums are never rounded to 16 bits.
+// The plain call again, but its partial sums are never rounded to 16 bits.
 void cublas_gemm_with_float_sums(const Product& product);
 
 // Float, row-major A and C. For syrk, B must be the transpose of A.

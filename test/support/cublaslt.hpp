@@ -26,7 +26,7 @@ class LtMatmul {
         cublasLtMatmulDescSetAttribute(descriptor_.get(), attribute, static_cast<const void*>(&value), sizeof value));
   }
 
-  // Its favourite first.
+  // The heuristic's favourite comes first.
   [[nodiscard]] std::vector<LtKernel> candidates(const LtLayout& a, const LtLayout& b, const LtLayout& c) const;
 
  private:

@@ -28,7 +28,7 @@ TILEGEMM_HOST_DEVICE Number stored_at(const Matrix& matrix, tg::Coord at) {
   return index < 0 ? 0 : get(matrix, index);
 }
 
-// Of one that the mask keeps, before any scale.
+// The value of an entry that the mask keeps, before any scale is applied.
 TILEGEMM_HOST_DEVICE Number unscaled_entry(const Matrix& matrix, tg::Coord at) {
   if (matrix.is_implied_one(at.row, at.col)) return 1;
   const bool is_mirrored = matrix.symmetry != Symmetry::none && !matrix.keeps(at.row, at.col);

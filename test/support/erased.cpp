@@ -113,7 +113,7 @@ tg::Plan plan(const Runner& path, const Product& p) {
   });
 }
 
-// At an odd address, in memory full of NaN.
+// Prepares the input at an odd address, in memory full of NaN.
 Buffer prepare(const Runner& path, Product& p, bool of_a) {
   const CArguments given(p, path);
   detail::ErasedView view = {};

@@ -15,7 +15,7 @@ namespace support {
 Runner path(const tg::Policy& policy, const Product& blank);
 Runner path(tg::Math math, const Product& blank);
 
-// Of a plain product.
+// The path of a plain product.
 inline Runner path(const auto& kernel, Element in, Form form, Element out = Element::none) {
   Runner plain = path(kernel, blank_product(in, out == Element::none ? in : out, form, tg::Math::native));
   plain.form = form;

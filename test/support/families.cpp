@@ -16,7 +16,7 @@ double normal(const Site& at, uint64_t salt = 1) {
   return std::sqrt(-2 * std::log(std::abs(flat(at, salt)))) * std::cos(M_PI * flat(at, salt + 2));
 }
 
-// Of 30 times a row of normal numbers.
+// The softmax of a row of normal numbers, each multiplied by 30.
 double softmax(const Site& at) {
   const auto weight = [&](int64_t k) { return std::exp(30 * normal({true, at.line, k})); };
   // Matrices are filled row by row.

@@ -37,7 +37,7 @@ struct Errors {
   double frobenius;  // relative to the result's norm
 };
 
-// Of every `step`-th entry of C, against a reference of twice double's precision.
+// Compares every `step`-th entry of C with a reference that has twice double's precision.
 Errors errors_of(const Product& product, int64_t step);
 
 // Runs the product once. Throws if it is refused.

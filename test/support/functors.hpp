@@ -82,7 +82,7 @@ struct Checksum {
     return {a.count + b.count, a.values + b.values, a.places + b.places};
   }
 
-  // A double holds it exactly.
+  // The result is small enough for a double to hold exactly.
   static TILEGEMM_HOST_DEVICE int64_t finish(State state) {
     return (int64_t{state.count % 4093} << 40) + (int64_t{state.values} << 16) + state.places;
   }

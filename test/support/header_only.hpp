@@ -86,7 +86,7 @@ struct Views {
   auto operator()(const Product& p) const { return std::tuple(a(p), b(p), c(p), p.options, epilogue(p)); }
 };
 
-// At an odd address, in memory full of NaN.
+// Prepares the input at an odd address, in memory full of NaN.
 template <class V, tg::Math M>
 static Buffer prepare_input(Product& p, bool of_a) {
   using namespace tg::detail;

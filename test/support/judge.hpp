@@ -18,7 +18,7 @@ struct Verdict {
 struct Judge : Reference {
   uint64_t sampling = 1;
 
-  // Of C, or of what a link stores: the entries that so many links leave.
+  // Judges an element of C, or of what a link stores, by the value that the first `links` links leave.
   [[nodiscard]] TILEGEMM_HOST_DEVICE Verdict of_matrix(const Matrix& output, int links, int64_t index) const {
     const Position at = output.position(index);
     tg::Coord coord{at.row, at.col, at.batch};

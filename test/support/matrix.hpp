@@ -18,7 +18,7 @@ inline constexpr Element element_of = tg::detail::element_type_of<tg::detail::Ca
 inline constexpr tg::Layout by_rows = tg::Layout::row_major;
 inline constexpr tg::Layout by_cols = tg::Layout::col_major;
 
-// Of an input whose `structure` is only the half that is stored.
+// A symmetric or Hermitian input stores only the half that its `structure` names.
 enum class Symmetry { none, symmetric, hermitian };
 
 // What a trial fills a matrix with.
@@ -85,7 +85,7 @@ struct Matrix {
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t height() const { return gathered && !indexes_cols ? picked : rows; }
   [[nodiscard]] TILEGEMM_HOST_DEVICE int64_t width() const { return gathered && indexes_cols ? picked : cols; }
 
-  // Tightly packed.
+  // The matrix then has no padding.
   void resize(int64_t height, int64_t width, int64_t count) {
     rows = height;
     cols = width;
@@ -123,7 +123,7 @@ struct Matrix {
     return buffer == nullptr ? nullptr : reinterpret_cast<T*>(static_cast<char*>(buffer) + bytes_of(offset));
   }
 
-  // Without its groups, index, symmetry and conjugation.
+  // The view leaves out the groups, the index, the symmetry and the conjugation.
   template <class T, tg::Layout L, tg::Structure S = tg::Structure::dense>
   [[nodiscard]] auto view() const {
     const auto laid_out = [&](auto first) {

@@ -18,7 +18,7 @@ bool on_gpu();
 // With TILEGEMM_REQUIRE_GPU=1, whatever would be skipped for want of a GPU, or of a kernel for it, fails.
 bool gpu_is_required();
 
-// Null if kernels can run. Throws if the driver is there but fails, or if a GPU is required.
+// Returns null if kernels can run. Throws if the driver is there but fails, or if a GPU is required.
 const char* why_unavailable();
 
 // For CUDA builds only. The second throws on an error.

@@ -7,7 +7,7 @@
 
 namespace support {
 
-// These make a path that cannot run yet.
+// These two describe a path, but give it no kernels yet.
 inline Runner path_for(tg::Math math, const Product& blank) {
   Runner path{blank, 0, true, {.math = math}};
   path.blank.math = math;

@@ -33,7 +33,7 @@ void make_options_legal(Product& p) {
   if (p.c.element == Element::s32 || p.operation == Operation::quantize) options.alpha = 1;
   if (p.c.element == Element::s32) options.beta = options.beta != 0 ? 1 : 0;
   if (!is_complex(p.a.element)) options.alpha_imag = options.beta_imag = 0;
-  // Its B is worked out from the solution, by a division by alpha.
+  // A solve's B is worked out from its solution, by a division by alpha.
   if (p.operation == Operation::solve && p.integers) options.alpha_imag = 0;
 }
 

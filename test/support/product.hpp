@@ -23,7 +23,7 @@ TILEGEMM_HOST_DEVICE uint64_t hash(uint64_t x) {
   return x ^ (x >> 31U);
 }
 
-// In (-1, 1).
+// Hashes a key to a number in (-1, 1).
 TILEGEMM_HOST_DEVICE double uniform(uint64_t key) {
   return (static_cast<double>(hash(key) >> 12U) + 0.5) * 0x1p-51 - 1;
 }
@@ -85,7 +85,7 @@ struct Product {
 
   [[nodiscard]] TILEGEMM_HOST_DEVICE bool is_in_place() const { return operation >= Operation::solve; }
 
-  // Of the product, before any link combines its columns.
+  // The product's sizes, before any link combines its columns.
   [[nodiscard]] TILEGEMM_HOST_DEVICE Sizes sizes() const {
     const int64_t n = operation != Operation::multiply ? c.cols : odd.exists() ? 2 * b.cols : b.width();
     return {c.height(), n, a.width(), cut() == Cut::none ? c.batches : groups.count};
@@ -117,7 +117,7 @@ struct Product {
   // All that exist, scales and links' included.
   [[nodiscard]] std::vector<Matrix*> matrices();
 
-  // To tightly packed matrices, of the nearest sizes that such a call can have.
+  // Takes the nearest sizes that such a call can have, with no padding.
   void resize(Sizes sizes);
 
   // Whoever changes a product need not know its features: this takes back what they do not allow.

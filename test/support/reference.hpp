@@ -55,7 +55,7 @@ TILEGEMM_HOST_DEVICE Number right_entry(const Product& p, tg::Coord at) {
   return entry(at.col % 2 == 0 ? p.b : p.odd, {at.row, at.col / 2, at.batch});
 }
 
-// Of a solve, with the solution that it found. A part is every so many-th term.
+// For a solve, the sum uses the solution that it found. A part has every `parts`-th term.
 TILEGEMM_HOST_DEVICE Dot exact_dot(const Product& p, tg::Coord at, int64_t part = 0, int64_t parts = 1) {
   const bool is_cut = p.cut() == Cut::k;
   const int64_t end = alpha_of(p.options) == 0 ? 0 : is_cut ? p.group_bounds[at.batch + 1] : p.a.width();
@@ -85,7 +85,7 @@ TILEGEMM_HOST_DEVICE double relative_bound(const Product& p) {
   return is_wide(in) ? k * unit_roundoff(in) : 0;
 }
 
-// Of one operation on the sums.
+// The rounding error of one operation on the sums.
 TILEGEMM_HOST_DEVICE double rounding_of(const Product& p) {
   return p.integers ? 0
                     : 4 * unit_roundoff(p.a.element == Element::f64 || p.a.element == Element::c64 ? Element::f64
@@ -109,7 +109,7 @@ TILEGEMM_HOST_DEVICE Expectation expected_sum(const Product& p, tg::Coord at) {
   return p.operation == Operation::quantize ? Expectation{entry(p.a, at)} : expected_sum(p, at, exact_dot(p, at));
 }
 
-// Through the links from `first` up to `end`, none of which takes pairs.
+// Applies the links from `first` up to `end`, none of which takes pairs.
 TILEGEMM_HOST_DEVICE Expectation through_links(const Product& p, Expectation x, int first, int end, tg::Coord at) {
   const auto add = [&](Number term) { x = {x.value + term, x.tolerance + rounding_of(p) * magnitude(term)}; };
   for (int i = first; i < end; ++i) {
@@ -217,7 +217,7 @@ struct Reference {
     return {static_cast<double>(op == ReductionOp::other ? Checksum::finish(checksum) : best_index)};
   }
 
-  // Of a block of C.
+  // The scale that a block of C must get.
   [[nodiscard]] TILEGEMM_HOST_DEVICE double computed_scale(tg::Coord block) const {
     using tg::detail::min;
     const Operand& c = p.c;

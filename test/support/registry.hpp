@@ -36,7 +36,7 @@ struct Runner {
     return policy.engine == tg::Engine::small_k || policy.engine == tg::Engine::panel ? policy.block.k : INT32_MAX;
   }
 
-  // Tightly packed matrices of about these sizes.
+  // Returns a product of about these sizes, with no padding.
   [[nodiscard]] Product product(Sizes sizes) const {
     Product p = blank;
     p.resize(sizes);

@@ -9,7 +9,7 @@
 
 namespace support {
 
-// By their declarations.
+// The key of a kernel is its declaration.
 inline std::map<std::string, tg::detail::CompiledKernel>& simulated_kernels() {
   static std::map<std::string, tg::detail::CompiledKernel> all;
   return all;

@@ -289,7 +289,7 @@ void Trial::draw_index(Matrix& matrix, Random& random) {
   matrix.pickers = upload(pickers);
 }
 
-// Of any size, 0 too. They may stop short of the lines, run past them, or go backwards.
+// Groups may have any size, 0 too. Their ends may stop short of the lines, run past them, or go backwards.
 void Trial::draw_groups(Random& random) {
   const Sizes sizes = product_.sizes();
   const int64_t lines = product_.cut() == Cut::m ? sizes.m : product_.cut() == Cut::n ? sizes.n : sizes.k;

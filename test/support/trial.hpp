@@ -22,12 +22,12 @@ struct EntryError {
   double magnitude;  // the same over absolute values
 };
 
-// Of every step-th entry of a real C, against A * B alone.
+// The error of every step-th entry of a real C, against A * B alone.
 std::vector<EntryError> entry_errors(const Product& product, int64_t step);
 
 class Trial {
  public:
-  // It makes the product legal first.
+  // The product is first changed as far as its features require.
   explicit Trial(const Product& product);
 
   Product& product() { return product_; }
@@ -43,7 +43,7 @@ class Trial {
   // Puts the outputs back as they were before any run.
   void reset_output() const;
 
-  // Empty if all is right, or else the first fault. Recomputes about `max_terms` products at most.
+  // Returns the first fault, or nothing if all is right. Recomputes at most about `max_terms` terms.
   [[nodiscard]] std::string faults(double max_terms = 2e10) const;
 
   // Hashes of the values in those buffers, in which the two zeros are alike, and so are all NaNs.

@@ -31,7 +31,7 @@ struct Described : Operand {
   }
 };
 
-// Row-major, and column-major.
+// These two describe a row-major and a column-major matrix.
 inline Described rows(Element element) { return {{{element, by_rows}}}; }
 inline Described cols(Element element) { return {{{element, by_cols}}}; }
 inline Described discarded() { return rows(Element::none); }

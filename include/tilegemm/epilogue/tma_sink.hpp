@@ -56,6 +56,12 @@ struct TmaSink {
   [[nodiscard]] TILEGEMM_DEVICE bool keeps(int64_t row, int64_t col, int rows, int cols) const {
     return !Sink::masked || sink.c.mask.stores_all(row - col, rows, cols);
   }
+
+  // How many of a block's first columns a mask keeps whole.
+  [[nodiscard]] TILEGEMM_DEVICE int kept_cols(int64_t row, int64_t col, int rows, int cols) const {
+    if (keeps(row, col, rows, cols)) return cols;
+    return sink.c.mask.side == Structure::lower ? static_cast<int>(max<int64_t>(row - col, 0)) : 0;
+  }
 };
 
 }  // namespace tilegemm::detail

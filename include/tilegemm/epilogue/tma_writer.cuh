@@ -108,15 +108,15 @@ class TmaWriter {
   [[nodiscard]] TILEGEMM_DEVICE int plain_cols(const Output& output, const Work& work, Cell end, int cols) const {
     const int64_t top = work.row + Tile::row_of(warp_);
     const int64_t left = work.col + Tile::col_of(warp_);
-    const bool kept = output.fetches() ? output.keeps(work.row, work.col, Tile::rows, Tile::cols)
-                                       : output.keeps(top, left, Tile::rows_per_warpgroup, cols);
+    const int kept = output.fetches() ? (output.keeps(work.row, work.col, Tile::rows, Tile::cols) ? cols : 0)
+                                      : output.kept_cols(top, left, Tile::rows_per_warpgroup, cols);
     // A strip's rows must be of one batch, which the epilogue is told once.
     if (!Sink::is_bare && output.sink.folded_rows % output_box_rows != 0) return 0;
     const bool clips = output.mapped == MappedBoxes::all;
-    if (!kept || (!clips && top + Tile::rows_per_warpgroup > end.row)) return 0;
-    if (clips && (output.has_tail || left + cols >= end.col)) return cols;
+    if (kept == 0 || (!clips && top + Tile::rows_per_warpgroup > end.row)) return 0;
+    if (clips && kept == cols && (output.has_tail || left + cols >= end.col)) return cols;
     constexpr int unit = max(box_cols, Staging::cols);
-    return static_cast<int>(clamp<int64_t>(end.col - left, 0, cols)) / unit * unit;
+    return static_cast<int>(clamp<int64_t>(end.col - left, 0, kept)) / unit * unit;
   }
 
   // With no branch in it, the compiler can overlap the functor's loads and arithmetic across boxes.

@@ -101,10 +101,10 @@ class CostModel {
     if (cut == 0) return total;
     const double partials =
         cut * partial_slices * outputs_ * policy_.cluster.m * policy_.cluster.n * request_.scalar_bytes;
-    // The reduction stores a mirrored tile twice.
-    const int stores = request_.shape.c.option == MaskOption::mirror_rest ? 2 : 1;
-    return total + stores * costs_.reduction + costs_.slice * split.slices +
-           costs_.partial_traffic * partials / bytes_per_clock_;
+    // The reduction makes a second pass over a mirrored tile, and takes about twice as long.
+    const int passes = request_.shape.c.option == MaskOption::mirror_rest ? 2 : 1;
+    return total + costs_.slice * split.slices +
+           passes * (costs_.reduction + costs_.partial_traffic * partials / bytes_per_clock_);
   }
 
   // What copying the inputs and running in pieces add to a product of `product_clocks`.
@@ -250,8 +250,10 @@ class CostModel {
     const double stored = kernel_.uses_tma && !kernel_.swapped ? 1.0 * block.m * min(block.n, shape.n) : rows * block.n;
     output_ = stored * (timing.output_clocks + narrow_share() * timing.narrow_clocks + read_bytes() * costs_.read_byte +
                         request_.epilogue.instructions * epilogue_instruction_clocks);
-    busy_.tile = timing.tile_clocks + (shape.is_masked() && kernel_.uses_tma ? costs_.masked_tile : 0);
+    busy_.tile = timing.tile_clocks;
     alone_.tile = timing.tile_latency + (read_bytes() > 0 && !kernel_.uses_tma ? costs_.read_latency : 0);
+    // Every tile crosses an input's diagonal, but a block meets C's about once.
+    if (shape.is_masked() && kernel_.uses_tma) (shape.has_masked_input() ? busy_ : alone_).tile += costs_.masked_tile;
     if (policy_.lean && kernel_.uses_tma) model_lean_tiles();
     // The TMA stores the last box of a ragged tile in parts of lines.
     if (kernel_.uses_tma && !kernel_.swapped && tiles_.n > 1 && block.n * request_.c.element_bytes % 128 != 0)

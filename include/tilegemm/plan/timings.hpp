@@ -42,7 +42,7 @@ struct Costs {
   double unstaged_miss = 0.06;  // the same from memory
   double read_byte = 0.03;      // byte of C or of an epilogue's view that a block reads
   double read_latency = 500;    // tile that waits for those, where no producer fetches them
-  double masked_tile = 1000;    // tile under masks that the TMA loads
+  double masked_tile = 1000;    // tile of the TMA that crosses a diagonal
   double masked_element = 0.1;  // element on a diagonal that threads load
   double masked_half = 1;       // the same of 16 bits
 
