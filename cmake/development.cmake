@@ -60,7 +60,7 @@ if(TILEGEMM_CHECK_GPU_PROGRAMS)
   # Those programs are never run, and the install test builds double's routines in full.
   set(TILEGEMM_COMPILED_TYPES cf32)
 else()
-  set(TILEGEMM_COMPILED_TYPES f32 f64 cf32 cf64)
+  set(TILEGEMM_COMPILED_TYPES f32 f64 bf16 cf32 cf64)
 endif()
 
 # Parses the library once for all of a target's CUDA files, whose names at file scope must therefore differ.

@@ -27,10 +27,7 @@ void check_groups(std::vector<Sizes> groups) {
 TEST_CASE("groups of any sizes each have their own factors and transposes", "[list]") {
   check_groups<List<float, float, int, cublasOperation_t>>(mixed_groups(300, 200));
   check_groups<List<double, double, int64_t>>(mixed_groups(20, 200));
-// The tests' build of tilegemm::compiled has no 16-bit types.
-#ifndef TILEGEMM_COMPILED
   check_groups<List<__nv_bfloat16>>(mixed_groups(301, 200));
-#endif
 }
 
 TEST_CASE("bad groups are refused before any runs", "[list]") {
