@@ -98,7 +98,7 @@ class Splitter {
     template <bool Backward, class Use>
     TILEGEMM_DEVICE void for_each_vector(const Use& use) const {
       const SplitJob& job = bundle_.job_;
-      const Terms terms = job.terms_of<Masked>(bundle_.place_.col + slot());
+      const Terms terms = bundle_.terms_of(bundle_.place_.col + slot());
       const int stride = k_major ? width * job.row_threads : Threads >> arch::highest_set_bit(job.row_threads);
       const int leap = split_loads * stride;
       const unsigned begin = static_cast<unsigned>(terms.begin) + (k_major ? along_ : down_);
@@ -123,6 +123,12 @@ class Splitter {
     Lines lines_;
   };
 
+  // The values of k that are written for a line. The mma engine loads whole vectors of halves, so where lines lie side
+  // by side, those that fill the last vector get zeros.
+  [[nodiscard]] TILEGEMM_DEVICE Terms terms_of(int line) const {
+    return job_.terms_of<Masked>(k_major ? line : line & -(vector_bytes / bytes_of<__half>));
+  }
+
   static TILEGEMM_DEVICE uint32_t in_units(float norm) {
     return static_cast<uint32_t>(ceilf(fminf(norm * (1 / norm_unit), 0x1p31F)));
   }
@@ -145,7 +151,7 @@ class Splitter {
   TILEGEMM_DEVICE void split_by_spans() const {
     constexpr int per_warp = warp_size / span_lanes;
     const int lane = Workers::member_afresh() % warp_size;
-    const Terms terms = job_.terms_of<Masked>(place_.col);
+    const Terms terms = terms_of(place_.col);
     const auto first = static_cast<int>(terms.begin / span_depth);
     const auto end = static_cast<int>(ceil_div<int64_t>(terms.end, span_depth));
     const int shift = arch::highest_set_bit(job_.bundle_lines / own_lines);
@@ -170,7 +176,7 @@ class Splitter {
     const int line = place_.col + slot;
     const Lines lines(job_, place_.row, line);
     const int k = span * span_depth + share * (width / own_lines);
-    const auto end = static_cast<int>(exists ? job_.terms_of<Masked>(line).end : 0);
+    const auto end = static_cast<int>(exists ? terms_of(line).end : 0);
     Values values[vectors];
     lines.template load<true>(values, k, stride, end);
 
