@@ -19,7 +19,7 @@ endif()
 add_executable(first first.cu)
 target_link_libraries(first PRIVATE strict)
 mark_gpu_program(first)
-add_gpu_test(example_first sh -c [[test "$TILEGEMM_REQUIRE_GPU" = 1 || nvidia-smi >/dev/null 2>&1 || exit 77 && "$0" | grep -x 'ok: 4 5 10 11']] $<TARGET_FILE:first>)
+add_gpu_test(example_first sh -c [[test "$TILEGEMM_REQUIRE_GPU" = 1 || nvidia-smi >/dev/null 2>&1 || exit 77 && "$0" | grep -x '4 5 10 11']] $<TARGET_FILE:first>)
 
 add_executable(from_c from_c.c)
 set_target_properties(from_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
