@@ -63,6 +63,11 @@ inline void add_scheduler_and_sides(Params& params, const Piece& piece) {
   add_entries(params, piece, weights_are_b ? Operand::a : Operand::b);
 }
 
+inline void launch_weights_wgmma(const Piece& piece, const WgmmaTileSpec& tile, Device& device) {
+  const auto add_middle = [&](Params& params) { add_scheduler_and_sides(params, piece); };
+  launch_wgmma(piece, piece.candidate.spec, tile, add_middle, device);
+}
+
 struct DecodingWgmma {
   static constexpr void fill_defaults(Policy& policy, const Sides& sides) {
     Policy p = sides.turned(policy);
@@ -110,9 +115,7 @@ struct DecodingWgmma {
   }
 
   static void launch(const Piece& piece, Device& device) {
-    const KernelSpec& spec = piece.candidate.spec;
-    launch_wgmma(
-        piece, spec, decoding_tile(spec), [&](Params& params) { add_scheduler_and_sides(params, piece); }, device);
+    launch_weights_wgmma(piece, decoding_tile(piece.candidate.spec), device);
   }
 };
 

@@ -41,9 +41,7 @@ struct WideningWgmma {
   }
 
   static void launch(const Piece& piece, Device& device) {
-    const KernelSpec& spec = piece.candidate.spec;
-    launch_wgmma(
-        piece, spec, widening_tile(spec), [&](Params& params) { add_scheduler_and_sides(params, piece); }, device);
+    launch_weights_wgmma(piece, widening_tile(piece.candidate.spec), device);
   }
 };
 
