@@ -112,7 +112,6 @@ struct LeanKernel {
     if (arch::is_elected()) arch::prefetch(source.map);
     const LeanLaunch& launch = params.launch;
     const LeanShare& share = launch.shares[place.rank];
-    if (launch.sharers > 1) arch::arrive_in_cluster();
     const Work work = work_at(launch, place);
     const LeanLoader<OfA ? Tile::a_major : Tile::b_major> loader{
         source.of_batch(work.batch),
@@ -123,7 +122,11 @@ struct LeanKernel {
         share.sharers[side]};
     StageRing stages = stages_in(shared, launch, share);
     arch::sync_branches<threads>();
-    if (launch.sharers > 1) arch::wait_for_cluster();
+    // Under synccheck an arrival waits for the block's other warps, so it must not come before their barrier.
+    if (launch.sharers > 1) {
+      arch::arrive_in_cluster();
+      arch::wait_for_cluster();
+    }
     arch::wait_for_previous_kernel(false);
     source.acquire(work.batch);
     if (work.steps == 0) return;
