@@ -33,7 +33,7 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   add_subdirectory(examples)
   add_custom_target(without_gpu)
   add_dependencies(without_gpu simulator_tests faulty_kernels host_tests algebra_host_tests block_host_tests fusion_host_tests grouped_host_tests narrow_host_tests
-                   plan_tests runtime_host_tests release_0_1_host release_0_2_host release_0_3 demo_simulated demo custom_policy from_c least_gpu_test)
+                   plan_tests runtime_host_tests cublas_host_tests release_0_1_host release_0_2_host release_0_3 demo_simulated demo custom_policy from_c least_gpu_test)
 elseif(TILEGEMM_RUNTIME)
   enable_language(C)
   enable_language(CXX)

@@ -127,10 +127,11 @@ double bound_at(const Call& call, Place at, const HostCopy& before, const HostCo
   double terms = 4;
   for (const Step& step : std::span(call.steps.data(), call.step_count)) {
     if (step.kind == Step::Kind::scale) sizes *= std::fmax(std::abs(mover.value_of(step.alpha)), 1);
-    if (step.a.size == 0) continue;
+    const double alpha = std::abs(mover.value_of(step.alpha));
+    // With alpha 0 the inputs may hold NaN.
+    if (step.a.size == 0 || alpha == 0) continue;
     const HostCopy a(step.a, mover);
     const HostCopy b(step.b, mover);
-    const double alpha = std::abs(mover.value_of(step.alpha));
     for (int64_t k = 0; k < step.a.cols; ++k, ++terms)
       sizes += alpha * a.size_at({at.batch, at.row, k}) *
                (step.kind == Step::Kind::product ? b : before).size_at({at.batch, k, at.col});

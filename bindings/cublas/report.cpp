@@ -30,9 +30,6 @@ struct Total {
   double work = 0;
 };
 
-// The difference as a share of its bound, or else of the largest entry.
-double share_of(const Difference& x) { return x.size == 0 ? 0 : x.size / (x.bound > 0 ? x.bound : x.largest_entry); }
-
 struct Report {
   // A static object's destructor may still make a call.
   static Report& get() {
@@ -55,8 +52,8 @@ struct Report {
     }
     for (const auto& [routine, worst] : differences) {
       std::fprintf(stderr, "%s: largest difference from cuBLAS %.3g, ", std::string(routine).c_str(), worst.size);
-      if (worst.bound > 0)
-        std::fprintf(stderr, "%s its bound of %.3g, ", worst.size <= worst.bound ? "within" : "BEYOND", worst.bound);
+      if (worst.bound)
+        std::fprintf(stderr, "%s its bound of %.3g, ", worst.share() <= 1 ? "within" : "BEYOND", *worst.bound);
       std::fprintf(stderr, "among entries up to %.3g\n", worst.largest_entry);
     }
   }
@@ -90,7 +87,7 @@ void count_difference(const char* routine, const Difference& difference) {
   Report& report = Report::get();
   const std::scoped_lock lock(report.mutex);
   Difference& worst = report.differences[routine];
-  if (share_of(difference) >= share_of(worst)) worst = difference;
+  if (difference.share() >= worst.share()) worst = difference;
 }
 
 }  // namespace drop_in

@@ -41,14 +41,16 @@ TEST_CASE("bad groups are refused before any runs", "[list]") {
 }
 
 TEST_CASE("cuBLAS's grouped routines give the same", "[.][grouped_in_cublas]") {
+  // The drop-in's check compares with the real routines, which would spread a NaN that they should not read.
+  constexpr double unread = 7;
   const auto check = [](const auto& list, auto routine) {
     list.given_to([&](auto... arguments) { call_cublas(routine, nullptr, arguments...); });
     list.require_products();
   };
-  check(List<float, float, int, cublasOperation_t>(mixed_groups(40, 200)), cublasSgemmGroupedBatched);
-  check(List<double, double, int64_t, cublasOperation_t>(mixed_groups(10, 200)), cublasDgemmGroupedBatched_64);
+  check(List<float, float, int, cublasOperation_t>(mixed_groups(40, 200), unread), cublasSgemmGroupedBatched);
+  check(List<double, double, int64_t, cublasOperation_t>(mixed_groups(10, 200), unread), cublasDgemmGroupedBatched_64);
 #if CUBLAS_VERSION >= 120500
-  check(List<__half, __half, int, cublasOperation_t>(mixed_groups(40, 200)),
+  check(List<__half, __half, int, cublasOperation_t>(mixed_groups(40, 200), unread),
         [](auto handle, auto ta, auto tb, auto m, auto n, auto k, auto alpha, auto a, auto lda, auto b, auto ldb,
            auto beta, auto c, auto ldc, auto count, auto sizes) {
           const auto untyped = [](auto pointers) { return reinterpret_cast<void* const*>(pointers); };

@@ -13,15 +13,15 @@ namespace algebra {
 namespace tg = tilegemm;
 using support::on_gpu, support::Random, support::Sizes, support::uniform, support::Vector;
 
-// Padding is NaN, and so is a C whose beta is 0, and an input whose alpha is.
+// Padding is NaN. A C whose beta is 0 holds `unread`, and so does an input whose alpha is.
 template <class In, class Out = In, class Size = int, class Flag = tg::blas::Op>
 struct List {
   using Scalar = tg::detail::ScalarOf<In>;
 
   // Each operand has as many batches as its group has products.
-  explicit List(const std::vector<Sizes>& groups) {
+  explicit List(const std::vector<Sizes>& groups, double unread = NAN) {
     Random random(groups.size());
-    for (const Sizes& group : groups) add(group, random);
+    for (const Sizes& group : groups) add(group, unread, random);
     inputs = Vector<In>(converted<In>(input_values_));
     outputs = Vector<Out>(converted<Out>(output_values_));
     a = pointers(inputs, a_starts_);
@@ -78,7 +78,7 @@ struct List {
     return Vector<T*>(all);
   }
 
-  void add(Sizes s, Random& random) {
+  void add(Sizes s, double unread, Random& random) {
     for (const auto& [to, size] : {std::pair(&m, s.m), {&n, s.n}, {&k, s.k}, {&sizes, s.batches}})
       to->push_back(static_cast<Size>(size));
     alpha.push_back(random.pick<Scalar>({1, 1, -2, 0.5, s.m < 1000 ? Scalar{0} : 1}));
@@ -90,7 +90,7 @@ struct List {
         values.resize(tg::detail::round_up<int64_t>(std::ssize(values) + 1, 8), NAN);
         starts.push_back(std::ssize(values));
         for (int64_t i = 0; i < ld * cols; ++i)
-          values.push_back(i % ld < rows && is_read ? std::floor(3.5 * uniform(values.size()) + 0.5) : NAN);
+          values.push_back(i % ld >= rows ? NAN : is_read ? std::floor(3.5 * uniform(values.size()) + 0.5) : unread);
       }
       return static_cast<Size>(ld);
     };

@@ -1,4 +1,9 @@
-# The drop-in on a GPU. The Python tests beside this need the wheel, which .ci/run builds.
+# The drop-in. The Python tests beside this need the wheel, which .ci/run builds.
+add_executable(cublas_host_tests difference_test.cpp)
+target_link_libraries(cublas_host_tests PRIVATE test_main host_support)
+target_compile_options(cublas_host_tests PRIVATE -O0)
+add_test(NAME cublas_host COMMAND cublas_host_tests)
+
 add_executable(cublas_handle_tests handles_test.cpp)
 target_link_libraries(cublas_handle_tests PRIVATE test_main gpu_support)
 target_compile_options(cublas_handle_tests PRIVATE -O0)
